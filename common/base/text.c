@@ -1,0 +1,66 @@
+/* Users' bytes as text that is safe in JSON and on a terminal. */
+#include "common/base/text.h"
+
+#include "common/base/alloc.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+static const char replacement[] = "\xef\xbf\xbd";
+
+size_t text_sequence_length(const char *text)
+{
+	const unsigned char *bytes = (const unsigned char *)text;
+	unsigned lead = bytes[0];
+
+	if (lead < 0x80)
+		return lead != 0;
+	if (lead < 0xc2 || lead > 0xf4)
+		return 0;
+
+	/* The second byte's range rules out overlong forms, surrogates and values past U+10FFFF. */
+	unsigned low = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
+	unsigned high = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
+	size_t length = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
+
+	if (bytes[1] < low || bytes[1] > high)
+		return 0;
+	for (size_t i = 2; i < length; i++)
+		if ((bytes[i] & 0xc0) != 0x80)
+			return 0;
+	return length;
+}
+
+char *text_to_utf8(const char *bytes)
+{
+	char *copy = xmalloc(strlen(bytes) * (sizeof replacement - 1) + 1);
+	char *end = copy;
+
+	while (*bytes) {
+		size_t length = text_sequence_length(bytes);
+
+		end = length ? mempcpy(end, bytes, length) : stpcpy(end, replacement);
+		bytes += length ? length : 1;
+	}
+	*end = '\0';
+	return xrealloc(copy, (size_t)(end - copy) + 1);
+}
+
+static bool is_control(const unsigned char *bytes)
+{
+	return bytes[0] < 0x20 || bytes[0] == 0x7f || (bytes[0] == 0xc2 && bytes[1] < 0xa0);
+}
+
+void text_print_escaped(FILE *out, const char *text)
+{
+	while (*text) {
+		size_t length = text_sequence_length(text);
+
+		if (length && !is_control((const unsigned char *)text)) {
+			fwrite(text, 1, length, out);
+			text += length;
+		} else {
+			fprintf(out, "\\x%02x", (unsigned char)*text++);
+		}
+	}
+}

@@ -1,0 +1,66 @@
+/* One ELF file: where its functions begin and end, and what they are called.
+ *
+ * Addresses are the file's own virtual addresses, before any load bias. The file may come from a
+ * stranger's trace. Everything is read on first need, and strings live as long as the module. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct module;
+
+enum code_role {
+	CODE_UNKNOWN,  /* no symbol or unwind entry covers it; the range is the whole gap */
+	CODE_FUNCTION, /* entering it at `start` is a call */
+	CODE_FRAGMENT, /* a part split off another function, such as its .cold part */
+	CODE_STUB,     /* PLT code or a retpoline thunk: passed through, never a frame */
+};
+
+struct code_range {
+	uint64_t start, end;
+	uint64_t owner; /* the start of its function: `start`, or for a fragment its parent's if
+			   known */
+	enum code_role role;
+};
+
+struct function_name {
+	const char *name; /* whole and demangled; "gzip+0x4a30" if it has none */
+	const char *src;  /* "file:line", or NULL */
+};
+
+/* `image` is the whole file and must outlive the module. `path` is where it was when recorded.
+ * A file that is not x86-64 ELF gives a module that is all CODE_UNKNOWN. Never NULL. */
+struct module *module_open(const void *image, size_t size, const char *path);
+void module_close(struct module *module);
+
+/* The soname, or else the last part of the path. */
+const char *module_name(const struct module *module);
+
+/* Where names come from: "dwarf", "symtab", "dynsym" or "none". */
+const char *module_names_source(struct module *module);
+
+/* The address at which the byte at this file offset is loaded, for a mapping of code that starts
+ * there. The offset itself if no segment holds it. */
+uint64_t module_address_of_offset(const struct module *module, uint64_t offset);
+
+/* The range that holds the address. It depends on the file's bytes alone. Ranges never overlap. */
+struct code_range module_code_at(struct module *module, uint64_t address);
+
+/* Names the function that starts at the address. */
+struct function_name module_function_name(struct module *module, uint64_t start);
+
+/* The address of a symbol that the file defines, from .dynsym or else .symtab; 0 if none. */
+uint64_t module_symbol(struct module *module, const char *name);
+
+/* The file's bytes at an address, or NULL unless all `size` of them are in the file. */
+const void *module_bytes(const struct module *module, uint64_t address, size_t size);
+
+/* The pointer stored at an address once the file is relocated with no bias; 0 if unknown. */
+uint64_t module_pointer(struct module *module, uint64_t address);
+
+/* True for the C library and its companions (libm, libpthread, libdl, librt; glibc or musl). */
+bool module_is_c_library(const struct module *module);
+
+/* True for the dynamic loader. */
+bool module_is_loader(const struct module *module);

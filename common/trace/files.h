@@ -1,0 +1,45 @@
+/* The mapped files of a trace, stored by the hash of their content. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct file_hash {
+	uint8_t bytes[16];
+};
+
+struct file_hash_text {
+	char text[2 * sizeof(struct file_hash) + 1];
+};
+
+struct file_hash_text file_hash_text(struct file_hash hash);
+
+/* A stored file, open and mapped read-only. It belongs to the store and lives as long. */
+struct stored_file {
+	struct file_hash hash;
+	const uint8_t *bytes; /* NULL if the size is 0 */
+	uint64_t size;
+};
+
+struct file_store;
+
+/* The store of a trace folder, for recording or for reading. It borrows the descriptor. */
+struct file_store *file_store_open(int trace_fd);
+void file_store_close(struct file_store *store);
+
+/* Stores the regular file open at `fd`, of which `length` bytes at `offset` are being mapped.
+ * An ELF file or a small one is stored whole, and `*stored_offset` is `offset`. Of a large data
+ * file only that range is stored, and `*stored_offset` is 0. Returns NULL and sets errno on
+ * failure. A file that has not changed since it was last stored is not read again. */
+const struct stored_file *file_store_add(struct file_store *store, int fd, uint64_t offset,
+					 uint64_t length, uint64_t *stored_offset);
+
+/* Finds a stored file and, the first time, checks its content against the hash. Returns NULL and
+ * sets errno: EBADMSG if it is damaged. */
+const struct stored_file *file_store_get(struct file_store *store, struct file_hash hash);
+
+/* A new read-only descriptor for a stored file, or -1 with errno set. */
+int file_store_descriptor(const struct file_store *store, struct file_hash hash);
+
+/* A stored file's path within the trace folder, for messages. The caller frees it. */
+char *file_store_name(struct file_hash hash);

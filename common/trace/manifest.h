@@ -1,0 +1,59 @@
+/* The manifest: the versioned, checksummed JSON document that makes a folder a trace. */
+#pragma once
+
+#include "common/base/alloc.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+	TRACE_FORMAT = 1
+};
+
+enum exit_kind {
+	EXIT_UNKNOWN,
+	EXIT_STATUS,
+	EXIT_SIGNAL,
+};
+
+struct program_exit {
+	enum exit_kind kind;
+	int code; /* the status, or the signal's number */
+};
+
+/* A place where replay can start. The state after each exec is one. */
+struct manifest_checkpoint {
+	uint32_t id;
+	uint32_t image; /* the address space, which names its stream */
+	char *thread;
+	uint64_t ticks;
+	uint64_t nanoseconds; /* since the recording began */
+};
+
+/* It owns its strings. */
+struct manifest {
+	VEC(char *) command;
+	char *directory;      /* where the program started */
+	int64_t started;      /* seconds since the epoch */
+	uint64_t nanoseconds; /* how long the recording took */
+	uint64_t region;      /* the address of calltrace's region in each process */
+	uint32_t images;      /* how many streams there are */
+	struct program_exit exit;
+	bool complete;
+	VEC(char *) warnings; /* what the recorder could not capture */
+	VEC(struct manifest_checkpoint) checkpoints;
+};
+
+void manifest_deinit(struct manifest *manifest);
+
+/* Replaces the manifest in one step. Returns 0 or a negative errno. */
+int manifest_write(int trace_fd, const struct manifest *manifest);
+
+/* Opens a trace folder and reads its manifest. Returns the folder's descriptor. If it is missing,
+ * not a trace, damaged or of a newer format, fails with a message that names it. */
+int manifest_open_trace(const char *path, struct manifest *manifest);
+
+struct json_object;
+
+/* {"status":N}, {"signal":"SIGSEGV"}, or NULL for an unknown exit. */
+struct json_object *program_exit_to_json(struct program_exit exit);

@@ -1,0 +1,38 @@
+/* The functions that a tree names, each stored once. */
+#pragma once
+
+#include <stdint.h>
+
+enum call_kind {
+	KIND_NATIVE,
+	KIND_PYTHON,
+	KIND_BUILTIN,
+	KIND_SYSCALL,
+	KIND_SIGNAL,
+	KIND_JIT,
+	KIND_GAP,
+};
+
+/* Dense, from 1. 0 is no function. */
+typedef uint32_t function_id;
+
+struct function {
+	const char *name; /* the whole name; writers shorten it */
+	const char *in;	  /* or NULL */
+	const char *src;  /* or NULL */
+	enum call_kind kind;
+};
+
+struct function_table;
+
+struct function_table *functions_create(void);
+void functions_destroy(struct function_table *table);
+
+/* The id of the function with these four fields. Copies the strings, as valid UTF-8. */
+function_id functions_intern(struct function_table *table, const struct function *function);
+
+/* The strings live as long as the table; the pointer, until the next functions_intern. */
+const struct function *functions_get(const struct function_table *table, function_id id);
+
+/* One more than the highest id. */
+uint32_t functions_limit(const struct function_table *table);
