@@ -1,12 +1,30 @@
+# make          builds build/calltrace
+# make test     installs what the tests need and runs them; TESTS="decode tree" picks some
+# make lint     checks format and lint; FILES="a.c b.py" picks some
+# make demo     records an example twice and prints the diff
+# make clean    removes build/
+
+BUILD := build
 CFLAGS ?= -O2 -g
+OBJCOPY ?= objcopy
+PYTHON ?= python3
+
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I.
 WARNINGS := -Wall -Wextra -Wconversion -Werror
-SOURCES := $(shell find common recorder replayer -name '*.c' -not -path 'common/runtime/*')
-OBJECTS := $(SOURCES:%.c=build/%.o)
 
-all: $(OBJECTS)
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+.DELETE_ON_ERROR:
+.SECONDARY:
+.PHONY: all clean FORCE
 
-build/%.o: %.c
-	@mkdir -p $(@D)
-	$(CC) -std=gnu11 -D_GNU_SOURCE -I. $(WARNINGS) $(CFLAGS) -MMD -c $< -o $@
+all:
 
--include $(OBJECTS:.o=.d)
+include mk/rules.mk
+include mk/program.mk
+include mk/runtime.mk
+include mk/test.mk
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(call find_files,$(BUILD),*.d)
