@@ -74,5 +74,9 @@ enum decode_result {
 };
 
 /* Reads at most `available` bytes. An undefined opcode whose length is clear from its form may
- * decode: it raises SIGILL wherever it runs. */
+ * decode: it raises SIGILL wherever it runs.
+ *
+ * With no REX byte, `rex_at` is where one would go. Only a real one sets REX_PRESENT. EVEX's fifth
+ * register bits are left out of `rex` and `vvvv`. 3DNow! has opcode 0x0f, and its suffix as an
+ * immediate. An operand-size prefix does not shorten a near branch, as on Intel's processors. */
 enum decode_result insn_decode(const uint8_t *bytes, size_t available, struct insn *insn);
