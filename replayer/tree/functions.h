@@ -36,3 +36,6 @@ const struct function *functions_get(const struct function_table *table, functio
 
 /* One more than the highest id. */
 uint32_t functions_limit(const struct function_table *table);
+
+/* The value of the "kind" key; NULL for native code. */
+const char *call_kind_name(enum call_kind kind);

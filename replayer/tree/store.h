@@ -10,7 +10,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* Equal nodes often have one id, but only store_equal can tell. 0 is the empty list. */
 typedef uint64_t node_id;
+
+enum {
+	STORE_PATH_MAX = 16384, /* a longer path is cut to this many bytes */
+	STORE_ERRNO_MAX = 4095,
+};
 
 enum call_end {
 	END_RETURNED,
@@ -66,3 +72,61 @@ node_id store_close_list(struct node_store *store, struct child_stack *stack, si
  * the call that it hangs under. Readers see the list's calls in its place. */
 node_id store_promise(struct node_store *store);
 void store_fulfil(struct node_store *store, node_id promise, node_id list);
+
+/* Reading. Nothing that these functions give depends on the memory budget. */
+
+/* Whether two nodes have the same content, all the way down. A promise equals only itself. */
+bool store_equal(struct node_store *store, node_id a, node_id b);
+
+/* 64 bits of the hash of a node's content. */
+uint64_t store_hash(struct node_store *store, node_id node);
+
+/* The call that a node stands for. Its detail lives until the next store_call. */
+struct call store_call(struct node_store *store, node_id node);
+
+/* How many calls a node holds, itself included and repeats counted; at most UINT64_MAX. Calls
+ * behind a promise are not counted. */
+uint64_t store_weight(struct node_store *store, node_id node);
+
+struct walk_frame {
+	node_id node;
+	uint64_t rounds; /* how many more times its children are due */
+	uint32_t next;
+	bool entered; /* by store_walk_enter, not as a piece of a list */
+};
+
+/* A place in the children of several nested calls. All zeros is a new one; free it with vec_free.
+ */
+struct store_walk {
+	struct walk_frame *items;
+	size_t count, capacity;
+};
+
+/* Goes down to the children of a call, or the members of a list. */
+void store_walk_enter(struct store_walk *walk, node_id node);
+
+/* Gives the next child, which is always a call. After the last, returns false and goes back up. */
+bool store_walk_next(struct node_store *store, struct store_walk *walk, struct child *child);
+
+/* The errno of a system call that failed, or else 0. */
+static inline int call_error(const struct call *call)
+{
+	const struct call_detail *detail = call->detail;
+
+	if (!detail || !detail->has_ret || detail->ret >= 0 || detail->ret < -STORE_ERRNO_MAX)
+		return 0;
+	return (int)-detail->ret;
+}
+
+/* Arithmetic on numbers of calls, which stops at UINT64_MAX. */
+static inline uint64_t count_add(uint64_t a, uint64_t b)
+{
+	return a + b < a ? UINT64_MAX : a + b;
+}
+
+static inline uint64_t count_times(uint64_t a, uint64_t b)
+{
+	uint64_t product;
+
+	return __builtin_mul_overflow(a, b, &product) ? UINT64_MAX : product;
+}

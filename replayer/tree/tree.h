@@ -5,6 +5,10 @@
 #include "common/trace/manifest.h"
 #include "replayer/tree/store.h"
 
+enum {
+	TREE_FORMAT = 1
+};
+
 struct tree_thread {
 	char *id;
 	char *started; /* "exec", "thread" or "fork" */
@@ -14,6 +18,7 @@ struct tree_thread {
 
 struct tree_module {
 	char *name, *path, *hash, *names;
+	bool main; /* it is the executable of a program that ran */
 };
 
 /* It owns its strings, and borrows the store and the table, which two trees may share. */

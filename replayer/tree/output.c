@@ -1,0 +1,81 @@
+/* Buffered text for a descriptor, which can repeat what it wrote lately. */
+#include "replayer/tree/output.h"
+
+#include "common/base/alloc.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <unistd.h>
+
+void output_init(struct output *out, int fd)
+{
+	*out = (struct output){ .ring = xmalloc(OUTPUT_RING), .fd = fd };
+}
+
+/* Writes the last `size` bytes, which lie within one chunk. */
+static void write_last(struct output *out, size_t size)
+{
+	const char *bytes = out->ring + (out->position - size) % OUTPUT_RING;
+
+	while (size && !out->error) {
+		ssize_t count = write(out->fd, bytes, size);
+
+		if (count >= 0) {
+			bytes += count;
+			size -= (size_t)count;
+		} else if (errno == EAGAIN) {
+			poll(&(struct pollfd){ .fd = out->fd, .events = POLLOUT }, 1, -1);
+		} else if (errno != EINTR) {
+			out->error = -errno;
+		}
+	}
+}
+
+int output_finish(struct output *out)
+{
+	write_last(out, out->position % OUTPUT_CHUNK);
+	free(out->ring);
+	out->ring = NULL;
+	return out->error;
+}
+
+void output_across_chunks(struct output *out, const char *bytes, size_t size)
+{
+	while (size) {
+		size_t part = MIN(size, OUTPUT_CHUNK - out->position % OUTPUT_CHUNK);
+
+		memcpy(out->ring + out->position % OUTPUT_RING, bytes, part);
+		out->position += part;
+		bytes += part;
+		size -= part;
+		if (out->position % OUTPUT_CHUNK == 0)
+			write_last(out, OUTPUT_CHUNK);
+	}
+}
+
+void output_number(struct output *out, uint64_t number)
+{
+	char digits[sizeof "18446744073709551615"];
+	size_t at = sizeof digits;
+
+	do {
+		digits[--at] = (char)('0' + number % 10);
+		number /= 10;
+	} while (number);
+	output_bytes(out, digits + at, sizeof digits - at);
+}
+
+bool output_again(struct output *out, uint64_t start, uint64_t size)
+{
+	/* A chunk of slack keeps each copy's target off its source. */
+	if (out->position - start > OUTPUT_RING - OUTPUT_CHUNK)
+		return false;
+	while (size) {
+		size_t part = MIN(size, OUTPUT_RING - start % OUTPUT_RING);
+
+		output_bytes(out, out->ring + start % OUTPUT_RING, part);
+		start += part;
+		size -= part;
+	}
+	return true;
+}

@@ -1,0 +1,45 @@
+/* Buffered text for a descriptor, which can repeat what it wrote lately. */
+#pragma once
+
+#include "common/base/macros.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#define OUTPUT_CHUNK KIB(64) /* written at a time */
+#define OUTPUT_RING MIB(4)   /* kept for output_again */
+
+struct output {
+	char *ring;
+	uint64_t position; /* how many bytes there have been */
+	int fd;
+	int error; /* the first failure, as a negative errno; nothing is written after it */
+};
+
+void output_init(struct output *out, int fd);
+
+/* Writes what is left and frees the buffer. Returns 0 or a negative errno. */
+int output_finish(struct output *out);
+
+void output_across_chunks(struct output *out, const char *bytes, size_t size);
+
+static inline void output_bytes(struct output *out, const char *bytes, size_t size)
+{
+	if (UNLIKELY(out->position % OUTPUT_CHUNK + size >= OUTPUT_CHUNK)) {
+		output_across_chunks(out, bytes, size);
+		return;
+	}
+	memcpy(out->ring + out->position % OUTPUT_RING, bytes, size);
+	out->position += size;
+}
+
+static inline void output_text(struct output *out, const char *text)
+{
+	output_bytes(out, text, strlen(text));
+}
+
+void output_number(struct output *out, uint64_t number);
+
+/* Writes again the bytes that began at an earlier position. False if they are no longer held. */
+bool output_again(struct output *out, uint64_t start, uint64_t size);

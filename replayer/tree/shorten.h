@@ -1,0 +1,14 @@
+/* Long function names cut down to what a viewer shows, keeping the parts that tell them apart. */
+#pragma once
+
+enum {
+	SHORT_NAME_MAX = 39 /* bytes: all that fx shows of a collapsed object */
+};
+
+struct shortened {
+	char text[SHORT_NAME_MAX + 1];
+};
+
+/* A name that fits is unchanged. From another go, until it fits: template arguments, then outer
+ * scopes, then its middle. An ellipsis marks each cut. Valid UTF-8 stays so. */
+struct shortened shorten_name(const char *name);

@@ -1,0 +1,197 @@
+/* Writes a tree as JSON, one call a line.
+ *
+ * Most of a large tree is subtrees that came shortly before, so the writer remembers where the
+ * text of each began, and copies it. */
+#include "replayer/tree/call_json.h"
+#include "replayer/tree/tree.h"
+
+#include <json-c/json.h>
+
+#define RECENT_MULTIPLIER 0x9e3779b97f4a7c15U
+
+enum {
+	RECENT_BITS = 14
+};
+
+/* Where the text of one call lies in the output, with all that is under it. */
+struct span {
+	struct child call;
+	uint64_t start, size;
+};
+
+struct function_text {
+	char *text;
+	size_t size;
+};
+
+struct writer {
+	const struct tree *tree;
+	struct output out;
+	struct function_text *functions; /* by id, made on first need */
+	struct span *recent;		 /* by a hash of the call; a newer one takes the place */
+	struct store_walk walk;
+	VEC(struct span) open; /* the calls that the walk is inside */
+};
+
+static struct span *recent_span(const struct writer *writer, struct child call)
+{
+	return &writer->recent[((call.node + call.repeat) * RECENT_MULTIPLIER) >>
+			       (64 - RECENT_BITS)];
+}
+
+static bool copy_call(struct writer *writer, struct child call)
+{
+	struct span *span = recent_span(writer, call);
+	uint64_t start = writer->out.position;
+
+	if (span->call.node != call.node || span->call.repeat != call.repeat ||
+	    !output_again(&writer->out, span->start, span->size))
+		return false;
+	span->start = start;
+	return true;
+}
+
+static void begin_call(struct writer *writer, struct child child)
+{
+	struct call call = store_call(writer->tree->store, child.node);
+	struct function_text *function = &writer->functions[call.function];
+
+	if (!function->text) {
+		function->text =
+			function_json(functions_get(writer->tree->functions, call.function));
+		function->size = strlen(function->text);
+	}
+	vec_push(&writer->open, (struct span){ .call = child, .start = writer->out.position });
+	output_bytes(&writer->out, function->text, function->size);
+	output_call_keys(&writer->out, &call, child.repeat);
+	store_walk_enter(&writer->walk, child.node);
+}
+
+static void end_call(struct writer *writer, bool is_leaf)
+{
+	struct span span = writer->open.items[--writer->open.count];
+
+	if (!is_leaf)
+		output_text(&writer->out, "]");
+	output_text(&writer->out, "}");
+	span.size = writer->out.position - span.start;
+	*recent_span(writer, span.call) = span;
+}
+
+/* Writes what goes between the brackets of a thread's "calls". */
+static void write_calls(struct writer *writer, node_id list)
+{
+	bool first = true;
+	struct child child;
+
+	store_walk_enter(&writer->walk, list);
+	while (!writer->out.error) {
+		if (store_walk_next(writer->tree->store, &writer->walk, &child)) {
+			if (!first)
+				output_text(&writer->out, ",\n");
+			else
+				output_text(&writer->out,
+					    writer->open.count ? ",\"calls\":[\n" : "\n");
+			first = !copy_call(writer, child);
+			if (first)
+				begin_call(writer, child);
+		} else if (writer->open.count) {
+			end_call(writer, first);
+			first = false;
+		} else {
+			return;
+		}
+	}
+}
+
+static void write_strings(struct output *out, char *const *items, size_t count)
+{
+	output_text(out, "[");
+	for (size_t i = 0; i < count; i++) {
+		output_text(out, i ? "," : "");
+		output_json_string(out, items[i]);
+	}
+	output_text(out, "]");
+}
+
+static void write_member(struct output *out, const char *opening, const char *value)
+{
+	output_text(out, opening);
+	output_json_string(out, value);
+}
+
+static void write_thread(struct writer *writer, const struct tree_thread *thread)
+{
+	struct output *out = &writer->out;
+
+	write_member(out, "{\"thread\":", thread->id);
+	write_member(out, ",\"started\":", thread->started);
+	output_text(out, ",\"command\":");
+	write_strings(out, thread->command.items, thread->command.count);
+	output_text(out, ",\"calls\":[");
+	write_calls(writer, thread->calls);
+	output_text(out, "]}");
+}
+
+static void write_module(struct output *out, const struct tree_module *module)
+{
+	write_member(out, "{\"name\":", module->name);
+	write_member(out, ",\"path\":", module->path);
+	write_member(out, ",\"hash\":", module->hash);
+	write_member(out, ",\"names\":", module->names);
+	output_text(out, module->main ? ",\"main\":true}" : "}");
+}
+
+static void write_ending(struct output *out, const struct tree *tree)
+{
+	struct json_object *exit = program_exit_to_json(tree->exit);
+
+	output_text(out, "\"modules\":[");
+	for (size_t i = 0; i < tree->modules.count; i++) {
+		output_text(out, i ? ",\n" : "");
+		write_module(out, &tree->modules.items[i]);
+	}
+	output_text(out, "],\n\"select\":");
+	if (tree->select)
+		output_json(out, tree->select);
+	else
+		output_text(out, "{}");
+	output_text(out, ",\n\"folded\":");
+	write_strings(out, tree->folded.items, tree->folded.count);
+	output_text(out, ",\n\"exit\":");
+	output_json(out, exit);
+	output_text(out, tree->complete ? ",\n\"complete\":true}\n" : ",\n\"complete\":false}\n");
+	json_object_put(exit);
+}
+
+int tree_write_json(const struct tree *tree, int fd)
+{
+	uint32_t limit = functions_limit(tree->functions);
+	struct writer writer = {
+		.tree = tree,
+		.functions = xcalloc(limit, sizeof *writer.functions),
+		.recent = xcalloc(1 << RECENT_BITS, sizeof *writer.recent),
+	};
+	struct output *out = &writer.out;
+
+	output_init(out, fd);
+	output_text(out, "{\"calltrace\":");
+	output_number(out, TREE_FORMAT);
+	output_text(out, ",\n\"command\":");
+	write_strings(out, tree->command.items, tree->command.count);
+	output_text(out, ",\n\"threads\":[");
+	for (size_t i = 0; i < tree->threads.count; i++) {
+		output_text(out, i ? ",\n" : "\n");
+		write_thread(&writer, &tree->threads.items[i]);
+	}
+	output_text(out, "],\n");
+	write_ending(out, tree);
+
+	for (function_id id = 0; id < limit; id++)
+		free(writer.functions[id].text);
+	free(writer.functions);
+	free(writer.recent);
+	vec_free(&writer.walk);
+	vec_free(&writer.open);
+	return output_finish(out);
+}
