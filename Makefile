@@ -15,7 +15,7 @@ WARNINGS := -Wall -Wextra -Wconversion -Werror
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all clean FORCE
+.PHONY: all demo clean FORCE
 
 all:
 
@@ -23,6 +23,12 @@ include mk/rules.mk
 include mk/program.mk
 include mk/runtime.mk
 include mk/test.mk
+include mk/lint.mk
+
+demo:
+	@scripts/install-packages.sh build
+	@$(MAKE) $(PARALLEL) all
+	@examples/demo.sh
 
 clean:
 	rm -rf $(BUILD)

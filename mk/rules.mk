@@ -7,6 +7,10 @@ find_files = $(sort $(foreach entry,$(wildcard $(1:=/*)),$(call find_files,$(ent
 # $(call objects,FOLDER,SOURCES). The suffix stays, so that a.c and a.S can sit side by side.
 objects = $(2:%=$1/%.o)
 
+# Targets that install packages build in a second make, which sees the new libraries. It uses
+# every core, unless the first was given -j.
+PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+
 # Starts a recipe: makes the target's folder and prints a line. V=1 prints whole commands.
 Q := $(if $(V),,@)
 step = @mkdir -p $(@D) $(if $(V),,&& printf '%-7s %s\n' $1 $(or $2,$@))

@@ -20,5 +20,10 @@ $(UNIT_TESTS): $(BUILD)/%: $(SANITIZED)/%.c.o $(SANITIZED)/all.a
 	$(Q)$(CC) $(SANITIZE) $(LDFLAGS) -no-pie -pthread -Wl,-z,noexecstack $^ \
 		-Wl,--as-needed $(SHARED_LIBS) -lcmocka -lZydis -lm -o $@
 
-.PHONY: unit-tests
+.PHONY: test unit-tests
 unit-tests: $(UNIT_TESTS)
+
+test:
+	@scripts/install-packages.sh build test
+	@$(MAKE) $(PARALLEL) all unit-tests
+	@$(PYTHON) tests/run.py $(TESTS)

@@ -1,0 +1,50 @@
+#!/bin/bash
+# Installs the Debian packages that are missing for each named purpose: build, test or lint.
+set -euo pipefail
+
+declare -A needs=(
+	[build]="gcc make binutils libc6-dev libcapstone-dev libunwind-dev libjson-c-dev libelf-dev
+		libdw-dev libzstd-dev libxxhash-dev libiberty-dev libbz2-dev liblzma-dev zlib1g-dev"
+	[test]="libcmocka-dev libzydis-dev clang g++ valgrind sqlite3 lua5.4 python3 python3-dev"
+	[lint]="clang-format clang-tidy flake8 shellcheck"
+)
+
+fail() {
+	echo "install-packages: $*" >&2
+	exit 1
+}
+
+is_installed() {
+	[[ $(dpkg-query -W -f '${db:Status-Status}\n' "$1" 2>/dev/null) =~ (^|$'\n')installed ]]
+}
+
+wanted=()
+for purpose in "$@"; do
+	[[ -v needs[$purpose] ]] || fail "unknown purpose '$purpose'; choose from: ${!needs[*]}"
+	for package in ${needs[$purpose]}; do
+		wanted+=("$package")
+	done
+done
+
+if ! command -v dpkg-query >/dev/null; then
+	echo "This is not Debian or Ubuntu, so install the equivalents of: ${wanted[*]}" >&2
+	exit 0
+fi
+
+missing=()
+for package in "${wanted[@]}"; do
+	is_installed "$package" || missing+=("$package")
+done
+((${#missing[@]})) || exit 0
+
+apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=120)
+if (($(id -u) != 0)); then
+	command -v sudo >/dev/null || fail "there is no sudo; as root, run: apt-get install ${missing[*]}"
+	apt=(sudo "${apt[@]}")
+fi
+
+echo "Installing missing packages: ${missing[*]}" >&2
+# One unreachable repository fails the update, though the others may have all that is needed.
+"${apt[@]}" update >&2 || echo "Going on with the package lists as they are." >&2
+"${apt[@]}" install -y --no-install-recommends "${missing[@]}" >&2 ||
+	fail "could not install: ${missing[*]}"
