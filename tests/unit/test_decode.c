@@ -155,6 +155,21 @@ static bool writes_flags_conditionally(const ZydisDecodedInstruction *oracle)
 	       oracle->meta.category == ZYDIS_CATEGORY_STRINGOP;
 }
 
+/* Data between functions decodes as these, and they are meant to count as reading. */
+static bool may_enter_the_kernel(const ZydisDecodedInstruction *oracle)
+{
+	switch (oracle->meta.category) {
+	case ZYDIS_CATEGORY_INTERRUPT:
+	case ZYDIS_CATEGORY_IO:
+	case ZYDIS_CATEGORY_IOSTRINGOP:
+	case ZYDIS_CATEGORY_SYSCALL:
+	case ZYDIS_CATEGORY_SYSTEM:
+		return true;
+	default:
+		return false;
+	}
+}
+
 static void compare_flags(const struct comparison *c, struct tally *tally)
 {
 	const ZydisAccessedFlags *flags = c->oracle.cpu_flags;
@@ -168,7 +183,8 @@ static void compare_flags(const struct comparison *c, struct tally *tally)
 
 	EXPECT(c, !reads || c->insn.flags_use == FLAGS_READ);
 	EXPECT(c, overwrites || c->insn.flags_use != FLAGS_OVERWRITE);
-	tally->needless_reads += !reads && c->insn.flags_use == FLAGS_READ;
+	tally->needless_reads +=
+		!reads && c->insn.flags_use == FLAGS_READ && !may_enter_the_kernel(&c->oracle);
 }
 
 /* Returns the instruction's length, or 0 if Zydis finds none. */
