@@ -7,7 +7,8 @@
 #include <stdint.h>
 
 enum {
-	TRACE_FORMAT = 1
+	TRACE_FORMAT = 1,
+	TRACE_IMAGES_MAX = 1 << 22,
 };
 
 enum exit_kind {
@@ -38,6 +39,7 @@ struct manifest {
 	uint64_t nanoseconds; /* how long the recording took */
 	uint64_t region;      /* the address of calltrace's region in each process */
 	uint32_t images;      /* how many streams there are */
+	uint32_t files;	      /* how many stored files there are, at least: file_store_count */
 	struct program_exit exit;
 	bool complete;
 	VEC(char *) warnings; /* what the recorder could not capture */
@@ -46,7 +48,8 @@ struct manifest {
 
 void manifest_deinit(struct manifest *manifest);
 
-/* Replaces the manifest in one step. Returns 0 or a negative errno. */
+/* Replaces the manifest in one step. Bytes that are not UTF-8 become U+FFFD. Returns 0 or a
+ * negative errno. */
 int manifest_write(int trace_fd, const struct manifest *manifest);
 
 /* Opens a trace folder and reads its manifest. Returns the folder's descriptor. If it is missing,
@@ -57,3 +60,6 @@ struct json_object;
 
 /* {"status":N}, {"signal":"SIGSEGV"}, or NULL for an unknown exit. */
 struct json_object *program_exit_to_json(struct program_exit exit);
+
+/* The manifest's members but for its format and checksum, added to a JSON object. */
+void manifest_add_to_json(const struct manifest *manifest, struct json_object *object);

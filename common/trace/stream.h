@@ -12,11 +12,16 @@ struct stream_writer;
 struct stream_reader;
 
 /* Creates the stream of an image in the trace folder. Returns NULL and sets errno on failure.
- * An idle writer is small: a recording may have thousands. */
+ * An idle writer is small, and holds no descriptor: a recording may have thousands. It borrows
+ * `trace_fd`, which must stay open as long. */
 struct stream_writer *stream_create(int trace_fd, uint32_t image);
 
-/* Appends one frame and hands it to the kernel. Returns 0 or a negative errno. */
+/* Appends one frame and hands it to the kernel. Returns 0 or a negative errno. After a failure
+ * the stream reads as cut short there, and every later call fails in the same way. */
 int stream_write(struct stream_writer *writer, const void *bytes, size_t size);
+
+/* Where the next frame will begin, for stream_seek. */
+uint64_t stream_position(const struct stream_writer *writer);
 
 /* Marks the stream as whole, closes it and frees the writer. Returns 0 or a negative errno. */
 int stream_finish(struct stream_writer *writer);
@@ -35,8 +40,18 @@ enum stream_status {
 struct stream_reader *stream_open(int trace_fd, uint32_t image);
 void stream_close(struct stream_reader *reader);
 
-/* Reads the next frame into `buffer`, which has room for STREAM_FRAME_MAX bytes. */
+/* Reads the next frame into `buffer`, which has room for STREAM_FRAME_MAX bytes. Any other
+ * answer than STREAM_FRAME leaves the reader where it is, and sets `*size` to 0. */
 enum stream_status stream_read(struct stream_reader *reader, void *buffer, size_t *size);
+
+/* As stream_read, but only checks the frame, which is several times faster. */
+enum stream_status stream_skip(struct stream_reader *reader, size_t *size);
+
+/* Goes to a position that stream_position gave. No frame can be read at any other. */
+void stream_seek(struct stream_reader *reader, uint64_t position);
+
+/* Where the next frame begins, or where reading stopped. */
+uint64_t stream_tell(const struct stream_reader *reader);
 
 /* The stream's path within the trace folder, for messages. The caller frees it. */
 char *stream_name(uint32_t image);

@@ -1,0 +1,201 @@
+/* A manifest's members, to and from JSON. */
+#include "common/trace/manifest_json.h"
+
+#include "common/base/map.h"
+#include "common/base/names.h"
+#include "common/base/text.h"
+
+#include <json-c/json.h>
+#include <string.h>
+
+enum {
+	EXIT_STATUS_MAX = 255
+};
+
+static struct json_object *new_text(const char *bytes)
+{
+	AUTO_FREE char *text = text_to_utf8(bytes ? bytes : "");
+
+	return json_object_new_string(text);
+}
+
+static struct json_object *new_texts(char *const *texts, size_t count)
+{
+	struct json_object *array = json_object_new_array();
+
+	for (size_t i = 0; i < count; i++)
+		json_object_array_add(array, new_text(texts[i]));
+	return array;
+}
+
+static void add_number(struct json_object *object, const char *key, uint64_t value)
+{
+	json_object_object_add(object, key, json_object_new_uint64(value));
+}
+
+struct json_object *program_exit_to_json(struct program_exit exit)
+{
+	if (exit.kind == EXIT_UNKNOWN)
+		return NULL;
+
+	struct json_object *object = json_object_new_object();
+
+	if (exit.kind == EXIT_STATUS)
+		json_object_object_add(object, "status", json_object_new_int(exit.code));
+	else
+		json_object_object_add(object, "signal", new_text(signal_name(exit.code).text));
+	return object;
+}
+
+static struct json_object *new_checkpoints(const struct manifest *manifest)
+{
+	struct json_object *array = json_object_new_array();
+
+	for (size_t i = 0; i < manifest->checkpoints.count; i++) {
+		const struct manifest_checkpoint *checkpoint = &manifest->checkpoints.items[i];
+		struct json_object *object = json_object_new_object();
+
+		add_number(object, "id", checkpoint->id);
+		json_object_object_add(object, "thread", new_text(checkpoint->thread));
+		add_number(object, "image", checkpoint->image);
+		add_number(object, "ticks", checkpoint->ticks);
+		add_number(object, "nanoseconds", checkpoint->nanoseconds);
+		json_object_array_add(array, object);
+	}
+	return array;
+}
+
+void manifest_add_to_json(const struct manifest *manifest, struct json_object *object)
+{
+	json_object_object_add(object, "command",
+			       new_texts(manifest->command.items, manifest->command.count));
+	json_object_object_add(object, "exit", program_exit_to_json(manifest->exit));
+	json_object_object_add(object, "complete", json_object_new_boolean(manifest->complete));
+	json_object_object_add(object, "directory", new_text(manifest->directory));
+	json_object_object_add(object, "started", json_object_new_int64(manifest->started));
+	add_number(object, "nanoseconds", manifest->nanoseconds);
+	add_number(object, "region", manifest->region);
+	add_number(object, "images", manifest->images);
+	add_number(object, "files", manifest->files);
+	json_object_object_add(object, "warnings",
+			       new_texts(manifest->warnings.items, manifest->warnings.count));
+	json_object_object_add(object, "checkpoints", new_checkpoints(manifest));
+}
+
+/* Reading goes on past a bad member with a harmless value, and `*bad` keeps the first one's key. */
+static void require(bool condition, const char *key, const char **bad)
+{
+	if (!condition && !*bad)
+		*bad = key;
+}
+
+static struct json_object *get(struct json_object *object, const char *key, enum json_type type,
+			       const char **bad)
+{
+	struct json_object *member = NULL;
+	bool good = json_object_object_get_ex(object, key, &member) &&
+		    json_object_is_type(member, type);
+
+	require(good, key, bad);
+	return good ? member : NULL;
+}
+
+static uint64_t get_number(struct json_object *object, const char *key, uint64_t most,
+			   const char **bad)
+{
+	struct json_object *member = get(object, key, json_type_int, bad);
+	bool good = json_object_get_int64(member) >= 0 && json_object_get_uint64(member) <= most;
+
+	require(good, key, bad);
+	return good ? json_object_get_uint64(member) : 0;
+}
+
+static char *copy_text(struct json_object *value, const char *key, const char **bad)
+{
+	bool is_string = json_object_is_type(value, json_type_string);
+	const char *text = is_string ? json_object_get_string(value) : "";
+
+	require(is_string && strlen(text) == (size_t)json_object_get_string_len(value), key, bad);
+	return text_to_utf8(text);
+}
+
+static char *get_text(struct json_object *object, const char *key, const char **bad)
+{
+	return copy_text(get(object, key, json_type_string, bad), key, bad);
+}
+
+static size_t length_of(struct json_object *array)
+{
+	return array ? json_object_array_length(array) : 0;
+}
+
+static void get_text_lists(struct json_object *object, struct manifest *manifest, const char **bad)
+{
+	struct json_object *command = get(object, "command", json_type_array, bad);
+	struct json_object *warnings = get(object, "warnings", json_type_array, bad);
+
+	for (size_t i = 0; i < length_of(command); i++)
+		vec_push(&manifest->command,
+			 copy_text(json_object_array_get_idx(command, i), "command", bad));
+	for (size_t i = 0; i < length_of(warnings); i++)
+		vec_push(&manifest->warnings,
+			 copy_text(json_object_array_get_idx(warnings, i), "warnings", bad));
+}
+
+static struct program_exit get_exit(struct json_object *object, const char **bad)
+{
+	struct json_object *exit = NULL;
+
+	require(json_object_object_get_ex(object, "exit", &exit), "exit", bad);
+	if (!exit)
+		return (struct program_exit){ EXIT_UNKNOWN, 0 };
+	if (!json_object_object_get_ex(exit, "signal", NULL))
+		return (struct program_exit){ EXIT_STATUS, (int)get_number(exit, "status",
+									   EXIT_STATUS_MAX, bad) };
+
+	AUTO_FREE char *name = get_text(exit, "signal", bad);
+	int number = signal_number(name);
+
+	require(number != 0, "signal", bad);
+	return (struct program_exit){ EXIT_SIGNAL, number };
+}
+
+static void get_checkpoints(struct json_object *object, struct manifest *manifest, const char **bad)
+{
+	struct json_object *array = get(object, "checkpoints", json_type_array, bad);
+	struct map ids = { 0 };
+
+	for (size_t i = 0; i < length_of(array); i++) {
+		struct json_object *item = json_object_array_get_idx(array, i);
+		struct manifest_checkpoint checkpoint;
+
+		checkpoint.id = (uint32_t)get_number(item, "id", UINT32_MAX, bad);
+		checkpoint.thread = get_text(item, "thread", bad);
+		checkpoint.image = (uint32_t)get_number(item, "image", UINT32_MAX, bad);
+		checkpoint.ticks = get_number(item, "ticks", UINT64_MAX, bad);
+		checkpoint.nanoseconds = get_number(item, "nanoseconds", UINT64_MAX, bad);
+		require(!map_get(&ids, checkpoint.id), "id", bad);
+		require(checkpoint.image < manifest->images, "image", bad);
+		map_set(&ids, checkpoint.id, true);
+		vec_push(&manifest->checkpoints, checkpoint);
+	}
+	map_deinit(&ids);
+}
+
+const char *manifest_from_json(struct json_object *object, struct manifest *manifest)
+{
+	const char *bad = NULL;
+
+	get_text_lists(object, manifest, &bad);
+	manifest->exit = get_exit(object, &bad);
+	manifest->complete =
+		json_object_get_boolean(get(object, "complete", json_type_boolean, &bad));
+	manifest->directory = get_text(object, "directory", &bad);
+	manifest->started = json_object_get_int64(get(object, "started", json_type_int, &bad));
+	manifest->nanoseconds = get_number(object, "nanoseconds", UINT64_MAX, &bad);
+	manifest->region = get_number(object, "region", UINT64_MAX, &bad);
+	manifest->images = (uint32_t)get_number(object, "images", TRACE_IMAGES_MAX, &bad);
+	manifest->files = (uint32_t)get_number(object, "files", UINT32_MAX, &bad);
+	get_checkpoints(object, manifest, &bad);
+	return bad;
+}

@@ -1,0 +1,274 @@
+/* The info command: what a trace recorded, and whether it is whole. */
+#include "common/base/commands.h"
+#include "common/base/diag.h"
+#include "common/base/macros.h"
+#include "common/base/names.h"
+#include "common/base/text.h"
+#include "common/trace/audit.h"
+#include "common/trace/manifest.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <inttypes.h>
+#include <json-c/json.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+
+enum {
+	OUTPUT_FORMAT = 1,
+	STATUS_WHOLE = 0,
+	STATUS_PARTIAL = 1,
+	LABEL_WIDTH = 13,
+};
+
+static const char help[] =
+	"Usage: calltrace info [--json] [TRACE]\n"
+	"\n"
+	"Says what a trace recorded and where replay can start, and checks that no part of\n"
+	"it is damaged. TRACE defaults to trace.dir.\n"
+	"\n"
+	"Options:\n"
+	"  --json      print one JSON object\n"
+	"  -h, --help  print this help\n"
+	"\n"
+	"Exit status: 0 the trace is whole, 1 it is partial, 2 it cannot be read.\n"
+	"\n"
+	"Example:\n"
+	"  calltrace record ls\n"
+	"  calltrace info --json | jq .exit\n";
+
+enum {
+	OPTION_JSON = UCHAR_MAX + 1,
+	OPTION_HELP,
+};
+
+struct info_options {
+	const char *trace;
+	bool json;
+	bool help;
+};
+
+static struct info_options parse_options(int argc, char **argv)
+{
+	static const struct option known[] = {
+		{ "json", no_argument, NULL, OPTION_JSON },
+		{ "help", no_argument, NULL, OPTION_HELP },
+		{ NULL, 0, NULL, 0 },
+	};
+	struct info_options options = { .trace = "trace.dir" };
+
+	opterr = 0;
+	optind = 0;
+	for (int letter; (letter = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
+		if (letter == OPTION_JSON)
+			options.json = true;
+		else if (letter == 'h' || letter == OPTION_HELP)
+			options.help = true;
+		else if (optopt && optopt <= UCHAR_MAX)
+			diag_fail("info: unknown option -%c; see calltrace info --help", optopt);
+		else
+			diag_fail("info: unknown option %s; see calltrace info --help",
+				  argv[optind - 1]);
+	}
+	if (argc - optind > 1)
+		diag_fail("info: takes one trace, but got %s and %s", argv[optind],
+			  argv[optind + 1]);
+	if (optind < argc)
+		options.trace = argv[optind];
+	return options;
+}
+
+static void print_json(const struct manifest *manifest, const struct trace_audit *audit)
+{
+	struct json_object *document = json_object_new_object();
+	struct json_object *bytes = json_object_new_object();
+	struct json_object *problems = json_object_new_array();
+
+	json_object_object_add(document, "calltrace", json_object_new_int(OUTPUT_FORMAT));
+	manifest_add_to_json(manifest, document);
+	json_object_object_del(document, "region");
+	json_object_object_add(document, "complete",
+			       json_object_new_boolean(!audit->problems.count));
+	json_object_object_add(bytes, "streams", json_object_new_uint64(audit->stream_bytes));
+	json_object_object_add(bytes, "records", json_object_new_uint64(audit->record_bytes));
+	json_object_object_add(bytes, "files", json_object_new_uint64(audit->file_bytes));
+	json_object_object_add(document, "bytes", bytes);
+	for (size_t i = 0; i < audit->problems.count; i++)
+		json_object_array_add(problems, json_object_new_string(audit->problems.items[i]));
+	json_object_object_add(document, "problems", problems);
+
+	const char *text = json_object_to_json_string_ext(document, JSON_C_TO_STRING_NOSLASHESCAPE);
+
+	if (!text)
+		diag_fail("out of memory");
+	puts(text);
+	json_object_put(document);
+}
+
+static void print_label(const char *label)
+{
+	printf("%-*s", LABEL_WIDTH, label);
+}
+
+static void print_row(const char *label, const char *text)
+{
+	print_label(label);
+	text_print_escaped(stdout, text);
+	putchar('\n');
+}
+
+static bool needs_quotes(const char *word)
+{
+	return !word[0] || strpbrk(word, " !\"#$&'()*;<>?[\\]^`{|}~");
+}
+
+/* Quotes as a shell would need, so that it is plain where each argument ends. */
+static void print_word(const char *word)
+{
+	if (!needs_quotes(word)) {
+		text_print_escaped(stdout, word);
+		return;
+	}
+
+	AUTO_FREE char *copy = xstrdup(word);
+
+	putchar('\'');
+	for (char *rest = copy; rest;) {
+		text_print_escaped(stdout, strsep(&rest, "'"));
+		fputs(rest ? "'\\''" : "'", stdout);
+	}
+}
+
+static void print_command(const struct manifest *manifest)
+{
+	print_label("Command");
+	for (size_t i = 0; i < manifest->command.count; i++) {
+		if (i)
+			putchar(' ');
+		print_word(manifest->command.items[i]);
+	}
+	putchar('\n');
+}
+
+static double seconds_of(uint64_t nanoseconds)
+{
+	return (double)nanoseconds / 1e9;
+}
+
+static void print_times(const struct manifest *manifest)
+{
+	time_t started = manifest->started;
+	struct tm local;
+	char text[64];
+
+	if (localtime_r(&started, &local) && strftime(text, sizeof text, "%F %T %z", &local))
+		print_row("Started", text);
+	if (manifest->complete) {
+		print_label("Took");
+		printf("%.3f s\n", seconds_of(manifest->nanoseconds));
+	}
+}
+
+static void print_exit(struct program_exit exit)
+{
+	print_label("Exit");
+	if (exit.kind == EXIT_STATUS)
+		printf("status %d\n", exit.code);
+	else if (exit.kind == EXIT_SIGNAL)
+		printf("killed by %s\n", signal_name(exit.code).text);
+	else
+		puts("unknown");
+}
+
+static void print_size(uint64_t bytes)
+{
+	static const char *const units[] = { "B", "KiB", "MiB", "GiB", "TiB" };
+	double value = (double)bytes;
+	size_t unit = 0;
+
+	for (; value >= KIB(1) && unit + 1 < COUNT_OF(units); unit++)
+		value /= KIB(1);
+	printf("%.*f %s", unit ? 1 : 0, value, units[unit]);
+}
+
+static void print_sizes(const struct manifest *manifest, const struct trace_audit *audit)
+{
+	print_label("Streams");
+	printf("%" PRIu32 ", taking ", manifest->images);
+	print_size(audit->stream_bytes);
+	fputs(" (", stdout);
+	print_size(audit->record_bytes);
+	puts(" uncompressed)");
+	print_label("Mapped files");
+	print_size(audit->file_bytes);
+	putchar('\n');
+}
+
+static void print_checkpoints(const struct manifest *manifest)
+{
+	printf("\n%10s  %10s  %14s  %s\n", "Checkpoint", "Time (s)", "Ticks", "Thread");
+	for (size_t i = 0; i < manifest->checkpoints.count; i++) {
+		const struct manifest_checkpoint *checkpoint = &manifest->checkpoints.items[i];
+
+		printf("%10" PRIu32 "  %10.3f  %14" PRIu64 "  ", checkpoint->id,
+		       seconds_of(checkpoint->nanoseconds), checkpoint->ticks);
+		text_print_escaped(stdout, checkpoint->thread);
+		putchar('\n');
+	}
+}
+
+static void print_text(const struct manifest *manifest, const struct trace_audit *audit)
+{
+	print_command(manifest);
+	print_row("Directory", manifest->directory);
+	print_times(manifest);
+	print_exit(manifest->exit);
+	print_row("Trace", audit->problems.count ? "partial" : "whole");
+	print_sizes(manifest, audit);
+	for (size_t i = 0; i < manifest->warnings.count; i++)
+		print_row("Warning", manifest->warnings.items[i]);
+	print_checkpoints(manifest);
+}
+
+static void finish_output(void)
+{
+	if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE)
+		diag_fail("cannot write to standard output: %s", strerror(errno));
+}
+
+static int describe_trace(const struct info_options *options)
+{
+	struct manifest manifest;
+	AUTO_CLOSE int trace_fd = manifest_open_trace(options->trace, &manifest);
+	struct trace_audit audit;
+
+	trace_audit_init(&audit, trace_fd, &manifest);
+	if (options->json)
+		print_json(&manifest, &audit);
+	else
+		print_text(&manifest, &audit);
+	finish_output();
+	vec_each(problem, &audit.problems)
+		diag_warn("%s is partial: %s", options->trace, *problem);
+
+	int status = audit.problems.count ? STATUS_PARTIAL : STATUS_WHOLE;
+
+	trace_audit_deinit(&audit);
+	manifest_deinit(&manifest);
+	return status;
+}
+
+int info_command(int argc, char **argv)
+{
+	struct info_options options = parse_options(argc, argv);
+
+	signal(SIGPIPE, SIG_IGN);
+	if (!options.help)
+		return describe_trace(&options);
+	fputs(help, stdout);
+	finish_output();
+	return STATUS_WHOLE;
+}
