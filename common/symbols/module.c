@@ -1,0 +1,201 @@
+/* One ELF file: what kind of file it is, and which of its facts names a function. */
+#include "common/symbols/module.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+
+#include "common/base/macros.h"
+#include "common/symbols/sources.h"
+#include "common/symbols/spelling.h"
+#include "common/symbols/variants.h"
+
+enum module_trait {
+	C_LIBRARY = 1,
+	LOADER = 2,
+};
+
+static const struct {
+	const char *pattern;
+	unsigned traits;
+} system_files[] = {
+	{ "libc.so.[0-9]*", C_LIBRARY },
+	{ "libm.so.[0-9]*", C_LIBRARY },
+	{ "libmvec.so.[0-9]*", C_LIBRARY },
+	{ "libpthread.so.[0-9]*", C_LIBRARY },
+	{ "libdl.so.[0-9]*", C_LIBRARY },
+	{ "librt.so.[0-9]*", C_LIBRARY },
+	{ "ld-linux-x86-64.so.*", LOADER },
+	/* musl is one file, under several names. */
+	{ "libc.so", C_LIBRARY | LOADER },
+	{ "libc.musl-*", C_LIBRARY | LOADER },
+	{ "ld-musl-*", C_LIBRARY | LOADER },
+};
+
+struct module {
+	char *name;
+	unsigned traits;
+	struct image image;
+	struct symtab symtab;
+	struct pointers pointers;
+	struct ranges ranges;
+	struct variants variants;
+	struct sources sources;
+	VEC(struct function_name) names;
+	struct map name_at; /* from an address to an index in `names`, plus 1 */
+};
+
+static char *choose_name(const struct image *image, const char *path)
+{
+	struct strings strings = strings_from(image_dynamic_table(image, DT_STRTAB, DT_STRSZ));
+	uint64_t offset = image_dynamic(image, DT_SONAME);
+	const char *soname = offset ? strings_get(strings, offset) : "";
+	const char *slash = strrchr(path, '/');
+
+	if (*soname)
+		return xstrdup(soname);
+	return xstrdup(slash ? slash + 1 : path);
+}
+
+struct module *module_open(const void *image, size_t size, const char *path)
+{
+	struct module *module = xcalloc(1, sizeof *module);
+
+	image_init(&module->image, image, size);
+	symtab_init(&module->symtab, &module->image);
+	pointers_init(&module->pointers, &module->symtab);
+	ranges_init(&module->ranges, &module->pointers);
+	variants_init(&module->variants, &module->ranges);
+	sources_init(&module->sources, &module->image);
+	module->name = choose_name(&module->image, path);
+	for (size_t i = 0; i < COUNT_OF(system_files); i++)
+		if (module->image.segments.count &&
+		    fnmatch(system_files[i].pattern, module->name, 0) == 0)
+			module->traits |= system_files[i].traits;
+	return module;
+}
+
+void module_close(struct module *module)
+{
+	if (!module)
+		return;
+	vec_each(name, &module->names) {
+		free((char *)name->name);
+		free((char *)name->src);
+	}
+	vec_free(&module->names);
+	map_deinit(&module->name_at);
+	sources_deinit(&module->sources);
+	variants_deinit(&module->variants);
+	ranges_deinit(&module->ranges);
+	pointers_deinit(&module->pointers);
+	symtab_deinit(&module->symtab);
+	image_deinit(&module->image);
+	free(module->name);
+	free(module);
+}
+
+const char *module_name(const struct module *module)
+{
+	return module->name;
+}
+
+bool module_is_c_library(const struct module *module)
+{
+	return module->traits & C_LIBRARY;
+}
+
+bool module_is_loader(const struct module *module)
+{
+	return module->traits & LOADER;
+}
+
+const char *module_names_source(struct module *module)
+{
+	if (sources_present(&module->sources))
+		return "dwarf";
+	if (symtab_names_code(&module->symtab, TABLE_FULL))
+		return "symtab";
+	return symtab_names_code(&module->symtab, TABLE_DYNAMIC) ? "dynsym" : "none";
+}
+
+uint64_t module_address_of_offset(const struct module *module, uint64_t offset)
+{
+	return image_address_of(&module->image, offset);
+}
+
+struct code_range module_code_at(struct module *module, uint64_t address)
+{
+	return ranges_find(&module->ranges, address);
+}
+
+uint64_t module_symbol(struct module *module, const char *name)
+{
+	return symtab_address_of(&module->symtab, name);
+}
+
+const void *module_bytes(const struct module *module, uint64_t address, size_t size)
+{
+	struct cursor bytes = image_at(&module->image, address);
+
+	return cursor_take(&bytes, size);
+}
+
+uint64_t module_pointer(struct module *module, uint64_t address)
+{
+	return pointers_read(&module->pointers, address);
+}
+
+/* Older linkers give every library an entry point, at whatever code comes first. */
+static bool is_program_entry(const struct module *module, uint64_t address)
+{
+	const struct image *image = &module->image;
+
+	if (!address || address != image->header.e_entry)
+		return false;
+	return image->header.e_type == ET_EXEC || image->has_interpreter ||
+	       module_is_loader(module) || (image_dynamic(image, DT_FLAGS_1) & DF_1_PIE);
+}
+
+/* Whether a function may be one of the C library's private ones. `own` is its symbol, or NULL. In a
+ * static executable only their reserved names tell them from the user's. */
+static bool is_private_to_c_library(const struct module *module, const struct symbol *own)
+{
+	bool reserved = own && strncmp(own->name, "__", 2) == 0;
+
+	if (module_is_c_library(module))
+		return !own || !own->exported;
+	return reserved && !image_dynamic(&module->image, DT_NEEDED);
+}
+
+static char *choose_function_name(struct module *module, uint64_t start)
+{
+	struct symbol own;
+	struct symbol ifunc;
+	bool named = symtab_best_at(&module->symtab, start, &own);
+
+	if (is_private_to_c_library(module, named ? &own : NULL) &&
+	    variants_ifunc_of(&module->variants, start, &ifunc))
+		return spelling_of(ifunc.name);
+	if (named)
+		return spelling_of(own.name);
+	if (is_program_entry(module, start))
+		return xstrdup("_start");
+	return xasprintf("%s+0x%" PRIx64, module->name, image_offset_of(&module->image, start));
+}
+
+struct function_name module_function_name(struct module *module, uint64_t start)
+{
+	size_t known = map_get(&module->name_at, start);
+
+	if (known)
+		return module->names.items[known - 1];
+
+	struct function_name name = {
+		.name = choose_function_name(module, start),
+		.src = sources_definition(&module->sources, start),
+	};
+
+	vec_push(&module->names, name);
+	map_set(&module->name_at, start, module->names.count);
+	return name;
+}

@@ -1,0 +1,28 @@
+/* Where functions are defined, from DWARF. */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "common/base/map.h"
+#include "common/symbols/image.h"
+
+struct sources {
+	const struct image *image; /* the file that has the DWARF */
+	bool opened;
+	void *copy; /* of the file, if libelf has to write to it */
+	Elf *elf;
+	Dwarf *dwarf;	  /* NULL if there is none that can be used */
+	place_list units; /* where each stretch of a unit's code starts, and the unit's offset */
+	struct map read_units; /* by offset: those whose functions are in `functions` */
+	struct map functions;  /* from an address to the offset of the function that starts there */
+};
+
+/* Reads nothing yet. */
+void sources_init(struct sources *sources, const struct image *image);
+void sources_deinit(struct sources *sources);
+
+/* Whether the file has DWARF, without reading it. */
+bool sources_present(const struct sources *sources);
+
+/* "file:line" for the function that starts at an address, which the caller frees; or NULL. */
+char *sources_definition(struct sources *sources, uint64_t address);

@@ -1,0 +1,11 @@
+/* From a symbol's name to the name that users know. */
+#pragma once
+
+#include <stddef.h>
+
+/* The name with no version and no suffix of an optimiser's, demangled. The caller frees it. */
+char *spelling_of(const char *symbol);
+
+/* If the symbol is spelt as a split-off part, as "scan.cold" is, the length of the parent's name
+ * that it starts with; otherwise 0. */
+size_t spelling_parent_length(const char *symbol);

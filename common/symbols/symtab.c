@@ -1,0 +1,356 @@
+/* The symbols of an ELF file. .dynsym is found as the loader finds it, with no section headers. */
+#include "common/symbols/symtab.h"
+
+#include "common/base/macros.h"
+
+#define NO_BODY UINT64_MAX
+
+/* A GNU hash table does not state the count. The last symbol ends the chain that starts last. */
+static size_t count_by_gnu_hash(struct cursor table)
+{
+	uint64_t buckets = cursor_unsigned(&table, sizeof(Elf64_Word));
+	uint64_t first_hashed = cursor_unsigned(&table, sizeof(Elf64_Word));
+	uint64_t filter_words = cursor_unsigned(&table, sizeof(Elf64_Word));
+	uint64_t last = 0;
+
+	cursor_take(&table, sizeof(Elf64_Word) + filter_words * sizeof(Elf64_Xword));
+	for (uint64_t i = 0; i < buckets && !table.failed; i++) {
+		uint64_t chain = cursor_unsigned(&table, sizeof(Elf64_Word));
+
+		last = MAX(last, chain);
+	}
+	if (last < first_hashed)
+		return first_hashed;
+	cursor_take(&table, (last - first_hashed) * sizeof(Elf64_Word));
+	while (!(cursor_unsigned(&table, sizeof(Elf64_Word)) & 1) && !table.failed)
+		last++;
+	return table.failed ? 0 : last + 1;
+}
+
+static size_t count_dynamic_symbols(const struct image *image)
+{
+	uint64_t gnu_hash = image_dynamic(image, DT_GNU_HASH);
+	uint64_t hash = image_dynamic(image, DT_HASH);
+
+	if (hash) {
+		struct cursor chain_count = image_at(image, hash + sizeof(Elf64_Word));
+
+		return cursor_unsigned(&chain_count, sizeof(Elf64_Word));
+	}
+	return gnu_hash ? count_by_gnu_hash(image_at(image, gnu_hash)) : 0;
+}
+
+static struct symbol_table locate_dynamic_table(const struct image *image)
+{
+	uint64_t address = image_dynamic(image, DT_SYMTAB);
+	struct cursor entries = image_at(image, address);
+	size_t count = address ? count_dynamic_symbols(image) : 0;
+
+	return (struct symbol_table){
+		.entries = entries.at,
+		.count = MIN(count, entries.left / sizeof(Elf64_Sym)),
+		.names = strings_from(image_dynamic_table(image, DT_STRTAB, DT_STRSZ)),
+	};
+}
+
+static struct symbol_table locate_full_table(const struct image *image)
+{
+	struct section section;
+	struct section names;
+
+	for (size_t i = 1; image_section(image, i, &section); i++) {
+		if (section.header.sh_type != SHT_SYMTAB ||
+		    !image_section(image, section.header.sh_link, &names))
+			continue;
+
+		struct cursor entries = image_section_bytes(image, &section);
+
+		return (struct symbol_table){
+			.entries = entries.at,
+			.count = entries.left / sizeof(Elf64_Sym),
+			.names = strings_from(image_section_bytes(image, &names)),
+		};
+	}
+	return (struct symbol_table){ 0 };
+}
+
+static void locate_tables(struct symtab *symtab)
+{
+	if (symtab->located)
+		return;
+	symtab->located = true;
+	symtab->tables[TABLE_DYNAMIC] = locate_dynamic_table(symtab->image);
+	symtab->tables[TABLE_FULL] = locate_full_table(symtab->image);
+}
+
+void symtab_init(struct symtab *symtab, const struct image *image)
+{
+	*symtab = (struct symtab){ .image = image };
+}
+
+void symtab_deinit(struct symtab *symtab)
+{
+	vec_free(&symtab->code);
+	vec_free(&symtab->bodies);
+	vec_free(&symtab->ifuncs);
+}
+
+/* Returns the table that holds the entry, or NULL. */
+static inline const struct symbol_table *read_entry(const struct symtab *symtab, uint64_t id,
+						    Elf64_Sym *entry)
+{
+	for (size_t kind = 0; kind < TABLE_KINDS; kind++) {
+		const struct symbol_table *table = &symtab->tables[kind];
+
+		if (id < table->count) {
+			memcpy(entry, table->entries + id * sizeof *entry, sizeof *entry);
+			return table;
+		}
+		id -= table->count;
+	}
+	return NULL;
+}
+
+bool symtab_get(struct symtab *symtab, uint64_t id, struct symbol *symbol)
+{
+	Elf64_Sym entry;
+
+	locate_tables(symtab);
+
+	const struct symbol_table *table = read_entry(symtab, id, &entry);
+
+	if (!table)
+		return false;
+
+	bool local = ELF64_ST_BIND(entry.st_info) == STB_LOCAL;
+	int visibility = ELF64_ST_VISIBILITY(entry.st_other);
+
+	*symbol = (struct symbol){
+		.id = id,
+		.name = strings_get(table->names, entry.st_name),
+		.address = entry.st_value,
+		.size = entry.st_size,
+		.type = ELF64_ST_TYPE(entry.st_info),
+		.defined = entry.st_shndx != SHN_UNDEF,
+		.local = local,
+		.exported = !local && (visibility == STV_DEFAULT || visibility == STV_PROTECTED),
+	};
+	return true;
+}
+
+/* Assembly often leaves its functions untyped, but so are the marks that tools leave: the linker's
+ * lie at or past the end of a section, and those of assemblers and annobin start with a dot. */
+static bool is_label_in_code(const struct symtab *symtab, const Elf64_Sym *entry, const char *name)
+{
+	struct section section;
+
+	if (*name == '.' || entry->st_shndx >= SHN_LORESERVE)
+		return false;
+	return !image_section(symtab->image, entry->st_shndx, &section) ||
+	       ((section.header.sh_flags & SHF_EXECINSTR) &&
+		entry->st_value - section.header.sh_addr < section.header.sh_size);
+}
+
+static bool is_in_code(const struct symtab *symtab, const struct symbol_table *table,
+		       const Elf64_Sym *entry)
+{
+	int type = ELF64_ST_TYPE(entry->st_info);
+
+	if (entry->st_shndx == SHN_UNDEF || !entry->st_name)
+		return false;
+	if (type == STT_NOTYPE)
+		return is_label_in_code(symtab, entry, strings_get(table->names, entry->st_name));
+	return type == STT_FUNC || type == STT_GNU_IFUNC;
+}
+
+/* Adds the boundaries before `next` at which the latest symbol, and then the one around it, end. */
+static void end_bodies(place_list *bodies, struct span latest, struct span outer, uint64_t next)
+{
+	if (!bodies->count || latest.end >= next)
+		return;
+	if (latest.end < outer.end)
+		places_add(bodies, latest.end, outer.start);
+	if (outer.end < next)
+		places_add(bodies, outer.end, NO_BODY);
+}
+
+/* Where the longest of the aliases from index `*at` ends. Steps over them. */
+static uint64_t end_of_aliases(const struct symtab *symtab, size_t *at)
+{
+	uint64_t start = symtab->code.items[*at].address;
+	uint64_t size = 0;
+	Elf64_Sym entry;
+
+	for (; *at < symtab->code.count && symtab->code.items[*at].address == start; ++*at)
+		if (read_entry(symtab, symtab->code.items[*at].value, &entry))
+			size = MAX(size, entry.st_size);
+	return start + MIN(size, UINT64_MAX - start);
+}
+
+static void index_bodies(struct symtab *symtab)
+{
+	struct span latest = { 0 };
+	struct span outer = { 0 }; /* of the symbols so far, the one that ends last */
+
+	vec_reserve(&symtab->bodies, 2 * symtab->code.count);
+	for (size_t at = 0; at < symtab->code.count;) {
+		struct span body = { .start = symtab->code.items[at].address };
+
+		body.end = end_of_aliases(symtab, &at);
+		if (body.end == body.start)
+			continue;
+		end_bodies(&symtab->bodies, latest, outer, body.start);
+		places_add(&symtab->bodies, body.start, body.start);
+		latest = body;
+		if (body.end > outer.end)
+			outer = body;
+	}
+	end_bodies(&symtab->bodies, latest, outer, UINT64_MAX);
+}
+
+static void index_symbols(struct symtab *symtab)
+{
+	const struct symbol_table *table;
+	Elf64_Sym entry;
+
+	if (symtab->indexed)
+		return;
+	symtab->indexed = true;
+	locate_tables(symtab);
+	vec_reserve(&symtab->code,
+		    symtab->tables[TABLE_DYNAMIC].count + symtab->tables[TABLE_FULL].count);
+	for (uint64_t id = 0; (table = read_entry(symtab, id, &entry)); id++) {
+		if (!is_in_code(symtab, table, &entry))
+			continue;
+		places_add(&symtab->code, entry.st_value, id);
+		if (ELF64_ST_TYPE(entry.st_info) == STT_GNU_IFUNC)
+			places_add(&symtab->ifuncs, entry.st_value, id);
+	}
+	places_sort(&symtab->code);
+	places_sort(&symtab->ifuncs);
+	index_bodies(symtab);
+}
+
+const place_list *symtab_code(struct symtab *symtab)
+{
+	index_symbols(symtab);
+	return &symtab->code;
+}
+
+const place_list *symtab_ifuncs(struct symtab *symtab)
+{
+	index_symbols(symtab);
+	return &symtab->ifuncs;
+}
+
+bool symtab_names_code(struct symtab *symtab, enum symbol_table_kind kind)
+{
+	Elf64_Sym entry;
+
+	index_symbols(symtab);
+	vec_each(place, &symtab->code)
+		if (read_entry(symtab, place->value, &entry) == &symtab->tables[kind])
+			return true;
+	return false;
+}
+
+bool symtab_body_at(struct symtab *symtab, uint64_t address, struct span *window, uint64_t *start)
+{
+	index_symbols(symtab);
+
+	const struct place *body = places_around(&symtab->bodies, address, window);
+
+	if (!body || body->value == NO_BODY)
+		return false;
+	*start = body->value;
+	return true;
+}
+
+static bool is_called(const struct symbol *symbol, const char *name, size_t length)
+{
+	return symbol->defined && symbol->type != STT_FILE &&
+	       strncmp(symbol->name, name, length) == 0 &&
+	       (symbol->name[length] == '\0' || symbol->name[length] == '@');
+}
+
+uint64_t symtab_address_of(struct symtab *symtab, const char *name)
+{
+	size_t length = strlen(name);
+	struct symbol symbol;
+
+	for (uint64_t id = 0; symtab_get(symtab, id, &symbol); id++)
+		if (is_called(&symbol, name, length))
+			return symbol.address;
+	return 0;
+}
+
+/* The local symbols of one source file stand together, after a symbol that names the file. */
+static uint64_t find_in_same_file(struct symtab *symtab, const struct symbol *from, size_t length,
+				  int64_t step)
+{
+	struct symbol symbol = *from;
+
+	while (symtab_get(symtab, symbol.id + (uint64_t)step, &symbol) && symbol.local &&
+	       symbol.type != STT_FILE)
+		if (is_called(&symbol, from->name, length))
+			return symbol.address;
+	return 0;
+}
+
+uint64_t symtab_namesake(struct symtab *symtab, const struct symbol *symbol, size_t length)
+{
+	uint64_t found = find_in_same_file(symtab, symbol, length, -1);
+	struct symbol other;
+
+	if (!found)
+		found = find_in_same_file(symtab, symbol, length, 1);
+	if (found)
+		return found;
+	/* Linkers make hidden symbols local and list them after the true locals: the last wins. */
+	for (uint64_t id = 0; symtab_get(symtab, id, &other); id++)
+		if (is_called(&other, symbol->name, length))
+			found = other.address;
+	return found;
+}
+
+size_t symbol_name_length(const char *name)
+{
+	const char *version = strchrnul(name, '@');
+
+	/* Go puts an @ in the paths of modules. */
+	return version == name || strchr(version, '/') ? strlen(name) : (size_t)(version - name);
+}
+
+bool symbol_is_better(const struct symbol *a, const struct symbol *b)
+{
+	const size_t ranks[][2] = {
+		{ a->type == STT_NOTYPE, b->type == STT_NOTYPE },
+		{ !a->exported, !b->exported },
+		{ !a->size, !b->size },
+		{ strspn(a->name, "_"), strspn(b->name, "_") },
+		{ symbol_name_length(a->name), symbol_name_length(b->name) },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(ranks); i++)
+		if (ranks[i][0] != ranks[i][1])
+			return ranks[i][0] < ranks[i][1];
+	return strcmp(a->name, b->name) < 0;
+}
+
+bool symtab_best_at(struct symtab *symtab, uint64_t address, struct symbol *best)
+{
+	const place_list *code = symtab_code(symtab);
+	struct symbol alias;
+	bool found = false;
+
+	for (size_t at = places_from(code, address);
+	     at < code->count && code->items[at].address == address; at++) {
+		if (!symtab_get(symtab, code->items[at].value, &alias) ||
+		    alias.type == STT_GNU_IFUNC || !*alias.name)
+			continue;
+		if (!found || symbol_is_better(&alias, best))
+			*best = alias;
+		found = true;
+	}
+	return found;
+}
