@@ -1,0 +1,418 @@
+/* Stored files hold what was mapped, whatever happens to the original or to the cache. */
+#include "common/base/alloc.h"
+#include "common/base/macros.h"
+#include "common/trace/file_source.h"
+#include "common/trace/files.h"
+#include "common/trace/folder.h"
+#include "tests/unit/trace_fixture.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+enum {
+	PROGRAM_BYTES = 300000,
+	LARGE_BYTES = SMALL_FILE_MAX + 3 * PAGE_BYTES + 10,
+	RECORDERS = 4
+};
+
+static void put_program(size_t size)
+{
+	AUTO_FREE uint8_t *bytes = noise(size, 1);
+
+	memcpy(bytes, ELFMAG, SELFMAG);
+	put_bytes("program", bytes, size);
+}
+
+/* Waits until the cache will trust the program's timestamps. */
+static void settle(void)
+{
+	AUTO_CLOSE int fd = open("program", O_RDONLY);
+	struct file_source source = { 0 };
+
+	for (int tries = 0; tries < 1000 && !source.settled; tries++) {
+		usleep(10000);
+		assert_int_equal(file_source_examine(&source, fd, 0, PAGE_BYTES), 0);
+	}
+	assert_true(source.settled);
+}
+
+static void put_settled_program(void)
+{
+	put_program(PROGRAM_BYTES);
+	settle();
+}
+
+/* Stores a range, and checks that the stored file shows what a mapping of it would. */
+static const struct stored_file *add(struct file_store *store, const char *path, uint64_t offset,
+				     uint64_t length)
+{
+	size_t size;
+	AUTO_FREE char *content = get_bytes(path, &size);
+	AUTO_CLOSE int fd = open(path, O_RDONLY);
+	uint64_t stored_offset = 1;
+	const struct stored_file *file = file_store_add(store, fd, offset, length, &stored_offset);
+	size_t shown = offset < size ? MIN(ALIGN_UP(length, PAGE_BYTES), size - offset) : 0;
+	XXH128_canonical_t hash;
+
+	assert_non_null(file);
+	XXH128_canonicalFromHash(&hash, XXH3_128bits(file->bytes, file->size));
+	assert_memory_equal(file->hash.bytes, hash.digest, sizeof hash.digest);
+	assert_int_equal(lseek(fd, 0, SEEK_CUR), 0);
+	if (shown) {
+		assert_true(stored_offset + shown <= file->size);
+		assert_memory_equal(file->bytes + stored_offset, content + offset, shown);
+	}
+	return file;
+}
+
+struct stored_path {
+	char text[128];
+	struct file_hash hash;
+};
+
+/* Makes a trace that holds all of the program. */
+static struct stored_path record(const char *folder)
+{
+	AUTO_CLOSE int trace = trace_folder_create(folder);
+	struct file_store *store = file_store_open(trace);
+	struct stored_path path = { .hash = add(store, "program", 0, PROGRAM_BYTES)->hash };
+	AUTO_FREE char *name = file_store_name(path.hash);
+
+	snprintf(path.text, sizeof path.text, "%s/%s", folder, name);
+	file_store_close(store);
+	assert_int_equal(count_entries(folder), 3);
+	return path;
+}
+
+static struct stat record_and_stat(const char *folder)
+{
+	struct stored_path path = record(folder);
+
+	return status_of(path.text);
+}
+
+/* 0 if a reader finds the file sound, else the errno. */
+static int read_back(const char *folder, struct file_hash hash)
+{
+	AUTO_CLOSE int trace = open(folder, O_RDONLY);
+	struct file_store *store = file_store_open(trace);
+	int error = file_store_get(store, hash) ? 0 : errno;
+
+	file_store_close(store);
+	return error;
+}
+
+static void a_trace_outlives_the_original_and_the_cache(void **state)
+{
+	(void)state;
+	put_settled_program();
+
+	struct stored_path path = record("one");
+
+	assert_int_equal(status_of("program").st_nlink, 1);
+	put_text("program", "gone");
+	scratch_remove("cache");
+	assert_int_equal(read_back("one", path.hash), 0);
+	assert_false(path_exists("cache"));
+}
+
+static void traces_share_one_private_copy(void **state)
+{
+	(void)state;
+	put_settled_program();
+
+	ino_t copy = record_and_stat("one").st_ino;
+
+	assert_int_equal(record_and_stat("two").st_ino, copy);
+	put_settled_program();
+	assert_int_equal(record_and_stat("three").st_ino, copy);
+	assert_int_equal(count_entries("cache/mapped-copies"), 1);
+}
+
+static uint64_t bytes_read_so_far(void)
+{
+	AUTO_CLOSE int fd = open("/proc/self/io", O_RDONLY);
+	char text[64] = "";
+
+	if (fd < 0)
+		skip();
+	assert_true(read(fd, text, sizeof text - 1) > 0);
+	return strtoull(text + strlen("rchar:"), NULL, 10);
+}
+
+static uint64_t bytes_read_to_store(const char *folder)
+{
+	uint64_t before = bytes_read_so_far();
+	AUTO_CLOSE int trace = trace_folder_create(folder);
+	AUTO_CLOSE int fd = open("program", O_RDONLY);
+	struct file_store *store = file_store_open(trace);
+	uint64_t stored_offset;
+
+	for (uint64_t page = 0; page < 4; page++)
+		assert_non_null(file_store_add(store, fd, page * PAGE_BYTES, 1, &stored_offset));
+	file_store_close(store);
+	return bytes_read_so_far() - before;
+}
+
+static void an_unchanged_file_is_not_read_again(void **state)
+{
+	(void)state;
+	put_settled_program();
+	assert_in_range(bytes_read_to_store("cold"), PROGRAM_BYTES, PROGRAM_BYTES + KIB(32));
+	assert_in_range(bytes_read_to_store("warm"), 0, KIB(32));
+}
+
+static void a_change_is_seen_though_size_and_mtime_are_kept(void **state)
+{
+	(void)state;
+	put_settled_program();
+
+	struct stat before = status_of("program");
+	struct stored_path first = record("one");
+
+	flip_bit("program", PROGRAM_BYTES - 1);
+	utimensat(AT_FDCWD, "program", (struct timespec[]){ before.st_atim, before.st_mtim }, 0);
+	settle();
+
+	struct stored_path second = record("two");
+
+	assert_memory_not_equal(&second.hash, &first.hash, sizeof first.hash);
+}
+
+static void writes_that_leave_no_timestamp_are_seen(void **state)
+{
+	(void)state;
+	AUTO_CLOSE int trace = trace_folder_create("trace");
+	AUTO_CLOSE int fd = open("database", O_RDWR | O_CREAT, 0600);
+	struct file_store *store = file_store_open(trace);
+
+	assert_int_equal(ftruncate(fd, PAGE_BYTES), 0);
+
+	uint8_t *shared = mmap(NULL, PAGE_BYTES, PROT_WRITE, MAP_SHARED, fd, 0);
+
+	for (uint8_t value = 1; value <= 3; value++) {
+		shared[PAGE_BYTES - 1] = value;
+		add(store, "database", 0, PAGE_BYTES);
+		add(store, "database", 0, PAGE_BYTES);
+	}
+	assert_int_equal(count_entries("trace/files"), 3);
+	assert_int_equal(file_store_count(store), 3);
+	assert_int_equal(count_entries("cache/mapped-hashes"), 0);
+	assert_int_equal(count_entries("cache/mapped-copies"), 0);
+	munmap(shared, PAGE_BYTES);
+	file_store_close(store);
+}
+
+static void damage_through_one_trace_does_not_reach_the_next(void **state)
+{
+	(void)state;
+	put_settled_program();
+
+	struct stored_path first = record("one");
+
+	flip_bit(first.text, PROGRAM_BYTES / 2);
+	assert_int_equal(read_back("one", first.hash), EBADMSG);
+
+	struct stored_path second = record("two");
+
+	assert_int_equal(read_back("two", second.hash), 0);
+	assert_int_equal(record_and_stat("three").st_ino, status_of(second.text).st_ino);
+}
+
+static void the_cache_is_optional(void **state)
+{
+	(void)state;
+	put_settled_program();
+	record("one");
+	scratch_remove("cache/mapped-copies");
+	assert_int_equal(read_back("two", record("two").hash), 0);
+	setenv("CALLTRACE_CACHE_DIR", "/dev/null", true);
+	assert_int_equal(record_and_stat("three").st_nlink, 1);
+}
+
+static void only_large_data_files_are_stored_in_part(void **state)
+{
+	(void)state;
+	AUTO_CLOSE int trace = trace_folder_create("trace");
+	AUTO_FREE uint8_t *bytes = noise(LARGE_BYTES, 2);
+	struct file_store *store = file_store_open(trace);
+
+	put_program(LARGE_BYTES);
+	put_bytes("large", bytes, LARGE_BYTES);
+	put_bytes("small", bytes, SMALL_FILE_MAX);
+	put_text("empty", "");
+	assert_int_equal(add(store, "program", PAGE_BYTES, 1)->size, LARGE_BYTES);
+	assert_int_equal(add(store, "small", PAGE_BYTES, 1)->size, SMALL_FILE_MAX);
+	assert_int_equal(add(store, "large", PAGE_BYTES, 1)->size, PAGE_BYTES);
+	assert_int_equal(add(store, "large", 2 * PAGE_BYTES, 1)->size, PAGE_BYTES);
+	assert_int_equal(add(store, "large", SMALL_FILE_MAX, MIB(9))->size,
+			 LARGE_BYTES - SMALL_FILE_MAX);
+	assert_int_equal(add(store, "large", MIB(9), PAGE_BYTES)->size, 0);
+	assert_null(add(store, "empty", 0, PAGE_BYTES)->bytes);
+	file_store_close(store);
+}
+
+/* A memfd is also on another file system than the trace, where the kernel declines to copy. */
+static void holes_stay_holes(void **state)
+{
+	(void)state;
+	AUTO_CLOSE int trace = trace_folder_create("trace");
+	AUTO_CLOSE int fd = memfd_create("sparse", 0);
+	AUTO_FREE uint8_t *expected = xcalloc(MIB(64), 1);
+	struct file_store *store = file_store_open(trace);
+	uint64_t stored_offset;
+
+	assert_int_equal(ftruncate(fd, (off_t)(2 * STORED_FILE_MAX)), 0);
+	for (size_t at = MIB(1); at < MIB(40); at += MIB(11)) {
+		assert_int_equal(pwrite(fd, "x", 1, (off_t)at), 1);
+		expected[at] = 'x';
+	}
+
+	const struct stored_file *file = file_store_add(store, fd, MIB(2), MIB(32), &stored_offset);
+	AUTO_CLOSE int stored = file_store_descriptor(store, file->hash);
+	struct stat status;
+
+	assert_int_equal(file->size, MIB(32));
+	assert_int_equal(memcmp(file->bytes, expected + MIB(2), MIB(32)), 0);
+	assert_int_equal(lseek(fd, 0, SEEK_CUR), 0);
+	assert_int_equal(fstat(stored, &status), 0);
+	assert_true(status.st_blocks * S_BLKSIZE < (off_t)MIB(16));
+	assert_null(file_store_add(store, fd, 0, UINT64_MAX, &stored_offset));
+	assert_int_equal(errno, EFBIG);
+	file_store_close(store);
+}
+
+static void *keep_rewriting(void *stop)
+{
+	AUTO_CLOSE int fd = open("program", O_WRONLY);
+
+	for (uint32_t round = 0; !atomic_load((atomic_bool *)stop); round++)
+		if (ftruncate(fd, PROGRAM_BYTES / 2) < 0 ||
+		    pwrite(fd, &round, sizeof round, PROGRAM_BYTES) < 0)
+			abort();
+	return NULL;
+}
+
+static void a_file_that_keeps_changing_is_named_by_what_was_copied(void **state)
+{
+	(void)state;
+	AUTO_CLOSE int trace = trace_folder_create("trace");
+	struct file_store *store = file_store_open(trace);
+	static atomic_bool stop;
+	pthread_t writer;
+
+	put_settled_program();
+
+	AUTO_CLOSE int fd = open("program", O_RDONLY);
+
+	assert_int_equal(pthread_create(&writer, NULL, keep_rewriting, &stop), 0);
+	for (int round = 0; round < 100; round++) {
+		uint64_t stored_offset;
+		const struct stored_file *file = file_store_add(store, fd, 0, 1, &stored_offset);
+
+		assert_non_null(file);
+		assert_int_equal(read_back("trace", file->hash), 0);
+	}
+	atomic_store(&stop, true);
+	pthread_join(writer, NULL);
+	add(store, "program", 0, PROGRAM_BYTES);
+	file_store_close(store);
+}
+
+static _Noreturn void record_repeatedly(int number)
+{
+	AUTO_FREE char *folder = xasprintf("trace%d", number);
+
+	/* Or a failed assertion would go on to the other tests, in this child. */
+	setenv("CMOCKA_TEST_ABORT", "1", true);
+	for (int round = 0; round < 30; round++) {
+		struct file_hash hash = record(folder).hash;
+		struct file_hash_text name = file_hash_text(hash);
+		AUTO_FREE char *copy = xasprintf("cache/mapped-copies/%s", name.text);
+
+		assert_int_equal(read_back(folder, hash), 0);
+		if (round % 2)
+			unlink(copy);
+	}
+	_exit(0);
+}
+
+static void recorders_share_the_cache_while_it_is_trimmed(void **state)
+{
+	(void)state;
+	put_settled_program();
+	for (int i = 0; i < RECORDERS; i++)
+		if (fork() == 0)
+			record_repeatedly(i);
+	for (int i = 0, status = 1; i < RECORDERS; i++) {
+		assert_true(wait(&status) > 0);
+		assert_int_equal(status, 0);
+	}
+}
+
+static void a_reader_tells_missing_from_damaged(void **state)
+{
+	(void)state;
+	put_program(PROGRAM_BYTES);
+
+	struct stored_path path = record("one");
+
+	assert_int_equal(truncate(path.text, 0), 0);
+	assert_int_equal(read_back("one", path.hash), EBADMSG);
+	assert_int_equal(truncate(path.text, (off_t)STORED_FILE_MAX + 1), 0);
+	assert_int_equal(read_back("one", path.hash), EBADMSG);
+	unlink(path.text);
+	assert_int_equal(read_back("one", path.hash), ENOENT);
+	mkfifo(path.text, 0600);
+	assert_int_equal(read_back("one", path.hash), EBADMSG);
+}
+
+static void hashes_that_begin_alike_are_kept_apart(void **state)
+{
+	(void)state;
+	AUTO_CLOSE int trace = trace_folder_create("trace");
+	struct file_store *store = file_store_open(trace);
+
+	put_text("empty", "");
+
+	const struct stored_file *file = add(store, "empty", 0, 1);
+	struct file_hash other;
+
+	assert_string_equal(file_hash_text(file->hash).text, "99aa06d3014798d86001c324468d497f");
+	assert_true(file_hash_parse("99aa06d3014798d86001c324468d4970", &other));
+	assert_ptr_equal(file_store_get(store, file->hash), file);
+	assert_null(file_store_get(store, other));
+	assert_false(file_hash_parse("99aa06d3014798d86001c324468d497", &other));
+	assert_false(file_hash_parse("99aa06d3014798d86001c324468d497f~", &other));
+	file_store_close(store);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		scratch_test(a_trace_outlives_the_original_and_the_cache),
+		scratch_test(traces_share_one_private_copy),
+		scratch_test(an_unchanged_file_is_not_read_again),
+		scratch_test(a_change_is_seen_though_size_and_mtime_are_kept),
+		scratch_test(writes_that_leave_no_timestamp_are_seen),
+		scratch_test(damage_through_one_trace_does_not_reach_the_next),
+		scratch_test(the_cache_is_optional),
+		scratch_test(only_large_data_files_are_stored_in_part),
+		scratch_test(holes_stay_holes),
+		scratch_test(a_file_that_keeps_changing_is_named_by_what_was_copied),
+		scratch_test(recorders_share_the_cache_while_it_is_trimmed),
+		scratch_test(a_reader_tells_missing_from_damaged),
+		scratch_test(hashes_that_begin_alike_are_kept_apart),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
