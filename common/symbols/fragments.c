@@ -4,14 +4,13 @@
  * however they move the code. So the previous entry is the one candidate for the parent. */
 #include "common/symbols/fragments.h"
 
+#include "common/translate/decode.h"
+
 enum {
-	OPCODE_ESCAPE = 0x0f,
-	OPCODE_NEAR_BRANCH = 0x80, /* after the escape; the low four bits are the condition */
+	OPCODE_NEAR_BRANCH = 0x80, /* in the 0f map; the low four bits are the condition */
 	CONDITION_MASK = 0x0f,
 	OPCODE_NEAR_JUMP = 0xe9,
-	OPCODE_PUSH_RBX = 0x53,
-	DISPLACEMENT_BYTES = 4,
-	MAX_PADDING = 64,
+	FUNCTION_ALIGNMENT = 16,
 };
 
 enum link {
@@ -20,37 +19,81 @@ enum link {
 	LINK_TO_MIDDLE = 4,
 };
 
-/* The ways in which one stretch of code jumps into another. Jumps between sections have 32-bit
- * displacements, and other bytes will not spell the right one by chance: nothing is decoded. */
+/* Where a jump that ends at this offset goes. Jumps between sections have 32-bit displacements. */
+static uint64_t near_target(struct cursor code, size_t end)
+{
+	int32_t displacement;
+
+	memcpy(&displacement, code.at + end - sizeof displacement, sizeof displacement);
+	return code.address + end + (uint64_t)displacement;
+}
+
+/* Most code has no four bytes that could lead there, and this says so much sooner than decoding. */
+static bool may_jump_into(struct cursor code, struct span to)
+{
+	for (size_t end = sizeof(int32_t); end <= code.left; end++)
+		if (near_target(code, end) - to.start < to.end - to.start)
+			return true;
+	return false;
+}
+
+/* The ways in which one stretch of code jumps into another. A parent can be long, so this uses the
+ * translator's decoder, which is far quicker than capstone. */
 static unsigned links_between(const struct image *image, struct span from, struct span to)
 {
 	struct cursor code = image_span(image, from);
 	unsigned links = 0;
+	struct insn insn;
 
-	for (size_t at = 1; at + DISPLACEMENT_BYTES <= code.left; at++) {
-		int32_t displacement;
+	if (!may_jump_into(code, to))
+		return 0;
+	for (; insn_decode(code.at, code.left, &insn) == DECODE_OK;
+	     cursor_take(&code, insn.length)) {
+		bool jump = insn.map == MAP_ONE_BYTE && insn.opcode == OPCODE_NEAR_JUMP;
+		bool branch =
+			insn.map == MAP_0F && (insn.opcode & ~CONDITION_MASK) == OPCODE_NEAR_BRANCH;
 
-		memcpy(&displacement, code.at + at, sizeof displacement);
-
-		uint64_t target = from.start + at + DISPLACEMENT_BYTES + (uint64_t)displacement;
-
-		if (target - to.start >= to.end - to.start)
+		if (!(jump || branch) || insn.encoding != ENCODING_LEGACY ||
+		    insn.length <= sizeof(int32_t))
 			continue;
-		if (code.at[at - 1] == OPCODE_NEAR_JUMP)
-			links |= target == to.start ? LINK_JUMP_TO_START : LINK_TO_MIDDLE;
-		else if (at > 1 && code.at[at - 2] == OPCODE_ESCAPE &&
-			 (code.at[at - 1] & ~CONDITION_MASK) == OPCODE_NEAR_BRANCH)
-			links |= target == to.start ? LINK_BRANCH_TO_START : LINK_TO_MIDDLE;
+
+		uint64_t target = near_target(code, insn.length);
+
+		if (target == to.start)
+			links |= jump ? LINK_JUMP_TO_START : LINK_BRANCH_TO_START;
+		else if (span_holds(to, target))
+			links |= LINK_TO_MIDDLE;
 	}
 	return links;
 }
 
-/* A part that needs no frame starts as a function does, so only its parent's jumps give it away. */
-static bool is_frameless_part(const struct image *image, struct span code, struct span parent)
+/* Whether no other entry's code lies between the two. */
+static bool follows(struct unwind *unwind, struct span code, struct span before)
 {
-	bool follows = code.start - parent.end < MAX_PADDING;
+	struct span window = EVERYWHERE;
+	struct unwind_entry between;
 
-	return !follows && (links_between(image, parent, code) & ~(unsigned)LINK_JUMP_TO_START);
+	return code.start == before.end ||
+	       (!unwind_entry_at(unwind, before.end, &window, &between) &&
+		window.end == code.start);
+}
+
+/* A part that needs no frame starts as a function does, so only jumps give it away. A jump to its
+ * start may be a tail call, and clang and assembly make conditional ones too: to aligned functions
+ * a little further on, which is why code that lies so needs more proof. */
+static bool is_frameless_part(struct unwind *unwind, struct span code, struct span parent)
+{
+	const struct image *image = unwind->image;
+	bool aligned = code.start % FUNCTION_ALIGNMENT == 0;
+	unsigned proof = LINK_TO_MIDDLE;
+
+	if (follows(unwind, code, parent))
+		return !aligned && (links_between(image, code, parent) & LINK_TO_MIDDLE) &&
+		       links_between(image, parent, code);
+	if (!aligned || code.start < parent.start)
+		proof |= LINK_BRANCH_TO_START;
+	return (links_between(image, parent, code) & proof) ||
+	       (links_between(image, code, parent) & LINK_TO_MIDDLE);
 }
 
 static uint64_t find_jump_back(struct unwind *unwind, struct disasm *disasm, struct span fragment)
@@ -77,13 +120,14 @@ bool fragment_recognise(struct unwind *unwind, struct disasm *disasm,
 	enum start_frame frame = unwind_start_frame(unwind, entry);
 	struct unwind_entry previous;
 
+	/* The loader's resolvers for lazy binding start with the two words that the PLT pushes. */
 	if (entry->signal_frame || frame == START_OUTERMOST || frame == START_TWO_WORDS)
 		return false;
 	if (unwind_previous(unwind, entry, &previous) &&
 	    unwind_start_frame(unwind, &previous) == START_CALLED) {
 		*parent = previous.code.start;
 		return frame != START_CALLED ||
-		       is_frameless_part(unwind->image, entry->code, previous.code);
+		       is_frameless_part(unwind, entry->code, previous.code);
 	}
 	if (frame == START_CALLED)
 		return false;

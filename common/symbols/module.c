@@ -40,8 +40,8 @@ struct module {
 	struct ranges ranges;
 	struct variants variants;
 	struct sources sources;
-	VEC(struct function_name) names;
-	struct map name_at; /* from an address to an index in `names`, plus 1 */
+	struct map name_at, source_at; /* from an address to a string */
+	VEC(char *) strings;	       /* owns those */
 };
 
 static char *choose_name(const struct image *image, const char *path)
@@ -78,12 +78,11 @@ void module_close(struct module *module)
 {
 	if (!module)
 		return;
-	vec_each(name, &module->names) {
-		free((char *)name->name);
-		free((char *)name->src);
-	}
-	vec_free(&module->names);
+	vec_each(string, &module->strings)
+		free(*string);
+	vec_free(&module->strings);
 	map_deinit(&module->name_at);
+	map_deinit(&module->source_at);
 	sources_deinit(&module->sources);
 	variants_deinit(&module->variants);
 	ranges_deinit(&module->ranges);
@@ -175,27 +174,36 @@ static char *choose_function_name(struct module *module, uint64_t start)
 
 	if (is_private_to_c_library(module, named ? &own : NULL) &&
 	    variants_ifunc_of(&module->variants, start, &ifunc))
-		return spelling_of(ifunc.name);
+		return spelling_of(ifunc.name, false);
 	if (named)
-		return spelling_of(own.name);
+		return spelling_of(own.name, module_code_at(module, start).role == CODE_FRAGMENT);
 	if (is_program_entry(module, start))
 		return xstrdup("_start");
 	return xasprintf("%s+0x%" PRIx64, module->name, image_offset_of(&module->image, start));
 }
 
+/* Keeps a string until the module is closed. Keeping NULL records only that nothing was found. */
+static const char *keep(struct module *module, struct map *map, uint64_t address, char *string)
+{
+	vec_push(&module->strings, string);
+	map_set_pointer(map, address, string ? string : "");
+	return map_get_pointer(map, address);
+}
+
+const char *module_name_at(struct module *module, uint64_t start)
+{
+	const char *name = map_get_pointer(&module->name_at, start);
+
+	return name ? name
+		    : keep(module, &module->name_at, start, choose_function_name(module, start));
+}
+
 struct function_name module_function_name(struct module *module, uint64_t start)
 {
-	size_t known = map_get(&module->name_at, start);
+	const char *src = map_get_pointer(&module->source_at, start);
 
-	if (known)
-		return module->names.items[known - 1];
-
-	struct function_name name = {
-		.name = choose_function_name(module, start),
-		.src = sources_definition(&module->sources, start),
-	};
-
-	vec_push(&module->names, name);
-	map_set(&module->name_at, start, module->names.count);
-	return name;
+	if (!src)
+		src = keep(module, &module->source_at, start,
+			   sources_definition(&module->sources, start));
+	return (struct function_name){ module_name_at(module, start), *src ? src : NULL };
 }

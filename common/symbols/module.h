@@ -50,6 +50,9 @@ struct code_range module_code_at(struct module *module, uint64_t address);
 /* Names the function that starts at the address. */
 struct function_name module_function_name(struct module *module, uint64_t start);
 
+/* The name alone. It reads no DWARF, which costs about a millisecond for each source file. */
+const char *module_name_at(struct module *module, uint64_t start);
+
 /* The address of a symbol that the file defines, from .dynsym or else .symtab; 0 if none. */
 uint64_t module_symbol(struct module *module, const char *name);
 
@@ -62,5 +65,5 @@ uint64_t module_pointer(struct module *module, uint64_t address);
 /* True for the C library and its companions (libm, libpthread, libdl, librt; glibc or musl). */
 bool module_is_c_library(const struct module *module);
 
-/* True for the dynamic loader. */
+/* True for the dynamic loader. musl's one file is both that and the C library. */
 bool module_is_loader(const struct module *module);

@@ -5,21 +5,30 @@
 #include "common/symbols/demangle.h"
 #include "common/symbols/symtab.h"
 
-/* What compilers add to a function's name. A number may follow, after another dot. */
+/* What compilers add to a function's name, mostly with a dot and a number after it. */
 static const struct suffix {
 	const char *text;
 	bool fragment; /* it marks a part that is jumped to, not a copy that is called */
 } suffixes[] = {
-	{ ".cold", true },	 { ".__part", true },	   { ".eh", true },
-	{ ".constprop", false }, { ".isra", false },	   { ".part", false },
-	{ ".llvm", false },	 { ".lto_priv", false },   { ".clone", false },
-	{ ".__uniq", false },	 { ".localalias", false }, { ".specialized", false },
+	{ ".cold", true },	 /* gcc, clang and BOLT */
+	{ ".warm", true },	 /* BOLT */
+	{ ".__part", true },	 /* clang's sections for basic blocks */
+	{ ".eh", true },	 /* the same, for landing pads */
+	{ ".constprop", false }, /* gcc's copies */
+	{ ".isra", false },	   { ".part", false },
+	{ ".lto_priv", false }, /* static functions that had to be renamed */
+	{ ".llvm", false },	   { ".__uniq", false },
+	{ ".specialized", false }, /* clang's copies */
 };
 
-/* The suffix that the text starts with, or NULL. `*length` includes its number. */
-static const struct suffix *match_suffix(const char *text, size_t *length)
+struct match {
+	size_t length; /* 0 if the text starts with no suffix */
+	bool numbered, fragment;
+};
+
+static struct match match_suffix(const char *text)
 {
-	for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+	for (size_t i = 0; *text == '.' && i < COUNT_OF(suffixes); i++) {
 		size_t end = strlen(suffixes[i].text);
 
 		if (strncmp(text, suffixes[i].text, end) != 0)
@@ -27,47 +36,48 @@ static const struct suffix *match_suffix(const char *text, size_t *length)
 
 		size_t digits = text[end] == '.' ? strspn(text + end + 1, "0123456789") : 0;
 
-		*length = digits ? end + 1 + digits : end;
-		if (text[*length] == '\0' || text[*length] == '.')
-			return &suffixes[i];
+		if (digits)
+			end += 1 + digits;
+		if (text[end] == '\0' || text[end] == '.')
+			return (struct match){ end, digits > 0, suffixes[i].fragment };
 	}
-	return NULL;
+	return (struct match){ 0 };
 }
 
 size_t spelling_parent_length(const char *symbol)
 {
 	for (const char *dot = strchr(symbol, '.'); dot; dot = strchr(dot + 1, '.')) {
-		size_t length;
-		const struct suffix *suffix = match_suffix(dot, &length);
+		struct match match = match_suffix(dot);
 
-		if (suffix && suffix->fragment && !dot[length])
+		if (match.fragment && !dot[match.length])
 			return (size_t)(dot - symbol);
 	}
 	return 0;
 }
 
-static void remove_suffixes(char *name)
+/* With no number, a suffix may be part of the name: Go has "main.part" and "main.cold". */
+static void remove_suffixes(char *name, bool fragment)
 {
 	const char *from = name;
 	char *to = name;
 
 	while (*from) {
-		size_t length;
+		struct match match = match_suffix(from);
 
-		if (*from == '.' && from != name && match_suffix(from, &length))
-			from += length;
+		if (from != name && (match.numbered || (match.fragment && fragment)))
+			from += match.length;
 		else
 			*to++ = *from++;
 	}
 	*to = '\0';
 }
 
-char *spelling_of(const char *symbol)
+char *spelling_of(const char *symbol, bool fragment)
 {
 	char *name = xstrdup(symbol);
 
 	name[symbol_name_length(name)] = '\0';
-	remove_suffixes(name);
+	remove_suffixes(name, fragment);
 
 	const char *demangled = demangle(name);
 

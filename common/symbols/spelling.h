@@ -1,10 +1,12 @@
 /* From a symbol's name to the name that users know. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
-/* The name with no version and no suffix of an optimiser's, demangled. The caller frees it. */
-char *spelling_of(const char *symbol);
+/* The name with no version and no suffix of an optimiser's, demangled. The caller frees it. The
+ * symbol of a fragment gives its parent's name. */
+char *spelling_of(const char *symbol, bool fragment);
 
 /* If the symbol is spelt as a split-off part, as "scan.cold" is, the length of the parent's name
  * that it starts with; otherwise 0. */

@@ -77,6 +77,14 @@ uint64_t stub_thunk_end(struct disasm *disasm, struct cursor code)
 	return take_shape(disasm, &code, thunk_exit) ? code.address : 0;
 }
 
+static bool take_padding(struct disasm *disasm, struct cursor *code)
+{
+	while (code->address % PLT_ALIGNMENT)
+		if (disasm_next(disasm, code).kind != OP_NOP)
+			return false;
+	return true;
+}
+
 static bool take_plt_entry(struct disasm *disasm, struct cursor *code)
 {
 	struct cursor body = *code;
@@ -87,7 +95,7 @@ static bool take_plt_entry(struct disasm *disasm, struct cursor *code)
 	for (size_t i = 0; i < COUNT_OF(plt_shapes); i++) {
 		struct cursor rest = body;
 
-		if (take_shape(disasm, &rest, plt_shapes[i]) && rest.address % PLT_ALIGNMENT == 0) {
+		if (take_shape(disasm, &rest, plt_shapes[i]) && take_padding(disasm, &rest)) {
 			*code = rest;
 			return true;
 		}

@@ -5,31 +5,59 @@
 
 #define NO_BODY UINT64_MAX
 
-/* A GNU hash table does not state the count. The last symbol ends the chain that starts last. */
-static size_t count_by_gnu_hash(struct cursor table)
+/* Symbols stand in chains by bucket. Each has a word in `hashes`, which is odd at a chain's end. */
+struct gnu_hash {
+	struct cursor buckets, hashes;
+	uint64_t bucket_count; /* 0 if the file has no such table */
+	uint64_t first_hashed;
+};
+
+static struct gnu_hash read_gnu_hash(const struct image *image)
 {
-	uint64_t buckets = cursor_unsigned(&table, sizeof(Elf64_Word));
-	uint64_t first_hashed = cursor_unsigned(&table, sizeof(Elf64_Word));
-	uint64_t filter_words = cursor_unsigned(&table, sizeof(Elf64_Word));
+	uint64_t address = image_dynamic(image, DT_GNU_HASH);
+	struct cursor bytes = image_at(image, address);
+	struct gnu_hash table;
+
+	table.bucket_count = cursor_unsigned(&bytes, sizeof(Elf64_Word));
+	table.first_hashed = cursor_unsigned(&bytes, sizeof(Elf64_Word));
+
+	uint64_t filter_words = cursor_unsigned(&bytes, sizeof(Elf64_Word));
+
+	cursor_take(&bytes, sizeof(Elf64_Word) + filter_words * sizeof(Elf64_Xword));
+	table.buckets = bytes;
+	cursor_take(&bytes, table.bucket_count * sizeof(Elf64_Word));
+	table.hashes = bytes;
+	return address && !bytes.failed ? table : (struct gnu_hash){ 0 };
+}
+
+/* The ids of the symbols in the chain that starts with `first`. */
+static struct span chain_from(struct gnu_hash table, uint64_t first)
+{
+	struct span ids = { first, first };
+
+	if (!first || first < table.first_hashed)
+		return ids;
+	cursor_take(&table.hashes, (first - table.first_hashed) * sizeof(Elf64_Word));
+	for (uint64_t hash = 0; hash % 2 == 0 && table.hashes.left; ids.end++)
+		hash = cursor_unsigned(&table.hashes, sizeof(Elf64_Word));
+	return ids;
+}
+
+/* The table does not state the count. The last symbol ends the chain that starts last. */
+static size_t count_by_gnu_hash(struct gnu_hash table)
+{
 	uint64_t last = 0;
 
-	cursor_take(&table, sizeof(Elf64_Word) + filter_words * sizeof(Elf64_Xword));
-	for (uint64_t i = 0; i < buckets && !table.failed; i++) {
-		uint64_t chain = cursor_unsigned(&table, sizeof(Elf64_Word));
+	for (uint64_t i = 0; i < table.bucket_count; i++) {
+		uint64_t first = cursor_unsigned(&table.buckets, sizeof(Elf64_Word));
 
-		last = MAX(last, chain);
+		last = MAX(last, first);
 	}
-	if (last < first_hashed)
-		return first_hashed;
-	cursor_take(&table, (last - first_hashed) * sizeof(Elf64_Word));
-	while (!(cursor_unsigned(&table, sizeof(Elf64_Word)) & 1) && !table.failed)
-		last++;
-	return table.failed ? 0 : last + 1;
+	return last ? chain_from(table, last).end : table.first_hashed;
 }
 
 static size_t count_dynamic_symbols(const struct image *image)
 {
-	uint64_t gnu_hash = image_dynamic(image, DT_GNU_HASH);
 	uint64_t hash = image_dynamic(image, DT_HASH);
 
 	if (hash) {
@@ -37,7 +65,7 @@ static size_t count_dynamic_symbols(const struct image *image)
 
 		return cursor_unsigned(&chain_count, sizeof(Elf64_Word));
 	}
-	return gnu_hash ? count_by_gnu_hash(image_at(image, gnu_hash)) : 0;
+	return count_by_gnu_hash(read_gnu_hash(image));
 }
 
 static struct symbol_table locate_dynamic_table(const struct image *image)
@@ -273,15 +301,33 @@ static bool is_called(const struct symbol *symbol, const char *name, size_t leng
 	       (symbol->name[length] == '\0' || symbol->name[length] == '@');
 }
 
-uint64_t symtab_address_of(struct symtab *symtab, const char *name)
+static uint64_t find_among(struct symtab *symtab, struct span ids, const char *name)
 {
 	size_t length = strlen(name);
 	struct symbol symbol;
 
-	for (uint64_t id = 0; symtab_get(symtab, id, &symbol); id++)
+	for (uint64_t id = ids.start; id < ids.end && symtab_get(symtab, id, &symbol); id++)
 		if (is_called(&symbol, name, length))
 			return symbol.address;
 	return 0;
+}
+
+uint64_t symtab_address_of(struct symtab *symtab, const char *name)
+{
+	struct gnu_hash table = read_gnu_hash(symtab->image);
+
+	if (!table.bucket_count)
+		return find_among(symtab, EVERYWHERE, name);
+	cursor_take(&table.buckets, elf_gnu_hash(name) % table.bucket_count * sizeof(Elf64_Word));
+
+	uint64_t first = cursor_unsigned(&table.buckets, sizeof(Elf64_Word));
+	uint64_t found = find_among(symtab, chain_from(table, first), name);
+
+	locate_tables(symtab);
+
+	struct span full_table = { symtab->tables[TABLE_DYNAMIC].count, UINT64_MAX };
+
+	return found ? found : find_among(symtab, full_table, name);
 }
 
 /* The local symbols of one source file stand together, after a symbol that names the file. */
