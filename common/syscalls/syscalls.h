@@ -10,7 +10,8 @@
 #include <stdint.h>
 
 enum {
-	SYSCALL_ARGS = 6
+	SYSCALL_ARGS = 6,
+	SYSCALL_MAX_OUTPUTS = 4,
 };
 
 enum syscall_flag {
@@ -36,13 +37,28 @@ struct syscall_row {
 /* The row of a call, or NULL if the table has none. */
 const struct syscall_row *syscall_row(uint64_t number);
 
-/* One call on its way through the kernel. */
+/* Private to this folder: a place that one call may write to. rules.h explains the fields. */
+struct syscall_output {
+	uint64_t address;
+	uint32_t capacity; /* in bytes; in entries for vectors and arrays of messages */
+	uint16_t unit;
+	uint8_t shape, when, traits, arg, count_arg;
+};
+
+/* One call on its way through the kernel. If the kernel continues it as restart_syscall, it is
+ * still this call: keep the struct, and any scratch memory, and set the new result. */
 struct syscall_call {
 	uint64_t number;
 	uint64_t args[SYSCALL_ARGS];
 	int64_t result; /* may be one of the kernel's restart codes, -512 to -516 */
 	unsigned flags; /* enum syscall_flag, for these arguments */
 	int refusal;	/* as in the row, for these arguments */
+
+	/* Private to this folder. */
+	unsigned output_count;
+	struct syscall_output outputs[SYSCALL_MAX_OUTPUTS];
+	const void *scratch;   /* what syscall_copy_back copied from, or NULL */
+	int64_t kernel_result; /* the result before syscall_copy_back */
 };
 
 /* Checked access to the program's memory. Each returns false if any byte is out of reach. They
@@ -54,7 +70,8 @@ struct syscall_memory {
 
 enum syscall_range_flag {
 	RANGE_DATA = 1,	    /* bytes read from a file, socket or pipe */
-	RANGE_UNPROVEN = 2, /* the kernel may not have touched all of it: it may be unmapped */
+	RANGE_UNPROVEN = 2, /* the kernel may not have touched all of it: it may be unmapped,
+			     * or read-only */
 };
 
 typedef void syscall_range_fn(void *context, uint64_t address, uint64_t size, unsigned flags);
@@ -63,25 +80,31 @@ typedef void syscall_range_fn(void *context, uint64_t address, uint64_t size, un
  * overwrite but syscall_outputs needs. A call with no row is refused with ENOSYS. */
 void syscall_prepare(struct syscall_call *call, const struct syscall_memory *memory);
 
-/* After the call: visits ranges that cover every byte that it wrote to the program's memory. */
+/* After the call: visits ranges that cover every byte that it wrote to the program's memory.
+ * They may overlap. After a success this reads the call's vectors and lengths directly, so it must
+ * run in the program's address space. */
 void syscall_outputs(const struct syscall_call *call, const struct syscall_memory *memory,
 		     syscall_range_fn *visit, void *context);
 
-/* After a call of the write or send family: visits the bytes that it sent, in order. */
+/* After a call of the write or send family: visits the bytes that it sent, in order. Needs only
+ * `number`, `args` and `result`, and reads only through `memory`. */
 void syscall_sent(const struct syscall_call *call, const struct syscall_memory *memory,
 		  syscall_range_fn *visit, void *context);
 
 /* A call that may block must not write to the program's memory while other threads run. These
  * three make it write to scratch memory instead.
  *
- * The bytes of scratch memory that a prepared call needs; 0 if it writes nothing. */
+ * The bytes of scratch memory that a prepared call needs; 0 if it writes nothing or cannot block.
+ * Scratch memory starts on a page boundary. */
 size_t syscall_scratch_size(const struct syscall_call *call, const struct syscall_memory *memory);
 
-/* Fills `args` with the arguments to give the kernel, and `scratch` with what it will read. */
+/* Fills `args` with the arguments to give the kernel, and `scratch` with what it will read. Given
+ * less than it needs, but at least a page, it shortens reads of bytes to fit. */
 void syscall_redirect(const struct syscall_call *call, const struct syscall_memory *memory,
 		      void *scratch, size_t scratch_size, uint64_t args[SYSCALL_ARGS]);
 
 /* Copies what the kernel wrote, and no other byte, to where the program asked for it. Turns the
- * result into -EFAULT if that cannot be done. syscall_outputs then works as for any call. */
+ * result into -EFAULT if that cannot be done. syscall_outputs then works as for any call, but
+ * `scratch` must stay as it is until then: other threads may have changed the call's vectors. */
 void syscall_copy_back(struct syscall_call *call, const struct syscall_memory *memory,
 		       const void *scratch);
