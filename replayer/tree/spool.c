@@ -86,6 +86,14 @@ void spool_load(struct spool *spool, uint64_t offset)
 	transfer(spool, offset / SPOOL_BLOCK, false);
 }
 
+void *spool_edit(struct spool *spool, uint64_t offset)
+{
+	if (!spool_in_memory(spool, offset))
+		spool_load(spool, offset);
+	slot_of(spool, offset)->dirty = true;
+	return spool->window + (offset & spool->mask);
+}
+
 void *spool_append(struct spool *spool, size_t size, uint64_t *offset)
 {
 	ENSURE(size && size <= SPOOL_BLOCK);
@@ -95,8 +103,5 @@ void *spool_append(struct spool *spool, size_t size, uint64_t *offset)
 	spool->end += size;
 	if (*offset % SPOOL_BLOCK == 0)
 		claim_slot(spool, *offset);
-	else if (!spool_in_memory(spool, *offset))
-		spool_load(spool, *offset);
-	slot_of(spool, *offset)->dirty = true;
-	return spool->window + (*offset & spool->mask);
+	return spool_edit(spool, *offset);
 }

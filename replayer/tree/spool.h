@@ -32,8 +32,11 @@ void spool_init(struct spool *spool, size_t window_size);
 void spool_deinit(struct spool *spool);
 
 /* Makes room for a record, and gives its offset, which is never 0. Like spool_at, it returns a
- * pointer that lasts until the next call of either. */
+ * pointer that lasts until the next call of any function here. */
 void *spool_append(struct spool *spool, size_t size, uint64_t *offset);
+
+/* Like spool_at, for changing the record. */
+void *spool_edit(struct spool *spool, uint64_t offset);
 
 void spool_load(struct spool *spool, uint64_t offset);
 

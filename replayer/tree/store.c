@@ -14,6 +14,7 @@
 
 enum {
 	FIRST_BUCKETS = 256,
+	KEY_ROTATION = 23,
 	WINDOW_PER_TABLE = 4, /* the sharing table's limit is this many times under the window */
 	DETAIL_MAX = sizeof(struct detail_record) + STORE_PATH_MAX + WORD_BYTES,
 };
@@ -104,11 +105,16 @@ static uint64_t head_word(struct node_head head)
 	return word;
 }
 
-static uint64_t mix(uint64_t key, uint64_t word)
+/* Made for speed, with no step waiting on a product: a poor key can only cost some sharing. */
+static inline uint64_t share_key(struct node_head head, const struct child *children)
 {
-	unsigned __int128 product = (unsigned __int128)(key ^ word) * KEY_MULTIPLIER;
+	uint64_t key = head_word(head);
 
-	return (uint64_t)product ^ (uint64_t)(product >> 64);
+	for (size_t i = 0; i < head.count; i++)
+		key = (key << KEY_ROTATION | key >> (64 - KEY_ROTATION)) +
+		      (children[i].node + (children[i].repeat << FORM_BITS)) * KEY_MULTIPLIER;
+	key = (key ^ key >> 32) * KEY_MULTIPLIER;
+	return key ^ key >> 32;
 }
 
 static size_t staged_size(const struct node_store *store, struct node_head head)
@@ -154,8 +160,11 @@ static uint64_t weigh(struct node_store *store, struct node_head head, const str
 static NOINLINE node_id add_record(struct node_store *store, struct node_head head,
 				   const struct child *children, uint64_t key)
 {
-	struct node_record fixed = { hash_content(store, head, children),
-				     weigh(store, head, children), head };
+	struct node_record fixed = {
+		.hash = hash_content(store, head, children),
+		.weight = weigh(store, head, children),
+		.head = head,
+	};
 	size_t children_size = head.count * sizeof *children;
 	size_t detail_size = staged_size(store, head);
 	uint64_t offset;
@@ -199,12 +208,10 @@ static NOINLINE node_id make_node(struct node_store *store, struct child_stack *
 	struct node_head head = { function, (uint8_t)form, (uint8_t)marks,
 				  (uint16_t)(stack->count - base) };
 	const struct child *children = head.count ? stack->items + base : NULL;
-	uint64_t key = mix(0, head_word(head));
+	uint64_t key = share_key(head, children);
 
 	ENSURE(stack->count - base <= (size_t)PIECE_LENGTH * FORM_MASK);
 	stack->count = base;
-	for (size_t i = 0; i < head.count; i++)
-		key = mix(key, children[i].node + children[i].repeat * KEY_MULTIPLIER);
 	if (UNLIKELY(marks & MARK_DETAIL))
 		key = XXH3_64bits_withSeed(store->staged, store->staged->size, key);
 

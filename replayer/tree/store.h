@@ -88,6 +88,13 @@ struct call store_call(struct node_store *store, node_id node);
  * behind a promise are not counted. */
 uint64_t store_weight(struct node_store *store, node_id node);
 
+/* False for a plain leaf, which takes no room in the store and so cannot have a note. */
+bool store_takes_note(node_id node);
+
+/* One word beside each node, for a reader's own use. It starts as 0, and is no part of content. */
+uint64_t store_note(struct node_store *store, node_id node);
+void store_set_note(struct node_store *store, node_id node, uint64_t note);
+
 struct walk_frame {
 	node_id node;
 	uint64_t rounds; /* how many more times its children are due */
@@ -104,6 +111,12 @@ struct store_walk {
 
 /* Goes down to the children of a call, or the members of a list. */
 void store_walk_enter(struct store_walk *walk, node_id node);
+
+/* The same, to go through them `rounds` times, which is at least 1. */
+void store_walk_repeat(struct store_walk *walk, node_id node, uint64_t rounds);
+
+/* The index of the frame that entered the innermost call. */
+size_t store_walk_parent(const struct store_walk *walk);
 
 /* Gives the next child, which is always a call. After the last, returns false and goes back up. */
 bool store_walk_next(struct node_store *store, struct store_walk *walk, struct child *child);

@@ -51,6 +51,7 @@ struct node_head {
 struct node_record {
 	struct content_hash hash;
 	uint64_t weight;
+	uint64_t note;
 	struct node_head head;
 	struct child children[];
 };

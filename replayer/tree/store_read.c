@@ -66,9 +66,42 @@ struct call store_call(struct node_store *store, node_id node)
 	return call;
 }
 
+bool store_takes_note(node_id node)
+{
+	return node_has_record(node);
+}
+
+uint64_t store_note(struct node_store *store, node_id node)
+{
+	return node_has_record(node) ? node_record(store, node)->note : 0;
+}
+
+void store_set_note(struct node_store *store, node_id node, uint64_t note)
+{
+	ENSURE(node_has_record(node));
+
+	struct node_record *record = spool_edit(&store->spool, node_place(node) * WORD_BYTES);
+
+	record->note = note;
+}
+
 void store_walk_enter(struct store_walk *walk, node_id node)
 {
-	vec_push(walk, (struct walk_frame){ .node = node, .rounds = 1, .entered = true });
+	store_walk_repeat(walk, node, 1);
+}
+
+void store_walk_repeat(struct store_walk *walk, node_id node, uint64_t rounds)
+{
+	vec_push(walk, (struct walk_frame){ .node = node, .rounds = rounds, .entered = true });
+}
+
+size_t store_walk_parent(const struct store_walk *walk)
+{
+	size_t at = walk->count - 1;
+
+	while (!walk->items[at].entered)
+		at--;
+	return at;
 }
 
 static bool next_member(struct node_store *store, struct walk_frame *frame, struct child *member)

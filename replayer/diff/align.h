@@ -1,0 +1,36 @@
+/* Walks two trees in step, and finds where they differ. */
+#pragma once
+
+#include "replayer/diff/view.h"
+
+enum change {
+	CHANGE_REPLACED,
+	CHANGE_ONLY_A,
+	CHANGE_ONLY_B,
+	CHANGE_REPEAT,
+	CHANGE_RESULT,
+};
+
+struct difference {
+	enum change change;
+	const char *thread;
+	const node_id *path; /* the enclosing calls in A, outermost first */
+	size_t depth;
+	/* The first call on each side, whose node is 0 if there is none. A result with neither is
+	 * the program's exit. */
+	struct child calls[SIDES];
+	uint64_t block[SIDES]; /* how many calls in a row differ, with those; else 0 */
+	uint64_t times;	       /* how often it happened, through repeats of the calls around it */
+	uint64_t likeness; /* equal for the same change to the same functions in the same place */
+	uint64_t position; /* of the first difference: how many shown calls came before it */
+};
+
+/* Returns whether to go on. The difference lasts for the call. */
+typedef bool difference_fn(void *context, const struct difference *difference);
+
+/* Visits the differences, thread by thread, in the order in which they happened. What one tree has
+ * beyond the place where the other was cut, or breaks off, is not a difference. */
+void align_views(struct view views[SIDES], difference_fn *visit, void *context);
+
+/* Whether both trees say how the program ended, and disagree. */
+bool align_exits_differ(const struct view views[SIDES]);

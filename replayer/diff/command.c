@@ -1,0 +1,206 @@
+/* The diff command: its options, its files and its exit status. */
+#include "common/base/commands.h"
+#include "common/base/diag.h"
+#include "replayer/diff/read_tree.h"
+#include "replayer/diff/report.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <getopt.h>
+#include <limits.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define STORE_BUDGET MIB(40) /* for each tree */
+
+enum {
+	STATUS_SAME = 0,
+	STATUS_DIFFERENT = 1,
+	STATUS_TROUBLE = 2,
+};
+
+enum {
+	OPTION_JSON = UCHAR_MAX + 1,
+	OPTION_ALL,
+	OPTION_IGNORE,
+	OPTION_LIMIT,
+	OPTION_HELP,
+};
+
+static const char help[] =
+	"Usage: calltrace diff [--json] [--all] [--ignore GLOB] [--limit N] A B\n"
+	"\n"
+	"Compares two tree files, and shows where their calls differ. One may be -, for\n"
+	"standard input.\n"
+	"\n"
+	"Options:\n"
+	"  --json         print one JSON object, with every difference\n"
+	"  --all          also compare the dynamic loader, the inside of the C library, and\n"
+	"                 system calls that only manage memory\n"
+	"  --ignore GLOB  leave out calls to these functions with all that is under them, and\n"
+	"                 system calls on these paths; may be given more than once\n"
+	"  --limit N      list at most N differences, not as many as fit 60 lines\n"
+	"  -h, --help     print this help\n"
+	"\n"
+	"Exit status: 0 same, 1 different, 2 trouble, or no difference but a tree is partial.\n"
+	"\n"
+	"Example:\n"
+	"  calltrace record -o good.dir ./prog good.txt; calltrace tree good.dir > good.json\n"
+	"  calltrace record -o bad.dir ./prog bad.txt; calltrace tree bad.dir > bad.json\n"
+	"  calltrace diff good.json bad.json\n";
+
+struct diff_options {
+	const char *files[SIDES];
+	struct noise_options noise;
+	uint64_t limit;
+	bool json, help;
+};
+
+static uint64_t parse_limit(const char *text)
+{
+	uint64_t limit = strspn(text, "0123456789") == strlen(text) ? strtoull(text, NULL, 10) : 0;
+
+	if (!limit)
+		diag_fail("diff: --limit takes a number from 1 up, not \"%s\"", text);
+	return limit;
+}
+
+static void parse_option(struct diff_options *options, int letter, const char *word)
+{
+	if (letter == OPTION_JSON)
+		options->json = true;
+	else if (letter == OPTION_ALL)
+		options->noise.all = true;
+	else if (letter == OPTION_IGNORE)
+		vec_push(&options->noise.ignore, optarg);
+	else if (letter == OPTION_LIMIT)
+		options->limit = parse_limit(optarg);
+	else if (letter == OPTION_HELP || letter == 'h')
+		options->help = true;
+	else if (letter == ':')
+		diag_fail("diff: %s needs a value; see calltrace diff --help", word);
+	else if (optopt && optopt <= UCHAR_MAX)
+		diag_fail("diff: unknown option -%c; see calltrace diff --help", optopt);
+	else
+		diag_fail("diff: unknown option %s; see calltrace diff --help", word);
+}
+
+static bool is_standard_input(const char *file)
+{
+	return strcmp(file, "-") == 0;
+}
+
+static void parse_options(struct diff_options *options, int argc, char **argv)
+{
+	static const struct option known[] = {
+		{ "json", no_argument, NULL, OPTION_JSON },
+		{ "all", no_argument, NULL, OPTION_ALL },
+		{ "ignore", required_argument, NULL, OPTION_IGNORE },
+		{ "limit", required_argument, NULL, OPTION_LIMIT },
+		{ "help", no_argument, NULL, OPTION_HELP },
+		{ NULL, 0, NULL, 0 },
+	};
+
+	optind = 0;
+	for (int letter; (letter = getopt_long(argc, argv, ":h", known, NULL)) != -1;)
+		parse_option(options, letter, argv[optind - 1]);
+	if (options->help)
+		return;
+	if (argc - optind != SIDES)
+		diag_fail("diff: takes two trees, but got %d; see calltrace diff --help",
+			  argc - optind);
+	options->files[SIDE_A] = argv[optind];
+	options->files[SIDE_B] = argv[optind + 1];
+	if (is_standard_input(options->files[SIDE_A]) && is_standard_input(options->files[SIDE_B]))
+		diag_fail("diff: only one tree can come from standard input");
+}
+
+static int open_tree(const char *file, const char *name)
+{
+	int fd = is_standard_input(file) ? dup(STDIN_FILENO) : open(file, O_RDONLY | O_CLOEXEC);
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status) != 0)
+		diag_fail("%s: %s", name, strerror(errno));
+	if (S_ISDIR(status.st_mode))
+		diag_fail("%s is a folder, not a tree file; make a tree from a trace with: "
+			  "calltrace tree %s > tree.json",
+			  name, name);
+	return fd;
+}
+
+/* Both are opened first, so that a mistyped name does not wait for a large file. */
+static void read_trees(struct tree trees[SIDES], const char *const files[SIDES],
+		       const char *names[SIDES])
+{
+	int fds[SIDES];
+
+	for (enum side side = 0; side < SIDES; side++) {
+		names[side] = is_standard_input(files[side]) ? "standard input" : files[side];
+		fds[side] = open_tree(files[side], names[side]);
+	}
+	for (enum side side = 0; side < SIDES; side++) {
+		trees[side] = (struct tree){ .functions = functions_create() };
+		trees[side].store = store_create(trees[side].functions, STORE_BUDGET);
+
+		AUTO_FREE char *error = tree_read_json(&trees[side], fds[side]);
+
+		if (error)
+			diag_fail("%s: %s", names[side], error);
+		close(fds[side]);
+	}
+}
+
+static bool wants_colour(void)
+{
+	const char *no_colour = getenv("NO_COLOR");
+	const char *terminal = getenv("TERM");
+
+	return isatty(STDOUT_FILENO) && !(no_colour && *no_colour) &&
+	       !(terminal && strcmp(terminal, "dumb") == 0);
+}
+
+static int compare_files(const struct diff_options *options, struct output *out)
+{
+	struct tree trees[SIDES];
+	const char *names[SIDES];
+	struct comparison comparison;
+
+	read_trees(trees, options->files, names);
+	comparison_init(&comparison, trees, names, &options->noise);
+	vec_each(warning, &comparison.warnings)
+		diag_warn("warning: %s", *warning);
+
+	bool differ = options->json ? report_json(&comparison, options->limit, out)
+				    : report_text(&comparison, options->limit, wants_colour(), out);
+	bool partial = comparison_is_partial(&comparison);
+
+	comparison_deinit(&comparison);
+	for (enum side side = 0; side < SIDES; side++) {
+		store_destroy(trees[side].store);
+		functions_destroy(trees[side].functions);
+		tree_deinit(&trees[side]);
+	}
+	return differ ? STATUS_DIFFERENT : partial ? STATUS_TROUBLE : STATUS_SAME;
+}
+
+int diff_command(int argc, char **argv)
+{
+	struct diff_options options = { 0 };
+	struct output out;
+	int status = STATUS_SAME;
+
+	parse_options(&options, argc, argv);
+	output_init(&out, STDOUT_FILENO);
+	if (options.help)
+		output_text(&out, help);
+	else
+		status = compare_files(&options, &out);
+	vec_free(&options.noise.ignore);
+
+	int error = output_finish(&out);
+
+	if (error && error != -EPIPE)
+		diag_fail("cannot write to standard output: %s", strerror(-error));
+	return status;
+}

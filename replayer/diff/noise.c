@@ -1,0 +1,95 @@
+/* The rules for which calls a diff leaves out. */
+#include "replayer/diff/noise.h"
+
+#include "common/base/macros.h"
+#include "common/syscalls/syscalls.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+enum {
+	ANYONE = ~0,
+	SYSCALL_NUMBERS = 1024,
+};
+
+/* The first rule that fits decides. */
+static const struct {
+	int callers, callees;
+	enum noise noise;
+} rules[] = {
+	{ ANYONE, ROLE_IGNORED, NOISE_IGNORED },
+	/* The loader and its helpers. The constructors that it runs are the program's. */
+	{ ANYONE, ROLE_LOADER, NOISE_LOADER },
+	{ ROLE_LOADER, ROLE_LIBC | ROLE_SYSCALL | ROLE_MEMORY, NOISE_LOADER },
+	/* The inside of a C library function, but not its callbacks or its system calls. */
+	{ ROLE_LIBC, ROLE_LIBC, NOISE_LIBC },
+	/* When these come depends on addresses, and on the size of the environment. */
+	{ ANYONE, ROLE_MEMORY, NOISE_MEMORY },
+};
+
+static const struct {
+	const char *glob;
+	enum role role;
+} modules[] = {
+	{ "ld-linux*.so*", ROLE_LOADER },
+	{ "ld-2.*.so", ROLE_LOADER },
+	{ "ld.so*", ROLE_LOADER },
+	{ "libc.so*", ROLE_LIBC },
+	{ "libm.so*", ROLE_LIBC },
+	{ "libpthread.so*", ROLE_LIBC },
+	{ "libdl.so*", ROLE_LIBC },
+	{ "librt.so*", ROLE_LIBC },
+	/* musl is its own loader. */
+	{ "ld-musl-*", ROLE_LIBC },
+	{ "libc.musl-*", ROLE_LIBC },
+};
+
+const struct noise_name noise_names[NOISE_NONE] = {
+	[NOISE_LOADER] = { "loader", "of the dynamic loader" },
+	[NOISE_LIBC] = { "libc", "inside the C library" },
+	[NOISE_MEMORY] = { "memory", "that manage memory" },
+	[NOISE_IGNORED] = { "ignored", "that --ignore names" },
+};
+
+bool noise_ignores(const struct noise_options *options, const char *text)
+{
+	for (size_t i = 0; i < options->ignore.count; i++)
+		if (strcmp(options->ignore.items[i], text) == 0 ||
+		    fnmatch(options->ignore.items[i], text, 0) == 0)
+			return true;
+	return false;
+}
+
+static bool manages_memory(const char *name)
+{
+	for (uint64_t number = 0; number < SYSCALL_NUMBERS; number++) {
+		const struct syscall_row *row = syscall_row(number);
+
+		if (row && (row->flags & SYSCALL_MEMORY) && strcmp(row->name, name) == 0)
+			return true;
+	}
+	return false;
+}
+
+enum role noise_role(const struct noise_options *options, const struct function *function)
+{
+	if (noise_ignores(options, function->name))
+		return ROLE_IGNORED;
+	if (options->all)
+		return ROLE_PROGRAM;
+	if (function->kind == KIND_SYSCALL)
+		return manages_memory(function->name) ? ROLE_MEMORY : ROLE_SYSCALL;
+	if (function->kind == KIND_NATIVE && function->in)
+		for (size_t i = 0; i < COUNT_OF(modules); i++)
+			if (fnmatch(modules[i].glob, function->in, 0) == 0)
+				return modules[i].role;
+	return ROLE_PROGRAM;
+}
+
+enum noise noise_of_call(enum role caller, enum role callee)
+{
+	for (size_t i = 0; i < COUNT_OF(rules); i++)
+		if ((rules[i].callers & (int)caller) && (rules[i].callees & (int)callee))
+			return rules[i].noise;
+	return NOISE_NONE;
+}

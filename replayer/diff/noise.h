@@ -1,0 +1,46 @@
+/* Which calls a diff leaves out, because they vary between runs that did the same thing. */
+#pragma once
+
+#include "common/base/alloc.h"
+#include "replayer/tree/functions.h"
+
+#include <stdbool.h>
+
+/* What a function is, as far as the rules care. Bits, so that a rule can name several. */
+enum role {
+	ROLE_PROGRAM = 1 << 0,
+	ROLE_LOADER = 1 << 1,
+	ROLE_LIBC = 1 << 2,
+	ROLE_SYSCALL = 1 << 3,
+	ROLE_MEMORY = 1 << 4,  /* a system call that only manages memory */
+	ROLE_IGNORED = 1 << 5, /* named by --ignore */
+};
+
+enum noise {
+	NOISE_LOADER,
+	NOISE_LIBC,
+	NOISE_MEMORY,
+	NOISE_IGNORED,
+	NOISE_NONE,
+};
+
+struct noise_options {
+	bool all;
+	VEC(const char *) ignore; /* globs */
+};
+
+struct noise_name {
+	const char *key;   /* in "hidden" */
+	const char *words; /* follow "N calls" in the report */
+};
+
+extern const struct noise_name noise_names[NOISE_NONE];
+
+enum role noise_role(const struct noise_options *options, const struct function *function);
+
+/* Whether --ignore names this function or path. */
+bool noise_ignores(const struct noise_options *options, const char *text);
+
+/* Why a call is left out. Its children then take its place, and are judged with it as their
+ * caller; but NOISE_IGNORED takes them with it. */
+enum noise noise_of_call(enum role caller, enum role callee);

@@ -1,0 +1,151 @@
+/* The reader of tree files loses nothing, and survives any damage. */
+#include "replayer/diff/read_tree.h"
+#include "replayer/diff/report.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+
+#define READ_SIZE KIB(128) /* what the reader takes from a file at a time */
+
+static const char sample[] =
+	"{\"calltrace\":1,\n\"command\":[\"./prog\",\"größe 𝒻\"],\n\"threads\":[\n"
+	"{\"thread\":\"1\",\"started\":\"exec\",\"command\":[\"./prog\"],\"calls\":[\n"
+	"{\"fn\":\"main\",\"in\":\"prog\",\"end\":\"open\",\"inherited\":true,\"omitted\":3,"
+	"\"calls\":[\n"
+	"{\"fn\":\"fopen\",\"in\":\"libc.so.6\",\"calls\":[\n"
+	"{\"fn\":\"openat\",\"kind\":\"syscall\",\"path\":\"a\\\"\\u0001\",\"ret\":-2,\"error\":"
+	"\"ENOENT\"}]},\n"
+	"{\"fn\":\"f\",\"repeat\":3,\"tail\":true},\n"
+	"{\"fn\":\"read\",\"kind\":\"syscall\",\"path\":\"b\",\"ret\":1,\"data\":"
+	"\"00000000000000ab\"},\n"
+	"{\"fn\":\"f\",\"repeat\":3,\"tail\":true},\n"
+	"{\"fn\":\"…::inner_space::Class::function\","
+	"\"sym\":\"outer_space::inner_space::Class::function\",\"src\":\"a.cc:1\"}]}]}],\n"
+	"\"modules\":[{\"name\":\"prog\",\"path\":\"/"
+	"prog\",\"hash\":\"9f\",\"names\":\"dwarf\",\"main\":true}],\n"
+	"\"select\":{\"root\":[\"m*\"]},\n\"folded\":[\"python3\"],\n"
+	"\"exit\":{\"signal\":\"SIGSEGV\"},\n\"complete\":false}\n";
+
+enum {
+	SAMPLE_SIZE = sizeof sample - 1
+};
+
+/* Returns whether the text is a tree. Either way it needs `unload`. */
+static bool load(struct tree *tree, const char *text, size_t size)
+{
+	AUTO_CLOSE int fd = memfd_create("tree", 0);
+
+	assert_int_equal(pwrite(fd, text, size, 0), size);
+	*tree = (struct tree){ .functions = functions_create() };
+	tree->store = store_create(tree->functions, 1);
+
+	AUTO_FREE char *error = tree_read_json(tree, fd);
+
+	assert_true(!error || strncmp(error, "offset ", strlen("offset ")) == 0);
+	return !error;
+}
+
+static void unload(struct tree *tree)
+{
+	store_destroy(tree->store);
+	functions_destroy(tree->functions);
+	tree_deinit(tree);
+}
+
+static void assert_reads_as_sample(const char *text, size_t size)
+{
+	AUTO_CLOSE int fd = memfd_create("written", 0);
+	char written[2 * sizeof sample] = "";
+	struct tree tree;
+
+	assert_true(load(&tree, text, size));
+	assert_int_equal(tree_write_json(&tree, fd), 0);
+	assert_int_equal(pread(fd, written, sizeof written - 1, 0), SAMPLE_SIZE);
+	assert_string_equal(written, sample);
+	unload(&tree);
+}
+
+static void a_tree_comes_back_wherever_a_read_ends(void **state)
+{
+	AUTO_FREE char *text = xmalloc(READ_SIZE + SAMPLE_SIZE);
+
+	(void)state;
+	for (size_t padding = READ_SIZE - SAMPLE_SIZE; padding <= READ_SIZE; padding++) {
+		memset(text, ' ', padding);
+		memcpy(text + padding, sample, SAMPLE_SIZE);
+		assert_reads_as_sample(text, padding + SAMPLE_SIZE);
+	}
+}
+
+static void every_cut_is_refused(void **state)
+{
+	struct tree tree;
+
+	(void)state;
+	for (size_t size = 0; size < SAMPLE_SIZE - strlen("\n"); size++) {
+		assert_false(load(&tree, sample, size));
+		unload(&tree);
+	}
+}
+
+/* Returns whether the trees differ, on which the two reports must agree. */
+static bool compare(struct tree trees[SIDES])
+{
+	AUTO_CLOSE int fd = memfd_create("report", 0);
+	struct noise_options options = { 0 };
+	struct comparison comparison;
+	struct output out;
+
+	output_init(&out, fd);
+	comparison_init(&comparison, trees, (const char *[]){ "a", "b" }, &options);
+
+	bool differ = report_json(&comparison, 0, &out);
+
+	assert_int_equal(report_text(&comparison, 0, true, &out), differ);
+	assert_int_equal(output_finish(&out), 0);
+	comparison_deinit(&comparison);
+	return differ;
+}
+
+static void a_changed_byte_is_refused_or_compared(void **state)
+{
+	static const char bytes[] = "{}[]\",:\\u09-.ne \n\x80\xff";
+	const size_t step = 4;
+	size_t refused = 0;
+	size_t different = 0;
+
+	(void)state;
+	for (size_t at = 0; at < SAMPLE_SIZE; at += step) {
+		char text[sizeof sample];
+		struct tree trees[SIDES];
+
+		memcpy(text, sample, sizeof sample);
+		text[at] = bytes[at / step % sizeof bytes];
+		if (load(&trees[SIDE_B], text, SAMPLE_SIZE)) {
+			assert_true(load(&trees[SIDE_A], sample, SAMPLE_SIZE));
+			different += compare(trees);
+			unload(&trees[SIDE_A]);
+		} else {
+			refused++;
+		}
+		unload(&trees[SIDE_B]);
+	}
+	assert_true(refused > SAMPLE_SIZE / step / 4);
+	assert_true(different > 0);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_tree_comes_back_wherever_a_read_ends),
+		cmocka_unit_test(every_cut_is_refused),
+		cmocka_unit_test(a_changed_byte_is_refused_or_compared),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
