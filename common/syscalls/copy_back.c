@@ -1,5 +1,4 @@
-/* Carries a finished call's outputs to the program: copies them out of scratch memory if the call
- * was redirected, and reports them at the program's own addresses. */
+/* Copies a redirected call's outputs from scratch memory to the program's. */
 #include <linux/errno.h>
 
 #include "common/syscalls/outputs.h"
@@ -30,16 +29,6 @@ static const struct scratch_piece *find_piece(const struct scratch_plan *plan, u
 	return NULL;
 }
 
-static void walk_redirected(const struct syscall_call *call, const struct syscall_memory *memory,
-			    syscall_range_fn *visit, void *context)
-{
-	const struct scratch_plan *plan = call->scratch;
-	struct syscall_call redirected = plan->call;
-
-	redirected.result = call->kernel_result;
-	syscall_walk_outputs(&redirected, memory, visit, context);
-}
-
 /* Stores the bytes of `now` that differ from `before`, and keeps what other threads have put in
  * the rest. `size` is at most MERGE_BYTES. */
 static bool merge_changes(const struct syscall_memory *memory, uint64_t to, const uint8_t *now,
@@ -65,6 +54,7 @@ static bool merge_changes(const struct syscall_memory *memory, uint64_t to, cons
 struct copier {
 	const struct scratch_plan *plan;
 	const struct syscall_memory *memory;
+	bool moved; /* the program's vectors no longer lead to the same buffers */
 	bool faulted;
 };
 
@@ -73,6 +63,7 @@ static void copy_range(void *context, uint64_t address, uint64_t size, unsigned 
 	struct copier *copier = context;
 	const struct scratch_piece *piece = find_piece(copier->plan, address);
 
+	copier->faulted |= copier->moved;
 	if (!piece || copier->faulted)
 		return;
 
@@ -95,58 +86,18 @@ static void copy_range(void *context, uint64_t address, uint64_t size, unsigned 
 void syscall_copy_back(struct syscall_call *call, const struct syscall_memory *memory,
 		       const void *scratch)
 {
-	struct copier copier = { .plan = scratch, .memory = memory };
-
 	if (!scratch_is_needed(call))
 		return;
-	call->scratch = scratch;
-	call->kernel_result = call->result;
-	walk_redirected(call, memory, copy_range, &copier);
+
+	const struct scratch_plan *plan = scratch;
+	struct copier copier = { .plan = plan, .memory = memory };
+	struct syscall_call redirected = plan->call;
+
+	/* syscall_outputs will follow the program's vectors, and must find there what we wrote. */
+	copier.moved = syscall_digest_buffers(call, memory) != plan->buffers_digest;
+	redirected.result = call->result;
+	syscall_walk_outputs(&redirected, memory, copy_range, &copier);
+	call->copied_back = true;
 	if (copier.faulted)
 		call->result = -EFAULT;
-}
-
-struct reporter {
-	const struct syscall_call *call;
-	syscall_range_fn *visit;
-	void *context;
-};
-
-static void report_range(void *context, uint64_t address, uint64_t size, unsigned traits)
-{
-	const struct reporter *reporter = context;
-
-	reporter->visit(reporter->context, address, size, traits & (RANGE_DATA | RANGE_UNPROVEN));
-}
-
-static void report_copied_range(void *context, uint64_t address, uint64_t size, unsigned traits)
-{
-	const struct reporter *reporter = context;
-	const struct scratch_piece *piece = find_piece(reporter->call->scratch, address);
-
-	if (piece) {
-		uint64_t offset = address - piece->stand_in;
-
-		if (traits & TRAITS_INEXACT && !piece->has_snapshot)
-			return;
-		address = piece->program + offset;
-		size = MIN(size, piece->size - offset);
-	}
-	/* Only a copy that succeeded shows that no other thread has unmapped the buffer. */
-	if (!piece || traits & TRAITS_INEXACT || reporter->call->result == -EFAULT)
-		traits |= TRAIT_UNPROVEN;
-	report_range(context, address, size, traits);
-}
-
-void syscall_outputs(const struct syscall_call *call, const struct syscall_memory *memory,
-		     syscall_range_fn *visit, void *context)
-{
-	struct reporter reporter = { call, visit, context };
-
-	if (call->output_count == 0)
-		return;
-	if (call->scratch)
-		walk_redirected(call, memory, report_copied_range, &reporter);
-	else
-		syscall_walk_outputs(call, memory, report_range, &reporter);
 }

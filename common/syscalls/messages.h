@@ -6,7 +6,7 @@
 enum {
 	MESSAGE_TRUNC = 0x20,
 	MESSAGE_DONTWAIT = 0x40,
-	MAX_SPANS = 1024, /* in a vector; also the most messages that sendmmsg takes */
+	MAX_SPANS = 1024, /* in a vector; also the most messages in a batch */
 	SPANS_AT_ONCE = 16,
 };
 

@@ -35,5 +35,4 @@ enum {
 	NR_file_setattr = 469,
 	NR_listns = 470,
 	NR_rseq_slice_yield = 471,
-	NR_fchroot = 472,
 };

@@ -17,7 +17,8 @@ struct walk {
 	syscall_read_fn *read;
 	syscall_range_fn *visit;
 	void *context;
-	bool failed; /* so nothing says how much was written, or that any address is good */
+	bool overfills; /* a short read may have written to the rest of its buffers */
+	bool failed;	/* so nothing says how much was written, or that any address is good */
 };
 
 static bool is_error(int64_t result)
@@ -44,21 +45,6 @@ static void emit(const struct walk *walk, uint64_t address, uint64_t size, unsig
 		    walk->failed ? TRAIT_UNPROVEN : traits & (TRAIT_DATA | TRAITS_INEXACT));
 }
 
-/* With O_DIRECT, the device fills the file's last block beyond the end of the file. Nothing here
- * knows a descriptor's flags, so any short read into a buffer fit for O_DIRECT is taken for one. */
-static void emit_rest_of_block(const struct walk *walk, struct span buffer, uint64_t filled)
-{
-	if ((buffer.address | buffer.size) % SECTOR_BYTES != 0)
-		return;
-
-	uint64_t end = MIN(ALIGN_UP(filled, PAGE_BYTES), buffer.size);
-	bool same_page = (buffer.address + filled - 1) / PAGE_BYTES ==
-			 (buffer.address + end - 1) / PAGE_BYTES;
-
-	emit(walk, buffer.address + filled, end - filled,
-	     same_page ? TRAIT_SPARSE : TRAIT_UNPROVEN);
-}
-
 /* Returns how many of `size` bytes went into this buffer. */
 static uint64_t emit_filled(const struct walk *walk, struct span buffer, uint64_t size,
 			    unsigned traits)
@@ -66,8 +52,8 @@ static uint64_t emit_filled(const struct walk *walk, struct span buffer, uint64_
 	uint64_t filled = MIN(size, buffer.size);
 
 	emit(walk, buffer.address, filled, traits);
-	if (traits & TRAIT_BLOCKS && filled < buffer.size)
-		emit_rest_of_block(walk, buffer, filled);
+	if (walk->overfills)
+		emit(walk, buffer.address + filled, buffer.size - filled, TRAIT_UNPROVEN);
 	return filled;
 }
 
@@ -78,7 +64,7 @@ static void walk_vector(const struct walk *walk, uint64_t address, uint64_t coun
 	struct span span;
 
 	span_reader_init(&reader, walk->read, address, count);
-	while (size > 0 && span_reader_next(&reader, &span))
+	while ((size > 0 || walk->overfills) && span_reader_next(&reader, &span))
 		size -= emit_filled(walk, span, size, traits);
 }
 
@@ -150,7 +136,9 @@ static void walk_output(const struct walk *walk, const struct syscall_call *call
 		walk_message(walk, output->address, count, output->traits);
 		break;
 	case SHAPE_MESSAGES:
-		walk_messages(walk, output->address, MIN(count, output->capacity), output->traits);
+		walk_messages(walk, output->address,
+			      MIN(walk->failed ? MAX_SPANS : count, output->capacity),
+			      output->traits);
 		break;
 	default:
 		emit(walk, buffer.address, buffer.size, output->traits);
@@ -167,10 +155,67 @@ void syscall_walk_outputs(const struct syscall_call *call, const struct syscall_
 		.read = failed ? memory->read : syscall_read_directly,
 		.visit = visit,
 		.context = context,
+		.overfills = call->flags & SYSCALL_DIRECT_IO,
 		.failed = failed,
 	};
 
 	for (unsigned i = 0; i < call->output_count; i++)
 		if (call->outputs[i].when & occasion)
 			walk_output(&walk, call, &call->outputs[i]);
+}
+
+bool syscall_may_overfill(const struct syscall_call *call)
+{
+	const struct syscall_output *output = &call->outputs[0];
+
+	if (call->output_count == 0 || !(output->traits & TRAIT_BLOCKS) || call->result <= 0)
+		return false;
+	return output->shape == SHAPE_VECTOR ||
+	       (call->result < output->capacity && output->capacity % SECTOR_BYTES == 0);
+}
+
+struct reporter {
+	syscall_range_fn *visit;
+	void *context;
+	bool copied_back;
+};
+
+static void report_range(void *context, uint64_t address, uint64_t size, unsigned traits)
+{
+	const struct reporter *reporter = context;
+
+	/* Only a full copy shows that no other thread unmapped the buffer during the wait. */
+	if (reporter->copied_back && traits & TRAIT_SPARSE)
+		traits |= TRAIT_UNPROVEN;
+	reporter->visit(reporter->context, address, size, traits & (RANGE_DATA | RANGE_UNPROVEN));
+}
+
+void syscall_outputs(const struct syscall_call *call, const struct syscall_memory *memory,
+		     syscall_range_fn *visit, void *context)
+{
+	struct reporter reporter = { visit, context, call->copied_back };
+
+	if (call->output_count > 0)
+		syscall_walk_outputs(call, memory, report_range, &reporter);
+}
+
+static void mix_range(void *context, uint64_t address, uint64_t size, unsigned traits)
+{
+	const uint64_t odd_multiplier = 0x9e3779b97f4a7c15;
+	uint64_t *digest = context;
+
+	(void)traits;
+	*digest = ((*digest + address) * odd_multiplier + size) * odd_multiplier;
+}
+
+uint64_t syscall_digest_buffers(const struct syscall_call *call,
+				const struct syscall_memory *memory)
+{
+	struct syscall_call faulted = *call;
+	uint64_t digest = 0;
+
+	/* After a fault, the walk visits all of every buffer. */
+	faulted.result = -EFAULT;
+	syscall_walk_outputs(&faulted, memory, mix_range, &digest);
+	return digest;
 }

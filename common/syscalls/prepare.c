@@ -189,7 +189,7 @@ void syscall_prepare(struct syscall_call *call, const struct syscall_memory *mem
 	call->flags = entry ? entry->row.flags : 0;
 	call->refusal = entry ? entry->row.refusal : ENOSYS;
 	call->output_count = 0;
-	call->scratch = NULL;
+	call->copied_back = false;
 	if (!entry || call->refusal)
 		return;
 	if (asks_not_to_wait(call, entry))

@@ -4,6 +4,7 @@
  * A buffer that cannot be written gets no stand-in. The kernel then fails on it in its own way and
  * at its own time: a pipe keeps its bytes, and a read at the end of a file still returns 0. */
 #include "common/syscalls/messages.h"
+#include "common/syscalls/outputs.h"
 #include "common/syscalls/rules.h"
 #include "common/syscalls/scratch.h"
 
@@ -186,7 +187,7 @@ static void place_message_parts(struct layout *layout, struct message *message, 
 static uint64_t place_messages(struct layout *layout, uint64_t address, uint64_t count,
 			       size_t stride, unsigned traits)
 {
-	struct span headers = { address, MIN(count * stride, (uint64_t)MAX_TRANSFER) };
+	struct span headers = { address, count * stride };
 	uint64_t copy = place(layout, headers, count > 1 ? TRAIT_UNPROVEN : TRAIT_SPARSE).address;
 	struct message message;
 
@@ -238,6 +239,8 @@ static uint64_t place_output(struct layout *layout, struct syscall_call *call,
 		return place_messages(layout, output->address, 1, sizeof(struct message),
 				      output->traits);
 	case SHAPE_MESSAGES:
+		output->capacity = MIN(output->capacity, (uint32_t)MAX_SPANS);
+		call->args[output->count_arg - 1] = output->capacity;
 		return place_messages(layout, output->address, output->capacity,
 				      sizeof(struct message_slot), output->traits);
 	default:
@@ -283,6 +286,7 @@ void syscall_redirect(const struct syscall_call *call, const struct syscall_memo
 					 .next = (uint64_t)(plan + 1) };
 
 		plan->call = *call;
+		plan->buffers_digest = syscall_digest_buffers(call, memory);
 		plan->pieces_end =
 			(void *)((uint8_t *)scratch + ALIGN_DOWN(scratch_size, sizeof(uint64_t)));
 		place_outputs(&layout, &plan->call);

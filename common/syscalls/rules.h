@@ -38,7 +38,7 @@ enum output_trait {
 	TRAIT_SPARSE = 1 << 2,	  /* all of it is writable, but the kernel skips some bytes */
 	TRAIT_INT_COUNT = 1 << 3, /* the count has 32 bits, and a negative one fails the call */
 	TRAIT_SHRINKS = 1 << 4,	  /* a lower count only makes the call return less */
-	TRAIT_BLOCKS = 1 << 5,	  /* under O_DIRECT, whole blocks are written whatever the result */
+	TRAIT_BLOCKS = 1 << 5,	  /* under O_DIRECT, a short read may write to all of it */
 	TRAITS_INEXACT = TRAIT_UNPROVEN | TRAIT_SPARSE,
 };
 

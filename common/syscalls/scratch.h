@@ -18,6 +18,7 @@ struct scratch_piece {
 
 struct scratch_plan {
 	struct syscall_call call; /* as the kernel gets it */
+	uint64_t buffers_digest;  /* of the program's buffers, before the wait */
 	struct scratch_piece *pieces_end;
 	size_t piece_count;
 };

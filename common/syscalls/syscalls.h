@@ -19,9 +19,10 @@ enum syscall_flag {
 	SYSCALL_SLEEPS = 1 << 1,    /* waiting is its purpose; comes with SYSCALL_MAY_BLOCK */
 	SYSCALL_MEMORY = 1 << 2,    /* only manages memory */
 	SYSCALL_WRITES_FILE =
-		1 << 3,		  /* changes the bytes or size of the file at `written_fd_arg` */
-	SYSCALL_OPENS = 1 << 4,	  /* its result is a new descriptor */
-	SYSCALL_UNKNOWN = 1 << 5, /* an ioctl or the like whose writes the table cannot tell */
+		1 << 3,		    /* changes the bytes or size of the file at `written_fd_arg` */
+	SYSCALL_OPENS = 1 << 4,	    /* its result is a new descriptor */
+	SYSCALL_UNKNOWN = 1 << 5,   /* an ioctl or the like whose writes the table cannot tell */
+	SYSCALL_DIRECT_IO = 1 << 6, /* set by the caller; see syscall_may_overfill */
 };
 
 /* Argument positions are stored from 1, so that 0 means none. */
@@ -57,8 +58,7 @@ struct syscall_call {
 	/* Private to this folder. */
 	unsigned output_count;
 	struct syscall_output outputs[SYSCALL_MAX_OUTPUTS];
-	const void *scratch;   /* what syscall_copy_back copied from, or NULL */
-	int64_t kernel_result; /* the result before syscall_copy_back */
+	bool copied_back;
 };
 
 /* Checked access to the program's memory. Each returns false if any byte is out of reach. They
@@ -79,6 +79,10 @@ typedef void syscall_range_fn(void *context, uint64_t address, uint64_t size, un
 /* Before the call: given `number` and `args`, fills in the rest, and notes what the kernel will
  * overwrite but syscall_outputs needs. A call with no row is refused with ENOSYS. */
 void syscall_prepare(struct syscall_call *call, const struct syscall_memory *memory);
+
+/* After the call: whether it is a read that, under O_DIRECT, may have written past its result. If
+ * so, and the descriptor has O_DIRECT, add SYSCALL_DIRECT_IO to `flags` before syscall_outputs. */
+bool syscall_may_overfill(const struct syscall_call *call);
 
 /* After the call: visits ranges that cover every byte that it wrote to the program's memory.
  * They may overlap. After a success this reads the call's vectors and lengths directly, so it must
@@ -104,7 +108,7 @@ void syscall_redirect(const struct syscall_call *call, const struct syscall_memo
 		      void *scratch, size_t scratch_size, uint64_t args[SYSCALL_ARGS]);
 
 /* Copies what the kernel wrote, and no other byte, to where the program asked for it. Turns the
- * result into -EFAULT if that cannot be done. syscall_outputs then works as for any call, but
- * `scratch` must stay as it is until then: other threads may have changed the call's vectors. */
+ * result into -EFAULT if that cannot be done, or if another thread changed the call's vectors.
+ * syscall_outputs then works as for any call, and no longer needs `scratch`. */
 void syscall_copy_back(struct syscall_call *call, const struct syscall_memory *memory,
 		       const void *scratch);

@@ -429,7 +429,7 @@ static const struct table_entry entries[] = {
 	ROW(copy_file_range, WRITES(3), FD(1), OUT(OFFSET(2), OFFSET(4))),
 	ROW(preadv2, BLOCKS, FD(1), OUT(VECTOR(FILE_TRAITS))),
 	ROW(pwritev2, BLOCKS_WRITES(1), FD(1)),
-	ROW(pkey_mprotect, REFUSED(ENOSYS)),
+	ROW(pkey_mprotect, MEMORY),
 	ROW(pkey_alloc, REFUSED(ENOSPC)),
 	ROW(pkey_free, REFUSED(EINVAL)),
 	ROW(statx, AT_PATH, OUT(OBJECT(5, struct statx))),
@@ -485,7 +485,6 @@ static const struct table_entry entries[] = {
 	NEW(file_setattr, AT_PATH),
 	NEW(listns, OUT(FILLED(2, 3, sizeof(uint64_t), 0))),
 	NEW(rseq_slice_yield, REFUSED(ENOSYS)),
-	NEW(fchroot, FD(1)),
 };
 
 const struct table_entry *syscall_entry(uint64_t number)
