@@ -40,7 +40,7 @@ ALLOCATES void *vec_grow(void *items, size_t *capacity, size_t wanted, size_t it
 #define vec_last(vec) (&(vec)->items[(vec)->count - 1])
 #define vec_free(vec) (free((vec)->items), (vec)->items = NULL, (vec)->count = (vec)->capacity = 0)
 #define vec_each(item, vec)                                                                        \
-	for (__typeof__((vec)->items)(item) = (vec)->items;                                        \
+	for (__typeof__ (&*(vec)->items)(item) = (vec)->items;                                     \
 	     (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
 /* Makes `to`, which owns nothing yet, a copy of `from`. */

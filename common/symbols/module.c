@@ -108,6 +108,13 @@ bool module_is_loader(const struct module *module)
 	return module->traits & LOADER;
 }
 
+bool module_is_go(const struct module *module)
+{
+	struct section section;
+
+	return image_find_section(&module->image, ".go.buildinfo", &section);
+}
+
 const char *module_names_source(struct module *module)
 {
 	if (sources_present(&module->sources))

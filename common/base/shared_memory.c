@@ -1,0 +1,39 @@
+/* Memory that the supervisor shares with traced processes. */
+#include "common/base/shared_memory.h"
+
+#include "common/base/diag.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+void shared_memory_init(struct shared_memory *memory, size_t size)
+{
+	memory->size = size;
+	memory->fd = memfd_create("calltrace", MFD_CLOEXEC);
+	if (memory->fd < 0 || ftruncate(memory->fd, (off_t)size))
+		diag_fail("cannot make %zu bytes of shared memory: %s", size, strerror(errno));
+	memory->view = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, memory->fd, 0);
+	if (memory->view == MAP_FAILED)
+		diag_fail("cannot map %zu bytes of shared memory: %s", size, strerror(errno));
+}
+
+void shared_memory_deinit(struct shared_memory *memory)
+{
+	munmap(memory->view, memory->size);
+	shared_memory_seal(memory);
+}
+
+void shared_memory_seal(struct shared_memory *memory)
+{
+	if (memory->fd >= 0)
+		close(memory->fd);
+	memory->fd = -1;
+}
+
+void shared_memory_discard(const struct shared_memory *memory, size_t offset, size_t size)
+{
+	if (madvise(memory->view + offset, size, MADV_REMOVE))
+		memset(memory->view + offset, 0, size);
+}

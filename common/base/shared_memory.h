@@ -1,0 +1,21 @@
+/* Memory that the supervisor shares with traced processes. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct shared_memory {
+	int fd;
+	uint8_t *view; /* the supervisor's mapping */
+	size_t size;
+};
+
+/* Makes zeroed memory that costs nothing until it is touched, or fails with a message. */
+void shared_memory_init(struct shared_memory *memory, size_t size);
+void shared_memory_deinit(struct shared_memory *memory);
+
+/* Closes the descriptor, once no further process needs to map the memory. */
+void shared_memory_seal(struct shared_memory *memory);
+
+/* Zeroes a range and gives its pages back. */
+void shared_memory_discard(const struct shared_memory *memory, size_t offset, size_t size);

@@ -1,0 +1,23 @@
+/* Recognising a CPython interpreter in a file, and the places in it that matter. */
+#pragma once
+
+#include "common/python/watch.h"
+#include "common/symbols/module.h"
+
+/* Addresses are the module's own. */
+struct python_interpreter {
+	const struct python_layout *layout;
+	struct code_range evaluate;	 /* _PyEval_EvalFrameDefault */
+	struct code_range evaluate_cold; /* its split-off part; empty if it has none */
+	uint64_t free_code;		 /* the code type's tp_dealloc */
+};
+
+/* Returns NULL if the module is no interpreter, and with a warning if its layout is unknown.
+ * The caller frees the result. */
+struct python_interpreter *python_recognise(struct module *module);
+
+static inline bool python_is_evaluating(const struct python_interpreter *python, uint64_t address)
+{
+	return (address >= python->evaluate.start && address < python->evaluate.end) ||
+	       (address >= python->evaluate_cold.start && address < python->evaluate_cold.end);
+}

@@ -1,0 +1,44 @@
+/* What the replaying runtime needs in order to follow CPython's frames. */
+#pragma once
+
+#include <stdint.h>
+
+/* How a version reveals that the current frame has changed. */
+enum python_method {
+	PYTHON_BY_ENTRY = 1, /* each frame is one call of the evaluation function */
+	PYTHON_BY_POLLING,   /* look before each call and indirect jump in that function */
+	PYTHON_BY_STORES,    /* look after each store to the thread state's field */
+};
+
+/* Offsets of the fields that are read, for one build of the interpreter. */
+struct python_layout {
+	uint8_t minor, free_threaded, method;
+	uint16_t thread_frame;	/* tstate: current_frame, or cframe when polling */
+	uint16_t cframe_frame;	/* cframe: current_frame */
+	uint16_t thread_raised; /* tstate: curexc_type, or current_exception */
+	uint16_t thread_exc_info;
+	uint16_t frame_code, frame_previous, frame_owner;
+	uint16_t code_flags, code_line, code_file, code_name, code_first_traceable;
+	uint16_t object_size; /* also a string's length */
+	uint16_t string_state, string_ascii_data, string_data, string_state_shift;
+	uint16_t type_dealloc;
+};
+
+enum {
+	PYTHON_NESTING_MAX = 16
+};
+
+/* For each thread. The supervisor swaps it when threads change. */
+struct python_thread {
+	uint64_t state;		/* the thread state in use, or 0 outside the interpreter */
+	uint64_t frame_negated; /* the last frame seen, ready for a comparison that keeps flags */
+	uint64_t nesting;
+	struct {
+		uint64_t sp, state;
+	} outer[PYTHON_NESTING_MAX]; /* thread states to go back to, and when */
+};
+
+struct python_watch {
+	struct python_layout layout;
+	struct python_thread thread;
+};

@@ -1,0 +1,202 @@
+/* The memory through which translated code, the runtime and the supervisor talk. */
+#pragma once
+
+#include "common/python/watch.h"
+#include "common/runtime/layout.h"
+#include "common/runtime/recording.h"
+#include "common/trace/records.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Why the runtime was entered. Translated code arrives with the program's rcx and r11 in their
+ * spill slots, the program's pc in r11 and, where it has one, a continuation in rcx. */
+enum runtime_entry {
+	ENTRY_DIRECT, /* these three want the translation of pc for that way of arriving */
+	ENTRY_JUMP,
+	ENTRY_RETURN,
+	ENTRY_STALE, /* the code at pc has changed since it was translated */
+	ENTRY_UNSUPPORTED,
+	ENTRY_TICK,
+	ENTRY_SYSCALL,
+	ENTRY_INPUT, /* control.input says which */
+	ENTRY_STACK_SWITCH,
+	ENTRY_PYTHON_ENTER,
+	ENTRY_PYTHON_LEAVE,
+	ENTRY_PYTHON_FRAME,
+	ENTRY_PYTHON_FREE_CODE,
+	ENTRY_FAULT, /* the last two come from the supervisor, which has set the registers */
+	ENTRY_RESUME,
+};
+
+/* What the runtime wants of the supervisor. Only the thread that has the turn may ask. */
+enum host_request {
+	HOST_NONE,
+	HOST_TRANSLATE,	   /* (pc, enum runtime_entry) */
+	HOST_CODE_CHANGED, /* (start, end, enum code_change) */
+	HOST_LOG,	   /* recording: the log is full; replay: it is used up */
+	HOST_MAPPED, /* (number, result, its arguments): a call involved a file or shared memory */
+	HOST_SHARED_SETTLED,  /* replies whether the others that share our memory have made way */
+	HOST_SHARED_TURN,     /* (the image that ran last): log what it changed */
+	HOST_WILL_WRITE_FILE, /* (device, inode) of a watched file */
+	HOST_WROTE_FILE,      /* (offset, size) in that file */
+	HOST_WROTE_MEMORY,    /* (address, size), through /proc/self/mem */
+	HOST_DELIVER_SIGNAL,  /* (the number of the call just made, or NO_CALL); does not return */
+	HOST_SIGNAL_RETURN,   /* returns only if a signal has to be delivered first */
+	HOST_SNAPSHOT,	  /* (after, number, request): brackets a call whose writes are unknown */
+	HOST_FILTER_PROC, /* (fd, copy): replies whether it put a cleaned version in the copy */
+	HOST_NOTICE,	  /* (enum notice, two values) */
+	HOST_RECORD,	  /* replay: act on the record at the cursor */
+	HOST_EVENTS,	  /* replay: the buffer of call events is full */
+	HOST_DIVERGED,	  /* replay: (enum divergence, value); does not return */
+};
+
+#define NO_CALL UINT64_MAX
+
+enum {
+	SYSCALL_INSN_LENGTH = 2
+};
+
+enum code_change {
+	CODE_UNMAPPED,
+	CODE_PROTECTED, /* its protection or content may differ, but it is still the same file */
+};
+
+enum divergence {
+	DIVERGED_POINT,	 /* value: the enum point_kind that was reached */
+	DIVERGED_OUTPUT, /* other bytes were about to be written */
+	DIVERGED_MEMORY, /* value: what the call returned */
+	DIVERGED_RECORD, /* the record makes no sense here */
+};
+
+enum input_kind {
+	INPUT_CPUID,	 /* not run by translated code */
+	INPUT_REGISTERS, /* run when recording, skipped in replay */
+	INPUT_REGISTERS_AND_FLAGS,
+	INPUT_RANDOM_16, /* likewise, but a seed may stand in */
+	INPUT_RANDOM_32,
+	INPUT_RANDOM_64,
+	INPUT_X87_ENVIRONMENT, /* these run in both, and save state at control.input_address */
+	INPUT_FXSAVE,
+	INPUT_XSAVE,
+};
+
+struct input_instruction {
+	uint8_t kind; /* enum input_kind */
+	uint8_t length;
+	uint16_t registers; /* a bit for each that it writes */
+};
+
+/* Ticks are counted down in several lanes, so that a call and its return do not wait for each
+ * other's store. Only their sum means anything. */
+enum tick_lane {
+	LANE_RETURNS,
+	LANE_BRANCHES,
+	TICK_LANES
+};
+
+/* A range of the program's code, and the word in the cache that locates its index. */
+struct code_window {
+	uint64_t start, end;
+	uint64_t key_base;
+	uint64_t locator_at; /* 0 if nothing is translated */
+};
+
+enum {
+	CODE_WINDOWS_MAX = 2048
+};
+
+/* What replay needs besides. */
+struct replay_control {
+	uint32_t log_size, log_cursor;
+	uint32_t stopped_at; /* enum point_kind; POINT_TICK if the thread can run on */
+	bool wants_output, wants_events;
+	uint64_t events_end;
+	struct python_watch python;
+};
+
+struct control {
+	uint64_t spill_rcx, spill_r11, spill_rsp;
+	uint64_t thread; /* the address of the running thread's `struct runtime_thread` */
+	uint64_t next;	 /* where the runtime jumps as it leaves */
+	uint32_t entry;
+	uint32_t jump_source; /* names the function that made the last indirect branch */
+	uint64_t spill_other;
+	uint64_t events_cursor;
+
+	uint64_t lanes[TICK_LANES];
+	uint64_t ticks_ceiling; /* the tick count once every lane is at zero */
+	struct input_instruction input;
+	uint32_t generation; /* changes whenever translations are dropped */
+	uint64_t input_address;
+
+	uint32_t request; /* enum host_request */
+	uint64_t request_args[3];
+	int64_t reply;
+
+	struct recording_control recording;
+	struct replay_control replay;
+
+	uint32_t window_count;
+	struct code_window windows[CODE_WINDOWS_MAX]; /* sorted */
+};
+
+struct runtime_thread {
+	struct guest_regs regs;
+	uint64_t continuation;	 /* the translation to go on at, or 0 to look pc up */
+	uint32_t signal_pending; /* set by the supervisor, which holds the signal */
+	uint32_t generation;	 /* in which `continuation` is valid */
+	struct recording_thread recording;
+};
+
+/* Addresses within the runtime, at RUNTIME_SYMBOLS_AT. */
+struct runtime_symbols {
+	uint64_t reenter;      /* rsp: the thread; esi: enum runtime_entry */
+	uint64_t call;	       /* calls r12, then stops with the result in r12 */
+	uint64_t make_syscall; /* makes system call r12, likewise */
+	uint64_t attach;       /* runtime_attach */
+	uint64_t gate_check;   /* the program's calls: looks for a pending signal... */
+	uint64_t gate_return;  /* ...and then runs the `syscall` that ends here */
+	uint64_t own_return;   /* the end of the `syscall` that makes the runtime's own calls */
+};
+
+static inline uint64_t control_ticks(const struct control *control)
+{
+	uint64_t ticks = control->ticks_ceiling;
+
+	for (unsigned lane = 0; lane < TICK_LANES; lane++)
+		ticks -= control->lanes[lane];
+	return ticks;
+}
+
+/* Makes translated code enter the runtime once any lane has counted this many more ticks. */
+static inline void control_grant_ticks(struct control *control, uint64_t each_lane)
+{
+	control->ticks_ceiling = control_ticks(control) + TICK_LANES * each_lane;
+	for (unsigned lane = 0; lane < TICK_LANES; lane++)
+		control->lanes[lane] = each_lane;
+}
+
+static inline uint64_t thread_area(uint32_t slot)
+{
+	return REGION_BASE + THREADS_AT + (uint64_t)slot * THREAD_AREA_SIZE;
+}
+
+static inline bool region_overlaps(uint64_t start, uint64_t size)
+{
+	return start < REGION_BASE + REGION_SIZE && start + size > REGION_BASE;
+}
+
+_Static_assert(offsetof(struct control, spill_r11) == CONTROL_SPILL_R11, "layout.h");
+_Static_assert(offsetof(struct control, spill_rsp) == CONTROL_SPILL_RSP, "layout.h");
+_Static_assert(offsetof(struct control, thread) == CONTROL_THREAD, "layout.h");
+_Static_assert(offsetof(struct control, next) == CONTROL_NEXT, "layout.h");
+_Static_assert(offsetof(struct control, entry) == CONTROL_ENTRY, "layout.h");
+_Static_assert(offsetof(struct runtime_thread, regs.flags) == THREAD_FLAGS, "layout.h");
+_Static_assert(offsetof(struct runtime_thread, regs.pc) == THREAD_PC, "layout.h");
+_Static_assert(offsetof(struct runtime_thread, continuation) == THREAD_CONTINUATION, "layout.h");
+_Static_assert(offsetof(struct runtime_thread, signal_pending) == THREAD_SIGNAL_PENDING,
+	       "layout.h");
+_Static_assert(sizeof(struct control) <= LOG_AT - CONTROL_AT, "layout.h");
+_Static_assert(sizeof(struct runtime_thread) <= THREAD_SCRATCH_AT - THREAD_STACK_SIZE, "layout.h");

@@ -1,0 +1,178 @@
+/* The ways into and out of the runtime, and the only places where it makes system calls.
+ * Nothing here touches the program's stack, red zone or vector registers. */
+#include "common/runtime/layout.h"
+
+#define DIRECTION_FLAG 0x400
+#define OVERFLOW_BIT 11
+#define RESTART_ALWAYS -513
+
+	.intel_syntax noprefix
+	.hidden control
+
+	.section .entries, "ax"
+	.globl _start
+_start:
+	.set number, 0
+	.rept ENTRY_LIMIT
+	.balign ENTRY_STRIDE
+	mov dword ptr [rip + control + CONTROL_ENTRY], number
+	jmp enter
+	.set number, number + 1
+	.endr
+
+	.org RUNTIME_SYMBOLS_AT
+	.globl runtime_symbols
+	.hidden runtime_symbols
+runtime_symbols:
+	.quad reenter, call_and_stop, syscall_and_stop, runtime_attach
+	.quad gate_check, gate_return, own_return
+
+	.text
+
+/* Moves the registers that need no spill slot to or from the thread, which rsp points to. */
+.macro each_register move
+	\move rax, 0
+	\move rdx, 2
+	\move rbx, 3
+	\move rbp, 5
+	\move rsi, 6
+	\move rdi, 7
+	\move r8, 8
+	\move r9, 9
+	\move r10, 10
+	\move r12, 12
+	\move r13, 13
+	\move r14, 14
+	\move r15, 15
+.endm
+.macro save register, number
+	mov [rsp + 8 * \number], \register
+.endm
+.macro load register, number
+	mov \register, [rsp + 8 * \number]
+.endm
+
+enter:
+	mov [rip + control + CONTROL_SPILL_RSP], rsp
+	mov rsp, [rip + control + CONTROL_THREAD]
+	each_register save
+	mov [rsp + THREAD_CONTINUATION], rcx
+	mov [rsp + THREAD_PC], r11
+	mov rax, [rip + control + CONTROL_SPILL_RCX]
+	save rax, 1
+	mov rax, [rip + control + CONTROL_SPILL_RSP]
+	save rax, 4
+	mov rax, [rip + control + CONTROL_SPILL_R11]
+	save rax, 11
+	pushfq
+	pop rax
+	mov [rsp + THREAD_FLAGS], rax
+	mov esi, [rip + control + CONTROL_ENTRY]
+	test eax, DIRECTION_FLAG
+	jz reenter
+	cld
+reenter:
+	mov rdi, rsp
+	call runtime_handle
+leave_runtime:
+	mov [rip + control + CONTROL_NEXT], rax
+	mov ecx, [rsp + THREAD_FLAGS]
+	test ecx, DIRECTION_FLAG
+	jz 1f
+	std
+1:	/* Several times quicker than popf. */
+	mov ah, cl
+	bt ecx, OVERFLOW_BIT
+	setc al
+	add al, 0x7f
+	sahf
+	each_register load
+	load rcx, 1
+	load r11, 11
+	load rsp, 4
+	jmp [rip + control + CONTROL_NEXT]
+
+/* int64_t runtime_gate(thread, number, const uint64_t args[6], struct runtime_thread *child)
+ *
+ * Makes one of the program's calls, with the program's stack pointer, which sigaltstack looks at.
+ * The supervisor moves a thread that it stops between gate_check and the call back to gate_check,
+ * so the call never starts while a signal is held. If `child` is given, a result of 0 means that
+ * this is a new thread, which goes on with that stack. */
+	.globl runtime_gate
+	.hidden runtime_gate
+runtime_gate:
+	push rbx
+	push rbp
+	push r12
+	push r13
+	mov rbx, rdi
+	mov r12, rsi
+	mov r13, rcx
+	mov rbp, rsp
+	mov rdi, [rdx]
+	mov rsi, [rdx + 8]
+	mov r10, [rdx + 24]
+	mov r8, [rdx + 32]
+	mov r9, [rdx + 40]
+	mov rdx, [rdx + 16]
+	mov rsp, [rbx + 8 * 4]
+gate_check:
+	mov rax, RESTART_ALWAYS
+	cmp dword ptr [rbx + THREAD_SIGNAL_PENDING], 0
+	jne 1f
+	mov rax, r12
+	syscall
+gate_return:
+	test rax, rax
+	jnz 1f
+	test r13, r13
+	jz 1f
+	mov rsp, r13
+	mov rdi, r13
+	call runtime_start_thread
+	jmp leave_runtime
+1:	mov rsp, rbp
+	pop r13
+	pop r12
+	pop rbp
+	pop rbx
+	ret
+
+/* int64_t runtime_syscall6(a, b, c, d, e, f, number) */
+	.globl runtime_syscall6
+	.hidden runtime_syscall6
+runtime_syscall6:
+	mov rax, [rsp + 8]
+	mov r10, rcx
+own_syscall:
+	syscall
+own_return:
+	ret
+
+syscall_and_stop:
+	mov rax, r12
+	call own_syscall
+	jmp 1f
+call_and_stop:
+	call r12
+1:	mov r12, rax
+	mov eax, HOST_SYSCALL
+	call own_syscall
+	ud2
+
+	.globl memcpy, memset
+	.hidden memcpy, memset
+memcpy:
+	mov rax, rdi
+	mov rcx, rdx
+	rep movsb
+	ret
+memset:
+	mov r8, rdi
+	mov eax, esi
+	mov rcx, rdx
+	rep stosb
+	mov rax, r8
+	ret
+
+	.section .note.GNU-stack, "", @progbits

@@ -1,0 +1,56 @@
+/* Call events: what the tree flavour and its runtime tell the tree builder. */
+#pragma once
+
+#include <stdint.h>
+
+struct call_event {
+	uint32_t value; /* from translated code: the low half of the stack pointer */
+	uint32_t site;	/* enum runtime_event, or the id of a `struct site` */
+};
+
+/* The runtime's own events. `value` is the size of the payload, which follows at once. */
+enum runtime_event {
+	EVENT_RECORDS = 1,   /* uint64_t: the log has been replayed up to this offset */
+	EVENT_SYSCALL,	     /* struct event_position */
+	EVENT_STACK_SWITCH,  /* struct event_position, just after rsp was loaded */
+	EVENT_PYTHON_CODE,   /* struct event_python_code */
+	EVENT_PYTHON_FRAME,  /* struct event_python_frame */
+	EVENT_PYTHON_RAISED, /* none: the evaluation function is returning with an exception */
+	FIRST_SITE = 64,
+};
+
+struct event_position {
+	uint64_t sp, pc;
+	uint64_t r14; /* in Go, the running goroutine */
+};
+
+enum site_kind {
+	SITE_CALL = 1,	    /* logged after the push */
+	SITE_CALL_INDIRECT, /* likewise; a SITE_ARRIVAL follows */
+	SITE_JUMP,	    /* a direct jump, or a fall, into another function */
+	SITE_ARRIVAL,	    /* an indirect call or jump came here from another function */
+	SITE_RETURN,	    /* logged after the pop */
+};
+
+/* A place in translated code that logs an event. */
+struct site {
+	uint64_t target; /* where control goes, if known */
+	uint64_t after;	 /* of a call, the return address */
+	uint32_t kind;	 /* enum site_kind */
+	uint32_t unused;
+};
+
+/* The name and the file follow, each as the interpreter stores it. */
+struct event_python_code {
+	uint64_t code;
+	uint32_t line;
+	uint16_t name_length, file_length; /* in characters */
+	uint8_t name_width, file_width;	   /* bytes in a character */
+	uint8_t unused[6];
+};
+
+struct event_python_frame {
+	uint64_t frame, previous;
+	uint64_t code; /* 0 if the frame is hidden */
+	uint64_t raising;
+};

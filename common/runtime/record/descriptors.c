@@ -1,0 +1,149 @@
+/* Follows the few descriptors that matter to the recorder, and cleans what /proc shows. */
+#include "common/runtime/record/record.h"
+
+#include <fcntl.h>
+#include <linux/close_range.h>
+#include <linux/memfd.h>
+
+struct descriptor_roles *descriptor_roles(struct runtime_thread *thread)
+{
+	return thread->recording.has_own_roles ? &thread->recording.roles
+					       : &control.recording.roles;
+}
+
+enum descriptor_role descriptor_role(struct runtime_thread *thread, uint64_t fd)
+{
+	const struct descriptor_roles *roles = descriptor_roles(thread);
+
+	for (uint32_t i = 0; i < roles->count; i++)
+		if (roles->items[i].fd == (int32_t)fd)
+			return roles->items[i].role;
+	return ROLE_NONE;
+}
+
+static void forget_range(struct descriptor_roles *roles, uint32_t first, uint32_t last)
+{
+	for (uint32_t i = roles->count; i--;)
+		if ((uint32_t)roles->items[i].fd >= first && (uint32_t)roles->items[i].fd <= last)
+			roles->items[i] = roles->items[--roles->count];
+}
+
+static void set_role(struct runtime_thread *thread, uint64_t fd, enum descriptor_role role)
+{
+	struct descriptor_roles *roles = descriptor_roles(thread);
+
+	forget_range(roles, (uint32_t)fd, (uint32_t)fd);
+	if (role && roles->count == DESCRIPTOR_ROLES_MAX) {
+		host_call(HOST_NOTICE, NOTICE_TOO_MANY_COPIES, 0, 0);
+	} else if (role) {
+		roles->items[roles->count].fd = (int32_t)fd;
+		roles->items[roles->count++].role = role;
+	}
+}
+
+/* The role goes first: while the call lasts, another thread may get the same number. */
+int64_t call_close(struct runtime_thread *thread, struct syscall_call *call)
+{
+	enum descriptor_role role = descriptor_role(thread, call->args[0]);
+
+	if (role)
+		set_role(thread, call->args[0], ROLE_NONE);
+	if (call_by_table(thread, call) == RESTART_ALWAYS)
+		set_role(thread, call->args[0], role);
+	return call->result;
+}
+
+int64_t call_close_range(struct runtime_thread *thread, struct syscall_call *call)
+{
+	int64_t result = gate(thread, call);
+
+	if (!result && !(call->args[2] & CLOSE_RANGE_CLOEXEC))
+		forget_range(descriptor_roles(thread), (uint32_t)call->args[0],
+			     (uint32_t)call->args[1]);
+	return result;
+}
+
+int64_t call_dup(struct runtime_thread *thread, struct syscall_call *call)
+{
+	int64_t result = gate(thread, call);
+
+	if (result >= 0)
+		set_role(thread, (uint64_t)result, descriptor_role(thread, call->args[0]));
+	return result;
+}
+
+int64_t call_fcntl(struct runtime_thread *thread, struct syscall_call *call)
+{
+	int command = (int)call->args[1];
+
+	return command == F_DUPFD || command == F_DUPFD_CLOEXEC ? call_dup(thread, call)
+								: call_by_table(thread, call);
+}
+
+/* What follows the prefix, or NULL. */
+static const char *after(const char *text, const char *prefix)
+{
+	while (*prefix)
+		if (*text++ != *prefix++)
+			return NULL;
+	return text;
+}
+
+static bool equals(const char *text, const char *other)
+{
+	const char *rest = after(text, other);
+
+	return rest && !*rest;
+}
+
+static const char *last_part(const char *path)
+{
+	const char *part = path;
+
+	for (; *path; path++)
+		if (*path == '/')
+			part = path + 1;
+	return part;
+}
+
+static enum descriptor_role role_of_path(struct runtime_thread *thread, const char *path)
+{
+	const char *digits = after(path, "/dev/fd/");
+	uint64_t fd = 0;
+
+	if (equals(path, "/dev/stdout") || equals(path, "/dev/stderr"))
+		return descriptor_role(thread, equals(path, "/dev/stdout") ? 1 : 2);
+	if (equals(path, "/dev/urandom") || equals(path, "/dev/random"))
+		return control.recording.has_seed ? ROLE_RANDOM : ROLE_NONE;
+	if (equals(path, "/proc/self/mem") || equals(path, "/proc/thread-self/mem"))
+		return ROLE_MEMORY;
+	if (!digits && !(digits = after(path, "/proc/self/fd/")))
+		return ROLE_NONE;
+	for (; *digits >= '0' && *digits <= '9'; digits++)
+		fd = fd * 10 + (uint64_t)(*digits - '0');
+	return *digits ? ROLE_NONE : descriptor_role(thread, fd);
+}
+
+/* The supervisor fills a file with what the program would have read were it not recorded. */
+static void replace_with_clean_copy(int fd)
+{
+	int64_t copy = own_syscall(__NR_memfd_create, "proc", MFD_CLOEXEC);
+
+	if (copy < 0)
+		return;
+	if (host_call(HOST_FILTER_PROC, (uint64_t)fd, (uint64_t)copy, 0))
+		own_syscall(__NR_dup3, copy, fd,
+			    own_syscall(__NR_fcntl, fd, F_GETFD) & FD_CLOEXEC ? O_CLOEXEC : 0);
+	own_syscall(__NR_close, copy);
+}
+
+void descriptor_opened(struct runtime_thread *thread, int fd, const char *path)
+{
+	const char *name = last_part(path);
+	enum descriptor_role role = path[0] == '/' ? role_of_path(thread, path) : ROLE_NONE;
+
+	if (role)
+		set_role(thread, (uint64_t)fd, role);
+	else if (equals(name, "maps") || equals(name, "smaps") || equals(name, "auxv"))
+		replace_with_clean_copy(fd);
+}

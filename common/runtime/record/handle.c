@@ -1,0 +1,82 @@
+/* The recording runtime's entry point: what happens between two stretches of translated code. */
+#include "common/runtime/record/record.h"
+
+enum {
+	PROGRESS_TICKS = 1 << 20, /* between points, so that a killed run has a recent one */
+	SYSCALL_TICKS = 512,	  /* what a call costs of a turn */
+};
+
+/* The supervisor sets must_share and then reads in_program, so one of us sees the other's store. */
+static bool may_run_program(void)
+{
+	struct recording_control *recording = &control.recording;
+
+	if (LIKELY(!recording->shared_high)) {
+		__atomic_store_n(&recording->in_program, true, __ATOMIC_RELEASE);
+		return true;
+	}
+	__atomic_store_n(&recording->in_program, true, __ATOMIC_SEQ_CST);
+	if (!__atomic_load_n(&recording->must_share, __ATOMIC_SEQ_CST))
+		return true;
+	recording->in_program = false;
+	return false;
+}
+
+/* The log is up to date with where the thread is. `call` is the system call that it just made. */
+static uint64_t resume(struct runtime_thread *thread, uint64_t call)
+{
+	if (turn_is_over(thread) && !thread->signal_pending)
+		turn_yield(thread);
+	do {
+		turn_share(thread);
+		if (__atomic_load_n(&thread->signal_pending, __ATOMIC_RELAXED))
+			host_call(HOST_DELIVER_SIGNAL, call, 0, 0);
+	} while (!may_run_program());
+	return lookup_continuation(thread);
+}
+
+static uint64_t poll(struct runtime_thread *thread)
+{
+	struct recording_control *recording = &control.recording;
+	uint64_t now = control_ticks(&control);
+
+	thread->recording.quantum -= (int64_t)(now - recording->last_poll);
+	turn_grant_ticks(thread);
+	if (!thread->signal_pending && !turn_is_over(thread) && !recording->must_share &&
+	    now - recording->last_point < PROGRESS_TICKS)
+		return thread->continuation;
+	recording->in_program = false;
+	log_point(POINT_TICK, &thread->regs);
+	return resume(thread, NO_CALL);
+}
+
+uint64_t runtime_handle(struct runtime_thread *thread, enum runtime_entry entry)
+{
+	if (entry <= ENTRY_UNSUPPORTED)
+		return lookup_arrival(thread, entry);
+	thread->generation = control.generation;
+	if (entry == ENTRY_TICK)
+		return poll(thread);
+	if (entry == ENTRY_INPUT) {
+		input_record(thread);
+		return thread->continuation;
+	}
+	control.recording.in_program = false;
+	if (entry == ENTRY_SYSCALL) {
+		thread->recording.quantum -= SYSCALL_TICKS;
+		return resume(thread, call_record(thread));
+	}
+	if (entry == ENTRY_FAULT)
+		log_point(POINT_FAULT, &thread->regs);
+	turn_grant_ticks(thread);
+	return resume(thread, NO_CALL);
+}
+
+uint64_t runtime_start_thread(struct runtime_thread *thread)
+{
+	thread->recording.tid = (int32_t)own_syscall(__NR_gettid);
+	turn_take(thread);
+	log_value(RECORD_RESULT, 0);
+	guest_finish_syscall(thread, 0);
+	return resume(thread, NO_CALL);
+}

@@ -1,0 +1,182 @@
+/* Calls that change the address space. Each is logged as a call that replay can make itself. */
+#include "common/runtime/record/record.h"
+
+#include <asm/prctl.h>
+#include <errno.h>
+#include <sys/mman.h>
+
+enum {
+	FIXED_ANONYMOUS = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE,
+	FIRST_GUARD_ADVICE = 102,
+	ADVICE_DONTNEED_LOCKED = 24,
+};
+
+static void log_call(uint64_t number, const uint64_t args[5], int64_t result)
+{
+	struct record_memory *record = log_begin(RECORD_MEMORY, (unsigned)number, sizeof *record);
+
+	for (unsigned i = 0; i < COUNT_OF(record->args); i++)
+		record->args[i] = args[i];
+	record->result = result;
+	log_commit(&record->head);
+	lookup_note_memory_call(number, args, result);
+}
+
+static void protect_region(uint64_t address, uint64_t size)
+{
+	if (size <= INT64_MAX && region_overlaps(address, size))
+		host_call(HOST_NOTICE, NOTICE_REGION_OVERLAP, address, size);
+}
+
+static bool may_be_shared(uint64_t address, uint64_t size)
+{
+	return address < control.recording.shared_high &&
+	       address + MAX(size, 1) > control.recording.shared_low;
+}
+
+static void tell_supervisor(const struct syscall_call *call, int64_t result)
+{
+	host_call(HOST_MAPPED, call->number, (uint64_t)result, (uint64_t)call->args);
+}
+
+int64_t call_mmap(struct runtime_thread *thread, struct syscall_call *call)
+{
+	uint64_t *args = call->args, flags = args[3];
+
+	if (flags & MAP_FIXED)
+		protect_region(args[0], args[1]);
+	else if (region_overlaps(args[0], args[1]) && flags & MAP_FIXED_NOREPLACE)
+		return -EEXIST;
+	else if (region_overlaps(args[0], args[1]))
+		args[0] = 0;
+
+	int64_t result = gate(thread, call);
+	bool plain = flags & MAP_ANONYMOUS && !(flags & MAP_SHARED);
+
+	if (is_error(result))
+		return result;
+	if (plain)
+		log_call(__NR_mmap,
+			 (uint64_t[]){ (uint64_t)result, args[1], args[2],
+				       FIXED_ANONYMOUS | (flags & MAP_GROWSDOWN), UINT64_MAX },
+			 result);
+	if (!plain || may_be_shared((uint64_t)result, args[1]))
+		tell_supervisor(call, result);
+	return result;
+}
+
+int64_t call_munmap(struct runtime_thread *thread, struct syscall_call *call)
+{
+	protect_region(call->args[0], call->args[1]);
+
+	int64_t result = gate(thread, call);
+
+	if (result)
+		return result;
+	log_call(__NR_munmap, call->args, 0);
+	if (may_be_shared(call->args[0], call->args[1]))
+		tell_supervisor(call, 0);
+	return 0;
+}
+
+/* ENOMEM means that it stopped at a hole, after changing what came before. */
+int64_t call_mprotect(struct runtime_thread *thread, struct syscall_call *call)
+{
+	protect_region(call->args[0], call->args[1]);
+
+	int64_t result = gate(thread, call);
+
+	if (!result || result == -ENOMEM)
+		log_call(__NR_mprotect, call->args, result);
+	return result;
+}
+
+int64_t call_mremap(struct runtime_thread *thread, struct syscall_call *call)
+{
+	const uint64_t *args = call->args;
+
+	protect_region(args[0], args[1]);
+	if (args[3] & MREMAP_FIXED)
+		protect_region(args[4], args[2]);
+
+	int64_t result = gate(thread, call);
+	uint64_t address = (uint64_t)result;
+	uint64_t flags = address == args[0] ? 0 : args[3] | MREMAP_MAYMOVE | MREMAP_FIXED;
+
+	if (is_error(result))
+		return result;
+	log_call(__NR_mremap, (uint64_t[]){ args[0], args[1], args[2], flags, address }, result);
+	if ((args[2] > args[1] && control.recording.maps_part_of_file) ||
+	    may_be_shared(args[0], args[1]) || may_be_shared(address, args[2]))
+		tell_supervisor(call, result);
+	return result;
+}
+
+static bool changes_content(uint64_t advice)
+{
+	return advice == MADV_DONTNEED || advice == MADV_REMOVE || advice == MADV_DONTFORK ||
+	       advice == MADV_DOFORK || advice == MADV_WIPEONFORK || advice == MADV_KEEPONFORK;
+}
+
+int64_t call_madvise(struct runtime_thread *thread, struct syscall_call *call)
+{
+	uint64_t *args = call->args, advice = (uint32_t)args[2];
+
+	if (advice >= FIRST_GUARD_ADVICE)
+		return -EINVAL;
+	protect_region(args[0], args[1]);
+
+	int64_t result = gate(thread, call);
+
+	if (result && result != -ENOMEM)
+		return result;
+
+	/* The kernel would drop freed pages at a time of its own choosing. */
+	if (advice == MADV_FREE)
+		own_syscall(__NR_madvise, args[0], args[1], MADV_DONTNEED);
+	args[2] = advice == MADV_FREE || advice == ADVICE_DONTNEED_LOCKED ? MADV_DONTNEED : advice;
+	if (changes_content(args[2]))
+		log_call(__NR_madvise, args, result);
+	return result;
+}
+
+int64_t call_brk(struct runtime_thread *thread, struct syscall_call *call)
+{
+	if (!control.recording.brk)
+		control.recording.brk = (uint64_t)own_syscall(__NR_brk, 0);
+
+	int64_t result = gate(thread, call);
+	uint64_t from = ALIGN_UP(control.recording.brk, PAGE_BYTES);
+	uint64_t to = ALIGN_UP((uint64_t)result, PAGE_BYTES);
+
+	if (is_error(result))
+		return result;
+	control.recording.brk = (uint64_t)result;
+	if (to > from)
+		log_call(__NR_mmap,
+			 (uint64_t[]){ from, to - from, PROT_READ | PROT_WRITE, FIXED_ANONYMOUS,
+				       UINT64_MAX },
+			 (int64_t)from);
+	else if (to < from)
+		log_call(__NR_munmap, (uint64_t[5]){ to, from - to }, 0);
+	return result;
+}
+
+int64_t call_shared_segment(struct runtime_thread *thread, struct syscall_call *call)
+{
+	int64_t result = gate(thread, call);
+
+	if (!is_error(result))
+		tell_supervisor(call, result);
+	return result;
+}
+
+int64_t call_arch_prctl(struct runtime_thread *thread, struct syscall_call *call)
+{
+	int64_t result = call_by_table(thread, call);
+	int option = (int)call->args[0];
+
+	if (!result && (option == ARCH_SET_FS || option == ARCH_SET_GS))
+		log_call(__NR_arch_prctl, (uint64_t[5]){ (uint64_t)option, call->args[1] }, 0);
+	return result;
+}

@@ -1,0 +1,138 @@
+/* Writes that others have to know about: to standard output and error, to files that are mapped
+ * somewhere, and to the process's own memory. */
+#include "common/runtime/record/record.h"
+
+#include <asm/stat.h>
+#include <errno.h>
+#include <linux/fs.h>
+#include <linux/futex.h>
+#include <time.h>
+
+enum lock_state {
+	LOCK_FREE,
+	LOCK_HELD,
+	LOCK_WANTED,
+};
+
+enum {
+	LOCK_WAIT_NANOSECONDS = 20 * 1000 * 1000,
+	LOCK_WAITS_MAX = 50, /* the holder may be stopped, or dead */
+};
+
+static bool bypasses_memory(uint64_t number)
+{
+	return number == __NR_sendfile || number == __NR_splice || number == __NR_tee ||
+	       number == __NR_copy_file_range;
+}
+
+static bool is_watched(const struct stat *file)
+{
+	uint32_t count = __atomic_load_n(&global.watched_count, __ATOMIC_ACQUIRE);
+
+	for (uint32_t i = 0; i < count; i++)
+		if (global.watched[i].inode == file->st_ino &&
+		    global.watched[i].device == file->st_dev)
+			return true;
+	return false;
+}
+
+int output_prepare(struct runtime_thread *thread, const struct syscall_call *call, uint64_t fd,
+		   struct write_watch *watch)
+{
+	struct stat file = { 0 };
+
+	watch->role = descriptor_role(thread, fd);
+	if (watch->role == ROLE_STDOUT || watch->role == ROLE_STDERR) {
+		/* Callers fall back to read and write, whose bytes replay can show. */
+		if (bypasses_memory(call->number))
+			return EINVAL;
+		watch->lock = &global.output_locks[watch->role == ROLE_STDERR &&
+						   !control.recording.one_output];
+	}
+	if (global.watched_count && call->flags & SYSCALL_WRITES_FILE &&
+	    !own_syscall(__NR_fstat, fd, &file) && is_watched(&file)) {
+		watch->watched = true;
+		host_call(HOST_WILL_WRITE_FILE, file.st_dev, file.st_ino, 0);
+		turn_share(thread);
+	}
+	return 0;
+}
+
+/* Writers take their numbers in the order in which the kernel gets their bytes. */
+bool output_lock(const struct runtime_thread *thread, struct write_watch *watch)
+{
+	const struct timespec limit = { 0, LOCK_WAIT_NANOSECONDS };
+	uint32_t state = LOCK_FREE;
+	unsigned waits = 0;
+
+	if (!__atomic_compare_exchange_n(watch->lock, &state, LOCK_HELD, false, __ATOMIC_ACQUIRE,
+					 __ATOMIC_RELAXED)) {
+		while (__atomic_exchange_n(watch->lock, LOCK_WANTED, __ATOMIC_ACQUIRE) &&
+		       waits < LOCK_WAITS_MAX) {
+			if (__atomic_load_n(&thread->signal_pending, __ATOMIC_RELAXED))
+				return false;
+			waits += own_syscall(__NR_futex, watch->lock, FUTEX_WAIT, LOCK_WANTED,
+					     &limit) == -ETIMEDOUT;
+		}
+	}
+	watch->numbered = true;
+	watch->sequence = __atomic_fetch_add(&global.output_sequence, 1, __ATOMIC_RELAXED);
+	return true;
+}
+
+void output_unlock(const struct write_watch *watch)
+{
+	if (__atomic_exchange_n(watch->lock, LOCK_FREE, __ATOMIC_RELEASE) == LOCK_WANTED)
+		own_syscall(__NR_futex, watch->lock, FUTEX_WAKE, 1);
+}
+
+static void log_sent(void *context, uint64_t address, uint64_t size, unsigned flags)
+{
+	const struct write_watch *watch = context;
+	struct record_output *output = log_begin(RECORD_OUTPUT, watch->role, sizeof *output);
+
+	(void)flags;
+	output->sequence = watch->sequence;
+	output->address = address;
+	output->size = size;
+	output->digest = guest_bytes_digest(address, size);
+	log_commit(&output->head);
+}
+
+/* Where in the file the call wrote. Returns false if that is not known. */
+static bool find_written(const struct syscall_call *call, uint64_t fd, uint64_t *offset)
+{
+	if (call->number == __NR_pwrite64 || call->number == __NR_pwritev)
+		*offset = call->args[3];
+	else if (call->number == __NR_write || call->number == __NR_writev)
+		*offset = (uint64_t)(own_syscall(__NR_lseek, fd, 0, SEEK_CUR) - call->result);
+	else
+		return false;
+	return true;
+}
+
+static void log_poke(uint64_t address, uint64_t size)
+{
+	lookup_note_change(address, size, CODE_PROTECTED);
+	host_call(HOST_WROTE_MEMORY, address, size, 0);
+}
+
+void output_log(const struct syscall_call *call, uint64_t fd, const struct write_watch *watch)
+{
+	uint64_t offset = 0, size = (uint64_t)call->result;
+
+	/* Even an empty write is logged, so that replay need not wait for its number. */
+	if (watch->numbered && call->result <= 0)
+		log_sent((void *)watch, 0, 0, 0);
+	if (call->result < 0)
+		return;
+	if (watch->numbered)
+		syscall_sent(call, &checked_memory, log_sent, (void *)watch);
+	if (watch->role == ROLE_MEMORY && find_written(call, fd, &offset))
+		log_poke(offset, size);
+	if (!watch->watched)
+		return;
+	if (!find_written(call, fd, &offset))
+		size = call->number == __NR_ftruncate ? 0 : UINT64_MAX;
+	host_call(HOST_WROTE_FILE, offset, size, 0);
+}

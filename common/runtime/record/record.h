@@ -1,0 +1,144 @@
+/* The recording runtime's parts. Unless it says otherwise, a function needs the turn. */
+#pragma once
+
+#include "common/base/random.h"
+#include "common/runtime/runtime.h"
+#include "common/syscalls/syscalls.h"
+
+#pragma GCC visibility push(hidden)
+
+extern struct global global;
+
+/* Handles a call in its own way, logs its effects, and returns its result. */
+typedef int64_t syscall_handler(struct runtime_thread *thread, struct syscall_call *call);
+
+/* entry.S */
+
+int64_t runtime_gate(struct runtime_thread *thread, uint64_t number, const uint64_t *args,
+		     struct runtime_thread *child);
+
+/* Makes the call as it stands, keeping the turn. */
+static inline int64_t gate(struct runtime_thread *thread, const struct syscall_call *call)
+{
+	return runtime_gate(thread, call->number, call->args, NULL);
+}
+
+/* access.c: the program's memory, where a pointer may be bad. */
+
+/* Each returns how many bytes from the start were within reach. */
+uint64_t access_read_some(uint64_t address, void *to, uint64_t size);
+uint64_t access_write_some(uint64_t address, const void *from, uint64_t size);
+bool access_read(uint64_t address, void *to, size_t size);
+bool access_write(uint64_t address, const void *from, size_t size);
+
+extern const struct syscall_memory checked_memory;
+
+/* log.c */
+
+/* Room for a record. It counts once it is committed; no other may begin before then. */
+void *log_begin(enum record_kind kind, unsigned detail, uint64_t size);
+void log_commit(const struct record *record);
+
+void log_point(enum point_kind kind, const struct guest_regs *regs);
+void log_syscall(const struct guest_regs *regs, const struct syscall_call *call);
+void log_value(enum record_kind kind, uint64_t value);
+
+/* Logs what the program's memory now holds. `flags` is enum syscall_range_flag. */
+void log_memory(uint64_t address, uint64_t size, unsigned flags);
+
+/* Writes to the program's memory and logs that. Returns false if the pointer is bad. */
+bool log_store(uint64_t address, const void *from, size_t size);
+
+/* Logs the string at the address. Returns the copy, which holds until the next record, or NULL. */
+const char *log_path(uint64_t address, bool known_readable);
+
+/* turn.c: one thread at a time. */
+
+/* Whether another thread may want the turn. */
+bool turn_is_contended(void);
+
+/* Waits for the turn, unless the thread still has it. */
+void turn_take(struct runtime_thread *thread);
+
+/* Gives it up, to a thread that waits if there is one. */
+void turn_release(void);
+
+/* Before a call that may block: lets another thread have the turn, at once if `sleeps`. Until
+ * turn_take, the thread may touch nothing of the program's, nor the log. */
+void turn_lend(struct runtime_thread *thread, bool sleeps);
+
+/* Whether the thread has run long enough, and another is waiting. */
+bool turn_is_over(const struct runtime_thread *thread);
+void turn_yield(struct runtime_thread *thread);
+
+/* Moves to the global turn, if the supervisor has asked for that. */
+void turn_share(struct runtime_thread *thread);
+
+/* Sets the ticks after which the runtime next looks for signals and waiting threads. */
+void turn_grant_ticks(struct runtime_thread *thread);
+
+/* calls.c: calls that the table describes. */
+
+syscall_handler call_by_table;
+
+/* Records the system call that the thread is at, and finishes it. Returns its number. */
+uint64_t call_record(struct runtime_thread *thread);
+
+/* descriptors.c */
+
+enum descriptor_role descriptor_role(struct runtime_thread *thread, uint64_t fd);
+struct descriptor_roles *descriptor_roles(struct runtime_thread *thread);
+void descriptor_opened(struct runtime_thread *thread, int fd, const char *path);
+syscall_handler call_close, call_close_range, call_dup, call_fcntl;
+
+/* output.c: writes that others have to know about. */
+
+struct write_watch {
+	enum descriptor_role role;
+	uint32_t *lock;
+	uint64_t sequence;
+	bool numbered; /* `sequence` was taken */
+	bool watched;  /* the file is mapped somewhere */
+};
+
+/* Returns an errno to refuse the call with, or 0. */
+int output_prepare(struct runtime_thread *thread, const struct syscall_call *call, uint64_t fd,
+		   struct write_watch *watch);
+
+/* These two go straight around the call, and need no turn. The first fails if a signal is held. */
+bool output_lock(const struct runtime_thread *thread, struct write_watch *watch);
+void output_unlock(const struct write_watch *watch);
+
+void output_log(const struct syscall_call *call, uint64_t fd, const struct write_watch *watch);
+
+/* inputs.c */
+
+void input_record(struct runtime_thread *thread);
+void random_fill(struct runtime_thread *thread, uint64_t address, uint64_t size);
+
+/* memory.c */
+
+syscall_handler call_mmap, call_munmap, call_mprotect, call_mremap, call_madvise, call_brk;
+syscall_handler call_shared_segment, call_arch_prctl;
+
+/* lifecycle.c */
+
+syscall_handler call_spawn, call_exec, call_exit, call_set_tid_address, call_set_robust_list;
+syscall_handler call_signal_return, call_sched_yield;
+
+/* futex.c */
+
+syscall_handler call_futex;
+
+/* Does what the kernel does to a thread's futexes when it exits. */
+void futex_release_at_exit(const struct runtime_thread *thread);
+
+/* disguise.c: calls through which the program could notice or break the recorder. */
+
+syscall_handler call_resource_limit, call_seccomp, call_prctl;
+
+/* inspect.c */
+
+syscall_handler call_ptrace, call_wait4;
+
+#pragma GCC visibility pop

@@ -1,0 +1,115 @@
+/* The part of the control memory that only recording uses. */
+#pragma once
+
+#include "common/runtime/layout.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The right to run. `owner` is a futex word: a thread's serial, or one of these. */
+struct turn {
+	uint32_t owner;
+	uint32_t waiters;
+	uint32_t calls;	     /* how many calls that may block its owners have begun */
+	uint32_t last_image; /* whose thread ran last, plus one */
+};
+
+enum turn_owner {
+	TURN_FREE = 0,
+	TURN_OFFERED = 0x3fffffff, /* only a thread that has waited may take it */
+	TURN_IN_CALL = 0x40000000, /* with a serial: the owner is in the kernel, and may lose it */
+};
+
+/* Shared by all the processes of a recording. */
+enum {
+	WATCHED_FILES_MAX = 2048
+};
+
+struct file_identity {
+	uint64_t device, inode;
+};
+
+struct global {
+	struct turn turn; /* of the processes that share memory */
+	uint32_t output_locks[2];
+	uint64_t output_sequence;
+	uint32_t watched_count; /* files that some process has mapped and others can change */
+	struct file_identity watched[WATCHED_FILES_MAX];
+};
+
+_Static_assert(sizeof(struct global) <= GLOBAL_SIZE, "layout.h");
+
+enum descriptor_role {
+	ROLE_NONE,
+	ROLE_STDOUT,
+	ROLE_STDERR,
+	ROLE_RANDOM, /* /dev/urandom, while a seed stands in for it */
+	ROLE_MEMORY, /* /proc/self/mem */
+};
+
+enum {
+	DESCRIPTOR_ROLES_MAX = 120
+};
+
+/* The few descriptors that matter to the recorder. Roles follow them through dup and exec. */
+struct descriptor_roles {
+	uint32_t count;
+	struct {
+		int32_t fd;
+		uint32_t role; /* enum descriptor_role */
+	} items[DESCRIPTOR_ROLES_MAX];
+};
+
+enum notice {
+	NOTICE_REGION_OVERLAP,	/* fatal: (address, size) */
+	NOTICE_TOO_MANY_COPIES, /* of standard output and error */
+	NOTICE_UNKNOWN_CALL,	/* (number) */
+	NOTICE_PTRACE,
+	NOTICE_STRICT_SECCOMP,
+};
+
+/* What a thread asked of clone, for the supervisor to read when the child appears. */
+struct spawn_request {
+	uint64_t flags, stack;
+	uint64_t parent_tid_at, child_tid_at, pidfd_at;
+	uint32_t slot;
+};
+
+struct recording_control {
+	uint32_t log_used; /* whole records only */
+	uint32_t image;
+	uint32_t last_thread; /* the serial of the thread that the log is about */
+	uint32_t thread_count;
+	bool in_program; /* the owner of the turn is running translated code */
+	bool must_share; /* set by the supervisor: settle, and take the global turn, before going on
+			  */
+	bool shares_memory; /* it is under the global turn */
+	bool has_seed, chaos;
+	bool maps_part_of_file; /* of which the trace lacks the rest */
+	bool one_output;	/* standard output and error are the same file */
+	bool undumpable;    /* as the program asked; in truth that would shut the supervisor out */
+	uint32_t inspector; /* the serial of a thread that has stopped the others with ptrace */
+	uint32_t inspected; /* how many it has stopped */
+	uint64_t last_poll, last_point; /* tick counts */
+	uint64_t brk;
+	uint64_t address_space_extra;	  /* what our region adds to RLIMIT_AS */
+	uint64_t shared_low, shared_high; /* bounds of the shared mappings */
+	struct turn turn;
+	struct spawn_request spawn;
+	struct descriptor_roles roles;
+	struct descriptor_roles exec_roles; /* these two are of the thread that calls exec */
+	uint64_t exec_random;
+	uint8_t slots_used[THREADS_MAX];
+};
+
+struct recording_thread {
+	uint32_t serial, slot;
+	int32_t tid;
+	uint64_t random;       /* state of the seeded stream */
+	uint64_t chaos_random; /* state for the length of turns */
+	int64_t quantum;       /* ticks left of this turn */
+	uint64_t clear_tid_at, robust_list;
+	uint64_t big_scratch, big_scratch_size;
+	bool has_own_roles; /* it shares memory but not descriptors, as after vfork */
+	struct descriptor_roles roles;
+};

@@ -1,0 +1,240 @@
+/* Replay inside the process: runs to each point, checks it, and applies the records there.
+ * The supervisor has checked every record's size. */
+#include "common/runtime/replay/replay.h"
+
+#include <sys/mman.h>
+
+enum {
+	SUPERVISOR_SOCKET = 0
+};
+
+static const enum gpr syscall_registers[] = { GPR_RDI, GPR_RSI, GPR_RDX, GPR_R10, GPR_R8, GPR_R9 };
+
+static void check(bool holds, enum divergence divergence, uint64_t value)
+{
+	if (UNLIKELY(!holds))
+		host_call(HOST_DIVERGED, divergence, value, 0);
+}
+
+static const struct record *peek(void)
+{
+	while (control.replay.log_cursor == control.replay.log_size)
+		host_call(HOST_LOG, 0, 0, 0);
+	return pointer_to(REGION_BASE + LOG_AT + control.replay.log_cursor);
+}
+
+static void consume(const struct record *record)
+{
+	control.replay.log_cursor += record_span(record);
+}
+
+static bool is_same_call(const struct record_syscall *call, const struct guest_regs *regs)
+{
+	for (unsigned i = 0; i < COUNT_OF(syscall_registers); i++)
+		if (call->args[i] != regs->gpr[syscall_registers[i]])
+			return false;
+	return call->number == (uint32_t)regs->gpr[GPR_RAX];
+}
+
+static bool is_at(const struct record_point *point, enum point_kind kind,
+		  const struct guest_regs *regs)
+{
+	unsigned wanted = point->head.detail;
+
+	if (point->ticks != control_ticks(&control))
+		return false;
+	if (wanted == POINT_KILLED)
+		return true;
+	if (point->pc != regs->pc)
+		return false;
+	/* Replay skips an input instruction, so it lacks that instruction's results and faults. */
+	if (kind == POINT_INPUT)
+		return wanted == POINT_INPUT || wanted == POINT_FAULT;
+	if (wanted != kind || point->digest != guest_regs_digest(regs))
+		return false;
+	return kind != POINT_SYSCALL || is_same_call((const void *)point, regs);
+}
+
+static void reach(const struct record_point *point, enum point_kind kind,
+		  const struct guest_regs *regs)
+{
+	check(is_at(point, kind, regs), DIVERGED_POINT, kind);
+	if (kind == POINT_SYSCALL && control.replay.wants_events)
+		events_add_position(EVENT_SYSCALL, regs);
+	control.replay.stopped_at = kind;
+	consume(&point->head);
+}
+
+/* Sets the tick budget so that the thread stops at the point, or soon after missing it. Returns
+ * false if it is there already. */
+static bool aim_at(const struct record_point *point)
+{
+	bool at_tick = point->head.detail == POINT_TICK || point->head.detail == POINT_KILLED;
+	uint64_t now = control_ticks(&control);
+
+	if (point->ticks < now || (point->ticks == now && at_tick))
+		return false;
+
+	uint64_t left = point->ticks - now;
+
+	/* Whichever lanes count them, one runs out no later than the last of these ticks. */
+	control_grant_ticks(&control, at_tick ? (left - 1) / TICK_LANES + 1 : left + 1);
+	return true;
+}
+
+static void apply_input(struct runtime_thread *thread, const struct record_input *input)
+{
+	const uint64_t *value = input->values;
+
+	check(control.replay.stopped_at == POINT_INPUT, DIVERGED_RECORD, 0);
+	for (unsigned i = 0; i < GPR_COUNT; i++)
+		if (input->head.detail >> i & 1)
+			thread->regs.gpr[i] = *value++;
+	if (input->flags != INPUT_KEEPS_FLAGS)
+		thread->regs.flags ^= (thread->regs.flags ^ input->flags) & ARITHMETIC_FLAGS;
+	thread->regs.pc += control.input.length;
+	control.replay.stopped_at = POINT_TICK;
+}
+
+static void apply_result(struct runtime_thread *thread, const struct record_value *result)
+{
+	check(control.replay.stopped_at == POINT_SYSCALL, DIVERGED_RECORD, 0);
+	guest_finish_syscall(thread, (int64_t)result->value);
+	control.replay.stopped_at = POINT_TICK;
+}
+
+static void apply_memory(const struct record_memory *call)
+{
+	const uint64_t *args = call->args;
+	int64_t result =
+		own_syscall(call->head.detail, args[0], args[1], args[2], args[3], args[4]);
+
+	check(result == call->result, DIVERGED_MEMORY, (uint64_t)result);
+	lookup_note_memory_call(call->head.detail, args, result);
+}
+
+static void apply_output(const struct record_output *output)
+{
+	check(output->digest == guest_bytes_digest(output->address, output->size), DIVERGED_OUTPUT,
+	      0);
+	if (control.replay.wants_output)
+		host_call(HOST_RECORD, 0, 0, 0);
+}
+
+static void map_from_supervisor(uint64_t address, uint64_t size, uint32_t protection, int flags,
+				uint64_t offset)
+{
+	host_call(HOST_RECORD, 0, 0, 0);
+
+	int64_t fd = host_receive_descriptor(SUPERVISOR_SOCKET);
+	int64_t result = own_syscall(__NR_mmap, address, size, protection,
+				     flags | MAP_FIXED | MAP_NORESERVE, fd, offset);
+
+	check((uint64_t)result == address, DIVERGED_MEMORY, (uint64_t)result);
+	own_syscall(__NR_close, fd);
+}
+
+static void apply(struct runtime_thread *thread, const struct record *record)
+{
+	const struct record_write *write = (const void *)record;
+	const struct record_map_file *file = (const void *)record;
+	const struct record_map_shared *shared = (const void *)record;
+
+	switch (record->kind) {
+	case RECORD_RESULT:
+		apply_result(thread, (const void *)record);
+		break;
+	case RECORD_WRITE:
+		memcpy(pointer_to(write->address), write->bytes, record->size - sizeof *write);
+		break;
+	case RECORD_OUTPUT:
+		apply_output((const void *)record);
+		break;
+	case RECORD_INPUT:
+		apply_input(thread, (const void *)record);
+		break;
+	case RECORD_MEMORY:
+		apply_memory((const void *)record);
+		break;
+	case RECORD_MAP_FILE:
+		map_from_supervisor(file->address, file->size, file->protection, MAP_PRIVATE,
+				    file->offset);
+		break;
+	case RECORD_MAP_SHARED:
+		map_from_supervisor(shared->address, shared->size, shared->protection, MAP_SHARED,
+				    shared->offset);
+		break;
+	case RECORD_PATH:
+	case RECORD_DESCRIPTOR:
+		break;
+	default:
+		/* The supervisor moves the cursor, and may come back by way of ENTRY_RESUME. */
+		host_call(HOST_RECORD, 0, 0, 0);
+		return;
+	}
+	consume(record);
+}
+
+static uint64_t run_to_next_point(struct runtime_thread *thread)
+{
+	for (;;) {
+		const struct record *record = peek();
+
+		if (record->kind != RECORD_POINT && record->kind != RECORD_SYSCALL) {
+			apply(thread, record);
+			continue;
+		}
+		if (control.replay.stopped_at != POINT_TICK)
+			check(record->detail == POINT_KILLED, DIVERGED_RECORD, 0);
+		if (aim_at((const void *)record))
+			break;
+		reach((const void *)record, POINT_TICK, &thread->regs);
+	}
+	if (control.replay.wants_events)
+		*(uint64_t *)events_add(EVENT_RECORDS, sizeof(uint64_t)) =
+			control.replay.log_cursor;
+	return lookup_continuation(thread);
+}
+
+uint64_t runtime_handle(struct runtime_thread *thread, enum runtime_entry entry)
+{
+	if (entry <= ENTRY_UNSUPPORTED)
+		return lookup_arrival(thread, entry);
+	thread->generation = control.generation;
+
+	switch (entry) {
+	case ENTRY_TICK:
+		if (aim_at((const void *)peek()))
+			return thread->continuation;
+		reach((const void *)peek(), POINT_TICK, &thread->regs);
+		break;
+	case ENTRY_SYSCALL:
+		reach((const void *)peek(), POINT_SYSCALL, &thread->regs);
+		break;
+	case ENTRY_INPUT:
+		if (control.input.kind >= INPUT_X87_ENVIRONMENT)
+			guest_clean_saved_state(control.input.kind, control.input_address);
+		if (control.input.kind == INPUT_X87_ENVIRONMENT)
+			return thread->continuation;
+		reach((const void *)peek(), POINT_INPUT, &thread->regs);
+		break;
+	case ENTRY_FAULT:
+		reach((const void *)peek(), POINT_FAULT, &thread->regs);
+		break;
+	case ENTRY_RESUME:
+		break;
+	case ENTRY_STACK_SWITCH:
+		events_add_position(EVENT_STACK_SWITCH, &thread->regs);
+		return thread->continuation;
+	default:
+		python_observe(&thread->regs, entry);
+		return thread->continuation;
+	}
+	return run_to_next_point(thread);
+}
+
+/* In replay, threads are register sets that take turns on one real thread. */
+uint64_t runtime_start_thread(struct runtime_thread *thread)
+{
+	return runtime_handle(thread, ENTRY_RESUME);
+}

@@ -1,0 +1,17 @@
+/* The replaying runtime's parts. */
+#pragma once
+
+#include "common/runtime/events.h"
+#include "common/runtime/runtime.h"
+
+#pragma GCC visibility push(hidden)
+
+/* Adds one of the runtime's own events, and returns the room for its payload. */
+void *events_add(enum runtime_event kind, uint32_t size);
+
+void events_add_position(enum runtime_event kind, const struct guest_regs *regs);
+
+/* Deals with the entries from ENTRY_PYTHON_ENTER to ENTRY_PYTHON_FREE_CODE. */
+void python_observe(const struct guest_regs *regs, enum runtime_entry entry);
+
+#pragma GCC visibility pop

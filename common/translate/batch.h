@@ -1,0 +1,72 @@
+/* The state of one call to translate, shared by the files that emit its parts.
+ *
+ * A batch is made of runs. A run follows the program's instructions in order, through conditional
+ * jumps and calls, until control cannot go on or joins code that is translated already. */
+#pragma once
+
+#include "common/translate/classify.h"
+#include "common/translate/emit.h"
+#include "common/translate/translate.h"
+
+enum {
+	BATCH_REACH = 32 << 10, /* how far from its first instruction a batch goes */
+	READ_AHEAD = 1024,
+};
+
+struct reference {
+	uint64_t pc;
+	uint32_t code;
+	enum runtime_entry arrival;
+};
+
+struct batch {
+	struct unit *out;
+	const struct code_source *source;
+	bool logs_calls;
+	uint64_t first_pc;
+	VEC(uint64_t) wanted;		   /* targets to translate in this batch, if it has room */
+	VEC(struct reference) jumps;	   /* displacements to fill in at the end */
+	VEC(struct reference) labels;	   /* to define at the end, when the code is safe to run */
+	VEC(uint32_t *) filled;		   /* positions to forget at the end */
+	struct code_range function;	   /* the last one looked up, with the bias added */
+	uint64_t buffer_start, buffer_end; /* of code that is read from the process */
+	uint8_t buffer[READ_AHEAD];
+};
+
+/* source.c: what is known of the program's code. */
+
+enum decode_result batch_decode(struct batch *batch, uint64_t pc, struct guest_insn *insn);
+
+/* Whether the program, going on from pc, is sure to overwrite the flags before it reads one. */
+bool batch_flags_dead(struct batch *batch, uint64_t pc);
+
+/* The function, stub or gap that holds pc. Only for the tree flavour. */
+struct code_range batch_function_at(struct batch *batch, uint64_t pc);
+
+/* Whether a direct jump between the two has to be logged. */
+bool batch_leaves_function(struct batch *batch, uint64_t from, uint64_t to);
+
+/* branches.c: control transfers. Each returns true if the run can go on behind the instruction. */
+
+bool branch_emit(struct batch *batch, const struct guest_insn *insn);
+
+/* Goes on at `to`, the instruction after `from`, which is translated elsewhere. */
+void branch_emit_fall(struct batch *batch, uint64_t from, uint64_t to);
+
+/* The code that an inline lookup leads to. It falls into whatever is emitted next. */
+void branch_emit_arrival(struct batch *batch, uint64_t pc, enum runtime_entry arrival);
+
+/* A plain jump to the translation of pc. */
+void branch_emit_link(struct batch *batch, enum condition condition, uint64_t pc);
+
+/* Enters the runtime, for good or to come back to whatever is emitted next. */
+void branch_emit_exit(struct unit *out, enum runtime_entry entry, uint64_t pc);
+void branch_emit_visit(struct unit *out, enum runtime_entry entry, uint64_t pc);
+
+/* straight.c: every other instruction. */
+
+bool straight_emit(struct batch *batch, const struct guest_insn *insn);
+
+/* hooks.c: what is added before an instruction of a Python interpreter. */
+
+void hooks_emit(struct batch *batch, const struct guest_insn *insn);

@@ -1,0 +1,107 @@
+/* The code cache's memory: who has which part of it. */
+#include "common/translate/cache.h"
+
+#include "common/runtime/events.h"
+#include "common/translate/unit.h"
+
+#include <sys/resource.h>
+
+enum {
+	CACHE_SIZE_MIN = 32 << 20,
+	SHARE_OF_ADDRESS_SPACE = 8,
+};
+
+size_t cache_default_size(void)
+{
+	struct rlimit limit = { RLIM_INFINITY, RLIM_INFINITY };
+
+	getrlimit(RLIMIT_AS, &limit);
+
+	size_t share = ALIGN_DOWN(limit.rlim_cur / SHARE_OF_ADDRESS_SPACE, MIB(1));
+
+	return MIN(MAX(share, CACHE_SIZE_MIN), CACHE_SIZE_MAX);
+}
+
+struct code_cache *cache_create(enum flavour flavour, size_t size)
+{
+	static uint32_t serials;
+	struct code_cache *cache = xmalloc(sizeof *cache);
+
+	*cache = (struct code_cache){ .flavour = flavour,
+				      .used = PAGE_BYTES,
+				      .sites_used = FIRST_SITE,
+				      .users = 1,
+				      .serial = ++serials };
+	shared_memory_init(&cache->memory, size);
+	return cache;
+}
+
+struct code_cache *cache_hold(struct code_cache *cache)
+{
+	cache->users++;
+	return cache;
+}
+
+void cache_release(struct code_cache *cache)
+{
+	if (--cache->users)
+		return;
+	vec_each(unit, &cache->file_units)
+		unit_destroy(*unit);
+	vec_free(&cache->file_units);
+	vec_free(&cache->placements);
+	vec_free(&cache->free);
+	shared_memory_deinit(&cache->memory);
+	free(cache);
+}
+
+void cache_renew_if_crowded(struct code_cache **cache)
+{
+	struct code_cache *old = *cache;
+
+	if (old->used <= old->memory.size / 2)
+		return;
+	*cache = cache_create(old->flavour, old->memory.size);
+	cache_release(old);
+}
+
+uint32_t cache_allocate(struct code_cache *cache, uint32_t size)
+{
+	uint32_t at = cache->used;
+
+	vec_each(extent, &cache->free) {
+		if (extent->size == size) {
+			at = extent->at;
+			*extent = cache->free.items[--cache->free.count];
+			return at;
+		}
+	}
+	if (size > cache->memory.size - at)
+		return 0;
+	cache->used += size;
+	return at;
+}
+
+void cache_free(struct code_cache *cache, uint32_t at, uint32_t size)
+{
+	if (!at || !cache->users)
+		return;
+	shared_memory_discard(&cache->memory, at, size);
+	vec_push(&cache->free, (struct extent){ at, size });
+}
+
+const struct placement *cache_placement_at(const struct code_cache *cache, cache_addr address)
+{
+	vec_each(place, &cache->placements)
+		if (address.value - CACHE_BASE - place->code_at < place->code_capacity)
+			return place;
+	return NULL;
+}
+
+const struct placement *cache_placement_of_site(const struct code_cache *cache, uint32_t site)
+{
+	vec_each(place, &cache->placements)
+		if (site - place->first_site < place->site_capacity)
+			return place;
+	return NULL;
+}

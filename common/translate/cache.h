@@ -1,0 +1,66 @@
+/* The code cache: one piece of shared memory that every process of a run maps at the same address,
+ * so that they share the translations of the files they have in common. */
+#pragma once
+
+#include "common/base/address.h"
+#include "common/base/alloc.h"
+#include "common/base/shared_memory.h"
+#include "common/runtime/layout.h"
+
+#include <stdbool.h>
+
+enum flavour {
+	FLAVOUR_RECORD, /* counts ticks, and runs input instructions */
+	FLAVOUR_REPLAY, /* counts ticks, and skips them */
+	FLAVOUR_TREE,	/* as replay, and logs call events */
+};
+
+struct unit;
+
+/* Cache memory that holds a unit's code. A unit that has moved keeps its old places, where other
+ * processes may still be running. */
+struct placement {
+	struct unit *unit;
+	uint32_t code_at, code_capacity;
+	uint32_t first_site, site_capacity;
+};
+
+struct extent {
+	uint32_t at, size;
+};
+
+struct code_cache {
+	struct shared_memory memory;
+	enum flavour flavour;
+	uint32_t used, sites_used;
+	uint32_t users;
+	uint32_t serial; /* differs between all the caches of a run */
+	VEC(struct extent) free;
+	VEC(struct placement) placements; /* in the order of their sites */
+	VEC(struct unit *) file_units;
+};
+
+/* The largest cache that the limit on our address space leaves room for. */
+size_t cache_default_size(void);
+
+/* The caller is its one user. */
+struct code_cache *cache_create(enum flavour flavour, size_t size);
+struct code_cache *cache_hold(struct code_cache *cache);
+void cache_release(struct code_cache *cache);
+
+/* For a program that is about to start: swaps the caller's hold for one on an empty cache if this
+ * one is half full. Processes that are running keep the old. */
+void cache_renew_if_crowded(struct code_cache **cache);
+
+/* The offset of `size` zeroed bytes, in whole pages; 0 if the cache is full. */
+uint32_t cache_allocate(struct code_cache *cache, uint32_t size);
+void cache_free(struct code_cache *cache, uint32_t at, uint32_t size);
+
+/* NULL if there is none. The pointer holds until the next translation. */
+const struct placement *cache_placement_at(const struct code_cache *cache, cache_addr address);
+const struct placement *cache_placement_of_site(const struct code_cache *cache, uint32_t site);
+
+static inline bool cache_contains(uint64_t address)
+{
+	return address - CACHE_BASE < CACHE_SIZE_MAX;
+}

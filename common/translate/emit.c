@@ -1,0 +1,455 @@
+/* The encodings of the instructions that the translator adds. */
+#include "common/translate/emit.h"
+
+#include "common/base/diag.h"
+
+#include <string.h>
+
+enum {
+	OP_ADDRESS_SIZE = 0x67,
+	OP_FS = 0x64,
+	OP_GS = 0x65,
+	OP_IGNORED_PREFIX = 0x2e,
+	OP_STORE = 0x89,
+	OP_LOAD = 0x8b,
+	OP_LEA = 0x8d,
+	OP_STORE_CONSTANT = 0xc7,
+	OP_LOAD_CONSTANT = 0xb8,
+	OP_JUMP = 0xe9,
+	MOD_DISP8 = 0x40,
+	MOD_DISP32 = 0x80,
+	MOD_REGISTER = 0xc0,
+	MODRM_REG_MASK = 0x38,
+	RM_SIB = 4,
+	RM_RIP = 5,
+	SIB_ABSOLUTE = 0x25,
+	VEX_NOT_B = 0x20,
+	VEX_NOT_X = 0x40,
+	FETCH_BLOCK = 16,
+};
+
+#define EMIT(out, ...)                                                                             \
+	emit_bytes(out, (const uint8_t[]){ __VA_ARGS__ }, sizeof((const uint8_t[]){ __VA_ARGS__ }))
+
+inline void emit_bytes(struct unit *out, const void *bytes, size_t size)
+{
+	memcpy(out->code + out->size, bytes, size);
+	out->size += (uint32_t)size;
+}
+
+static void emit_byte(struct unit *out, unsigned byte)
+{
+	out->code[out->size++] = (uint8_t)byte;
+}
+
+static uint32_t emit_u32(struct unit *out, uint32_t value)
+{
+	emit_bytes(out, &value, sizeof value);
+	return out->size - (uint32_t)sizeof value;
+}
+
+static void relocate_next(struct unit *out, enum relocation_kind kind)
+{
+	bool of_guest = kind != RELOCATE_REGION && kind != RELOCATE_SITE;
+
+	if (out->of_file && !(of_guest && unit_is_low(out)))
+		vec_push(&out->relocations, out->size << RELOCATION_KIND_BITS | kind);
+}
+
+static void emit_address64(struct unit *out, uint64_t value, enum relocation_kind kind)
+{
+	relocate_next(out, kind);
+	emit_bytes(out, &value, sizeof value);
+}
+
+/* `trailing` is the size of the immediate that ends the instruction. */
+static void emit_region_displacement(struct unit *out, uint64_t region_offset, unsigned trailing)
+{
+	uint64_t next = CACHE_AT + out->place.code_at + out->size + sizeof(uint32_t) + trailing;
+
+	relocate_next(out, RELOCATE_REGION);
+	emit_u32(out, (uint32_t)(region_offset - next));
+}
+
+static void emit_opcode(struct unit *out, unsigned rex, unsigned opcode, unsigned reg, unsigned mod,
+			unsigned rm)
+{
+	rex |= (reg & 8 ? REX_R : 0) | (rm & 8 ? REX_B : 0);
+	if (rex)
+		emit_byte(out, REX_PRESENT | rex);
+	emit_byte(out, opcode);
+	emit_byte(out, mod | (reg & 7) << 3 | (rm & 7));
+}
+
+static void emit_on_slot(struct unit *out, unsigned rex, unsigned opcode, unsigned reg,
+			 uint32_t slot, unsigned trailing)
+{
+	emit_opcode(out, rex, opcode, reg, 0, RM_RIP);
+	emit_region_displacement(out, CONTROL_AT + slot, trailing);
+}
+
+static void emit_on_field(struct unit *out, unsigned rex, unsigned opcode, unsigned reg,
+			  enum gpr base, int32_t offset)
+{
+	bool is_short = offset == (int8_t)offset;
+
+	emit_opcode(out, rex, opcode, reg, is_short ? MOD_DISP8 : MOD_DISP32, base);
+	if ((base & 7) == RM_SIB)
+		emit_byte(out, 0x24);
+	emit_bytes(out, &offset, is_short ? 1 : sizeof offset);
+}
+
+static bool fits_constant(const struct unit *out, uint64_t address)
+{
+	return address <= INT32_MAX && (unit_is_low(out) || !out->of_file);
+}
+
+void emit_mark(struct unit *out, uint64_t pc, unsigned fix)
+{
+	uint64_t guest = pc - out->base;
+
+	if (fix == FIX_COPIED && out->marks.count) {
+		const struct mark *last = vec_last(&out->marks);
+
+		if (last->fix == fix && guest - last->guest == out->size - last->code)
+			return;
+	}
+	vec_push(&out->marks, (struct mark){ out->size, guest & 0xffffffffffffff, (uint8_t)fix });
+}
+
+void emit_store(struct unit *out, uint32_t slot, enum gpr from)
+{
+	emit_on_slot(out, REX_W, OP_STORE, from, slot, 0);
+}
+
+void emit_load(struct unit *out, enum gpr to, uint32_t slot)
+{
+	emit_on_slot(out, REX_W, OP_LOAD, to, slot, 0);
+}
+
+void emit_load32(struct unit *out, enum gpr to, uint32_t slot)
+{
+	emit_on_slot(out, 0, OP_LOAD, to, slot, 0);
+}
+
+void emit_store_constant32(struct unit *out, uint32_t slot, uint32_t value)
+{
+	emit_on_slot(out, 0, OP_STORE_CONSTANT, 0, slot, sizeof value);
+	emit_u32(out, value);
+}
+
+void emit_move(struct unit *out, enum gpr to, enum gpr from)
+{
+	emit_opcode(out, REX_W, OP_LOAD, to, MOD_REGISTER, from);
+}
+
+void emit_load_field(struct unit *out, enum gpr to, enum gpr base, int32_t offset)
+{
+	emit_on_field(out, REX_W, OP_LOAD, to, base, offset);
+}
+
+void emit_add_constant(struct unit *out, enum gpr reg, int32_t value)
+{
+	emit_on_field(out, REX_W, OP_LEA, reg, reg, value);
+}
+
+/*   lea rcx, [rcx + r11] */
+void emit_add_r11_to_rcx(struct unit *out)
+{
+	EMIT(out, 0x4a, OP_LEA, 0x0c, 0x19);
+}
+
+static void emit_short_form(struct unit *out, unsigned rex, unsigned opcode, enum gpr reg)
+{
+	if (rex || reg & 8)
+		emit_byte(out, REX_PRESENT | rex | (reg & 8 ? REX_B : 0));
+	emit_byte(out, opcode + (reg & 7));
+}
+
+void emit_push(struct unit *out, enum gpr reg)
+{
+	emit_short_form(out, 0, 0x50, reg);
+}
+
+void emit_pop(struct unit *out, enum gpr reg)
+{
+	emit_short_form(out, 0, 0x58, reg);
+}
+
+void emit_nop(struct unit *out)
+{
+	emit_byte(out, 0x90);
+}
+
+/*   ud2 */
+void emit_undefined(struct unit *out)
+{
+	EMIT(out, 0x0f, 0x0b);
+}
+
+/*   sub qword [slot], 1 */
+void emit_count_down(struct unit *out, uint32_t slot)
+{
+	emit_on_slot(out, REX_W, 0x83, 5, slot, 1);
+	emit_byte(out, 1);
+}
+
+void emit_load_address(struct unit *out, enum gpr to, uint64_t address)
+{
+	bool is_short = fits_constant(out, address);
+
+	emit_short_form(out, is_short ? 0 : REX_W, OP_LOAD_CONSTANT, to);
+	if (is_short)
+		emit_u32(out, (uint32_t)address);
+	else
+		emit_address64(out, address, RELOCATE_GUEST);
+}
+
+void emit_store_address32(struct unit *out, uint32_t slot, uint64_t address)
+{
+	emit_on_slot(out, 0, OP_STORE_CONSTANT, 0, slot, sizeof(uint32_t));
+	relocate_next(out, RELOCATE_GUEST_LOW);
+	emit_u32(out, (uint32_t)address);
+}
+
+/*   lea ecx, [rcx - address] */
+void emit_subtract_address32_from_ecx(struct unit *out, uint64_t address)
+{
+	emit_opcode(out, 0, OP_LEA, GPR_RCX, MOD_DISP32, GPR_RCX);
+	relocate_next(out, RELOCATE_GUEST_LOW_NEGATED);
+	emit_u32(out, (uint32_t)-address);
+}
+
+/*   lea rcx, [r11 - address]      or      mov rcx, -address
+ *                                         lea rcx, [rcx + r11] */
+void emit_rcx_is_r11_minus(struct unit *out, uint64_t address)
+{
+	if (fits_constant(out, address)) {
+		emit_on_field(out, REX_W, OP_LEA, GPR_RCX, GPR_R11, -(int32_t)address);
+		return;
+	}
+	emit_short_form(out, REX_W, OP_LOAD_CONSTANT, GPR_RCX);
+	emit_address64(out, -address, RELOCATE_GUEST_NEGATED);
+	emit_add_r11_to_rcx(out);
+}
+
+/*   push address      or      push [rip + literal] */
+uint32_t emit_push_address(struct unit *out, uint64_t address)
+{
+	if (fits_constant(out, address)) {
+		emit_byte(out, 0x68);
+		emit_u32(out, (uint32_t)address);
+		return 0;
+	}
+	emit_opcode(out, 0, 0xff, 6, 0, RM_RIP);
+	return emit_u32(out, 0);
+}
+
+void emit_pushed_literal(struct unit *out, uint32_t reference, uint64_t address)
+{
+	if (!reference)
+		return;
+	emit_land(out, reference);
+	emit_address64(out, address, RELOCATE_GUEST);
+}
+
+uint32_t emit_jump(struct unit *out, enum condition condition)
+{
+	if (condition == ALWAYS)
+		emit_byte(out, OP_JUMP);
+	else
+		EMIT(out, 0x0f, (uint8_t)(0x80 + condition));
+	return emit_u32(out, 0);
+}
+
+uint32_t emit_jump_short(struct unit *out, enum condition condition)
+{
+	emit_byte(out, condition == ALWAYS	  ? 0xeb
+		       : condition == IF_RCX_ZERO ? 0xe3
+						  : 0x70 + condition);
+	emit_byte(out, 0);
+	return out->size - 1;
+}
+
+uint32_t emit_loop_short(struct unit *out, const struct insn *insn)
+{
+	if (insn->prefixes & PREFIX_ADDRESS_SIZE)
+		emit_byte(out, OP_ADDRESS_SIZE);
+	EMIT(out, insn->opcode, 0);
+	return out->size - 1;
+}
+
+uint32_t emit_load_code_address(struct unit *out, enum gpr to)
+{
+	emit_opcode(out, REX_W, OP_LEA, to, 0, RM_RIP);
+	return emit_u32(out, 0);
+}
+
+void emit_land(struct unit *out, uint32_t reference)
+{
+	unit_patch(out, reference, out->size);
+}
+
+static void patch_short(struct unit *out, uint32_t reference, uint32_t target)
+{
+	int64_t distance = (int64_t)target - reference - 1;
+
+	ENSURE(distance == (int8_t)distance);
+	out->code[reference] = (uint8_t)distance;
+}
+
+void emit_land_short(struct unit *out, uint32_t reference)
+{
+	patch_short(out, reference, out->size);
+}
+
+void emit_jump_short_back(struct unit *out, enum condition condition, uint32_t target)
+{
+	patch_short(out, emit_jump_short(out, condition), target);
+}
+
+/* The displacement must not straddle two of the blocks in which instructions are fetched. */
+uint32_t emit_patchable_jump(struct unit *out, enum condition condition)
+{
+	unsigned opcode_size = condition == ALWAYS ? 1 : 2;
+
+	while ((out->size + opcode_size) % FETCH_BLOCK > FETCH_BLOCK - sizeof(uint32_t))
+		emit_byte(out, OP_IGNORED_PREFIX);
+	return emit_jump(out, condition);
+}
+
+/*   nop dword [rax + rax] */
+void emit_diversion_point(struct unit *out)
+{
+	EMIT(out, 0x0f, 0x1f, 0x44, 0x00, 0x00);
+}
+
+void emit_divert(struct unit *out, uint32_t point, uint32_t target)
+{
+	out->code[point] = OP_JUMP;
+	unit_patch(out, point + 1, target);
+}
+
+void emit_enter_runtime(struct unit *out, enum runtime_entry entry)
+{
+	emit_byte(out, OP_JUMP);
+	emit_region_displacement(out, (uint64_t)entry * ENTRY_STRIDE, 0);
+}
+
+/*   mov rcx, table / 8         whose low 16 bits are zero
+ *   mov cx, r11w
+ *   jmp [rcx * 8] */
+void emit_table_jump(struct unit *out, uint64_t table_at)
+{
+	uint64_t scaled = (REGION_BASE + table_at) / sizeof(uint64_t);
+
+	emit_short_form(out, REX_W, OP_LOAD_CONSTANT, GPR_RCX);
+	emit_bytes(out, &scaled, sizeof scaled);
+	EMIT(out, 0x66, 0x44, OP_STORE, 0xd9);
+	EMIT(out, 0xff, 0x24, 0xcd, 0, 0, 0, 0);
+}
+
+/*   mov rcx, [events_cursor]
+ *   mov [rcx], esp             faults on the guard page when the buffer is full
+ *   mov dword [rcx + 4], site
+ *   lea rcx, [rcx + 8]
+ *   mov [events_cursor], rcx */
+void emit_event(struct unit *out, enum site_kind kind, uint64_t target, uint64_t after)
+{
+	emit_load(out, GPR_RCX, SLOT(events_cursor));
+	emit_opcode(out, 0, OP_STORE, GPR_RSP, 0, GPR_RCX);
+	emit_on_field(out, 0, OP_STORE_CONSTANT, 0, GPR_RCX, offsetof(struct call_event, site));
+	relocate_next(out, RELOCATE_SITE);
+	emit_u32(out, out->place.first_site + (uint32_t)out->sites.count);
+	emit_add_constant(out, GPR_RCX, sizeof(struct call_event));
+	emit_store(out, SLOT(events_cursor), GPR_RCX);
+	vec_push(&out->sites, (struct site){ target - out->base, after - out->base, kind, 0 });
+}
+
+/*   mov rcx, rax
+ *   lahf
+ *   seto al */
+void emit_save_flags(struct unit *out)
+{
+	emit_move(out, GPR_RCX, GPR_RAX);
+	EMIT(out, 0x9f, 0x0f, 0x90, 0xc0);
+}
+
+/*   add al, 127                overflows if al is 1
+ *   sahf
+ *   mov rax, rcx */
+void emit_restore_flags(struct unit *out)
+{
+	EMIT(out, 0x04, 0x7f, 0x9e);
+	emit_move(out, GPR_RAX, GPR_RCX);
+}
+
+void emit_compare_bytes(struct unit *out, int32_t offset, const uint8_t *expected, size_t size)
+{
+	emit_on_field(out, 0, size == 1 ? 0x80 : 0x81, 7, GPR_R11, offset);
+	emit_bytes(out, expected, size);
+}
+
+static void emit_on_operand(struct unit *out, unsigned opcode, enum gpr to, const struct insn *insn,
+			    const uint8_t *bytes)
+{
+	if (insn->prefixes & (PREFIX_FS | PREFIX_GS))
+		emit_byte(out, insn->prefixes & PREFIX_FS ? OP_FS : OP_GS);
+	if (insn->prefixes & PREFIX_ADDRESS_SIZE)
+		emit_byte(out, OP_ADDRESS_SIZE);
+	if (insn->rip_relative) {
+		emit_on_field(out, REX_W, opcode, to, to, 0);
+		return;
+	}
+	emit_opcode(out, REX_W | (insn->rex & (REX_B | REX_X)), opcode, to,
+		    insn->modrm & MOD_REGISTER, insn->modrm & 7);
+	emit_bytes(out, bytes + insn->modrm_at + 1, (size_t)(insn->imm_at - insn->modrm_at - 1));
+}
+
+void emit_load_operand(struct unit *out, enum gpr to, const struct insn *insn, const uint8_t *bytes)
+{
+	emit_on_operand(out, OP_LOAD, to, insn, bytes);
+}
+
+void emit_load_operand_address(struct unit *out, enum gpr to, const struct insn *insn,
+			       const uint8_t *bytes)
+{
+	emit_on_operand(out, OP_LEA, to, insn, bytes);
+}
+
+/* Copies what precedes the ModRM byte, less the bits that would extend the base and the index. */
+static void emit_head(struct unit *out, const struct insn *insn, const uint8_t *bytes)
+{
+	uint8_t *head = out->code + out->size;
+
+	emit_bytes(out, bytes, insn->modrm_at);
+	if (insn->encoding == ENCODING_LEGACY && insn->rex & REX_PRESENT)
+		head[insn->rex_at] &= (uint8_t) ~(REX_B | REX_X);
+	else if (insn->encoding != ENCODING_LEGACY && insn->encoding != ENCODING_VEX2)
+		head[insn->rex_at + 1] |= VEX_NOT_B | VEX_NOT_X;
+}
+
+static void emit_tail(struct unit *out, const struct insn *insn, const uint8_t *bytes)
+{
+	size_t tail_at = insn->modrm_at + 1 + sizeof(uint32_t);
+
+	emit_bytes(out, bytes + tail_at, insn->length - tail_at);
+}
+
+void emit_with_base(struct unit *out, const struct insn *insn, const uint8_t *bytes, enum gpr base)
+{
+	emit_head(out, insn, bytes);
+	emit_byte(out, MOD_DISP8 | (insn->modrm & MODRM_REG_MASK) | base);
+	emit_byte(out, 0);
+	emit_tail(out, insn, bytes);
+}
+
+void emit_with_absolute(struct unit *out, const struct insn *insn, const uint8_t *bytes,
+			uint32_t address)
+{
+	emit_head(out, insn, bytes);
+	emit_byte(out, (insn->modrm & MODRM_REG_MASK) | RM_SIB);
+	emit_byte(out, SIB_ABSOLUTE);
+	emit_u32(out, address);
+	emit_tail(out, insn, bytes);
+}

@@ -1,0 +1,96 @@
+/* Machine code, appended to a unit through named helpers. Opcode bytes live in emit.c alone.
+ * The caller has checked that there is room. No helper touches the flags unless it says so. */
+#pragma once
+
+#include "common/translate/decode.h"
+#include "common/translate/unit.h"
+
+/* A field of `struct control`, as an operand. */
+#define SLOT(field) ((uint32_t)offsetof(struct control, field))
+
+/* The low four bits of a conditional jump's opcode. */
+enum condition {
+	IF_ZERO = 4,
+	IF_NOT_ZERO = 5,
+	ALWAYS = 16,
+	IF_RCX_ZERO = 17, /* short jumps only */
+};
+
+void emit_bytes(struct unit *out, const void *bytes, size_t size);
+
+/* Notes how to recover from a fault in what is emitted next. */
+void emit_mark(struct unit *out, uint64_t pc, unsigned fix);
+
+void emit_store(struct unit *out, uint32_t slot, enum gpr from);
+void emit_load(struct unit *out, enum gpr to, uint32_t slot);
+void emit_load32(struct unit *out, enum gpr to, uint32_t slot);
+void emit_store_constant32(struct unit *out, uint32_t slot, uint32_t value);
+void emit_move(struct unit *out, enum gpr to, enum gpr from);
+void emit_load_field(struct unit *out, enum gpr to, enum gpr base, int32_t offset);
+void emit_add_constant(struct unit *out, enum gpr reg, int32_t value);
+void emit_add_r11_to_rcx(struct unit *out);
+void emit_push(struct unit *out, enum gpr reg);
+void emit_pop(struct unit *out, enum gpr reg);
+void emit_nop(struct unit *out);
+void emit_undefined(struct unit *out);
+
+/* Subtracts one from a slot and sets the flags. */
+void emit_count_down(struct unit *out, uint32_t slot);
+
+/* These take addresses of the program, and add relocations. */
+void emit_load_address(struct unit *out, enum gpr to, uint64_t address);
+void emit_store_address32(struct unit *out, uint32_t slot, uint64_t address);
+void emit_subtract_address32_from_ecx(struct unit *out, uint64_t address);
+void emit_rcx_is_r11_minus(struct unit *out, uint64_t address);
+
+/* Pushes an address with one store. Returns 0, or where to give it to emit_pushed_literal, which
+ * must follow in a place that is never executed. */
+uint32_t emit_push_address(struct unit *out, uint64_t address);
+void emit_pushed_literal(struct unit *out, uint32_t reference, uint64_t address);
+
+/* Forward references: each returns a place to hand to emit_land or emit_land_short. */
+uint32_t emit_jump(struct unit *out, enum condition condition);
+uint32_t emit_jump_short(struct unit *out, enum condition condition);
+uint32_t emit_loop_short(struct unit *out, const struct insn *insn); /* loop, loopcc or jrcxz */
+uint32_t emit_load_code_address(struct unit *out, enum gpr to);
+void emit_land(struct unit *out, uint32_t reference);
+void emit_land_short(struct unit *out, uint32_t reference);
+
+/* Like emit_jump, but placed so that it can be patched while another process runs it. */
+uint32_t emit_patchable_jump(struct unit *out, enum condition condition);
+
+/* Five bytes that do nothing until emit_divert turns them into a jump to `target`. */
+void emit_diversion_point(struct unit *out);
+void emit_divert(struct unit *out, uint32_t point, uint32_t target);
+
+void emit_jump_short_back(struct unit *out, enum condition condition, uint32_t target);
+void emit_enter_runtime(struct unit *out, enum runtime_entry entry);
+
+/* Jumps through the table's slot for the address in r11. Overwrites rcx. */
+void emit_table_jump(struct unit *out, uint64_t table_at);
+
+/* Logs a call event for a new site. Overwrites rcx. */
+void emit_event(struct unit *out, enum site_kind kind, uint64_t target, uint64_t after);
+
+/* Keeps the arithmetic flags in ax, and rax in rcx. */
+void emit_save_flags(struct unit *out);
+void emit_restore_flags(struct unit *out);
+
+/* Compares 1 or 4 bytes at r11 + offset with `expected`, and sets the flags. */
+void emit_compare_bytes(struct unit *out, int32_t offset, const uint8_t *expected, size_t size);
+
+/* Copies of the program's instructions with another operand. `bytes` is the instruction. */
+
+/* Loads the instruction's ModRM operand, or its address, into a register. If the operand is
+ * relative to rip, the register must hold its address already. */
+void emit_load_operand(struct unit *out, enum gpr to, const struct insn *insn,
+		       const uint8_t *bytes);
+void emit_load_operand_address(struct unit *out, enum gpr to, const struct insn *insn,
+			       const uint8_t *bytes);
+
+/* The instruction, with [base] in place of its operand relative to rip. `base` is below r8. */
+void emit_with_base(struct unit *out, const struct insn *insn, const uint8_t *bytes, enum gpr base);
+
+/* Likewise with an absolute address below 2 GiB. It grows by a byte. */
+void emit_with_absolute(struct unit *out, const struct insn *insn, const uint8_t *bytes,
+			uint32_t address);

@@ -1,0 +1,355 @@
+/* The code of one address space: which ranges hold code, and which unit translates each. */
+#include "common/translate/space.h"
+
+#include "common/base/diag.h"
+#include "common/tracee/maps.h"
+#include "common/translate/decode.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+enum {
+	FILE_CAPACITY_MIN = 256 << 10,
+	FILE_CAPACITY_MAX = 16 << 20,
+	FILE_EXPANSION = 3,
+	OWN_CAPACITY_MIN = 1 << 20,
+	OWN_GROWTH = 8,
+	OWN_SHARE_OF_CACHE = 4,
+};
+
+static uint32_t locator_of(const struct code_space *space, const struct code_area *area)
+{
+	const struct unit *unit = area->state == STATE_OWN ? space->own : area->unit;
+
+	return unit ? unit->locator_at : 0;
+}
+
+static void publish_windows(const struct code_space *space)
+{
+	struct code_window *window = space->control->windows;
+
+	if (space->areas.count > CODE_WINDOWS_MAX)
+		diag_fail("the program has more than %d mappings of code", CODE_WINDOWS_MAX);
+	vec_each(area, &space->areas)
+		*window++ = (struct code_window){ area->start, area->end,
+						  area->unit ? area->unit->base : 0,
+						  locator_of(space, area) };
+	space->control->window_count = (uint32_t)space->areas.count;
+}
+
+static void drop_own(struct code_space *space)
+{
+	if (space->own)
+		unit_destroy(space->own);
+	space->own = NULL;
+	space->own_has_holes = false;
+	space->control->generation++;
+}
+
+void space_init(struct code_space *space, struct code_cache *cache, struct control *control)
+{
+	*space = (struct code_space){ .cache = cache_hold(cache),
+				      .control = control,
+				      .own_capacity = OWN_CAPACITY_MIN };
+	control->generation++;
+	publish_windows(space);
+}
+
+void space_init_copy(struct code_space *space, const struct code_space *parent,
+		     struct control *control)
+{
+	*space = (struct code_space){ .cache = cache_hold(parent->cache),
+				      .control = control,
+				      .own_capacity = parent->own_capacity };
+	vec_copy(&space->areas, &parent->areas);
+	control->generation = parent->control->generation + !!parent->own;
+	publish_windows(space);
+}
+
+void space_deinit(struct code_space *space)
+{
+	drop_own(space);
+	vec_free(&space->areas);
+	cache_release(space->cache);
+}
+
+void space_change_cache(struct code_space *space, struct code_cache *cache)
+{
+	drop_own(space);
+	vec_each(area, &space->areas)
+		area->unit = NULL;
+	cache_release(space->cache);
+	space->cache = cache_hold(cache);
+	publish_windows(space);
+}
+
+/* The position of the first area that ends above the address. */
+static size_t position_from(const struct code_space *space, uint64_t address)
+{
+	size_t low = 0, high = space->areas.count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (space->areas.items[middle].end <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static struct code_area *find_area(const struct code_space *space, uint64_t address)
+{
+	size_t at = position_from(space, address);
+
+	return at < space->areas.count && space->areas.items[at].start <= address
+		       ? &space->areas.items[at]
+		       : NULL;
+}
+
+const struct code_area *space_area_at(const struct code_space *space, guest_addr address)
+{
+	return find_area(space, address.value);
+}
+
+static struct code_area *insert_area(struct code_space *space, size_t at, struct code_area area)
+{
+	vec_push(&space->areas, area);
+
+	struct code_area *slot = &space->areas.items[at];
+
+	memmove(slot + 1, slot, (space->areas.count - 1 - at) * sizeof *slot);
+	*slot = area;
+	return slot;
+}
+
+static void split_at(struct code_space *space, uint64_t address)
+{
+	struct code_area *lower = find_area(space, address);
+
+	if (!lower || lower->start == address)
+		return;
+
+	struct code_area upper = *lower;
+
+	upper.offset += address - upper.start;
+	upper.start = lower->end = address;
+	insert_area(space, position_from(space, address), upper);
+}
+
+void space_change(struct code_space *space, guest_addr start, guest_addr end,
+		  enum code_change change)
+{
+	bool unit_lost = false, own_touched = false;
+	size_t kept = 0;
+
+	/* A file's translations jump straight to each other, so they can only go all together. */
+	vec_each(area, &space->areas) {
+		if (area->end <= start.value || area->start >= end.value)
+			continue;
+		own_touched |= area->state == STATE_OWN;
+		unit_lost |= area->state == STATE_OWN && area->origin && change == CODE_UNMAPPED;
+		if (area->unit) {
+			area->unit = NULL;
+			area->state = STATE_DOUBTFUL;
+			unit_lost = true;
+		}
+	}
+	split_at(space, start.value);
+	split_at(space, end.value);
+	vec_each(area, &space->areas) {
+		bool inside = area->start >= start.value && area->end <= end.value;
+
+		if (inside)
+			area->state = STATE_DOUBTFUL;
+		if (!inside || (change == CODE_PROTECTED && area->origin))
+			space->areas.items[kept++] = *area;
+	}
+	space->areas.count = kept;
+
+	space->own_has_holes |= own_touched;
+	if (unit_lost || (own_touched && space->own &&
+			  !translate_invalidate(space->own, start.value, end.value)))
+		drop_own(space);
+	publish_windows(space);
+}
+
+void space_map_file(struct code_space *space, const struct code_origin *origin, guest_addr start,
+		    uint64_t size, uint64_t offset, bool writable)
+{
+	uint64_t stored = offset < origin->file->size ? origin->file->size - offset : 0;
+	struct code_area area = { .start = start.value,
+				  .end = start.value + ALIGN_UP(MIN(size, stored), PAGE_BYTES),
+				  .state = writable ? STATE_DOUBTFUL : STATE_FILE,
+				  .origin = origin,
+				  .offset = offset };
+
+	if (area.end <= area.start)
+		return;
+	if (origin->module)
+		area.bias = area.start - module_address_of_offset(origin->module, offset);
+	space_change(space, start, GUEST(area.end), CODE_UNMAPPED);
+	if (space->own_has_holes)
+		drop_own(space);
+	insert_area(space, position_from(space, area.start), area);
+	publish_windows(space);
+}
+
+static struct unit *file_unit(struct code_cache *cache, const struct code_area *area)
+{
+	const struct stored_file *file = area->origin->file;
+	struct unit_identity identity = { file->hash, area->offset,
+					  MIN(area->end - area->start, file->size - area->offset) };
+	uint64_t capacity = ALIGN_UP(identity.size * FILE_EXPANSION, FILE_CAPACITY_MIN);
+
+	vec_each(unit, &cache->file_units)
+		if ((*unit)->base == area->start &&
+		    !memcmp(&(*unit)->identity, &identity, sizeof identity))
+			return *unit;
+
+	struct unit *unit = unit_create(
+		cache, &identity, area->start,
+		(uint32_t)MIN(capacity, MIN(FILE_CAPACITY_MAX, cache->memory.size / 16)));
+
+	if (unit)
+		vec_push(&cache->file_units, unit);
+	return unit;
+}
+
+/* Asks the kernel about an address that no file's unit covers, and makes an area for it. */
+static struct code_area *discover(struct code_space *space, struct tracee *tracee, uint64_t pc)
+{
+	struct mapping found;
+
+	if (!maps_find(tracee, GUEST(pc), &found) || found.hidden ||
+	    !(found.protection & PROT_EXEC))
+		return NULL;
+	split_at(space, found.start);
+	split_at(space, found.end);
+
+	struct code_area *area = find_area(space, pc);
+
+	if (!area) {
+		size_t at = position_from(space, pc);
+		uint64_t low = at ? space->areas.items[at - 1].end : 0;
+		uint64_t high = at < space->areas.count ? space->areas.items[at].start : UINT64_MAX;
+
+		area = insert_area(space, at,
+				   (struct code_area){ .start = MAX(found.start, low),
+						       .end = MIN(found.end, high) });
+	}
+	area->state = STATE_OWN;
+	area->checked = found.protection & PROT_WRITE || found.shared;
+	publish_windows(space);
+	return area;
+}
+
+static struct code_area *executable_area(struct code_space *space, struct tracee *tracee,
+					 uint64_t pc)
+{
+	struct code_area *area = find_area(space, pc);
+
+	return area && area->state != STATE_DOUBTFUL ? area : discover(space, tracee, pc);
+}
+
+static struct unit *ready_file_unit(struct code_space *space, struct code_area *area)
+{
+	if (!area->unit) {
+		area->unit = file_unit(space->cache, area);
+		publish_windows(space);
+	}
+	if (area->unit && !unit_has_room(area->unit, TRANSLATION_ROOM) && !unit_grow(area->unit))
+		return NULL;
+	return area->unit;
+}
+
+/* A full unit of changeable code is mostly stale, so it is dropped and not moved. */
+static struct unit *ready_own_unit(struct code_space *space)
+{
+	if (space->own && unit_has_room(space->own, TRANSLATION_ROOM))
+		return space->own;
+	if (space->own) {
+		drop_own(space);
+		space->own_capacity = (uint32_t)MIN((size_t)space->own_capacity * OWN_GROWTH,
+						    space->cache->memory.size / OWN_SHARE_OF_CACHE);
+	}
+	space->own = unit_create(space->cache, NULL, 0, space->own_capacity);
+	publish_windows(space);
+	return space->own;
+}
+
+static enum translate_result translate_in(struct unit *unit, const struct code_source *source,
+					  uint64_t pc, enum runtime_entry arrival, cache_addr *code)
+{
+	uint32_t offset;
+	enum translate_result result =
+		unit ? translate(unit, source, pc, arrival, &offset) : TRANSLATE_CACHE_FULL;
+
+	if (result == TRANSLATED)
+		*code = unit_address(unit, offset);
+	return result;
+}
+
+enum space_result space_translate(struct code_space *space, struct tracee *tracee, guest_addr pc,
+				  enum runtime_entry arrival, cache_addr *code)
+{
+	struct code_area *area = executable_area(space, tracee, pc.value);
+	struct mapping found;
+
+	if (!area)
+		return maps_find(tracee, pc, &found) && found.protection & PROT_EXEC
+			       ? SPACE_HIDDEN
+			       : SPACE_NOT_EXECUTABLE;
+
+	struct code_source source = { area->start,   area->end,	   NULL,      tracee,
+				      area->checked, area->origin, area->bias };
+	struct code_source own_source = source;
+	struct unit *unit;
+
+	if (area->state == STATE_FILE) {
+		unit = ready_file_unit(space, area);
+		source.bytes = area->origin->file->bytes + area->offset;
+		source.end = unit ? source.start + unit->identity.size : source.end;
+	} else {
+		unit = ready_own_unit(space);
+	}
+
+	enum translate_result result =
+		translate_in(unit, &source, pc.value,
+			     source.bytes && arrival == ENTRY_STALE ? ENTRY_DIRECT : arrival, code);
+
+	if (result == TRANSLATE_TRUNCATED) {
+		/* The instruction reaches into the next mapping, or past the end of its file. */
+		if (executable_area(space, tracee, own_source.end))
+			own_source.end += INSN_MAX_LENGTH;
+		own_source.checked = true;
+		result = translate_in(ready_own_unit(space), &own_source, pc.value, arrival, code);
+	}
+	return result == TRANSLATED	       ? SPACE_TRANSLATED
+	       : result == TRANSLATE_TRUNCATED ? SPACE_NOT_EXECUTABLE
+					       : SPACE_CACHE_FULL;
+}
+
+bool space_recover(const struct code_space *space, struct guest_regs *regs)
+{
+	const struct placement *place = cache_placement_at(space->cache, (cache_addr){ regs->pc });
+
+	if (!place)
+		return false;
+
+	uint32_t offset = (uint32_t)(regs->pc - CACHE_BASE - place->code_at);
+	const struct mark *mark = unit_mark_at(place->unit, offset);
+
+	if (!mark)
+		return false;
+	regs->pc = place->unit->base + mark->guest +
+		   (mark->fix & FIX_COPIED ? offset - mark->code : 0);
+	if (mark->fix & FIX_RCX)
+		regs->gpr[GPR_RCX] = space->control->spill_rcx;
+	if (mark->fix & FIX_R11)
+		regs->gpr[GPR_R11] = space->control->spill_r11;
+	if (mark->fix & FIX_OTHER)
+		regs->gpr[mark->fix >> FIX_OTHER_SHIFT] = space->control->spill_other;
+	return true;
+}

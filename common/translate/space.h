@@ -1,0 +1,65 @@
+/* The code of one address space: which ranges hold code, and which unit translates each. */
+#pragma once
+
+#include "common/translate/translate.h"
+
+enum code_state {
+	STATE_FILE,	/* as in its file: translated by the unit that all processes share */
+	STATE_OWN,	/* translated by the process's own unit */
+	STATE_DOUBTFUL, /* from a file, but since changed; the kernel knows if it is executable */
+};
+
+struct code_area {
+	uint64_t start, end;
+	enum code_state state;
+	bool checked;
+	const struct code_origin *origin; /* or NULL */
+	uint64_t offset;		  /* of `start` in the origin's file */
+	uint64_t bias;
+	struct unit *unit; /* for STATE_FILE, once some of it has run */
+};
+
+struct code_space {
+	struct code_cache *cache;
+	struct control *control;     /* whose windows mirror `areas` */
+	VEC(struct code_area) areas; /* sorted */
+	struct unit *own;
+	uint32_t own_capacity;
+	bool own_has_holes; /* it has arrivals for code that is gone */
+};
+
+/* Takes a hold on the cache. */
+void space_init(struct code_space *space, struct code_cache *cache, struct control *control);
+
+/* The space of a forked child. It has its parent's files, but not its parent's own translations. */
+void space_init_copy(struct code_space *space, const struct code_space *parent,
+		     struct control *control);
+void space_deinit(struct code_space *space);
+
+/* Forgets every translation, and makes them in another cache from now on. */
+void space_change_cache(struct code_space *space, struct code_cache *cache);
+
+/* Notes a new executable mapping of a file. The origin must outlive the cache. */
+void space_map_file(struct code_space *space, const struct code_origin *origin, guest_addr start,
+		    uint64_t size, uint64_t offset, bool writable);
+
+/* Drops the translations of a range. */
+void space_change(struct code_space *space, guest_addr start, guest_addr end,
+		  enum code_change change);
+
+/* The area that holds an address, or NULL. It holds until the space next changes. */
+const struct code_area *space_area_at(const struct code_space *space, guest_addr address);
+
+enum space_result {
+	SPACE_TRANSLATED,
+	SPACE_NOT_EXECUTABLE, /* running the instruction would fault */
+	SPACE_HIDDEN,	      /* it is code that the program was not meant to find */
+	SPACE_CACHE_FULL,
+};
+
+/* `arrival` is one of the entries up to ENTRY_STALE. `tracee` is a stopped thread of the space. */
+enum space_result space_translate(struct code_space *space, struct tracee *tracee, guest_addr pc,
+				  enum runtime_entry arrival, cache_addr *code);
+
+/* Turns the registers at a fault in translated code into the program's. False if it is none. */
+bool space_recover(const struct code_space *space, struct guest_regs *regs);

@@ -1,0 +1,329 @@
+/* Chooses the runs of a batch, and links them to each other and to earlier translations. */
+#include "common/base/diag.h"
+#include "common/translate/batch.h"
+
+#include <string.h>
+
+enum {
+	FILE_BATCH_SIZE = 24 << 10, /* of emitted code, after which no more is started */
+	CHANGEABLE_BATCH_SIZE = 4 << 10,
+	BLOCK_SIZE = 96, /* of the program's bytes, in a run of code that can change */
+	RUN_MARGIN = 8 << 10,
+	EXIT_STUB_SIZE = 32,
+};
+
+/* Where each instruction of this batch went, by its distance from the first. */
+static _Thread_local uint32_t translated_at[2 * BATCH_REACH];
+
+static uint32_t *local_slot(const struct batch *batch, uint64_t pc)
+{
+	uint64_t position = pc - batch->first_pc + BATCH_REACH;
+
+	return position < COUNT_OF(translated_at) ? &translated_at[position] : NULL;
+}
+
+static void note_position(struct batch *batch, uint64_t pc)
+{
+	uint32_t *slot = local_slot(batch, pc);
+
+	*slot = batch->out->size;
+	vec_push(&batch->filled, slot);
+}
+
+static uint32_t known_code(const struct batch *batch, uint64_t pc)
+{
+	const uint32_t *local = local_slot(batch, pc);
+
+	return local && *local ? *local : unit_label(batch->out, pc, ENTRY_DIRECT);
+}
+
+static bool has_room(const struct batch *batch, uint32_t first_code)
+{
+	const struct unit *out = batch->out;
+
+	return out->size - first_code < (out->of_file ? FILE_BATCH_SIZE : CHANGEABLE_BATCH_SIZE) &&
+	       unit_has_room(out, RUN_MARGIN + (uint32_t)batch->jumps.count * EXIT_STUB_SIZE);
+}
+
+static void add_label(struct batch *batch, uint64_t pc)
+{
+	vec_push(&batch->labels, (struct reference){ pc, batch->out->size, ENTRY_DIRECT });
+}
+
+/* Returns true if control can go on behind the instruction. */
+static bool emit_insn(struct batch *batch, const struct guest_insn *insn)
+{
+	if (batch->logs_calls && batch->source->origin && batch->source->origin->python)
+		hooks_emit(batch, insn);
+	return insn->class >= CLASS_JUMP ? branch_emit(batch, insn) : straight_emit(batch, insn);
+}
+
+static bool is_call(const struct guest_insn *insn)
+{
+	return insn->class == CLASS_CALL || insn->class == CLASS_CALL_INDIRECT;
+}
+
+/* A file's code never changes, so a jump may enter a run at any instruction. */
+static void emit_file_run(struct batch *batch, struct guest_insn *insn, uint32_t first_code)
+{
+	uint32_t stub;
+
+	add_label(batch, insn->pc);
+	for (;;) {
+		uint64_t pc = insn->pc, next = insn_next(insn);
+		bool called = is_call(insn);
+
+		note_position(batch, pc);
+		if (!emit_insn(batch, insn))
+			return;
+		if (!local_slot(batch, next) || known_code(batch, next) ||
+		    !has_room(batch, first_code) || batch_leaves_function(batch, pc, next) ||
+		    batch_decode(batch, next, insn) == DECODE_TRUNCATED) {
+			branch_emit_fall(batch, pc, next);
+			return;
+		}
+		if (called || unit_awaits(batch->out, next, &stub))
+			add_label(batch, next);
+	}
+}
+
+static bool may_rewrite_what_follows(const struct guest_insn *insn)
+{
+	return insn->layout.rip_relative && insn_operand_address(insn) - insn->pc < 2 * BLOCK_SIZE;
+}
+
+/* Copies out the bytes of the block at pc. Its extent depends on nothing else, so that recording
+ * and replay notice a change at the same instruction. */
+static size_t read_block(struct batch *batch, uint64_t pc, uint8_t *bytes)
+{
+	struct guest_insn insn;
+	size_t size = 0;
+
+	while (size < BLOCK_SIZE && batch_decode(batch, pc + size, &insn) != DECODE_TRUNCATED) {
+		memcpy(bytes + size, insn.bytes, insn.layout.length);
+		size += insn.layout.length;
+		if (insn.class != CLASS_PLAIN && insn.class != CLASS_PADDING &&
+		    insn.class != CLASS_JUMP_IF)
+			break;
+		if (may_rewrite_what_follows(&insn))
+			break;
+	}
+	return size;
+}
+
+/*   spill rcx and r11; save the flags
+ *   mov r11, pc
+ *   cmp dword [r11 + n], bytes     for each four
+ *   jne stale
+ *   restore them all
+ * Fills `to_stale` with the jumps to land, and returns their number. */
+static size_t emit_check(struct unit *out, uint64_t pc, const uint8_t *bytes, size_t size,
+			 uint32_t *to_stale)
+{
+	size_t step = size < sizeof(uint32_t) ? 1 : sizeof(uint32_t), count = 0;
+
+	emit_store(out, SLOT(spill_rcx), GPR_RCX);
+	emit_store(out, SLOT(spill_r11), GPR_R11);
+	emit_save_flags(out);
+	emit_load_address(out, GPR_R11, pc);
+	for (size_t at = 0; at < size; at += step) {
+		size_t offset = MIN(at, size - step);
+
+		emit_compare_bytes(out, (int32_t)offset, bytes + offset, step);
+		to_stale[count++] = emit_jump(out, IF_NOT_ZERO);
+	}
+	emit_restore_flags(out);
+	emit_load(out, GPR_RCX, SLOT(spill_rcx));
+	emit_load(out, GPR_R11, SLOT(spill_r11));
+	return count;
+}
+
+static void emit_block_body(struct batch *batch, uint64_t pc, uint64_t end)
+{
+	struct guest_insn insn;
+
+	while (batch_decode(batch, pc, &insn) != DECODE_TRUNCATED) {
+		uint64_t next = insn_next(&insn);
+
+		if (!emit_insn(batch, &insn))
+			return;
+		if (next >= end || batch_leaves_function(batch, pc, next)) {
+			vec_push(&batch->wanted, next);
+			branch_emit_fall(batch, pc, next);
+			return;
+		}
+		pc = next;
+	}
+	branch_emit_exit(batch->out, ENTRY_STALE, pc);
+}
+
+/* Other code is cut into blocks that are entered only at the top. A block keeps its first label
+ * for good: when it changes, that place is diverted to the new translation. */
+static void emit_block(struct batch *batch, uint64_t pc)
+{
+	struct unit *out = batch->out;
+	uint8_t bytes[BLOCK_SIZE + INSN_MAX_LENGTH];
+	uint32_t to_stale[sizeof bytes], label = unit_label(out, pc, ENTRY_DIRECT);
+	size_t size = read_block(batch, pc, bytes), checks = 0;
+
+	if (label) {
+		emit_divert(out, label, out->size);
+	} else {
+		label = out->size;
+		note_position(batch, pc);
+		add_label(batch, pc);
+		emit_diversion_point(out);
+	}
+	vec_push(&out->blocks, (struct block){ pc, pc + size, label });
+	if (batch->source->checked)
+		checks = emit_check(out, pc, bytes, size, to_stale);
+	emit_block_body(batch, pc, pc + size);
+	if (!checks)
+		return;
+	while (checks)
+		emit_land(out, to_stale[--checks]);
+	emit_restore_flags(out);
+	emit_enter_runtime(out, ENTRY_STALE);
+}
+
+static void emit_run(struct batch *batch, uint64_t pc, uint32_t first_code)
+{
+	struct guest_insn insn;
+
+	if (batch_decode(batch, pc, &insn) == DECODE_TRUNCATED)
+		return;
+	if (batch->out->of_file)
+		emit_file_run(batch, &insn, first_code);
+	else
+		emit_block(batch, pc);
+}
+
+/* The lowest comes first, which keeps the compiler's order. */
+static uint64_t take_wanted(struct batch *batch)
+{
+	uint64_t *lowest = batch->wanted.items;
+
+	vec_each(pc, &batch->wanted)
+		if (*pc < *lowest)
+			lowest = pc;
+
+	uint64_t pc = *lowest;
+
+	*lowest = batch->wanted.items[--batch->wanted.count];
+	return pc;
+}
+
+static void await_other_jumps(struct batch *batch)
+{
+	struct unit *out = batch->out;
+
+	vec_each(jump, &batch->jumps) {
+		uint32_t stub;
+
+		if (!unit_awaits(out, jump->pc, &stub)) {
+			stub = out->size;
+			branch_emit_exit(out, ENTRY_DIRECT, jump->pc);
+		}
+		unit_await(out, jump->pc, jump->code, stub);
+	}
+}
+
+/* Other processes can reach the new code only from here on, when all its jumps lead somewhere. */
+static bool finish(struct batch *batch)
+{
+	bool published = true;
+
+	vec_each(label, &batch->labels) {
+		unit_define(batch->out, label->pc, label->arrival, label->code);
+		if (label->arrival != ENTRY_DIRECT)
+			published &=
+				unit_publish(batch->out, label->pc, label->arrival, label->code);
+	}
+	return published;
+}
+
+static void resolve_own_jumps(struct batch *batch)
+{
+	size_t kept = 0;
+
+	vec_each(jump, &batch->jumps) {
+		uint32_t code = known_code(batch, jump->pc);
+
+		if (!code) {
+			batch->jumps.items[kept++] = *jump;
+			continue;
+		}
+		unit_patch(batch->out, jump->code, code);
+		vec_push(&batch->labels, (struct reference){ jump->pc, code, ENTRY_DIRECT });
+	}
+	batch->jumps.count = kept;
+}
+
+static bool emit_batch(struct batch *batch, enum runtime_entry arrival)
+{
+	const uint64_t pc = batch->first_pc;
+	const uint32_t first_code = batch->out->size;
+
+	if (arrival == ENTRY_JUMP || arrival == ENTRY_RETURN)
+		branch_emit_arrival(batch, pc, arrival);
+	if (arrival != ENTRY_STALE && known_code(batch, pc))
+		branch_emit_link(batch, ALWAYS, pc);
+	else
+		emit_run(batch, pc, first_code);
+	while (batch->wanted.count && has_room(batch, first_code)) {
+		uint64_t next = take_wanted(batch);
+
+		if (local_slot(batch, next) && !known_code(batch, next))
+			emit_run(batch, next, first_code);
+	}
+	resolve_own_jumps(batch);
+	await_other_jumps(batch);
+	return finish(batch);
+}
+
+enum translate_result translate(struct unit *unit, const struct code_source *source, uint64_t pc,
+				enum runtime_entry arrival, uint32_t *code)
+{
+	enum runtime_entry label = arrival == ENTRY_STALE ? ENTRY_DIRECT : arrival;
+	bool fits = true;
+
+	if (arrival == ENTRY_STALE || !unit_label(unit, pc, label)) {
+		struct batch batch = { .out = unit,
+				       .source = source,
+				       .logs_calls = unit->cache->flavour == FLAVOUR_TREE,
+				       .first_pc = pc };
+		struct guest_insn first;
+
+		if (batch_decode(&batch, pc, &first) == DECODE_TRUNCATED)
+			return TRANSLATE_TRUNCATED;
+		fits = emit_batch(&batch, arrival);
+		ENSURE(unit->size <= unit->place.code_capacity);
+		vec_each(position, &batch.filled)
+			**position = 0;
+		vec_free(&batch.filled);
+		vec_free(&batch.wanted);
+		vec_free(&batch.jumps);
+		vec_free(&batch.labels);
+	}
+	*code = unit_label(unit, pc, label);
+	ENSURE(*code);
+	return fits && unit_publish(unit, pc, label, *code) ? TRANSLATED : TRANSLATE_CACHE_FULL;
+}
+
+bool translate_invalidate(struct unit *unit, uint64_t start, uint64_t end)
+{
+	size_t kept = 0;
+
+	vec_each(block, &unit->blocks) {
+		if (block->end <= start || block->start >= end) {
+			unit->blocks.items[kept++] = *block;
+			continue;
+		}
+		if (!unit_has_room(unit, EXIT_STUB_SIZE))
+			return false;
+		emit_divert(unit, block->code, unit->size);
+		branch_emit_exit(unit, ENTRY_STALE, block->start);
+	}
+	unit->blocks.count = kept;
+	return true;
+}

@@ -1,0 +1,121 @@
+/* A unit: the translations of one mapping of a file, or of all the other code of one process.
+ *
+ * Its code is relocatable, both within the cache and to another base address of the file. Offsets
+ * count from the start of its code, and the program's addresses are kept relative to `base`. */
+#pragma once
+
+#include "common/base/map.h"
+#include "common/runtime/control.h"
+#include "common/runtime/events.h"
+#include "common/translate/cache.h"
+
+enum relocation_kind {
+	RELOCATE_REGION,	/* 32 bits, relative, to the runtime or its data */
+	RELOCATE_GUEST,		/* 64 bits: an address in the file */
+	RELOCATE_GUEST_NEGATED, /* 64 bits */
+	RELOCATE_GUEST_LOW,	/* its low 32 bits */
+	RELOCATE_GUEST_LOW_NEGATED,
+	RELOCATE_SITE, /* 32 bits: the id of a site */
+	RELOCATION_KIND_BITS = 3,
+};
+
+/* How to get the program's state back from a fault at or after a mark. */
+enum mark_fix {
+	FIX_COPIED = 1, /* instructions are copied as they are, so pc moves along */
+	FIX_RCX = 2,	/* the register is in its spill slot */
+	FIX_R11 = 4,
+	FIX_OTHER = 8, /* the register whose number is in the upper bits is in spill_other */
+	FIX_OTHER_SHIFT = 4,
+};
+
+struct __attribute__((packed)) mark {
+	uint32_t code;
+	uint64_t guest : 56, fix : 8;
+};
+
+/* A jump that waits for its target to be translated, and meanwhile leads to `stub`. */
+struct link {
+	uint32_t displacement_at;
+	uint32_t stub;
+	uint32_t next; /* to the same target; an index plus one */
+};
+
+/* Of code that can change: what was translated, and the patchable place where it starts. */
+struct block {
+	uint64_t start, end;
+	uint32_t code;
+};
+
+struct unit_identity {
+	struct file_hash file;
+	uint64_t offset, size;
+};
+
+struct unit {
+	struct code_cache *cache;
+	bool of_file;
+	struct unit_identity identity;
+	uint64_t base; /* 0 unless it is of a file */
+
+	struct placement place;
+	uint8_t *code; /* the supervisor's view of `place` */
+	uint32_t size;
+
+	uint32_t locator_at, index_at, index_bits, index_count;
+
+	/* By index_key: an offset times two plus one, or for a direct arrival that is only awaited,
+	 * its first link's index plus one, times two. */
+	struct map labels;
+	VEC(struct link) links;
+	VEC(uint32_t) relocations; /* an offset, then RELOCATION_KIND_BITS of kind */
+	VEC(struct mark) marks;
+	VEC(struct site) sites;
+	VEC(struct block) blocks;
+};
+
+/* `identity` is NULL for a process's own unit. Returns NULL if the cache is full. */
+struct unit *unit_create(struct code_cache *cache, const struct unit_identity *identity,
+			 uint64_t base, uint32_t capacity);
+void unit_destroy(struct unit *unit);
+
+/* Whether about this much more code fits. */
+bool unit_has_room(const struct unit *unit, uint32_t size);
+
+/* Copies the unit to a larger place. Returns false if the cache is full. */
+bool unit_grow(struct unit *unit);
+
+/* Adjusts a copy of the unit's code that lies `code_shift` bytes further on. */
+void unit_relocate(const struct unit *unit, uint8_t *code, int64_t code_shift, int64_t guest_shift,
+		   int64_t site_shift);
+
+/* The offset at which this arrival at pc is translated, or 0. */
+uint32_t unit_label(const struct unit *unit, uint64_t pc, enum runtime_entry arrival);
+
+/* Whether a jump is waiting for pc. If so, `stub` is where it leads meanwhile. */
+bool unit_awaits(const struct unit *unit, uint64_t pc, uint32_t *stub);
+
+/* Notes a jump that waits for pc. */
+void unit_await(struct unit *unit, uint64_t pc, uint32_t displacement_at, uint32_t stub);
+
+/* Gives a finished translation its label, and sends the jumps that wait for it there. */
+void unit_define(struct unit *unit, uint64_t pc, enum runtime_entry arrival, uint32_t code);
+
+/* Lets the runtime find a label by itself. Returns false if the cache is full. */
+bool unit_publish(struct unit *unit, uint64_t pc, enum runtime_entry arrival, uint32_t code);
+
+/* Points the 32-bit displacement of a jump at an offset, in one store. */
+void unit_patch(struct unit *unit, uint32_t displacement_at, int64_t target);
+
+/* The last mark at or before an offset, or NULL. */
+const struct mark *unit_mark_at(const struct unit *unit, uint32_t offset);
+
+static inline cache_addr unit_address(const struct unit *unit, uint32_t offset)
+{
+	return (cache_addr){ CACHE_BASE + unit->place.code_at + offset };
+}
+
+/* Code below 2 GiB is reached with 32-bit constants, so its unit cannot change its base. */
+static inline bool unit_is_low(const struct unit *unit)
+{
+	return unit->of_file && unit->base + unit->identity.size <= INT32_MAX;
+}

@@ -1,0 +1,183 @@
+/* An image's stream: gathers the runtime's records and the supervisor's, and writes frames. */
+#include "common/base/diag.h"
+#include "recorder/recorder.h"
+
+#include <errno.h>
+#include <string.h>
+
+enum {
+	FRAME_TARGET = RECORD_LOG_SIZE / 2
+};
+
+struct image *image_create(struct recorder *recorder)
+{
+	struct image *image = xcalloc(1, sizeof *image);
+
+	if (recorder->manifest.images == TRACE_IMAGES_MAX)
+		diag_fail("a trace holds at most %d processes", TRACE_IMAGES_MAX);
+	image->recorder = recorder;
+	image->id = recorder->manifest.images++;
+	image->stream = stream_create(recorder->trace_fd, image->id);
+	if (!image->stream)
+		recorder_lose_trace(recorder, errno);
+	recorder->manifest_changed = true;
+	vec_push(&recorder->images, image);
+	return image;
+}
+
+static void write_frame(struct image *image)
+{
+	int error = image->stream && image->unwritten.count
+			    ? stream_write(image->stream, image->unwritten.items,
+					   image->unwritten.count)
+			    : 0;
+
+	image->unwritten.count = 0;
+	if (error)
+		image_cut_short(image, -error);
+}
+
+void image_cut_short(struct image *image, int error)
+{
+	write_frame(image);
+	if (image->stream)
+		stream_abandon(image->stream);
+	image->stream = NULL;
+	image->recorder->incomplete = true;
+	if (error)
+		recorder_lose_trace(image->recorder, error);
+}
+
+static void *extend(struct image *image, size_t size)
+{
+	if (image->unwritten.count + size > STREAM_FRAME_MAX)
+		write_frame(image);
+	vec_reserve(&image->unwritten, image->unwritten.count + size);
+	image->unwritten.count += size;
+	return image->unwritten.items + image->unwritten.count - size;
+}
+
+static void take_log(struct image *image)
+{
+	if (!image->control)
+		return;
+
+	const uint8_t *log = image->process.memory.view + (LOG_AT - CONTROL_AT);
+	uint32_t used = __atomic_load_n(&image->control->log_used, __ATOMIC_ACQUIRE);
+
+	if (used < image->log_taken || used > RECORD_LOG_SIZE)
+		diag_fail("the program has overwritten calltrace's memory at %#lx", REGION_BASE);
+	if (used > image->log_taken)
+		memcpy(extend(image, used - image->log_taken), log + image->log_taken,
+		       used - image->log_taken);
+	image->log_taken = used;
+}
+
+void image_empty_log(struct image *image)
+{
+	take_log(image);
+	image->log_taken = image->control->log_used = 0;
+}
+
+void image_flush(struct image *image, bool now)
+{
+	if (now)
+		take_log(image);
+	if (now || image->unwritten.count >= FRAME_TARGET)
+		write_frame(image);
+}
+
+void *image_append(struct image *image, enum record_kind kind, unsigned detail, size_t size)
+{
+	const size_t span = ALIGN_UP(size, RECORD_ALIGNMENT);
+
+	ENSURE(span <= STREAM_FRAME_MAX);
+	take_log(image);
+
+	struct record *record = memset(extend(image, span), 0, span);
+
+	*record = (struct record){ (uint32_t)size, (uint16_t)kind, (uint16_t)detail };
+	return record;
+}
+
+void image_append_value(struct image *image, enum record_kind kind, uint64_t value)
+{
+	struct record_value *record = image_append(image, kind, 0, sizeof *record);
+
+	record->value = value;
+}
+
+void image_append_bytes(struct image *image, enum record_kind kind, uint64_t address,
+			const void *bytes, size_t size)
+{
+	for (size_t done = 0; done < size; done += RECORD_PAYLOAD_MAX) {
+		size_t piece = MIN(size - done, RECORD_PAYLOAD_MAX);
+		struct record_write *record = image_append(image, kind, 0, sizeof *record + piece);
+
+		record->address = address + done;
+		memcpy(record->bytes, (const uint8_t *)bytes + done, piece);
+	}
+}
+
+void image_append_memory(struct thread *thread, enum record_kind kind, uint64_t address,
+			 uint64_t size)
+{
+	AUTO_FREE uint8_t *buffer = xmalloc(MIN(size, RECORD_PAYLOAD_MAX));
+
+	for (size_t got = 1; size && got; address += got, size -= got) {
+		got = tracee_peek(&thread->tracee, GUEST(address), buffer,
+				  MIN(size, RECORD_PAYLOAD_MAX));
+		image_append_bytes(thread->image, kind, address, buffer, got);
+	}
+}
+
+void image_append_memory_call(struct image *image, uint64_t number, const uint64_t args[5],
+			      int64_t result)
+{
+	struct record_memory *record =
+		image_append(image, RECORD_MEMORY, (unsigned)number, sizeof *record);
+
+	memcpy(record->args, args, sizeof record->args);
+	record->result = result;
+}
+
+void image_append_registers(struct thread *thread, enum registers_cause cause,
+			    const struct user_regs_struct *machine)
+{
+	uint8_t xstate[XSTATE_MAX];
+	size_t size = tracee_get_xstate(&thread->tracee, xstate);
+
+	if (thread->tracee.dead)
+		return;
+
+	struct record_registers *record =
+		image_append(thread->image, RECORD_REGISTERS, cause, sizeof *record + size);
+
+	regs_from_machine(&record->regs, machine);
+	record->fs_base = machine->fs_base;
+	record->gs_base = machine->gs_base;
+	memcpy(record->xstate, xstate, size);
+}
+
+void image_finish(struct image *image, int status)
+{
+	struct recorder *recorder = image->recorder;
+
+	image_append_value(image, RECORD_END, (uint64_t)status);
+	write_frame(image);
+
+	int error = image->stream ? stream_finish(image->stream) : 0;
+
+	if (error)
+		recorder_lose_trace(recorder, -error);
+	shared_forget_image(image);
+	vec_each(other, &recorder->images)
+		if (*other == image)
+			*other = recorder->images.items[--recorder->images.count];
+	if (image->control)
+		process_deinit(&image->process);
+	vec_free(&image->unwritten);
+	vec_free(&image->threads);
+	map_deinit(&image->snapshot);
+	free(image);
+}

@@ -1,0 +1,211 @@
+/* The recorder's state, and what its parts offer each other. */
+#pragma once
+
+#include "common/base/map.h"
+#include "common/trace/manifest.h"
+#include "common/trace/stream.h"
+#include "common/tracee/process.h"
+#include "recorder/shared.h"
+
+enum {
+	STATUS_RECORDER_FAILED = 125,
+	STATUS_NOT_RUNNABLE = 126,
+	STATUS_NOT_FOUND = 127,
+	STATUS_SIGNALLED = 128, /* plus the signal */
+};
+
+struct record_options {
+	const char *trace;
+	char **command;
+	bool aslr, chaos, has_seed;
+	uint64_t seed;
+};
+
+/* One address space, from the exec or fork that made it until its last thread leaves. */
+struct image {
+	struct recorder *recorder;
+	uint32_t id;
+	struct process process;
+	struct recording_control *control;
+	struct stream_writer *stream; /* NULL once writing has failed */
+	VEC(uint8_t) unwritten;	      /* records that are not in a frame yet */
+	uint32_t log_taken;	      /* how much of the runtime's log they include */
+	VEC(struct thread *) threads;
+	struct shared_views shared;
+	struct map snapshot; /* page hashes from before a call whose writes are unknown */
+	bool comparing;	     /* that call has been made */
+};
+
+struct thread {
+	struct tracee tracee;
+	struct image *image; /* NULL before the first exec */
+	pid_t process_id;
+	uint32_t serial, slot;
+	char *name; /* by descent, as in "1.2" */
+	uint32_t children;
+	uint64_t writing_object; /* the shared file that its current call writes to */
+
+	/* Signals that wait for a safe point. Meanwhile the thread blocks all that it can. */
+	VEC(siginfo_t) held;
+	uint64_t own_mask;    /* the mask to go back to */
+	uint64_t active_mask; /* the one in force when the first came, as under sigsuspend */
+};
+
+struct recorder {
+	const struct record_options *options;
+	int trace_fd; /* -1 until the program has started */
+	struct manifest manifest;
+	bool manifest_changed, failed, incomplete;
+	struct file_store *files;
+	struct map origins; /* by stored file */
+	struct code_cache *cache;
+	struct shared_memory global;
+	uint64_t address_space_extra;
+	bool one_output;
+
+	struct map threads;	    /* by tid */
+	VEC(struct image *) images; /* those that are alive */
+	VEC(struct stop) early; /* first stops of children whose parents have not reported them */
+	uint32_t serials;
+	pid_t root; /* 0 once it has ended */
+	int root_status;
+	int launch_errors; /* a pipe on which the root reports why exec failed */
+	uint64_t started, root_ended;
+	struct shared_objects shared;
+};
+
+static inline guest_addr thread_runtime(const struct thread *thread)
+{
+	return GUEST(thread_area(thread->slot) + THREAD_STACK_SIZE);
+}
+
+#define THREAD_FIELD(thread, field)                                                                \
+	GUEST(thread_runtime(thread).value + offsetof(struct runtime_thread, field))
+
+/* Nanoseconds on the monotonic clock. */
+uint64_t recorder_now(void);
+
+/* Tells the user, once, and keeps the message in the manifest. */
+void recorder_warn(struct recorder *recorder, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+/* The trace cannot be written: the program goes on, and record fails at the end. */
+void recorder_lose_trace(struct recorder *recorder, int error);
+
+/* Writes the manifest, if it has changed. */
+void recorder_save_manifest(struct recorder *recorder);
+
+/* supervise.c: runs until every recorded process has ended. */
+void recorder_supervise(struct recorder *recorder);
+
+/* launch.c */
+
+/* Starts the program, traced and on its way to exec. Fails with a message. */
+void launch_program(struct recorder *recorder);
+
+/* The program ended before exec: explains that and exits. */
+_Noreturn void launch_fail(struct recorder *recorder);
+
+/* relay.c: signals that are sent to the recorder itself. */
+
+void relay_init(void);
+
+/* Notes a signal that reached a recorded process. */
+void relay_note(const siginfo_t *info);
+
+/* Passes on what the program has not had as well. */
+void relay_forward(struct recorder *recorder);
+
+/* The program has stopped; if the terminal did that, the recorder stops too. */
+void relay_follow_stop(void);
+
+/* Whether the timer has gone off since the last call. It interrupts waiting. */
+bool relay_take_tick(void);
+
+/* image.c */
+
+struct image *image_create(struct recorder *recorder);
+
+/* Ends its stream and frees it. It has no threads left. */
+void image_finish(struct image *image, int status);
+
+/* Room for a record, behind all that the runtime has logged. The thread that has the turn must be
+ * stopped. The record is zeroed but for its head, and holds until the next. */
+void *image_append(struct image *image, enum record_kind kind, unsigned detail, size_t size);
+void image_append_value(struct image *image, enum record_kind kind, uint64_t value);
+void image_append_bytes(struct image *image, enum record_kind kind, uint64_t address,
+			const void *bytes, size_t size);
+
+/* Logs what the memory holds, as RECORD_WRITE or RECORD_POKE. */
+void image_append_memory(struct thread *thread, enum record_kind kind, uint64_t address,
+			 uint64_t size);
+void image_append_memory_call(struct image *image, uint64_t number, const uint64_t args[5],
+			      int64_t result);
+void image_append_registers(struct thread *thread, enum registers_cause cause,
+			    const struct user_regs_struct *machine);
+
+/* Stops its stream here, as what follows could not be replayed. `error` may be 0. */
+void image_cut_short(struct image *image, int error);
+
+/* Takes the runtime's log, which is full, and lets it start again. */
+void image_empty_log(struct image *image);
+
+/* Writes a frame if enough has gathered or, if `now`, anything has. The program may be running. */
+void image_flush(struct image *image, bool now);
+
+/* threads.c */
+
+struct thread *thread_create(struct recorder *recorder, pid_t tid, pid_t process_id, char *name);
+struct thread *thread_find(const struct recorder *recorder, pid_t tid);
+
+/* The name of the next thing that it starts, which the caller owns. */
+char *thread_name_child(struct thread *thread);
+
+/* Puts it in an image, where its runtime area exists. */
+void thread_join_image(struct thread *thread, struct image *image, uint32_t slot);
+
+/* Takes it out, ending the image if it was the last. */
+void thread_leave_image(struct thread *thread, int status);
+void thread_destroy(struct recorder *recorder, struct thread *thread);
+
+bool thread_has_turn(const struct thread *thread);
+
+/* Frees the turn if the thread has it. */
+void thread_release_turn(const struct thread *thread);
+
+/* These deal with a stop, and resume the thread. */
+
+void spawn_on_stop(struct recorder *recorder, struct thread *parent); /* spawn.c */
+void exec_on_stop(struct recorder *recorder, pid_t tid);	      /* exec.c */
+void request_on_stop(struct thread *thread);			      /* requests.c */
+void signal_on_stop(struct thread *thread, int number);		      /* signals.c */
+void signal_on_group_stop(struct thread *thread);
+void signal_deliver(struct thread *thread, uint64_t call);
+void signal_return(struct thread *thread);
+
+/* mappings.c */
+
+/* Logs a private mapping of the file that is open at `fd`. Returns false if it cannot be stored. */
+bool mapping_log_file(struct thread *thread, int fd, const char *path,
+		      const struct mapping *mapping, bool is_main);
+void mapping_log_anonymous(struct image *image, const struct mapping *mapping, unsigned flags);
+
+/* Logs it as anonymous memory, with the content that it has now. */
+void mapping_log_copy(struct thread *thread, const struct mapping *mapping);
+
+/* Deals with HOST_MAPPED. */
+void mapping_on_call(struct thread *thread, uint64_t number, uint64_t result,
+		     const uint64_t args[6]);
+
+/* checkpoint.c: logs the memory of a process that has just been through exec. */
+void checkpoint_log_memory(struct thread *thread);
+
+/* snapshot.c: finds what a call wrote by comparing all writable memory. */
+void snapshot_take(struct thread *thread);
+void snapshot_log_changes(struct thread *thread);
+
+/* proc_filter.c: deals with HOST_FILTER_PROC. */
+bool proc_filter(struct thread *thread, int fd, int copy);
+
+/* Turns the vDSO's entry in an auxiliary vector into one that is ignored. */
+void proc_filter_auxv(uint64_t *words, size_t count);

@@ -1,0 +1,113 @@
+/* Answers the recording runtime's requests. */
+#include "common/base/diag.h"
+#include "common/syscalls/syscalls.h"
+#include "recorder/recorder.h"
+
+#include <sys/syscall.h>
+
+static void on_notice(struct recorder *recorder, enum notice notice, uint64_t a, uint64_t b)
+{
+	switch (notice) {
+	case NOTICE_REGION_OVERLAP:
+		diag_fail("the program maps, unmaps or protects %#lx to %#lx, which overlaps "
+			  "calltrace's own region at %#lx",
+			  a, a + b, REGION_BASE);
+	case NOTICE_TOO_MANY_COPIES:
+		recorder_warn(recorder,
+			      "the program has more than %d copies of standard output and "
+			      "error; replay will not print what it writes to the others",
+			      DESCRIPTOR_ROLES_MAX);
+		break;
+	case NOTICE_UNKNOWN_CALL:
+		recorder_warn(recorder, "system call %lu is unknown, and was answered with ENOSYS",
+			      a);
+		break;
+	case NOTICE_PTRACE:
+		recorder_warn(recorder,
+			      "the program uses ptrace, which cannot be recorded; the call "
+			      "was answered with EPERM");
+		break;
+	case NOTICE_STRICT_SECCOMP:
+		recorder_warn(recorder,
+			      "the program asks for strict seccomp, which cannot be recorded; "
+			      "the call was answered with EINVAL");
+		break;
+	}
+}
+
+static void on_snapshot(struct thread *thread, bool after, uint64_t number, uint64_t request)
+{
+	if (after) {
+		snapshot_log_changes(thread);
+		return;
+	}
+	recorder_warn(
+		thread->image->recorder,
+		"%s %#x is unknown; what it writes is found by comparing memory, which is slow",
+		syscall_row(number)->name, (unsigned)request);
+	snapshot_take(thread);
+}
+
+static void on_mapped(struct thread *thread, uint64_t number, uint64_t result, guest_addr args_at)
+{
+	uint64_t args[SYSCALL_ARGS];
+
+	if (tracee_read(&thread->tracee, args_at, args, sizeof args))
+		mapping_on_call(thread, number, result, args);
+}
+
+static int64_t answer(struct thread *thread, enum host_request request, const uint64_t *args)
+{
+	switch (request) {
+	case HOST_LOG:
+		image_empty_log(thread->image);
+		break;
+	case HOST_MAPPED:
+		on_mapped(thread, args[0], args[1], GUEST(args[2]));
+		break;
+	case HOST_SHARED_SETTLED:
+		return shared_settled(thread);
+	case HOST_SHARED_TURN:
+		shared_turn(thread, (uint32_t)args[0]);
+		break;
+	case HOST_WILL_WRITE_FILE:
+		shared_will_write_file(thread, args[0], args[1]);
+		break;
+	case HOST_WROTE_FILE:
+		shared_wrote_file(thread, args[0], args[1]);
+		break;
+	case HOST_WROTE_MEMORY:
+		image_append_memory(thread, RECORD_POKE, args[0], args[1]);
+		break;
+	case HOST_SNAPSHOT:
+		on_snapshot(thread, args[0], args[1], args[2]);
+		break;
+	case HOST_FILTER_PROC:
+		return proc_filter(thread, (int)args[0], (int)args[1]);
+	case HOST_NOTICE:
+		on_notice(thread->image->recorder, (enum notice)args[0], args[1], args[2]);
+		break;
+	default:
+		diag_fail("the program has overwritten calltrace's memory at %#lx", REGION_BASE);
+	}
+	return 0;
+}
+
+void request_on_stop(struct thread *thread)
+{
+	struct image *image = thread->image;
+	struct control *control = image->process.control;
+
+	if (control->request == HOST_DELIVER_SIGNAL) {
+		signal_deliver(thread, control->request_args[0]);
+	} else if (control->request == HOST_SIGNAL_RETURN) {
+		signal_return(thread);
+	} else {
+		if (control->request == HOST_TRANSLATE || control->request == HOST_CODE_CHANGED)
+			process_serve_code(&image->process, &thread->tracee);
+		else
+			control->reply = answer(thread, control->request, control->request_args);
+		tracee_resume(&thread->tracee, 0);
+	}
+	image_flush(image, false); /* while the program runs on */
+}

@@ -1,0 +1,87 @@
+/* Memory that something other than the process's own instructions can change: another process, or
+ * a write to the file under it.
+ *
+ * Processes that have such memory in common run one at a time. Each keeps a hash of every page as
+ * its replay will hold it, and when its turn comes, the pages that differ are logged. */
+#pragma once
+
+#include "common/base/alloc.h"
+#include "common/base/map.h"
+#include "common/tracee/maps.h"
+
+struct image;
+struct recorder;
+struct thread;
+
+enum shared_kind {
+	SHARED_ANONYMOUS,
+	SHARED_SEGMENT, /* System V; its id stands in for the inode */
+	SHARED_FILE,
+	SHARED_PRIVATE_VIEW, /* a private mapping, already logged, of a file that may change */
+};
+
+struct shared_object {
+	uint64_t id;
+	enum shared_kind kind;
+	uint64_t device, inode;
+	int fd;	       /* of a file that could be opened; else -1 */
+	uint64_t size; /* if there is no `fd` to ask */
+	uint32_t views;
+};
+
+struct shared_view {
+	struct shared_object *object;
+	uint64_t start, end, offset;
+	bool is_private;
+	uint64_t size;	   /* of the object, as last logged */
+	struct map hashes; /* by offset in the object; none for a page of zeros */
+};
+
+struct shared_views {
+	VEC(struct shared_view) views;
+	bool shares;	/* it has been asked to take turns with others */
+	bool unsettled; /* and its hashes are not up to date yet */
+};
+
+struct shared_objects {
+	VEC(struct shared_object *) objects;
+	uint64_t last_id;
+};
+
+/* Logs a new mapping and its content. `fd` is borrowed, and may be -1. */
+void shared_map(struct thread *thread, const struct mapping *mapping, enum shared_kind kind,
+		int fd);
+void shared_unmap(struct image *image, uint64_t start, uint64_t end);
+
+/* Follows an mremap. Returns false if it was not of shared memory. */
+bool shared_move(struct thread *thread, uint64_t from, uint64_t old_size, uint64_t to,
+		 uint64_t size);
+
+/* The size of the mapping that starts at an address, or 0. */
+uint64_t shared_size_at(const struct image *image, uint64_t start);
+
+bool shared_is_watched(const struct recorder *recorder, const struct mapping *mapping);
+
+void shared_fork(struct thread *parent, struct image *child);
+void shared_forget_image(struct image *image);
+
+/* Each of these deals with the request of the like name. */
+bool shared_settled(struct thread *thread);
+void shared_turn(struct thread *thread, uint32_t last_image);
+void shared_will_write_file(struct thread *thread, uint64_t device, uint64_t inode);
+void shared_wrote_file(struct thread *thread, uint64_t offset, uint64_t size);
+
+/* shared_pages.c: one view's content. The reader is any thread of its image. */
+
+/* Notes the pages as they are, which the image's own instructions have made them. */
+void view_accept(struct shared_view *view, struct thread *reader);
+
+/* Logs the size and those pages in a range of the object that differ, or `all` of them. */
+void view_log_changes(struct shared_view *view, struct thread *thread, uint64_t offset,
+		      uint64_t size, bool all);
+
+/* Of PAGE_BYTES bytes; 0 only if they are all zeros, and never 2. */
+uint64_t page_hash(const uint8_t *page);
+
+/* outsiders.c: warns if a process that is not recorded can write to the mapping at an address. */
+void outsiders_check(struct thread *thread, uint64_t address);

@@ -1,0 +1,103 @@
+/* A recorded thread has made another thread or a process. */
+#include "recorder/recorder.h"
+
+#include <linux/sched.h>
+#include <string.h>
+
+/* Until it has stopped once, the kernel may still be storing its id. */
+static struct stop wait_for_first_stop(struct recorder *recorder, struct thread *child)
+{
+	vec_each(stop, &recorder->early) {
+		if (stop->tid == child->tracee.tid) {
+			struct stop first = *stop;
+
+			*stop = recorder->early.items[--recorder->early.count];
+			return first;
+		}
+	}
+	return tracee_wait(&child->tracee);
+}
+
+static void log_spawn(struct thread *parent, struct thread *child, enum spawn_kind kind,
+		      const struct spawn_request *request)
+{
+	size_t name_size = strlen(child->name) + 1;
+	struct user_regs_struct regs;
+
+	tracee_get_regs(&child->tracee, &regs);
+
+	struct record_spawn *record =
+		image_append(parent->image, RECORD_SPAWN, kind, sizeof *record + name_size);
+
+	record->serial = child->serial;
+	record->image = child->image->id;
+	record->stack = request->stack;
+	record->fs_base = regs.fs_base;
+	record->shares_descriptors = request->flags & CLONE_FILES && kind != SPAWN_FORK;
+	memcpy(record->name, child->name, name_size);
+}
+
+static struct image *fork_image(struct thread *parent, struct thread *child)
+{
+	struct image *image = image_create(parent->image->recorder);
+
+	process_init_fork(&image->process, &child->tracee, &parent->image->process);
+
+	struct recording_control *control = image->control = &image->process.control->recording;
+
+	control->image = image->id;
+	control->log_used = 0;
+	control->last_thread = child->serial;
+	control->inspector = control->inspected = 0;
+	control->shares_memory = control->must_share = false;
+	control->turn = (struct turn){ .owner = child->serial };
+	memset(control->slots_used, 0, sizeof control->slots_used);
+	return image;
+}
+
+static void log_id(struct thread *thread, bool stored, uint64_t address)
+{
+	if (stored)
+		image_append_memory(thread, RECORD_WRITE, address, sizeof(int));
+}
+
+static void adopt(struct thread *parent, struct thread *child, const struct spawn_request *request)
+{
+	if (request->flags & CLONE_VM) {
+		thread_join_image(child, parent->image, request->slot);
+		log_spawn(parent, child, request->flags & CLONE_THREAD ? SPAWN_THREAD : SPAWN_VFORK,
+			  request);
+	} else {
+		thread_join_image(child, fork_image(parent, child), parent->slot);
+		shared_fork(parent, child->image);
+		log_spawn(parent, child, SPAWN_FORK, request);
+	}
+	log_id(child, request->flags & CLONE_CHILD_SETTID, request->child_tid_at);
+	log_id(parent, request->flags & CLONE_PARENT_SETTID, request->parent_tid_at);
+	log_id(parent, request->flags & CLONE_PIDFD, request->pidfd_at);
+}
+
+void spawn_on_stop(struct recorder *recorder, struct thread *parent)
+{
+	const struct spawn_request request = parent->image->control->spawn;
+	pid_t tid = (pid_t)tracee_event_message(&parent->tracee);
+
+	if (!tid)
+		return;
+
+	struct thread *child = thread_create(
+		recorder, tid, request.flags & CLONE_THREAD ? parent->process_id : tid,
+		thread_name_child(parent));
+	struct stop first = wait_for_first_stop(recorder, child);
+
+	if (first.kind == STOP_GONE && !child->tracee.dead) {
+		thread_destroy(recorder, child); /* its death has been and gone */
+	} else {
+		child->tracee.owes_group_stop = first.kind == STOP_GROUP;
+		adopt(parent, child, &request);
+		tracee_resume(&child->tracee, 0);
+	}
+	if (request.flags & CLONE_VFORK)
+		thread_release_turn(parent);
+	tracee_resume(&parent->tracee, 0);
+}

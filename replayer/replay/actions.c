@@ -1,0 +1,157 @@
+/* The records that the runtime cannot apply by itself. */
+#include "common/base/diag.h"
+#include "replayer/replay/session.h"
+
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+static void fork_image(struct replayed *parent, const struct record_spawn *spawn,
+		       struct guest_regs regs)
+{
+	const struct replay_observer *observer = parent->replay->observer;
+	struct replayed *child = replayed_create(parent->replay, spawn->image);
+	struct user_regs_struct machine;
+
+	if (!child)
+		return;
+
+	int64_t pid = process_syscall(&parent->process, &parent->tracee, SYS_clone,
+				      (uint64_t[6]){ REPLAY_FORK_FLAGS });
+
+	if (pid <= 0)
+		diag_fail("cannot start a process: %s", strerror((int)-pid));
+	child->tracee.tid = (pid_t)pid;
+	tracee_wait(&child->tracee);
+	process_init_fork(&child->process, &child->tracee, &parent->process);
+	feeder_start(child);
+	memory_fork(child, parent);
+	threads_add(child, spawn->serial, spawn->name);
+	child->serial = spawn->serial;
+	if (spawn->stack)
+		regs.gpr[GPR_RSP] = spawn->stack;
+	tracee_get_regs(&child->tracee, &machine);
+	machine.fs_base = spawn->fs_base;
+	process_enter_runtime(&child->process, &child->tracee, &machine, &regs, ENTRY_RESUME);
+	if (observer->begin)
+		observer->begin(observer->context, &child->view, &parent->view, spawn);
+}
+
+static void pass_output_on(struct replayed *image, const struct record_output *output)
+{
+	static uint8_t buffer[RECORD_PAYLOAD_MAX];
+	uint64_t done = 0;
+
+	do {
+		size_t size = MIN(output->size - done, sizeof buffer);
+
+		if (!tracee_read(&image->tracee, GUEST(output->address + done), buffer, size))
+			divergence_fail(image, "what the program wrote is not in its memory");
+		output_order_add(&image->replay->output, output->sequence, output->head.detail,
+				 buffer, size);
+		done += size;
+	} while (done < output->size);
+}
+
+/* A stack overflows in replay where it did when it was recorded. */
+static void limit_stack(struct replayed *image, uint64_t size)
+{
+	struct rlimit limit;
+
+	getrlimit(RLIMIT_STACK, &limit);
+	limit.rlim_cur = MIN(size, limit.rlim_max);
+	prlimit(image->tracee.tid, RLIMIT_STACK, &limit, NULL);
+}
+
+static void poke(struct replayed *image, const struct record_write *write)
+{
+	size_t size = write->head.size - sizeof *write;
+
+	if (region_overlaps(write->address, size) ||
+	    !tracee_write_forced(&image->tracee, GUEST(write->address), write->bytes, size))
+		divergence_fail(image, "the trace writes to memory at %#lx that is not there",
+				write->address);
+	space_change(&image->process.space, GUEST(ALIGN_DOWN(write->address, PAGE_BYTES)),
+		     GUEST(ALIGN_UP(write->address + size, PAGE_BYTES)), CODE_PROTECTED);
+}
+
+/* The runtime has its own share of these to do, and then moves the cursor itself. */
+static bool assist_runtime(struct replayed *image, const struct record *record)
+{
+	if (record->kind == RECORD_OUTPUT)
+		pass_output_on(image, (const void *)record);
+	else if (record->kind == RECORD_MAP_FILE)
+		memory_map_file(image, (const void *)record);
+	else if (record->kind == RECORD_MAP_SHARED)
+		memory_map_shared(image, (const void *)record);
+	else
+		return false;
+	return true;
+}
+
+static void apply(struct replayed *image, const struct record *record,
+		  const struct guest_regs *regs)
+{
+	const struct record_value *value = (const void *)record;
+	const struct record_image *first = (const void *)record;
+
+	switch (record->kind) {
+	case RECORD_IMAGE:
+		threads_add(image, first->serial, first->strings);
+		image->serial = first->serial;
+		break;
+	case RECORD_SHARED_SIZE:
+	case RECORD_SHARED_WRITE:
+		memory_change_shared(image, (const void *)record);
+		break;
+	case RECORD_POKE:
+		poke(image, (const void *)record);
+		break;
+	case RECORD_REGISTERS:
+		threads_set_registers(image, (const void *)record);
+		break;
+	case RECORD_THREAD:
+		threads_switch(image, value->value);
+		break;
+	case RECORD_SPAWN:
+		if (record->detail == SPAWN_FORK)
+			fork_image(image, (const void *)record, *regs);
+		else
+			threads_spawn(image, (const void *)record);
+		break;
+	case RECORD_EXEC:
+		vec_push(&image->replay->waiting, (uint32_t)MIN(value->value, UINT32_MAX));
+		break;
+	case RECORD_THREAD_END:
+		threads_end_current(image);
+		break;
+	case RECORD_STACK_LIMIT:
+		limit_stack(image, value->value);
+		break;
+	case RECORD_END:
+		image->ended = true;
+		break;
+	case RECORD_SIGNAL:
+		break;
+	default:
+		divergence_report(image, DIVERGED_RECORD, 0);
+	}
+}
+
+void action_on_record(struct replayed *image)
+{
+	const struct record *record = feeder_current(image);
+	struct guest_regs regs = { 0 };
+
+	if (!record)
+		divergence_report(image, DIVERGED_RECORD, 0);
+	if (assist_runtime(image, record))
+		return;
+
+	bool needs_regs = record->kind == RECORD_SIGNAL || record->kind == RECORD_SPAWN;
+
+	if (needs_regs)
+		process_saved_regs(&image->process, &image->tracee, &regs);
+	apply(image, record, &regs);
+	feeder_consume(image, needs_regs ? &regs : NULL);
+}

@@ -1,0 +1,55 @@
+/* calltrace replay: prints what the re-executed program writes. */
+#include "common/base/commands.h"
+#include "common/base/diag.h"
+#include "common/base/options.h"
+#include "replayer/replay/replay.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <string.h>
+#include <unistd.h>
+
+static const char help[] =
+	"usage: calltrace replay [TRACE]\n"
+	"\n"
+	"Runs the program again from the trace (default trace.dir), touching nothing outside, and\n"
+	"prints what it wrote to standard output and error. Every event is checked against the "
+	"trace.\n"
+	"Exits with 0 if the trace is whole, 1 if it is partial, and 2 on failure.\n"
+	"\n"
+	"example:\n"
+	"  calltrace record date && calltrace replay\n";
+
+static void print(void *context, int stream, const void *bytes, size_t size)
+{
+	(void)context;
+	while (size) {
+		ssize_t written = write(stream, bytes, size);
+
+		if (written >= 0) {
+			bytes = (const char *)bytes + written;
+			size -= (size_t)written;
+		} else if (errno == EPIPE) {
+			exit(REPLAY_WHOLE);
+		} else if (errno == EAGAIN) {
+			poll(&(struct pollfd){ stream, POLLOUT, 0 }, 1, -1);
+		} else if (errno != EINTR) {
+			diag_fail("cannot write the program's output: %s", strerror(errno));
+		}
+	}
+}
+
+int replay_command(int argc, char **argv)
+{
+	static const struct option known[] = { { "help", no_argument, NULL, 'h' }, { 0 } };
+
+	while (options_next(argc, argv, ":h", known, help) >= 0)
+		continue;
+
+	struct replay *replay = replay_open(options_trace(argc, argv));
+	enum replay_status status =
+		replay_run(replay, &(struct replay_observer){ .output = print });
+
+	replay_close(replay);
+	return (int)status;
+}

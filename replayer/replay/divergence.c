@@ -1,0 +1,76 @@
+/* Says where a replay stopped following its trace. */
+#include "common/base/diag.h"
+#include "common/syscalls/syscalls.h"
+#include "replayer/replay/session.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+void divergence_fail(struct replayed *image, const char *format, ...)
+{
+	char message[PAGE_BYTES];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(message, sizeof message, format, args);
+	va_end(args);
+	vec_each(warning, &image->replay->manifest.warnings)
+		diag_warn("while recording: %s", *warning);
+	diag_fail("%s: the replay diverged in thread %s, at record %lu of stream %u: %s",
+		  image->replay->path, threads_current_name(image), image->records, image->id,
+		  message);
+}
+
+static char *describe_point(const struct replayed *image, const struct record_point *point,
+			    uint64_t number)
+{
+	static const char *const kinds[] = { "a branch", "system call ", "an input instruction",
+					     "a fault", "its last branch" };
+	const struct code_area *area = space_area_at(&image->process.space, GUEST(point->pc));
+	const struct replay_module *module = area ? (const void *)area->origin : NULL;
+	const struct syscall_row *row =
+		point->head.detail == POINT_SYSCALL ? syscall_row(number) : NULL;
+	AUTO_FREE char *place = module ? xasprintf("%s+%#lx", module->path,
+						   area->offset + (point->pc - area->start))
+				       : xasprintf("%#lx", point->pc);
+
+	return xasprintf("%s%s at %s after %lu ticks", kinds[MIN(point->head.detail, POINT_KILLED)],
+			 row ? row->name : "", place, point->ticks);
+}
+
+static _Noreturn void report_point(struct replayed *image, const struct record_point *wanted,
+				   uint64_t kind)
+{
+	const struct record_syscall *call = (const void *)wanted;
+	struct guest_regs regs;
+
+	process_saved_regs(&image->process, &image->tracee, &regs);
+
+	const struct record_point reached = {
+		{ .detail = (uint16_t)kind }, control_ticks(image->process.control), regs.pc, 0
+	};
+	AUTO_FREE char *recorded = describe_point(
+		image, wanted, wanted->head.kind == RECORD_SYSCALL ? call->number : 0);
+	AUTO_FREE char *replayed = describe_point(image, &reached, regs.gpr[GPR_RAX]);
+
+	if (!strcmp(recorded, replayed))
+		divergence_fail(image, "it reached %s with other arguments or registers", recorded);
+	divergence_fail(image, "the recording has %s, but the replay reached %s", recorded,
+			replayed);
+}
+
+void divergence_report(struct replayed *image, enum divergence divergence, uint64_t value)
+{
+	const struct record *record = feeder_current(image);
+	int64_t result = (int64_t)value;
+
+	if (divergence == DIVERGED_POINT && record && record->kind <= RECORD_SYSCALL)
+		report_point(image, (const void *)record, value);
+	if (divergence == DIVERGED_OUTPUT)
+		divergence_fail(image, "the program's output is not what it was when recorded");
+	if (divergence == DIVERGED_MEMORY)
+		divergence_fail(image, "its memory cannot be laid out as recorded: %s",
+				result < 0 ? strerror((int)-result) : "a call gave another result");
+	divergence_fail(image, "a record is out of place");
+}

@@ -1,0 +1,140 @@
+/* The log on its way to the runtime, and events and records on their way to the observer. */
+#include "replayer/replay/session.h"
+
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+static uint64_t events_at(unsigned buffer)
+{
+	return EVENTS_AT + (uint64_t)buffer * EVENTS_STRIDE;
+}
+
+static void use_buffer(struct replayed *image, unsigned buffer)
+{
+	image->events_buffer = buffer;
+	image->process.control->events_cursor = REGION_BASE + events_at(buffer);
+	replayed_control(image)->events_end = REGION_BASE + events_at(buffer) + EVENTS_SIZE;
+}
+
+void feeder_start(struct replayed *image)
+{
+	const struct replay_observer *observer = image->replay->observer;
+	struct replay_control *control = replayed_control(image);
+
+	control->log_size = control->log_cursor = 0;
+	control->wants_events = observer->events;
+	control->wants_output = observer->output;
+	use_buffer(image, 0);
+	for (unsigned buffer = 0; observer->events && buffer < 2; buffer++)
+		process_syscall(&image->process, &image->tracee, SYS_mprotect,
+				(uint64_t[6]){ REGION_BASE + events_at(buffer) + EVENTS_SIZE,
+					       PAGE_BYTES, PROT_NONE });
+}
+
+static const struct record *record_at(const struct replayed *image, uint32_t offset)
+{
+	return (const struct record *)(image->frame + offset);
+}
+
+static void observe_until(struct replayed *image, uint64_t offset)
+{
+	const struct replay_observer *observer = image->replay->observer;
+
+	while (image->observed < MIN(offset, image->frame_size)) {
+		const struct record *record = record_at(image, image->observed);
+
+		image->observed += record_span(record);
+		image->records++;
+		if (observer->record)
+			observer->record(&image->view, record, NULL);
+	}
+}
+
+const struct record *feeder_current(struct replayed *image)
+{
+	observe_until(image, replayed_control(image)->log_cursor);
+	return image->observed < image->frame_size ? record_at(image, image->observed) : NULL;
+}
+
+void feeder_consume(struct replayed *image, const struct guest_regs *regs)
+{
+	const struct replay_observer *observer = image->replay->observer;
+	const struct record *record = record_at(image, image->observed);
+
+	image->observed += record_span(record);
+	image->records++;
+	replayed_control(image)->log_cursor = image->observed;
+	if (observer->record)
+		observer->record(&image->view, record, regs);
+}
+
+static void drain(struct replayed *image, unsigned buffer, uint32_t size)
+{
+	const struct replay_observer *observer = image->replay->observer;
+	const struct call_event *events =
+		(const void *)(image->process.memory.view + (events_at(buffer) - CONTROL_AT));
+	size_t at = image->events_taken / sizeof *events, count = size / sizeof *events;
+
+	while (at < count) {
+		uint64_t offset;
+
+		at += observer->events(&image->view, events + at, count - at);
+		if (at + 1 >= count)
+			break;
+		memcpy(&offset, &events[at + 1], sizeof offset);
+		observe_until(image, offset);
+		at += 2;
+	}
+	image->events_taken = size;
+}
+
+static uint32_t events_size(const struct replayed *image)
+{
+	uint64_t size = image->process.control->events_cursor -
+			(REGION_BASE + events_at(image->events_buffer));
+
+	return image->replay->observer->events ? (uint32_t)MIN(size, EVENTS_SIZE) : 0;
+}
+
+void feeder_catch_up(struct replayed *image)
+{
+	drain(image, image->events_buffer, events_size(image));
+	observe_until(image, replayed_control(image)->log_cursor);
+}
+
+uint32_t feeder_swap_events(struct replayed *image)
+{
+	uint32_t size = events_size(image);
+
+	use_buffer(image, !image->events_buffer);
+	return size;
+}
+
+void feeder_drain_full(struct replayed *image, uint32_t size)
+{
+	drain(image, !image->events_buffer, size);
+	image->events_taken = 0;
+}
+
+void feeder_refill(struct replayed *image)
+{
+	struct replay_control *control = replayed_control(image);
+	size_t size;
+	enum stream_status status = stream_read(image->stream, image->frame, &size);
+
+	if (status == STREAM_FRAME && !frame_is_valid(image->frame, size))
+		status = STREAM_DAMAGED;
+	image->observed = image->frame_size = 0;
+	if (status != STREAM_FRAME) {
+		AUTO_FREE char *name = stream_name(image->id);
+
+		replayed_give_up(image, "%s %s at byte %lu", name,
+				 status == STREAM_DAMAGED ? "is damaged" : "ends early",
+				 stream_tell(image->stream));
+		return;
+	}
+	memcpy(image->process.memory.view + (LOG_AT - CONTROL_AT), image->frame, size);
+	control->log_size = image->frame_size = (uint32_t)size;
+	control->log_cursor = 0;
+}

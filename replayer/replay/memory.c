@@ -1,0 +1,186 @@
+/* The files behind a replayed process's mappings: stored ones, and stand-ins for shared memory. */
+#include "common/base/diag.h"
+#include "common/base/file_io.h"
+#include "replayer/replay/session.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+	SHARED_FILES_BETWEEN_SWEEPS = 128
+};
+
+static struct replay_module *module_of(struct replay *replay, const struct stored_file *file,
+				       const char *path)
+{
+	vec_each(known, &replay->modules)
+		if ((*known)->origin.file == file && !strcmp((*known)->path, path))
+			return *known;
+
+	struct replay_module *module = xmalloc(sizeof *module);
+
+	*module = (struct replay_module){ .origin.file = file, .path = xstrdup(path) };
+	if (replay->observer->events) {
+		module->origin.module = module_open(file->bytes, file->size, path);
+		module->origin.python = python_recognise(module->origin.module);
+	}
+	vec_push(&replay->modules, module);
+	return module;
+}
+
+static void map_code(struct replayed *image, const struct record_map_file *record,
+		     const struct stored_file *file)
+{
+	struct replay_module *module = module_of(image->replay, file, record->path);
+
+	module->is_main |= record->is_main;
+	if (module->origin.python)
+		replayed_control(image)->python.layout = *module->origin.python->layout;
+	space_map_file(&image->process.space, &module->origin, GUEST(record->address), record->size,
+		       record->offset, record->protection & PROT_WRITE);
+}
+
+static void clear_code(struct replayed *image, uint64_t address, uint64_t size)
+{
+	space_change(&image->process.space, GUEST(address), GUEST(address + size), CODE_UNMAPPED);
+}
+
+void memory_map_file(struct replayed *image, const struct record_map_file *record)
+{
+	struct replay *replay = image->replay;
+	const struct stored_file *file = file_store_get(replay->files, record->hash);
+	AUTO_CLOSE int fd = file ? file_store_descriptor(replay->files, record->hash) : -1;
+
+	if (fd < 0) {
+		const char *reason = errno == EBADMSG ? "it is damaged" : strerror(errno);
+		AUTO_FREE char *name = file_store_name(record->hash);
+
+		replayed_give_up(image, "cannot use %s, the copy of %s: %s", name, record->path,
+				 reason);
+		return;
+	}
+	process_send_descriptor(replay->sockets[0], fd);
+	clear_code(image, record->address, record->size);
+	if (record->protection & PROT_EXEC)
+		map_code(image, record, file);
+}
+
+static struct shared_file *find_shared(const struct replayed *image, uint64_t object)
+{
+	vec_each(file, &image->shared)
+		if (file->object == object)
+			return file;
+	return NULL;
+}
+
+static struct shared_file make_shared(uint64_t object)
+{
+	int fd = memfd_create("shared", MFD_CLOEXEC);
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status))
+		diag_fail("cannot make shared memory: %s", strerror(errno));
+	return (struct shared_file){ object, status.st_ino, 0, fd };
+}
+
+static void close_unmapped(struct replayed *image)
+{
+	struct map mapped = { 0 };
+	struct mapping mapping;
+	struct maps maps;
+	size_t kept = 0;
+
+	maps_init(&maps, &image->tracee);
+	while (maps_next(&maps, &mapping))
+		if (mapping.shared)
+			map_set(&mapped, mapping.inode, true);
+	maps_deinit(&maps);
+	vec_each(file, &image->shared) {
+		if (map_get(&mapped, file->inode))
+			image->shared.items[kept++] = *file;
+		else
+			close(file->fd);
+	}
+	image->shared.count = kept;
+	map_deinit(&mapped);
+}
+
+void memory_map_shared(struct replayed *image, const struct record_map_shared *record)
+{
+	struct shared_file *file = find_shared(image, record->object);
+
+	if (file && record->head.detail) {
+		close(file->fd);
+		*file = make_shared(record->object);
+	} else if (!file) {
+		if ((image->shared.count + 1) % SHARED_FILES_BETWEEN_SWEEPS == 0)
+			close_unmapped(image);
+		vec_push(&image->shared, make_shared(record->object));
+		file = vec_last(&image->shared);
+	}
+	process_send_descriptor(image->replay->sockets[0], file->fd);
+	clear_code(image, record->address, record->size);
+}
+
+void memory_change_shared(struct replayed *image, const struct record_shared *record)
+{
+	struct shared_file *file = find_shared(image, record->object);
+	int error = 0;
+
+	if (!file)
+		divergence_report(image, DIVERGED_RECORD, 0);
+	if (record->head.kind == RECORD_SHARED_SIZE) {
+		file->size = record->offset;
+		error = ftruncate(file->fd, (off_t)file->size) ? -errno : 0;
+	} else if (record->offset < file->size) {
+		error = file_write_at(
+			file->fd, record->bytes,
+			MIN(record->head.size - sizeof *record, file->size - record->offset),
+			record->offset);
+	}
+	if (error)
+		diag_fail("%s: cannot rebuild shared memory: %s", image->replay->path,
+			  strerror(-error));
+}
+
+/* Copies it the first time that a mapping of it is met. */
+static int inherit_shared(struct replayed *child, const struct shared_file *original)
+{
+	const struct shared_file *known = find_shared(child, original->object);
+
+	if (known)
+		return known->fd;
+
+	struct shared_file copy = make_shared(original->object);
+	int error = file_copy_range(copy.fd, original->fd, 0, copy.size = original->size);
+
+	if (error)
+		diag_fail("cannot copy shared memory: %s", strerror(-error));
+	vec_push(&child->shared, copy);
+	return copy.fd;
+}
+
+void memory_fork(struct replayed *child, const struct replayed *parent)
+{
+	struct mapping mapping;
+	struct maps maps;
+
+	if (!parent->shared.count)
+		return;
+	maps_init(&maps, &child->tracee);
+	while (maps_next(&maps, &mapping))
+		vec_each(file, &parent->shared)
+			if (mapping.shared && !mapping.hidden && mapping.inode == file->inode)
+				process_map_shared(&child->process, &child->tracee,
+						   inherit_shared(child, file), &mapping);
+	maps_deinit(&maps);
+}
+
+void memory_deinit(struct replayed *image)
+{
+	vec_each(file, &image->shared)
+		close(file->fd);
+	vec_free(&image->shared);
+}

@@ -1,0 +1,61 @@
+/* Re-executes a trace, and tells an observer what happens. */
+#pragma once
+
+#include "common/runtime/events.h"
+#include "common/trace/manifest.h"
+#include "common/translate/space.h"
+
+enum replay_status {
+	REPLAY_WHOLE = 0,
+	REPLAY_PARTIAL = 1, /* what the observer was told is right, but not all of the run */
+};
+
+/* A file that was mapped as code. */
+struct replay_module {
+	struct code_origin origin;
+	char *path;
+	bool is_main; /* of some process */
+};
+
+/* An address space being replayed, as its observer sees it. */
+struct replay_view {
+	const struct code_space *space;
+	void *state; /* the observer's own */
+};
+
+/* Images are told one piece at a time. Any member may be NULL; if `events` is, no calls are logged.
+ * Events and records come from the process and the trace, so neither can be trusted, but a record's
+ * size suits its kind and its strings are terminated. */
+struct replay_observer {
+	void *context;
+
+	/* `parent` is NULL unless the image is a fork, which `spawn` describes. */
+	void (*begin)(void *context, struct replay_view *image, const struct replay_view *parent,
+		      const struct record_spawn *spawn);
+	void (*end)(struct replay_view *image);
+
+	/* Takes events up to the first EVENT_RECORDS, and returns how many that was. */
+	size_t (*events)(struct replay_view *image, const struct call_event *events, size_t count);
+
+	/* `regs` are the running thread's, for RECORD_SIGNAL and RECORD_SPAWN; else NULL. */
+	void (*record)(struct replay_view *image, const struct record *record,
+		       const struct guest_regs *regs);
+
+	/* What a process wrote to standard output (1) or error (2), in the recorded order. */
+	void (*output)(void *context, int stream, const void *bytes, size_t size);
+};
+
+struct replay;
+
+/* Fails with a message unless it is a trace that this machine can replay. */
+struct replay *replay_open(const char *path);
+void replay_close(struct replay *replay);
+
+/* Replays every process. Warns if the trace is partial, and fails with a message, at the first
+ * point that is not as recorded, if the replay goes wrong. */
+enum replay_status replay_run(struct replay *replay, const struct replay_observer *observer);
+
+const struct manifest *replay_manifest(const struct replay *replay);
+
+/* The modules so far, in the order in which they were first mapped. */
+struct replay_module *const *replay_modules(const struct replay *replay, size_t *count);

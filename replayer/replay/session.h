@@ -1,0 +1,140 @@
+/* The replayer's state, and what its parts offer each other. */
+#pragma once
+
+#include "common/base/map.h"
+#include "common/trace/stream.h"
+#include "common/tracee/process.h"
+#include "replayer/replay/output_order.h"
+#include "replayer/replay/replay.h"
+
+#include <sched.h>
+
+/* A fork is our own child, so that we are the one to reap it. */
+#define REPLAY_FORK_FLAGS (CLONE_PARENT | SIGCHLD)
+
+struct replay {
+	const char *path;
+	int trace_fd;
+	struct manifest manifest;
+	struct file_store *files;
+	VEC(struct replay_module *) modules;
+
+	const struct replay_observer *observer;
+	struct code_cache *cache;
+	int sockets[2]; /* ours, and the one that is descriptor 0 of every replayed process */
+	struct map seen_images;
+	VEC(uint32_t) waiting;		/* images that exec made */
+	VEC(struct replayed *) running; /* each is a fork of the one before; only the last runs */
+	struct output_order output;
+	bool partial;
+};
+
+/* A thread that is not running. */
+struct parked_thread {
+	struct guest_regs regs;
+	uint64_t fs_base, gs_base;
+	uint32_t stopped_at; /* enum point_kind */
+	struct python_thread python;
+	char *name;
+	uint8_t *xstate;
+	size_t xstate_size;
+};
+
+struct shared_file {
+	uint64_t object, inode, size;
+	int fd;
+};
+
+/* One image, on one real thread. */
+struct replayed {
+	struct replay *replay;
+	uint32_t id;
+	struct replay_view view;
+	struct tracee tracee;
+	struct process process;
+	bool ended;
+
+	struct stream_reader *stream;
+	uint8_t *frame; /* our own copy of the log, which the process cannot change */
+	uint32_t frame_size, observed;
+	uint64_t records; /* how many have been observed */
+
+	unsigned events_buffer;
+	uint32_t events_taken; /* in bytes */
+
+	struct map threads; /* by serial, the running one included */
+	uint32_t serial;    /* of the running thread; 0 if it has ended */
+	VEC(struct shared_file) shared;
+};
+
+static inline struct replay_control *replayed_control(const struct replayed *image)
+{
+	return &image->process.control->replay;
+}
+
+/* session.c */
+
+/* Makes an image with its stream open, and puts it last among the running. Returns NULL, with a
+ * warning, if its stream cannot be read. */
+struct replayed *replayed_create(struct replay *replay, uint64_t id);
+
+/* Ends an image early, because the trace has no more of it that can be used. */
+void replayed_give_up(struct replayed *image, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+/* blank.c: starts an empty, confined process that holds only the runtime. */
+void blank_start(struct replayed *image);
+
+/* feeder.c: the log on its way to the runtime, and events on their way to the observer. */
+
+/* Prepares control memory that is new, or a copy of a parent's. */
+void feeder_start(struct replayed *image);
+
+/* Hands the runtime the next frame, or ends the image. */
+void feeder_refill(struct replayed *image);
+
+/* The record at the runtime's cursor, or NULL if that is not at one. */
+const struct record *feeder_current(struct replayed *image);
+
+/* Moves the cursor past that record, and tells the observer of it. */
+void feeder_consume(struct replayed *image, const struct guest_regs *regs);
+
+/* Tells the observer all that has happened so far. The process is stopped. */
+void feeder_catch_up(struct replayed *image);
+
+/* Points the process at an empty buffer of events. `feeder_drain_full` then reads the full one,
+ * while the process runs. */
+uint32_t feeder_swap_events(struct replayed *image);
+void feeder_drain_full(struct replayed *image, uint32_t size);
+
+/* validate.c: whether a frame consists of well-formed records. */
+bool frame_is_valid(const uint8_t *frame, size_t size);
+
+/* actions.c: does what the record at the cursor asks of the supervisor. */
+void action_on_record(struct replayed *image);
+
+/* divergence.c: each says where the replay went wrong, and exits. */
+_Noreturn void divergence_report(struct replayed *image, enum divergence divergence,
+				 uint64_t value);
+_Noreturn void divergence_fail(struct replayed *image, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+/* threads.c */
+
+void threads_add(struct replayed *image, uint32_t serial, const char *name);
+void threads_spawn(struct replayed *image, const struct record_spawn *spawn);
+void threads_switch(struct replayed *image, uint64_t serial);
+void threads_end_current(struct replayed *image);
+void threads_set_registers(struct replayed *image, const struct record_registers *record);
+void threads_deinit(struct replayed *image);
+const char *threads_current_name(const struct replayed *image);
+
+/* memory.c */
+
+void memory_map_file(struct replayed *image, const struct record_map_file *record);
+void memory_map_shared(struct replayed *image, const struct record_map_shared *record);
+void memory_change_shared(struct replayed *image, const struct record_shared *record);
+
+/* Gives a forked image its own copy of its parent's shared memory. */
+void memory_fork(struct replayed *child, const struct replayed *parent);
+void memory_deinit(struct replayed *image);

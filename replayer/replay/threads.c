@@ -1,0 +1,119 @@
+/* An image's threads, as register sets that take turns on one real thread. */
+#include "replayer/replay/session.h"
+
+#include <string.h>
+
+static struct parked_thread *find(const struct replayed *image, uint64_t serial)
+{
+	return map_get_pointer(&image->threads, serial);
+}
+
+static void destroy(struct parked_thread *thread)
+{
+	if (!thread)
+		return;
+	free(thread->name);
+	free(thread->xstate);
+	free(thread);
+}
+
+void threads_add(struct replayed *image, uint32_t serial, const char *name)
+{
+	if (!serial || find(image, serial))
+		divergence_report(image, DIVERGED_RECORD, 0);
+
+	struct parked_thread *thread = xcalloc(1, sizeof *thread);
+
+	thread->name = xstrdup(name);
+	map_set_pointer(&image->threads, serial, thread);
+}
+
+const char *threads_current_name(const struct replayed *image)
+{
+	const struct parked_thread *thread = find(image, image->serial);
+
+	return thread ? thread->name : "?";
+}
+
+static void park(struct replayed *image, struct parked_thread *thread,
+		 const struct user_regs_struct *machine)
+{
+	uint8_t xstate[XSTATE_MAX];
+
+	process_saved_regs(&image->process, &image->tracee, &thread->regs);
+	thread->fs_base = machine->fs_base;
+	thread->gs_base = machine->gs_base;
+	thread->stopped_at = replayed_control(image)->stopped_at;
+	thread->python = replayed_control(image)->python.thread;
+	thread->xstate_size = tracee_get_xstate(&image->tracee, xstate);
+	free(thread->xstate);
+	thread->xstate = xmemdup(xstate, thread->xstate_size);
+}
+
+void threads_spawn(struct replayed *image, const struct record_spawn *spawn)
+{
+	struct user_regs_struct machine;
+
+	threads_add(image, spawn->serial, spawn->name);
+
+	struct parked_thread *child = find(image, spawn->serial);
+
+	tracee_get_regs(&image->tracee, &machine);
+	park(image, child, &machine);
+	child->fs_base = spawn->fs_base;
+	if (spawn->stack) {
+		child->regs.gpr[GPR_RSP] = spawn->stack;
+		child->python = (struct python_thread){ 0 };
+	}
+}
+
+static void load(struct replayed *image, const struct guest_regs *regs,
+		 struct user_regs_struct *machine, const uint8_t *xstate, size_t xstate_size)
+{
+	if (!tracee_set_xstate(&image->tracee, xstate, xstate_size))
+		divergence_fail(image, "it uses vector registers that this processor lacks");
+	process_enter_runtime(&image->process, &image->tracee, machine, regs, ENTRY_RESUME);
+}
+
+void threads_switch(struct replayed *image, uint64_t serial)
+{
+	struct parked_thread *current = find(image, image->serial), *next = find(image, serial);
+	struct user_regs_struct machine;
+
+	if (!next)
+		divergence_report(image, DIVERGED_RECORD, 0);
+	tracee_get_regs(&image->tracee, &machine);
+	if (current)
+		park(image, current, &machine);
+	image->serial = (uint32_t)serial;
+	replayed_control(image)->stopped_at = next->stopped_at;
+	replayed_control(image)->python.thread = next->python;
+	machine.fs_base = next->fs_base;
+	machine.gs_base = next->gs_base;
+	load(image, &next->regs, &machine, next->xstate, next->xstate_size);
+}
+
+void threads_set_registers(struct replayed *image, const struct record_registers *record)
+{
+	struct user_regs_struct machine;
+
+	tracee_get_regs(&image->tracee, &machine);
+	machine.fs_base = record->fs_base;
+	machine.gs_base = record->gs_base;
+	replayed_control(image)->stopped_at = POINT_TICK;
+	load(image, &record->regs, &machine, record->xstate, record->head.size - sizeof *record);
+}
+
+void threads_end_current(struct replayed *image)
+{
+	destroy(find(image, image->serial));
+	map_set(&image->threads, image->serial, 0);
+	image->serial = 0;
+}
+
+void threads_deinit(struct replayed *image)
+{
+	for (size_t i = 0; i < image->threads.capacity; i++)
+		destroy((struct parked_thread *)(uintptr_t)image->threads.slots[i].value);
+	map_deinit(&image->threads);
+}

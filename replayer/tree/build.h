@@ -1,0 +1,190 @@
+/* The tree builder's state, and what its parts offer each other.
+ *
+ * It works from stack facts alone. A call's slot is where its return address lies, and the call is
+ * over when the stack pointer passes that. Slots are compared only within one stack. */
+#pragma once
+
+#include "common/base/map.h"
+#include "replayer/tree/builder.h"
+#include "replayer/tree/descriptors.h"
+
+/* What folding makes of a function. */
+enum function_class {
+	CLASS_SHOWN,
+	CLASS_C_LIBRARY,   /* hidden when the interpreter calls it */
+	CLASS_INTERPRETER, /* always hidden */
+};
+
+enum site_action {
+	ACTION_UNRESOLVED,
+	ACTION_CALL,
+	ACTION_CALL_ONWARD, /* an indirect call, or one to a stub: a jump will say what is called */
+	ACTION_JUMP,
+	ACTION_RETURN,
+	ACTION_NONE,
+};
+
+/* Stand-ins for the address of a function. */
+enum owner {
+	OWNER_UNDECIDED = 0,
+	OWNER_GENERATED = 1, /* all code that comes from no file */
+	OWNER_NOBODY = 2,
+};
+
+/* A site, or any other address, with all that the builder needs to know of it. */
+struct place {
+	uint64_t target, after;
+	uint64_t owner;	      /* the function that holds `target` */
+	function_id function; /* as the target of a call; 0 until it is needed */
+	uint8_t action;	      /* enum site_action */
+	uint8_t role;	      /* enum code_role */
+	uint8_t class;	      /* enum function_class */
+	bool is_start;
+};
+
+enum frame_flag {
+	FRAME_SHOWN = 1 << 0,
+	FRAME_IN_INTERPRETER = 1 << 1, /* what it calls, it calls on the interpreter's behalf */
+	FRAME_CHAINED = 1 << 2,	       /* it shares the slot of the frame below, and ends with it */
+	FRAME_TAIL = 1 << 3,
+	FRAME_INHERITED = 1 << 4,
+	FRAME_THROUGH_STUB = 1 << 5, /* it has just jumped to a stub */
+	FRAME_RESOLVER = 1 << 6, /* lazy binding: its place goes to the function that it finds */
+	FRAME_PYTHON = 1 << 7,
+	FRAME_SIGNAL = 1 << 8,
+	FRAME_ROOT = 1 << 9,	/* nothing called it */
+	FRAME_BOTTOM = 1 << 10, /* no call, but the floor of a stack */
+	FRAME_RAISED = 1 << 11, /* a Python frame that an exception is leaving */
+};
+
+struct frame {
+	uint64_t slot;
+	uint64_t after; /* its return address; 0 if that is unknown */
+	uint64_t owner;
+	function_id function;
+	uint32_t base; /* where its children start; a hidden frame has its parent's */
+	uint16_t flags;
+	uint16_t tail_calls; /* on this slot, up to this frame */
+
+	/* Of a Python frame, its address and the one before. Of a signal, what it interrupted. */
+	union {
+		struct {
+			uint64_t address, previous;
+		} python;
+		struct {
+			uint64_t sp, pc;
+		} interrupted;
+	};
+};
+
+/* The open calls of a thread or a fiber. The first frame is always FRAME_BOTTOM. */
+struct stack {
+	VEC(struct frame) frames;
+	struct child_stack children;
+	size_t entry;	    /* of a thread's first stack: its place in the tree, plus one */
+	node_id promise;    /* of a fiber that has outlasted the switch that started it */
+	struct stack *host; /* until then, the stack under whose top frame it hangs */
+	struct stack *guest;
+	uint64_t goroutine;
+};
+
+struct open_syscall {
+	bool is_open, has_data;
+	struct record_syscall record;
+	char *path;
+	uint64_t data;
+	uint64_t first_words; /* of what it wrote */
+};
+
+struct traced_thread {
+	struct stack *stack; /* NULL until its first registers are known */
+	size_t entry;
+	struct descriptors *descriptors;
+	struct open_syscall syscall;
+	bool switching; /* rsp has been loaded, and it is not yet known to what end */
+	struct event_position switched; /* when it was */
+	int entering_signal;		/* its handler's registers come next */
+	struct guest_regs interrupted;
+};
+
+struct traced_image {
+	struct builder *builder;
+	const struct code_space *space;
+	struct map threads;	      /* by serial */
+	struct traced_thread *thread; /* the running one, or NULL */
+	uint64_t serial;
+	VEC(struct stack *) suspended; /* by the slot of their top frames */
+	struct map fibers;	       /* the same, by the slot of their bottom frames */
+	struct map goroutines;
+	struct map python_code; /* function ids, by the address of the code object */
+	VEC(char *) command;
+};
+
+struct builder {
+	struct tree *tree;
+	struct node_store *store; /* or NULL */
+	bool internals;
+	VEC(uint64_t) counts;
+
+	struct place *sites; /* by id, for one cache */
+	size_t site_limit;
+	uint32_t cache_serial;
+	struct map syscall_functions;
+};
+
+/* builder.c */
+
+function_id builder_intern(struct builder *builder, const struct function *function);
+
+/* places.c */
+
+/* Makes room for every site of the image's cache. */
+void places_prepare(struct traced_image *image);
+void places_deinit(struct builder *builder);
+
+/* Fills in a site's entry. An id that the cache does not have gives ACTION_NONE. */
+void places_resolve(struct traced_image *image, uint32_t id);
+
+struct place place_at(const struct traced_image *image, uint64_t address);
+void place_name(struct traced_image *image, struct place *place);
+
+/* Whether two addresses are in the same file. */
+bool places_share_module(const struct traced_image *image, uint64_t a, uint64_t b);
+
+bool place_is_in_go(const struct traced_image *image, uint64_t address);
+
+/* follow.c: the rules for calls, jumps and returns. */
+
+size_t follow_events(struct traced_image *image, const struct call_event *events, size_t count);
+
+/* Control has come to a place, with this stack pointer, other than by a call or its return. */
+void follow_jump(struct traced_image *image, struct place *place, uint64_t sp);
+
+/* Decides what an earlier load of rsp meant, given that the thread is now running at pc. */
+void follow_settle(struct traced_image *image, uint64_t sp, uint64_t pc);
+
+/* fibers.c: which stack a thread is on. */
+
+/* After a load of rsp, finds the stack and the frame that control has come to, or starts a fiber.
+ * `arrived` says whether it came by a branch. Returns true if that was a frame's return. */
+bool fibers_land(struct traced_image *image, const struct place *place, uint64_t sp, bool arrived);
+
+/* Looks for a return into a suspended stack when no load of rsp was seen. */
+bool fibers_return(struct traced_image *image, uint64_t target, uint64_t sp);
+
+/* Ends a stack that is not suspended, or all that are, leaving their calls open. */
+void fibers_finish(struct traced_image *image, struct stack *stack);
+void fibers_finish_suspended(struct traced_image *image);
+
+/* python_frames.c */
+
+void python_on_code(struct traced_image *image, const void *payload, size_t size);
+void python_on_frame(struct traced_image *image, const struct event_python_frame *event);
+void python_on_raised(struct stack *stack);
+
+/* leaves.c: system calls. */
+
+void syscall_on_record(struct traced_image *image, const struct record *record);
+
+/* Adds the call that the thread is in, if any, as one that never finished. */
+void syscall_leave_open(struct builder *builder, struct traced_thread *thread);

@@ -1,0 +1,168 @@
+/* What is at an address: its function, its name, and what a site there means for the tree. */
+#include "common/base/diag.h"
+#include "replayer/tree/build.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+/* What follows the call in a retpoline, to catch speculation: pause, or lfence. */
+static const char *const speculation_traps[] = { "\xf3\x90", "\x0f\xae\xe8" };
+
+void places_deinit(struct builder *builder)
+{
+	if (builder->sites)
+		munmap(builder->sites, builder->site_limit * sizeof *builder->sites);
+	builder->sites = NULL;
+	builder->site_limit = 0;
+}
+
+/* Ids are sparse, so the table is memory that costs nothing until it is touched. */
+void places_prepare(struct traced_image *image)
+{
+	struct builder *builder = image->builder;
+	const struct code_cache *cache = image->space->cache;
+	const size_t size = cache->sites_used * sizeof *builder->sites;
+
+	if (builder->cache_serial != cache->serial)
+		places_deinit(builder);
+	builder->cache_serial = cache->serial;
+	if (builder->site_limit >= cache->sites_used)
+		return;
+	builder->sites = builder->sites ? mremap(builder->sites,
+						 builder->site_limit * sizeof *builder->sites, size,
+						 MREMAP_MAYMOVE)
+					: mmap(NULL, size, PROT_READ | PROT_WRITE,
+					       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	if (builder->sites == MAP_FAILED)
+		diag_fail("out of memory");
+	builder->site_limit = cache->sites_used;
+}
+
+static const struct code_area *file_area(const struct traced_image *image, uint64_t address)
+{
+	const struct code_area *area = space_area_at(image->space, GUEST(address));
+
+	return area && area->origin ? area : NULL;
+}
+
+bool places_share_module(const struct traced_image *image, uint64_t a, uint64_t b)
+{
+	const struct code_area *first = file_area(image, a), *second = file_area(image, b);
+
+	return first && second && first->origin == second->origin;
+}
+
+bool place_is_in_go(const struct traced_image *image, uint64_t address)
+{
+	const struct code_area *area = file_area(image, address);
+
+	return area && module_is_go(area->origin->module);
+}
+
+static enum function_class class_of(const struct builder *builder, const struct code_origin *origin)
+{
+	if (origin->python && !builder->internals)
+		return CLASS_INTERPRETER;
+	return module_is_c_library(origin->module) || module_is_loader(origin->module)
+		       ? CLASS_C_LIBRARY
+		       : CLASS_SHOWN;
+}
+
+struct place place_at(const struct traced_image *image, uint64_t address)
+{
+	const struct code_area *area = file_area(image, address);
+
+	if (!area)
+		return (struct place){ .target = address,
+				       .owner = OWNER_GENERATED,
+				       .role = CODE_UNKNOWN };
+
+	struct code_range range = module_code_at(area->origin->module, address - area->bias);
+
+	return (struct place){ .target = address,
+			       .owner = range.owner + area->bias,
+			       .role = (uint8_t)range.role,
+			       .class = (uint8_t)class_of(image->builder, area->origin),
+			       .is_start = range.role == CODE_FUNCTION &&
+					   range.start + area->bias == address };
+}
+
+void place_name(struct traced_image *image, struct place *place)
+{
+	const struct code_area *area = file_area(image, place->target);
+
+	if (!area) {
+		AUTO_FREE char *name = xasprintf("%#lx", place->target);
+
+		place->function = builder_intern(image->builder,
+						 &(struct function){ name, NULL, NULL, KIND_JIT });
+		return;
+	}
+
+	struct module *module = area->origin->module;
+	uint64_t address = place->target - area->bias;
+	struct function function = { .in = module_name(module) };
+
+	if (image->builder->store) {
+		struct function_name named = module_function_name(module, address);
+
+		function.name = named.name;
+		function.src = named.src;
+	} else {
+		function.name = module_name_at(module, address);
+	}
+	place->function = builder_intern(image->builder, &function);
+}
+
+/* A call that only pushes an address: to learn the pc, or as the first half of a retpoline. */
+static bool is_mere_push(const struct traced_image *image, const struct place *place)
+{
+	const struct code_area *area = file_area(image, place->after);
+
+	if (place->target == place->after)
+		return true;
+	for (size_t i = 0; area && !place->is_start && i < COUNT_OF(speculation_traps); i++) {
+		size_t size = strlen(speculation_traps[i]);
+		const void *bytes =
+			module_bytes(area->origin->module, place->after - area->bias, size);
+
+		if (bytes && !memcmp(bytes, speculation_traps[i], size) &&
+		    place_at(image, place->after).owner == place->owner)
+			return true;
+	}
+	return false;
+}
+
+static enum site_action action_of(const struct traced_image *image, const struct place *place,
+				  enum site_kind kind)
+{
+	if (kind == SITE_RETURN)
+		return ACTION_RETURN;
+	if (kind == SITE_CALL && is_mere_push(image, place))
+		return ACTION_NONE;
+	if (kind == SITE_CALL)
+		return place->role == CODE_STUB ? ACTION_CALL_ONWARD : ACTION_CALL;
+	return kind == SITE_CALL_INDIRECT ? ACTION_CALL_ONWARD : ACTION_JUMP;
+}
+
+void places_resolve(struct traced_image *image, uint32_t id)
+{
+	const struct placement *placement = cache_placement_of_site(image->space->cache, id);
+	struct place *place = &image->builder->sites[id];
+
+	if (!placement || id - placement->first_site >= placement->unit->sites.count) {
+		place->action = ACTION_NONE;
+		return;
+	}
+
+	const struct unit *unit = placement->unit;
+	const struct site *site = &unit->sites.items[id - placement->first_site];
+
+	/* Where these lead matters only in the rare case, which looks it up itself. */
+	if (site->kind == SITE_RETURN || site->kind == SITE_CALL_INDIRECT)
+		*place = (struct place){ .target = site->target + unit->base };
+	else
+		*place = place_at(image, site->target + unit->base);
+	place->after = site->after + unit->base;
+	place->action = (uint8_t)action_of(image, place, site->kind);
+}
