@@ -2,13 +2,14 @@
 #include "common/tracee/maps.h"
 #include "recorder/recorder.h"
 
-#include <errno.h>
+#include <elf.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
+#include <unistd.h>
 
 #define DEV_ZERO makedev(1, 5)
 
@@ -93,6 +94,13 @@ static bool is_system_data(const char *path)
 	return false;
 }
 
+static bool is_elf(int fd)
+{
+	char magic[SELFMAG];
+
+	return pread(fd, magic, sizeof magic, 0) == sizeof magic && !memcmp(magic, ELFMAG, SELFMAG);
+}
+
 static void on_file_mapped(struct thread *thread, struct mapping *mapping, int their_fd)
 {
 	AUTO_FREE char *path = tracee_read_link(&thread->tracee, "fd/%d", their_fd);
@@ -132,7 +140,7 @@ static void on_file_mapped(struct thread *thread, struct mapping *mapping, int t
 		mapping_log_copy(thread, mapping);
 
 	/* Pages of a private mapping follow the file until the program writes to them. */
-	if (writable || shared_is_watched(thread->image->recorder, mapping))
+	if (writable || !(is_system_data(mapping->path) || is_elf(fd)))
 		shared_map(thread, mapping, SHARED_PRIVATE_VIEW, fd);
 }
 

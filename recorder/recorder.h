@@ -170,6 +170,9 @@ void thread_destroy(struct recorder *recorder, struct thread *thread);
 
 bool thread_has_turn(const struct thread *thread);
 
+/* Whether other processes take turns with its own. */
+bool thread_runs_with_others(const struct thread *thread);
+
 /* Frees the turn if the thread has it. */
 void thread_release_turn(const struct thread *thread);
 

@@ -21,11 +21,6 @@ static struct shared_object *find_object(const struct recorder *recorder, enum s
 	return NULL;
 }
 
-bool shared_is_watched(const struct recorder *recorder, const struct mapping *mapping)
-{
-	return find_object(recorder, SHARED_FILE, mapping->device, mapping->inode);
-}
-
 /* Runtimes read the list while it changes, so an entry never moves. */
 static void watch_file(struct recorder *recorder, const struct shared_object *object, bool watched)
 {
@@ -69,9 +64,10 @@ static struct shared_object *hold_object(struct thread *thread, const struct map
 		vec_push(&recorder->shared.objects, object);
 		if (kind == SHARED_FILE)
 			watch_file(recorder, object, true);
-		if (kind != SHARED_ANONYMOUS && mapping->shared)
-			outsiders_check(thread, mapping->start);
 	}
+	if (kind != SHARED_ANONYMOUS && mapping->shared && !object->is_shared)
+		outsiders_check(thread, mapping->start);
+	object->is_shared |= mapping->shared;
 	object->size = MAX(object->size, mapping->offset + (mapping->end - mapping->start));
 	object->views++;
 	return object;
@@ -157,11 +153,10 @@ void shared_map(struct thread *thread, const struct mapping *mapping, enum share
 									 0,
 									 { 0 } });
 
-	share_with_mappers(image, object);
-	if (is_private) {
-		view_accept(view, thread);
+	if (object->is_shared)
+		share_with_mappers(image, object);
+	if (is_private)
 		return;
-	}
 
 	struct record_map_shared *record =
 		image_append(image, RECORD_MAP_SHARED, fresh, sizeof *record);
@@ -238,12 +233,16 @@ static void accept_all(struct image *image)
 void shared_fork(struct thread *parent, struct image *child)
 {
 	struct image *image = parent->image;
+	bool shares = false;
 
-	if (!image->shared.views.count)
-		return;
-	accept_all(image);
+	vec_each(view, &image->shared.views)
+		shares |= view->object->is_shared;
+	if (shares)
+		accept_all(image);
 	vec_each(view, &image->shared.views)
 		add_view(child, copy_view(view));
+	if (!shares)
+		return;
 	ask_to_share(child);
 	ask_to_share(image);
 	image->shared.unsettled = child->shared.unsettled = false;

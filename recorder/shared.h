@@ -27,6 +27,7 @@ struct shared_object {
 	int fd;	       /* of a file that could be opened; else -1 */
 	uint64_t size; /* if there is no `fd` to ask */
 	uint32_t views;
+	bool is_shared; /* it has had a mapping that was not private */
 };
 
 struct shared_view {
@@ -59,8 +60,6 @@ bool shared_move(struct thread *thread, uint64_t from, uint64_t old_size, uint64
 
 /* The size of the mapping that starts at an address, or 0. */
 uint64_t shared_size_at(const struct image *image, uint64_t start);
-
-bool shared_is_watched(const struct recorder *recorder, const struct mapping *mapping);
 
 void shared_fork(struct thread *parent, struct image *child);
 void shared_forget_image(struct image *image);

@@ -14,6 +14,9 @@
 /* A signal that nothing uses. It gets a thread into the stop at which any other can be given. */
 #define CARRIER SIGSTKFLT
 
+/* Held in place of a signal by a thread that has a stop to catch up on. */
+#define PAUSE 0
+
 enum {
 	/* In the kernel's signal frame, which starts with the return address. */
 	FRAME_FPSTATE_AT = 232,
@@ -59,6 +62,8 @@ static struct signal_state read_state(const struct thread *thread)
 
 static enum disposition disposition_of(const struct signal_state *state, int number)
 {
+	if (number == PAUSE)
+		return STOPS;
 	if (state->caught & signal_bit(number))
 		return HANDLED;
 	if (state->ignored & signal_bit(number) || number == SIGCHLD || number == SIGCONT ||
@@ -142,16 +147,6 @@ static void on_fault(struct thread *thread, siginfo_t *info, const struct user_r
 			      ENTRY_FAULT);
 }
 
-/* Unless it is traced, a thread never notices a signal that it ignores. */
-static void hide_interruption(struct thread *thread, struct user_regs_struct *machine)
-{
-	if (machine->rip != thread->image->process.symbols->gate_return ||
-	    machine->orig_rax == UINT64_MAX || (int64_t)machine->rax != -EINTR)
-		return;
-	machine->rax = (uint64_t)RESTART_IF_UNHANDLED;
-	tracee_set_regs(&thread->tracee, machine);
-}
-
 /* The kernel sends this when a signal frame is bad, by which time the runtime is running. */
 static bool is_bad_frame(const siginfo_t *info, const struct user_regs_struct *machine)
 {
@@ -182,7 +177,8 @@ void signal_on_stop(struct thread *thread, int number)
 	enum disposition disposition = disposition_of(&state, number);
 
 	if (disposition == IGNORED)
-		hide_interruption(thread, &machine);
+		tracee_write(&thread->tracee, THREAD_FIELD(thread, recording.ignored_signal),
+			     &(bool){ true }, sizeof(bool));
 	if (disposition == HANDLED || disposition == FATAL) {
 		hold(thread, &info, state.blocked, false);
 		steer_to_safe_point(thread, &machine);
@@ -191,9 +187,21 @@ void signal_on_stop(struct thread *thread, int number)
 	tracee_resume(&thread->tracee, number);
 }
 
+/* A thread must not stop with a turn that other processes need. It runs on to a safe point, as if
+ * it held a signal, and stops there. */
 void signal_on_group_stop(struct thread *thread)
 {
-	tracee_listen(&thread->tracee);
+	const siginfo_t pause = { .si_signo = PAUSE };
+	struct user_regs_struct machine;
+
+	if (!thread->image || !thread_has_turn(thread) || !thread_runs_with_others(thread)) {
+		tracee_listen(&thread->tracee);
+		return;
+	}
+	tracee_get_regs(&thread->tracee, &machine);
+	hold(thread, &pause, read_state(thread).blocked, false);
+	steer_to_safe_point(thread, &machine);
+	tracee_resume(&thread->tracee, 0);
 }
 
 /* Returns false if the thread died on the way. */
@@ -237,7 +245,7 @@ static void log_frame(struct thread *thread, uint64_t frame)
 
 /* Logs the registers as the program's, and lets the runtime take it from there. */
 static void go_on_from(struct thread *thread, const struct user_regs_struct *machine,
-		       enum registers_cause cause, int signal)
+		       enum registers_cause cause)
 {
 	struct guest_regs regs;
 
@@ -249,7 +257,6 @@ static void go_on_from(struct thread *thread, const struct user_regs_struct *mac
 	regs_from_machine(&regs, machine);
 	process_enter_runtime(&thread->image->process, &thread->tracee, machine, &regs,
 			      ENTRY_RESUME);
-	tracee_resume(&thread->tracee, signal);
 }
 
 static bool is_restart_code(uint64_t result)
@@ -266,7 +273,12 @@ static void pass_over(struct thread *thread, struct user_regs_struct *machine, u
 		machine->rip -= SYSCALL_INSN_LENGTH;
 	}
 	tracee_set_sigmask(&thread->tracee, thread->own_mask);
-	go_on_from(thread, machine, REGISTERS_SET, number);
+	go_on_from(thread, machine, REGISTERS_SET);
+	if (number == PAUSE) {
+		thread_release_turn(thread);
+		thread->tracee.owes_group_stop = true;
+	}
+	tracee_resume(&thread->tracee, number);
 }
 
 /* The thread is about to receive `info`, with the program's registers. */
@@ -297,7 +309,8 @@ static void run_handler(struct thread *thread, siginfo_t *info)
 	tracee_get_regs(tracee, &machine);
 	log_signal(thread, info, SIGNAL_HANDLED);
 	log_frame(thread, machine.rsp);
-	go_on_from(thread, &machine, REGISTERS_SET, 0);
+	go_on_from(thread, &machine, REGISTERS_SET);
+	tracee_resume(tracee, 0);
 }
 
 void signal_deliver(struct thread *thread, uint64_t call)
@@ -359,5 +372,6 @@ void signal_return(struct thread *thread)
 		return;
 	ENSURE(stop.kind == STOP_SYSCALL);
 	tracee_get_regs(tracee, &machine);
-	go_on_from(thread, &machine, REGISTERS_SIGNAL_RETURN, 0);
+	go_on_from(thread, &machine, REGISTERS_SIGNAL_RETURN);
+	tracee_resume(tracee, 0);
 }

@@ -74,6 +74,19 @@ void thread_release_turn(const struct thread *thread)
 	free_turn(turn_of(thread->image), thread->serial);
 }
 
+static bool shares_image(const struct thread *thread)
+{
+	vec_each(other, &thread->image->threads)
+		if ((*other)->process_id != thread->process_id)
+			return true;
+	return false;
+}
+
+bool thread_runs_with_others(const struct thread *thread)
+{
+	return thread->image->shared.shares || shares_image(thread);
+}
+
 /* SIGKILL gives no chance to log a point, but the tick count shows how far the thread got. */
 static void log_last_tick(struct image *image)
 {
@@ -86,21 +99,18 @@ static void log_last_tick(struct image *image)
 void thread_leave_image(struct thread *thread, int status)
 {
 	struct image *image = thread->image;
-	bool others_go_on = false;
 
 	if (!image)
 		return;
 	vec_each(other, &image->threads)
 		if (*other == thread)
 			*other = image->threads.items[--image->threads.count];
-	vec_each(other, &image->threads)
-		others_go_on |= (*other)->process_id != thread->process_id;
 
 	/* The thread's own process ends with it, or it would have given up the turn by itself. */
 	if (thread_has_turn(thread) && image->control->last_thread == thread->serial) {
 		if (image->control->in_program)
 			log_last_tick(image);
-		if (others_go_on) {
+		if (shares_image(thread)) {
 			image_append_value(image, RECORD_THREAD_END, 0);
 			image->control->last_thread = 0;
 		}
@@ -109,7 +119,7 @@ void thread_leave_image(struct thread *thread, int status)
 		image->control->inspector = image->control->inspected = 0;
 	image->control->slots_used[thread->slot] = false;
 	image->control->thread_count = (uint32_t)image->threads.count;
-	if (others_go_on || image->shared.shares)
+	if (thread_runs_with_others(thread))
 		thread_release_turn(thread);
 	thread->image = NULL;
 	if (!image->threads.count)

@@ -113,6 +113,7 @@ struct replay_control {
 	uint32_t stopped_at; /* enum point_kind; POINT_TICK if the thread can run on */
 	bool wants_output, wants_events;
 	uint64_t events_end;
+	uint64_t stack_source; /* the memory that rsp has just been loaded from, or 0 */
 	struct python_watch python;
 };
 

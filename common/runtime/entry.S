@@ -2,7 +2,6 @@
  * Nothing here touches the program's stack, red zone or vector registers. */
 #include "common/runtime/layout.h"
 
-#define DIRECTION_FLAG 0x400
 #define OVERFLOW_BIT 11
 #define RESTART_ALWAYS -513
 
@@ -68,18 +67,21 @@ enter:
 	pop rax
 	mov [rsp + THREAD_FLAGS], rax
 	mov esi, [rip + control + CONTROL_ENTRY]
-	test eax, DIRECTION_FLAG
+	test eax, UNUSUAL_FLAGS
 	jz reenter
-	cld
+	and eax, ~UNUSUAL_FLAGS
+	push rax
+	popfq
 reenter:
 	mov rdi, rsp
 	call runtime_handle
 leave_runtime:
 	mov [rip + control + CONTROL_NEXT], rax
 	mov ecx, [rsp + THREAD_FLAGS]
-	test ecx, DIRECTION_FLAG
+	test ecx, UNUSUAL_FLAGS
 	jz 1f
-	std
+	push rcx
+	popfq
 1:	/* Several times quicker than popf. */
 	mov ah, cl
 	bt ecx, OVERFLOW_BIT

@@ -21,7 +21,7 @@ enum runtime_event {
 
 struct event_position {
 	uint64_t sp, pc;
-	uint64_t r14; /* in Go, the running goroutine */
+	uint64_t source; /* the memory that rsp was loaded from, or 0; in Go it names a goroutine */
 };
 
 enum site_kind {

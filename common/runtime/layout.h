@@ -55,6 +55,9 @@
 /* The system call, unknown to the kernel, that stops a thread for its supervisor. */
 #define HOST_SYSCALL 0xca117
 
+/* Direction and alignment checking, which must be off while the runtime runs. */
+#define UNUSUAL_FLAGS 0x40400
+
 /* Translated code enters the runtime at REGION_BASE + ENTRY_STRIDE * (enum runtime_entry). */
 #define ENTRY_STRIDE 16
 #define ENTRY_LIMIT 32

@@ -110,6 +110,7 @@ struct recording_thread {
 	int64_t quantum;       /* ticks left of this turn */
 	uint64_t clear_tid_at, robust_list;
 	uint64_t big_scratch, big_scratch_size;
-	bool has_own_roles; /* it shares memory but not descriptors, as after vfork */
+	bool ignored_signal; /* set by the supervisor when one goes by */
+	bool has_own_roles;  /* it shares memory but not descriptors, as after vfork */
 	struct descriptor_roles roles;
 };

@@ -74,7 +74,7 @@ static int64_t inject(struct tracee *tracee, uint64_t code, uint64_t what, const
 	regs = saved;
 	regs.rip = code;
 	regs.rsp = SERVICE_STACK_TOP - SERVICE_DATA_SIZE;
-	regs.eflags &= ~(uint64_t)DIRECTION_AND_TRAP_FLAGS;
+	regs.eflags &= ~(uint64_t)UNUSUAL_FLAGS;
 	regs.r12 = what;
 	regs.rdi = args[0];
 	regs.rsi = args[1];

@@ -64,7 +64,7 @@ void process_enter_runtime(const struct process *process, struct tracee *tracee,
 	entering.rip = process->symbols->reenter;
 	entering.rsp = process->control->thread;
 	entering.rsi = entry;
-	entering.eflags = regs->flags & ~(uint64_t)DIRECTION_AND_TRAP_FLAGS;
+	entering.eflags = regs->flags & ~(uint64_t)UNUSUAL_FLAGS;
 	entering.orig_rax = UINT64_MAX;
 	tracee_set_regs(tracee, &entering);
 }

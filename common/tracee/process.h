@@ -4,10 +4,6 @@
 #include "common/tracee/maps.h"
 #include "common/translate/space.h"
 
-enum {
-	DIRECTION_AND_TRAP_FLAGS = 0x500 /* must be clear while the runtime runs */
-};
-
 /* A runtime's flat binary. */
 struct runtime_image {
 	const uint8_t *bytes;

@@ -21,11 +21,6 @@ static unsigned group_of(const struct insn *layout)
 	return layout->modrm >> 3 & 7;
 }
 
-static bool has_register_operand(const struct insn *layout)
-{
-	return layout->modrm >> 6 == 3;
-}
-
 static enum gpr rm_of(const struct insn *layout)
 {
 	return (enum gpr)((layout->modrm & 7) | (layout->rex & REX_B ? 8 : 0));
@@ -54,7 +49,7 @@ static bool loads_stack_pointer(const struct guest_insn *insn)
 {
 	const struct insn *layout = &insn->layout;
 	bool to_reg = insn_reg(layout) == GPR_RSP;
-	bool direct = has_register_operand(layout), to_rm = direct && rm_of(layout) == GPR_RSP;
+	bool direct = insn_has_register_operand(layout), to_rm = direct && rm_of(layout) == GPR_RSP;
 
 	switch (layout->opcode) {
 	case 0x8b: /* mov reg, r/m */
@@ -118,7 +113,7 @@ static enum insn_class classify_one_byte(struct guest_insn *insn)
 			       : CLASS_PADDING;
 	case 0xd9: /* fnstenv, fnsave */
 	case 0xdd:
-		if (group_of(layout) == 6 && !has_register_operand(layout) &&
+		if (group_of(layout) == 6 && !insn_has_register_operand(layout) &&
 		    !(layout->prefixes & PREFIX_OPERAND_SIZE))
 			return input(insn, INPUT_X87_ENVIRONMENT, 0);
 		return CLASS_PLAIN;
@@ -154,7 +149,7 @@ static enum input_kind random_kind(const struct insn *layout)
 static enum insn_class classify_two_byte(struct guest_insn *insn)
 {
 	const struct insn *layout = &insn->layout;
-	bool plain_memory = !has_register_operand(layout) &&
+	bool plain_memory = !insn_has_register_operand(layout) &&
 			    !(layout->prefixes & (PREFIX_OPERAND_SIZE | PREFIX_REP | PREFIX_REPNE));
 	unsigned group = group_of(layout);
 
@@ -182,7 +177,7 @@ static enum insn_class classify_two_byte(struct guest_insn *insn)
 	case 0x03:
 		return input(insn, INPUT_REGISTERS_AND_FLAGS, BIT(insn_reg(layout)));
 	case 0xc7: /* rdrand, rdseed, rdpid; xsavec */
-		if (has_register_operand(layout) && group >= 6)
+		if (insn_has_register_operand(layout) && group >= 6)
 			return input(insn, random_kind(layout), BIT(rm_of(layout)));
 		return plain_memory && group == 4 ? input(insn, INPUT_XSAVE, 0) : CLASS_PLAIN;
 	case 0xae: /* fxsave; xsave, xsaveopt */

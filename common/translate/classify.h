@@ -50,3 +50,8 @@ static inline enum gpr insn_reg(const struct insn *layout)
 {
 	return (enum gpr)((layout->modrm >> 3 & 7) | (layout->rex & REX_R ? 8 : 0));
 }
+
+static inline bool insn_has_register_operand(const struct insn *layout)
+{
+	return layout->modrm >> 6 == 3;
+}

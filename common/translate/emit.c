@@ -249,6 +249,8 @@ void emit_pushed_literal(struct unit *out, uint32_t reference, uint64_t address)
 {
 	if (!reference)
 		return;
+	out->size =
+		ALIGN_UP(out->size, (uint32_t)sizeof address); /* the program may check alignment */
 	emit_land(out, reference);
 	emit_address64(out, address, RELOCATE_GUEST);
 }

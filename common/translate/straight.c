@@ -64,6 +64,25 @@ static void emit_copy(struct unit *out, const struct guest_insn *insn)
 	}
 }
 
+static void emit_note_operand(struct unit *out, const struct guest_insn *insn, uint32_t slot)
+{
+	emit_store(out, SLOT(spill_rcx), GPR_RCX);
+	if (insn->layout.rip_relative)
+		emit_load_address(out, GPR_RCX, insn_operand_address(insn));
+	else
+		emit_load_operand_address(out, GPR_RCX, &insn->layout, insn->bytes);
+	emit_store(out, slot, GPR_RCX);
+	emit_load(out, GPR_RCX, SLOT(spill_rcx));
+}
+
+static void emit_stack_switch(struct unit *out, const struct guest_insn *insn)
+{
+	if (insn->layout.opcode == OPCODE_LOAD && !insn_has_register_operand(&insn->layout))
+		emit_note_operand(out, insn, SLOT(replay.stack_source));
+	emit_copy(out, insn);
+	branch_emit_visit(out, ENTRY_STACK_SWITCH, insn_next(insn));
+}
+
 /* xsaveopt skips stores according to the processor's history; xsave leaves the same state. */
 static void emit_state_save(struct unit *out, const struct guest_insn *insn)
 {
@@ -75,13 +94,7 @@ static void emit_state_save(struct unit *out, const struct guest_insn *insn)
 	if (layout->opcode == OPCODE_STATE_GROUP && (insn_reg(layout) & 7) == GROUP_XSAVEOPT)
 		bytes[layout->modrm_at] = plain.layout.modrm ^= MODRM_XSAVEOPT_TO_XSAVE;
 	emit_copy(out, &plain);
-	emit_store(out, SLOT(spill_rcx), GPR_RCX);
-	if (layout->rip_relative)
-		emit_load_address(out, GPR_RCX, insn_operand_address(insn));
-	else
-		emit_load_operand_address(out, GPR_RCX, layout, insn->bytes);
-	emit_store(out, SLOT(input_address), GPR_RCX);
-	emit_load(out, GPR_RCX, SLOT(spill_rcx));
+	emit_note_operand(out, insn, SLOT(input_address));
 }
 
 static void emit_input(struct unit *out, const struct guest_insn *insn)
@@ -116,9 +129,10 @@ bool straight_emit(struct batch *batch, const struct guest_insn *insn)
 		branch_emit_visit(out, ENTRY_SYSCALL, insn->pc);
 		break;
 	default:
-		emit_copy(out, insn);
 		if (insn->class == CLASS_LOADS_STACK_POINTER && batch->logs_calls)
-			branch_emit_visit(out, ENTRY_STACK_SWITCH, insn_next(insn));
+			emit_stack_switch(out, insn);
+		else
+			emit_copy(out, insn);
 	}
 	return true;
 }

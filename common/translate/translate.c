@@ -113,23 +113,24 @@ static size_t read_block(struct batch *batch, uint64_t pc, uint8_t *bytes)
 
 /*   spill rcx and r11; save the flags
  *   mov r11, pc
- *   cmp dword [r11 + n], bytes     for each four
+ *   cmp dword [r11 + n], bytes     for each four, aligned, since the program may check that
  *   jne stale
  *   restore them all
  * Fills `to_stale` with the jumps to land, and returns their number. */
 static size_t emit_check(struct unit *out, uint64_t pc, const uint8_t *bytes, size_t size,
 			 uint32_t *to_stale)
 {
-	size_t step = size < sizeof(uint32_t) ? 1 : sizeof(uint32_t), count = 0;
+	size_t count = 0;
 
 	emit_store(out, SLOT(spill_rcx), GPR_RCX);
 	emit_store(out, SLOT(spill_r11), GPR_R11);
 	emit_save_flags(out);
 	emit_load_address(out, GPR_R11, pc);
-	for (size_t at = 0; at < size; at += step) {
-		size_t offset = MIN(at, size - step);
-
-		emit_compare_bytes(out, (int32_t)offset, bytes + offset, step);
+	for (size_t at = 0, step; at < size; at += step) {
+		step = (pc + at) % sizeof(uint32_t) || size - at < sizeof(uint32_t)
+			       ? 1
+			       : sizeof(uint32_t);
+		emit_compare_bytes(out, (int32_t)at, bytes + at, step);
 		to_stale[count++] = emit_jump(out, IF_NOT_ZERO);
 	}
 	emit_restore_flags(out);

@@ -6,7 +6,9 @@
 
 enum {
 	ADDRESS_SIZE = sizeof(uint64_t),
-	FRAME_REACH = 1 << 20, /* how far below its slot a frame may move rsp and keep its stack */
+	/* How far below its slot a frame may set rsp and count as on the same stack. Taking a large
+	 * frame for a fiber does no harm: its calls hang in the same place. */
+	FRAME_REACH = 8 << 10,
 	GO_FRAMES_SEARCHED = 4,
 };
 
@@ -129,8 +131,10 @@ static bool holds(const struct stack *stack, const struct frame *frame, uint64_t
 {
 	if (sp > frame->slot)
 		return false;
-	if (frame == stack_top(stack) || frame[1].flags & FRAME_SIGNAL)
+	if (frame == stack_top(stack))
 		return frame->slot - sp < FRAME_REACH;
+	if (frame[1].flags & FRAME_SIGNAL)
+		return sp >= frame[1].interrupted.sp;
 	return frame[1].flags & FRAME_CHAINED
 		       ? frame[1].slot == sp && frame[1].owner != frame->owner &&
 				 !(frame[1].flags & FRAME_TAIL)
@@ -244,23 +248,25 @@ bool fibers_land(struct traced_image *image, const struct place *place, uint64_t
 	struct traced_thread *thread = image->thread;
 	const uint64_t target = arrived ? place->target : 0;
 	const uint64_t goroutine =
-		arrived && place_is_in_go(image, thread->switched.pc) ? thread->switched.r14 : 0;
+		place_is_in_go(image, thread->switched.pc) ? thread->switched.source : 0;
 	struct landing landing = { 0 };
 
 	thread->switching = false;
-	if ((goroutine && search_goroutine(image, goroutine, target, sp, &landing)) ||
-	    search(thread->stack, place, target, sp, &landing) ||
-	    search_suspended(image, place, target, sp, &landing)) {
+
+	/* Go's stacks are small and close together, but it says which one it means. */
+	bool may_stay = !goroutine || goroutine == thread->stack->goroutine;
+
+	if ((goroutine && arrived && search_goroutine(image, goroutine, target, sp, &landing)) ||
+	    (may_stay && search(thread->stack, place, target, sp, &landing)) ||
+	    ((!goroutine || (arrived && !place->is_start)) &&
+	     search_suspended(image, place, target, sp, &landing))) {
 		land(image, &landing);
 		return landing.returns;
 	}
 
 	/* Code with no frame of its own, such as a stub, may realign the stack that it is on. */
-	const struct frame *top = stack_top(thread->stack);
-
-	if (!arrived && sp <= top->slot && top->slot - sp < ROOT_HEADROOM * 2)
-		return false;
-	start_fiber(image, sp, goroutine);
+	if (arrived || !may_stay || stack_top(thread->stack)->slot - sp >= FRAME_REACH)
+		start_fiber(image, sp, goroutine);
 	return false;
 }
 

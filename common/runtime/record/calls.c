@@ -47,11 +47,11 @@ static int64_t pass_gate(struct runtime_thread *thread, uint64_t number, const u
 			 struct write_watch *watch)
 {
 	if (!watch->lock)
-		return runtime_gate(thread, number, args, NULL);
+		return retry_past_ignored_signals(thread, number, args);
 	if (!output_lock(thread, watch))
 		return RESTART_ALWAYS;
 
-	int64_t result = runtime_gate(thread, number, args, NULL);
+	int64_t result = retry_past_ignored_signals(thread, number, args);
 
 	output_unlock(watch);
 	return result;
@@ -139,11 +139,13 @@ static void log_call_path(struct runtime_thread *thread, const struct syscall_ca
 			  uint64_t address)
 {
 	int64_t result = call->result;
+	bool may_be_gone = call->flags & SYSCALL_MAY_BLOCK && turn_is_contended();
 	bool was_read = result >= 0 || result == -ENOENT || result == -ENODATA;
-	const char *path = log_path(address, was_read);
+	const char *path = log_path(address, was_read && !may_be_gone);
 
 	if (path && result >= 0 && call->flags & SYSCALL_OPENS)
 		descriptor_opened(thread, (int)result, path);
+	output_note_truncation(thread, call);
 }
 
 int64_t call_by_table(struct runtime_thread *thread, struct syscall_call *call)

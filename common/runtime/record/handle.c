@@ -61,13 +61,16 @@ uint64_t runtime_handle(struct runtime_thread *thread, enum runtime_entry entry)
 		input_record(thread);
 		return thread->continuation;
 	}
-	control.recording.in_program = false;
+	if (entry != ENTRY_RESUME)
+		control.recording.in_program = false;
 	if (entry == ENTRY_SYSCALL) {
 		thread->recording.quantum -= SYSCALL_TICKS;
 		return resume(thread, call_record(thread));
 	}
 	if (entry == ENTRY_FAULT)
 		log_point(POINT_FAULT, &thread->regs);
+	else
+		turn_take(thread); /* which it gave up if it was stopped */
 	turn_grant_ticks(thread);
 	return resume(thread, NO_CALL);
 }

@@ -2,6 +2,7 @@
  * somewhere, and to the process's own memory. */
 #include "common/runtime/record/record.h"
 
+#include <asm/fcntl.h>
 #include <asm/stat.h>
 #include <errno.h>
 #include <linux/fs.h>
@@ -36,6 +37,35 @@ static bool is_watched(const struct stat *file)
 	return false;
 }
 
+static void announce_write(struct runtime_thread *thread, const struct stat *file)
+{
+	host_call(HOST_WILL_WRITE_FILE, file->st_dev, file->st_ino, 0);
+	turn_share(thread);
+}
+
+static bool may_have_truncated(const struct syscall_call *call)
+{
+	return call->number == __NR_creat || call->number == __NR_openat2 ||
+	       (call->number == __NR_open && call->args[1] & O_TRUNC) ||
+	       (call->number == __NR_openat && call->args[2] & O_TRUNC);
+}
+
+void output_note_truncation(struct runtime_thread *thread, const struct syscall_call *call)
+{
+	struct stat file = { 0 };
+
+	if (!global.watched_count || call->result < 0)
+		return;
+	if (call->number == __NR_truncate)
+		own_syscall(__NR_stat, call->args[0], &file);
+	else if (may_have_truncated(call))
+		own_syscall(__NR_fstat, call->result, &file);
+	if (!file.st_ino || !is_watched(&file))
+		return;
+	announce_write(thread, &file);
+	host_call(HOST_WROTE_FILE, 0, 0, 0);
+}
+
 int output_prepare(struct runtime_thread *thread, const struct syscall_call *call, uint64_t fd,
 		   struct write_watch *watch)
 {
@@ -52,8 +82,7 @@ int output_prepare(struct runtime_thread *thread, const struct syscall_call *cal
 	if (global.watched_count && call->flags & SYSCALL_WRITES_FILE &&
 	    !own_syscall(__NR_fstat, fd, &file) && is_watched(&file)) {
 		watch->watched = true;
-		host_call(HOST_WILL_WRITE_FILE, file.st_dev, file.st_ino, 0);
-		turn_share(thread);
+		announce_write(thread, &file);
 	}
 	return 0;
 }
@@ -102,7 +131,8 @@ static void log_sent(void *context, uint64_t address, uint64_t size, unsigned fl
 /* Where in the file the call wrote. Returns false if that is not known. */
 static bool find_written(const struct syscall_call *call, uint64_t fd, uint64_t *offset)
 {
-	if (call->number == __NR_pwrite64 || call->number == __NR_pwritev)
+	if ((call->number == __NR_pwrite64 || call->number == __NR_pwritev) &&
+	    !(own_syscall(__NR_fcntl, fd, F_GETFL) & O_APPEND))
 		*offset = call->args[3];
 	else if (call->number == __NR_write || call->number == __NR_writev)
 		*offset = (uint64_t)(own_syscall(__NR_lseek, fd, 0, SEEK_CUR) - call->result);

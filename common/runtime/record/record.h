@@ -84,6 +84,11 @@ syscall_handler call_by_table;
 /* Records the system call that the thread is at, and finishes it. Returns its number. */
 uint64_t call_record(struct runtime_thread *thread);
 
+/* retry.c: makes a call through the gate. Needs no turn. */
+
+int64_t retry_past_ignored_signals(struct runtime_thread *thread, uint64_t number,
+				   const uint64_t *args);
+
 /* descriptors.c */
 
 enum descriptor_role descriptor_role(struct runtime_thread *thread, uint64_t fd);
@@ -110,6 +115,9 @@ bool output_lock(const struct runtime_thread *thread, struct write_watch *watch)
 void output_unlock(const struct write_watch *watch);
 
 void output_log(const struct syscall_call *call, uint64_t fd, const struct write_watch *watch);
+
+/* After a call with a path, which may have cut a watched file short. */
+void output_note_truncation(struct runtime_thread *thread, const struct syscall_call *call);
 
 /* inputs.c */
 
