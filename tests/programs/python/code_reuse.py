@@ -1,0 +1,19 @@
+"""A name cache keyed on a code address goes stale."""
+
+
+def make(i):
+    space = {}
+    exec(compile('def f%d(): return %d' % (i, i), '<made %d>' % i, 'exec'), space)
+    return space.pop('f%d' % i)
+
+
+def main():
+    total = 0
+    for i in range(50):
+        f = make(i)
+        total += f()
+        del f
+    return total
+
+
+print(main())
