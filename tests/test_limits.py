@@ -15,10 +15,15 @@ class Limits(support.TestCase):
     def tail_chain(self, length: int) -> None:
         self.record(self.compile("limits/tail_chain.c", "-O2", compiler="clang"), str(length))
 
-    def test_sixteen_tail_calls_nest(self):
-        self.tail_chain(NESTED_TAIL_CALLS)
-        self.assertEqual(support.outline(self.tree(), names={"ping", "pong"}),
-                         "ping(pong(" * 8 + "ping" + ")" * NESTED_TAIL_CALLS)
+    def test_tail_calls_nest_sixteen_deep_and_then_become_siblings(self):
+        for length in (15, 16, 17, 20):
+            with self.subTest(length):
+                self.tail_chain(length)
+                depth = min(length, NESTED_TAIL_CALLS)
+                self.assertEqual(
+                    support.outline(self.tree(), names={"ping", "pong"},
+                                    label=lambda _: "step"),
+                    "step(" * depth + ",".join(["step"] * (length - depth + 1)) + ")" * depth)
 
     def test_a_hundred_million_tail_calls_take_little_memory(self):
         self.tail_chain(100_000_000)

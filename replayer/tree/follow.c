@@ -43,7 +43,7 @@ static bool try_return(struct builder *builder, struct stack *stack, uint64_t ta
 
 static void enter_by_jump(struct traced_image *image, struct stack *stack, struct place *place)
 {
-	if (stack_top(stack)->tail_calls > TAIL_CALLS_MAX && stack_top(stack)->flags & FRAME_TAIL)
+	if (stack_top(stack)->tail_calls >= TAIL_CALLS_MAX && stack_top(stack)->flags & FRAME_TAIL)
 		frame_close(image->builder, stack, END_RETURNED);
 
 	struct frame *frame = frame_chain(stack, FRAME_TAIL);
