@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "common/base/macros.h"
+#include "common/symbols/loaded.h"
 #include "common/symbols/sources.h"
 #include "common/symbols/spelling.h"
 #include "common/symbols/variants.h"
@@ -137,6 +138,26 @@ struct code_range module_code_at(struct module *module, uint64_t address)
 uint64_t module_symbol(struct module *module, const char *name)
 {
 	return symtab_address_of(&module->symtab, name);
+}
+
+uint64_t module_export(struct module *module, const char *name)
+{
+	return symtab_export(&module->symtab, name);
+}
+
+const char *module_next_export(struct module *module, uint64_t *position, uint64_t *address)
+{
+	struct symbol symbol;
+
+	if (!symtab_next_export(&module->symtab, position, &symbol))
+		return NULL;
+	*address = symbol.address;
+	return symbol.name;
+}
+
+void module_load(struct module *module, struct loaded *loaded)
+{
+	loaded_init(loaded, &module->pointers);
 }
 
 const void *module_bytes(const struct module *module, uint64_t address, size_t size)

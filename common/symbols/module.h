@@ -8,6 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+struct loaded;
 struct module;
 
 enum code_role {
@@ -55,6 +56,15 @@ const char *module_name_at(struct module *module, uint64_t start);
 
 /* The address of a symbol that the file defines, from .dynsym or else .symtab; 0 if none. */
 uint64_t module_symbol(struct module *module, const char *name);
+
+/* Likewise from .dynsym alone, which is quick even when the answer is 0. */
+uint64_t module_export(struct module *module, const char *name);
+
+/* Lists what .dynsym defines: returns the next name, or NULL. `*position` starts as 0. */
+const char *module_next_export(struct module *module, uint64_t *position, uint64_t *address);
+
+/* For a search of all the file's bytes: see loaded.h. The caller calls loaded_deinit. */
+void module_load(struct module *module, struct loaded *loaded);
 
 /* The file's bytes at an address, or NULL unless all `size` of them are in the file. */
 const void *module_bytes(const struct module *module, uint64_t address, size_t size);

@@ -13,7 +13,7 @@ void pointers_deinit(struct pointers *pointers)
 	vec_free(&pointers->relocated);
 }
 
-static uint64_t value_of(struct pointers *pointers, const Elf64_Rela *relocation)
+uint64_t pointers_value_of(struct pointers *pointers, const Elf64_Rela *relocation)
 {
 	struct symbol symbol;
 
@@ -62,7 +62,7 @@ static void add_table(struct pointers *pointers, int64_t tag, int64_t size_tag)
 	while (cursor_copy(&table, &relocation, sizeof relocation))
 		if (ELF64_R_TYPE(relocation.r_info) != R_X86_64_NONE)
 			places_add(&pointers->relocated, relocation.r_offset,
-				   value_of(pointers, &relocation));
+				   pointers_value_of(pointers, &relocation));
 }
 
 uint64_t pointers_read(struct pointers *pointers, uint64_t address)
@@ -72,7 +72,7 @@ uint64_t pointers_read(struct pointers *pointers, uint64_t address)
 	Elf64_Rela relocation;
 
 	if (find_relative(image, address, &relocation))
-		return value_of(pointers, &relocation);
+		return pointers_value_of(pointers, &relocation);
 	if (!pointers->indexed) {
 		pointers->indexed = true;
 		add_table(pointers, DT_RELA, DT_RELASZ);

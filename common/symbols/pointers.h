@@ -15,3 +15,6 @@ void pointers_deinit(struct pointers *pointers);
 
 /* The pointer at an address, with no load bias; 0 if it depends on another file or on the run. */
 uint64_t pointers_read(struct pointers *pointers, uint64_t address);
+
+/* What one relocation stores, on the same terms. */
+uint64_t pointers_value_of(struct pointers *pointers, const Elf64_Rela *relocation);

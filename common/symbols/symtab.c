@@ -312,19 +312,33 @@ static uint64_t find_among(struct symtab *symtab, struct span ids, const char *n
 	return 0;
 }
 
-uint64_t symtab_address_of(struct symtab *symtab, const char *name)
+uint64_t symtab_export(struct symtab *symtab, const char *name)
 {
 	struct gnu_hash table = read_gnu_hash(symtab->image);
 
+	locate_tables(symtab);
 	if (!table.bucket_count)
-		return find_among(symtab, EVERYWHERE, name);
+		return find_among(symtab, (struct span){ 0, symtab->tables[TABLE_DYNAMIC].count },
+				  name);
 	cursor_take(&table.buckets, elf_gnu_hash(name) % table.bucket_count * sizeof(Elf64_Word));
 
 	uint64_t first = cursor_unsigned(&table.buckets, sizeof(Elf64_Word));
-	uint64_t found = find_among(symtab, chain_from(table, first), name);
 
+	return find_among(symtab, chain_from(table, first), name);
+}
+
+bool symtab_next_export(struct symtab *symtab, uint64_t *id, struct symbol *symbol)
+{
 	locate_tables(symtab);
+	while (*id < symtab->tables[TABLE_DYNAMIC].count)
+		if (symtab_get(symtab, (*id)++, symbol) && symbol->defined && symbol->exported)
+			return true;
+	return false;
+}
 
+uint64_t symtab_address_of(struct symtab *symtab, const char *name)
+{
+	uint64_t found = symtab_export(symtab, name);
 	struct span full_table = { symtab->tables[TABLE_DYNAMIC].count, UINT64_MAX };
 
 	return found ? found : find_among(symtab, full_table, name);

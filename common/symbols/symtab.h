@@ -45,6 +45,12 @@ bool symtab_names_code(struct symtab *symtab, enum symbol_table_kind kind);
 /* The address of the defined symbol with this name, or 0. */
 uint64_t symtab_address_of(struct symtab *symtab, const char *name);
 
+/* Likewise, from .dynsym alone. */
+uint64_t symtab_export(struct symtab *symtab, const char *name);
+
+/* Steps `*id`, which starts as 0, past the next symbol that .dynsym defines. False at the end. */
+bool symtab_next_export(struct symtab *symtab, uint64_t *id, struct symbol *symbol);
+
 /* The address of the function that the first `length` bytes of a symbol's name refer to: the one of
  * the same source file, or else the global one. 0 if there is none. */
 uint64_t symtab_namesake(struct symtab *symtab, const struct symbol *symbol, size_t length);
