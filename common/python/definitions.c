@@ -6,6 +6,8 @@
 #include "common/python/type_slots.h"
 #include "common/symbols/places.h"
 
+#include <elf.h>
+
 /* Fields, in words from the name. */
 enum {
 	METHOD_FUNCTION = 1,
@@ -53,6 +55,7 @@ static const uint64_t conventions[] = { 0x1, 0x3, 0x4, 0x8, 0x80, 0x82, 0x282 };
 struct search {
 	const struct loaded *loaded;
 	const struct python_layout *layout;
+	const struct loaded_segment *segment; /* the one being searched */
 	size_t rows_left; /* keeps the time linear, however many owners claim one table */
 	definition_list found;
 };
@@ -69,9 +72,16 @@ static uint64_t step(uint64_t address, int words)
 	return address + (uint64_t)((int64_t)words * WORD);
 }
 
-static uint64_t field(const struct search *search, uint64_t address, int index)
+static inline uint64_t field(const struct search *search, uint64_t address, int index)
 {
-	return loaded_word(search->loaded, step(address, index));
+	const struct loaded_segment *near = search->segment;
+	uint64_t into = step(address, index) - near->start;
+	uint64_t word;
+
+	if (UNLIKELY(into > near->size - WORD))
+		return loaded_word(search->loaded, step(address, index));
+	memcpy(&word, near->bytes + into, sizeof word);
+	return word;
 }
 
 static bool take_row(struct search *search)
@@ -178,7 +188,8 @@ static void try_type(struct search *search, uint64_t at)
 {
 	if (field(search, at, TYPE_SIZE) || !is_static_object(search, step(at, TYPE_TYPE)) ||
 	    field(search, at, TYPE_BASIC_SIZE) > INSTANCE_BYTES_MAX ||
-	    field(search, at, TYPE_ITEM_SIZE) > INSTANCE_BYTES_MAX || field(search, at, TYPE_MRO))
+	    field(search, at, TYPE_ITEM_SIZE) > INSTANCE_BYTES_MAX || field(search, at, TYPE_MRO) ||
+	    !name_at(search, at))
 		return;
 
 	struct owner type = { .name = name_at(search, at), .flags = field(search, at, TYPE_FLAGS) };
@@ -218,8 +229,9 @@ static void try_spec(struct search *search, uint64_t at)
 {
 	uint64_t rows = field(search, at, SPEC_SLOTS);
 
-	if (!slot_number(search, rows) || field(search, at, SPEC_FLAGS) > UINT32_MAX ||
-	    labs((int32_t)field(search, at, SPEC_SIZES)) > INSTANCE_BYTES_MAX)
+	if (field(search, at, SPEC_FLAGS) > UINT32_MAX ||
+	    labs((int32_t)field(search, at, SPEC_SIZES)) > INSTANCE_BYTES_MAX || !rows ||
+	    !slot_number(search, rows) || !name_at(search, at))
 		return;
 
 	struct owner type = { .name = name_at(search, at), .flags = field(search, at, SPEC_FLAGS) };
@@ -265,7 +277,7 @@ static struct span find_constants(const struct loaded *loaded)
 		const struct loaded_segment *segment = &loaded->segments[i];
 
 		if (!segment->writable) {
-			all.start = MIN(all.start, MAX(segment->start, PAGE_BYTES));
+			all.start = MIN(all.start, MAX(segment->start, sizeof(Elf64_Ehdr)));
 			all.end = MAX(all.end, segment->start + segment->size);
 		}
 	}
@@ -277,10 +289,11 @@ static void search_segment(struct search *search, const struct loaded_segment *s
 	struct span constants = find_constants(search->loaded);
 	uint64_t word;
 
+	search->segment = segment;
 	search->rows_left += segment->size / WORD;
 	for (uint64_t at = -segment->start % WORD; at + WORD <= segment->size; at += WORD) {
 		memcpy(&word, segment->bytes + at, sizeof word);
-		if (span_holds(constants, word) && name_at(search, segment->start + at))
+		if (UNLIKELY(word - constants.start < constants.end - constants.start))
 			try_shapes(search, segment->start + at);
 	}
 }
