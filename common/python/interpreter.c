@@ -86,6 +86,8 @@ struct python_interpreter *python_recognise(struct module *module)
 	struct python_interpreter python = {
 		.layout = python_layout_for(minor, is_free_threaded(module, runtime)),
 		.evaluate = module_code_at(module, evaluate),
+		.start_up = module_symbol(module, "Py_InitializeFromConfig"),
+		.shut_down = module_symbol(module, "Py_FinalizeEx"),
 	};
 
 	if (python.layout)

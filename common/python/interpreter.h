@@ -10,6 +10,7 @@ struct python_interpreter {
 	struct code_range evaluate;	 /* _PyEval_EvalFrameDefault */
 	struct code_range evaluate_cold; /* its split-off part; empty if it has none */
 	uint64_t free_code;		 /* the code type's tp_dealloc */
+	uint64_t start_up, shut_down;	 /* Py_InitializeFromConfig and Py_FinalizeEx */
 };
 
 /* Returns NULL if the module is no interpreter, and with a warning if its layout is unknown.

@@ -5,28 +5,32 @@
 
 #include <stddef.h>
 
+/* In the order of `struct python_layout`: the build and its thread state on the first line; then
+ * the frame, the code object, and strings and types. */
+/* clang-format off */
 static const struct python_layout layouts[] = {
-	{ .minor = 11,
-	  .method = PYTHON_BY_POLLING,
-	  .thread_frame = 56,
-	  .cframe_frame = 8,
-	  .thread_raised = 96,
-	  .thread_exc_info = 120,
-	  .frame_code = 32,
-	  .frame_previous = 48,
-	  .frame_owner = 69,
-	  .code_flags = 48,
-	  .code_line = 72,
-	  .code_file = 112,
-	  .code_name = 128,
-	  .code_first_traceable = 168,
-	  .object_size = 16,
-	  .string_state = 32,
-	  .string_ascii_data = 48,
-	  .string_data = 72,
-	  .string_state_shift = 2,
-	  .type_dealloc = 48 },
+	{  8, false, PYTHON_BY_ENTRY,    24,   0,   0,   0,
+	   32,  24,   0,    36,  40, 104, 112,   0,  56,   16, 32, 48, 72,  2, 48 },
+	{  9, false, PYTHON_BY_ENTRY,    24,   0,   0,   0,
+	   32,  24,   0,    36,  40, 104, 112,   0,  56,   16, 32, 48, 72,  2, 48 },
+	{ 10, false, PYTHON_BY_ENTRY,    24,   0,   0,   0,
+	   32,  24,   0,    36,  40, 104, 112,   0,  56,   16, 32, 48, 72,  2, 48 },
+	{ 11, false, PYTHON_BY_POLLING,  56,   8,  96, 120,
+	   32,  48,  69,    48,  72, 112, 128, 168,   0,   16, 32, 48, 72,  2, 48 },
+	{ 12, false, PYTHON_BY_POLLING,  56,   0,  96, 104,
+	    0,   8,  70,    48,  68, 112, 128, 176,   0,   16, 32, 40, 56,  2, 48 },
+	{ 13, false, PYTHON_BY_STORES,   72,   0, 112, 120,
+	    0,   8,  70,    48,  68, 112, 128, 184,   0,   16, 32, 40, 56,  2, 48 },
+	{ 13,  true, PYTHON_BY_STORES,   72,   0, 112, 120,
+	    0,   8,  70,    64,  84, 128, 144, 200,   0,   32, 48, 56, 72,  2, 64 },
+	{ 14, false, PYTHON_BY_STORES,   72,   0, 112, 120,
+	    0,   8,  74,    48,  68, 112, 128, 192,   0,   16, 32, 40, 56,  2, 48 },
+	{ 14,  true, PYTHON_BY_STORES,   72,   0, 112, 120,
+	    0,   8,  78,    64,  84, 128, 144, 208,   0,   32, 48, 56, 72,  8, 64 },
+	{ 15, false, PYTHON_BY_STORES,   72,   0, 136, 144,
+	    0,   8,  74,    48,  68, 112, 128, 192,   0,   16, 32, 40, 56,  2, 48 },
 };
+/* clang-format on */
 
 const struct python_layout *python_layout_for(unsigned minor, bool free_threaded)
 {

@@ -18,8 +18,11 @@ struct python_layout {
 	uint16_t thread_raised; /* tstate: curexc_type, or current_exception */
 	uint16_t thread_exc_info;
 	uint16_t frame_code, frame_previous, frame_owner;
-	uint16_t code_flags, code_line, code_file, code_name, code_first_traceable;
-	uint16_t object_size; /* also a string's length */
+	uint16_t code_flags, code_line, code_file;
+	uint16_t code_name; /* co_qualname, where there is one */
+	uint16_t code_first_traceable;
+	uint16_t code_constants; /* where there is no co_qualname */
+	uint16_t object_size;	 /* also a string's length */
 	uint16_t string_state, string_ascii_data, string_data, string_state_shift;
 	uint16_t type_dealloc;
 };
@@ -32,6 +35,7 @@ enum {
 struct python_thread {
 	uint64_t state;		/* the thread state in use, or 0 outside the interpreter */
 	uint64_t frame_negated; /* the last frame seen, ready for a comparison that keeps flags */
+	uint64_t switched;	/* greenlet has changed the frame behind our back */
 	uint64_t nesting;
 	struct {
 		uint64_t sp, state;

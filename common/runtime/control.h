@@ -26,6 +26,9 @@ enum runtime_entry {
 	ENTRY_PYTHON_LEAVE,
 	ENTRY_PYTHON_FRAME,
 	ENTRY_PYTHON_FREE_CODE,
+	ENTRY_UFUNC,
+	ENTRY_GREENLET_LEAVE,
+	ENTRY_GREENLET_ARRIVE,
 	ENTRY_FAULT, /* the last two come from the supervisor, which has set the registers */
 	ENTRY_RESUME,
 };
@@ -114,6 +117,7 @@ struct replay_control {
 	bool wants_output, wants_events;
 	uint64_t events_end;
 	uint64_t stack_source; /* the memory that rsp has just been loaded from, or 0 */
+	uint32_t hook_detail;  /* for ENTRY_UFUNC, where the ufunc keeps its name */
 	struct python_watch python;
 };
 

@@ -16,6 +16,13 @@ enum runtime_event {
 	EVENT_PYTHON_CODE,   /* struct event_python_code */
 	EVENT_PYTHON_FRAME,  /* struct event_python_frame */
 	EVENT_PYTHON_RAISED, /* none: the evaluation function is returning with an exception */
+	EVENT_PYTHON_ENTER, /* struct event_python_frame: an evaluation begins, on top of that frame
+			     */
+	EVENT_PYTHON_GAP,   /* none: the frame has changed in a way that was not seen */
+	EVENT_PYTHON_NESTED,  /* struct event_python_nested */
+	EVENT_UFUNC,	      /* its name */
+	EVENT_GREENLET_LEAVE, /* struct event_greenlet */
+	EVENT_GREENLET_ARRIVE,
 	FIRST_SITE = 64,
 };
 
@@ -46,11 +53,28 @@ struct event_python_code {
 	uint32_t line;
 	uint16_t name_length, file_length; /* in characters */
 	uint8_t name_width, file_width;	   /* bytes in a character */
-	uint8_t unused[6];
+	uint8_t is_function;		   /* and not a module or the body of a class */
+	uint8_t unused[5];
 };
 
 struct event_python_frame {
 	uint64_t frame, previous;
 	uint64_t code; /* 0 if the frame is hidden */
 	uint64_t raising;
+};
+
+/* For versions with no qualified names: one code object is defined in another. */
+struct event_python_nested {
+	uint64_t code;
+	uint64_t outer; /* 0 if the code object is being freed */
+};
+
+enum {
+	GREENLET_LIKENESS = 1024
+};
+
+struct event_greenlet {
+	uint64_t sp;
+	uint64_t is_new; /* on arrival: the target has not run before */
+	uint8_t stack[GREENLET_LIKENESS];
 };

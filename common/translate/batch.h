@@ -67,6 +67,7 @@ void branch_emit_visit(struct unit *out, enum runtime_entry entry, uint64_t pc);
 
 bool straight_emit(struct batch *batch, const struct guest_insn *insn);
 
-/* hooks.c: what is added before an instruction of a Python interpreter. */
+/* hooks.c: what the tree flavour adds around instructions of Python and its extensions. */
 
-void hooks_emit(struct batch *batch, const struct guest_insn *insn);
+void hooks_emit_before(struct batch *batch, const struct guest_insn *insn);
+void hooks_emit_after(struct batch *batch, const struct guest_insn *insn);

@@ -1,19 +1,31 @@
 /* The places in a Python interpreter at which the tree flavour looks at its frames. */
 #include "common/translate/batch.h"
 
+enum {
+	OPCODE_STORE = 0x89,
+	OPCODE_STORE_CONSTANT = 0xc7,
+	MOD_DISP8 = 1,
+};
+
 /*   spill rcx and r11
- *   rcx = state->cframe->current_frame - the last frame seen
+ *   mov rcx, [state]
+ *   jrcxz same                 outside the interpreter
+ *   rcx = its current frame - the last frame seen
  *   jrcxz same
- *   restore them and visit the runtime
+ *   visit the runtime, which restores them
  * same:
- *   restore them               the visit leaves the spill slots as they were */
+ *   restore them */
 static void emit_poll(struct unit *out, const struct python_layout *layout, uint64_t pc)
 {
 	emit_store(out, SLOT(spill_rcx), GPR_RCX);
 	emit_store(out, SLOT(spill_r11), GPR_R11);
 	emit_load(out, GPR_RCX, SLOT(replay.python.thread.state));
+
+	uint32_t outside = emit_jump_short(out, IF_RCX_ZERO);
+
 	emit_load_field(out, GPR_RCX, GPR_RCX, layout->thread_frame);
-	emit_load_field(out, GPR_RCX, GPR_RCX, layout->cframe_frame);
+	if (layout->method == PYTHON_BY_POLLING)
+		emit_load_field(out, GPR_RCX, GPR_RCX, layout->cframe_frame);
 	emit_load(out, GPR_R11, SLOT(replay.python.thread.frame_negated));
 	emit_add_r11_to_rcx(out);
 
@@ -24,27 +36,77 @@ static void emit_poll(struct unit *out, const struct python_layout *layout, uint
 	uint32_t next = emit_load_code_address(out, GPR_RCX);
 
 	emit_enter_runtime(out, ENTRY_PYTHON_FRAME);
+	emit_land_short(out, outside);
 	emit_land_short(out, same);
 	emit_load(out, GPR_RCX, SLOT(spill_rcx));
 	emit_load(out, GPR_R11, SLOT(spill_r11));
 	emit_land(out, next);
 }
 
-void hooks_emit(struct batch *batch, const struct guest_insn *insn)
+static void hook_interpreter(struct unit *out, const struct python_interpreter *python,
+			     const struct guest_insn *insn, uint64_t address)
 {
-	const struct python_interpreter *python = batch->source->origin->python;
-	uint64_t address = insn->pc - batch->source->bias;
 	enum insn_class class = insn->class;
 
 	if (address == python->free_code)
-		branch_emit_visit(batch->out, ENTRY_PYTHON_FREE_CODE, insn->pc);
+		branch_emit_visit(out, ENTRY_PYTHON_FREE_CODE, insn->pc);
 	if (!python_is_evaluating(python, address))
 		return;
 	if (address == python->evaluate.start)
-		branch_emit_visit(batch->out, ENTRY_PYTHON_ENTER, insn->pc);
+		branch_emit_visit(out, ENTRY_PYTHON_ENTER, insn->pc);
 	if (class == CLASS_RETURN)
-		branch_emit_visit(batch->out, ENTRY_PYTHON_LEAVE, insn->pc);
-	else if (class == CLASS_CALL || class == CLASS_CALL_INDIRECT ||
-		 class == CLASS_JUMP_INDIRECT)
-		emit_poll(batch->out, python->layout, insn->pc);
+		branch_emit_visit(out, ENTRY_PYTHON_LEAVE, insn->pc);
+	if (python->layout->method == PYTHON_BY_POLLING &&
+	    (class == CLASS_CALL || class == CLASS_CALL_INDIRECT || class == CLASS_JUMP_INDIRECT))
+		emit_poll(out, python->layout, insn->pc);
+}
+
+static void hook_extension(struct unit *out, const struct python_extension *extension,
+			   const struct guest_insn *insn, uint64_t address)
+{
+	const struct code_range *greenlet = &extension->greenlet_switch;
+
+	if (extension->ufunc_call && address == extension->ufunc_call) {
+		emit_store_constant32(out, SLOT(replay.hook_detail), extension->ufunc_name_at);
+		branch_emit_visit(out, ENTRY_UFUNC, insn->pc);
+	}
+	if (address < greenlet->start || address >= greenlet->end)
+		return;
+	if (address == greenlet->start)
+		branch_emit_visit(out, ENTRY_GREENLET_LEAVE, insn->pc);
+	if (insn->class == CLASS_RETURN)
+		branch_emit_visit(out, ENTRY_GREENLET_ARRIVE, insn->pc);
+}
+
+void hooks_emit_before(struct batch *batch, const struct guest_insn *insn)
+{
+	const struct code_origin *origin = batch->source->origin;
+	uint64_t address = insn->pc - batch->source->bias;
+
+	if (origin && origin->python)
+		hook_interpreter(batch->out, origin->python, insn, address);
+	else if (origin)
+		hook_extension(batch->out, &origin->extension, insn, address);
+}
+
+static bool stores_word_at(const struct guest_insn *insn, unsigned offset)
+{
+	const struct insn *layout = &insn->layout;
+
+	return layout->encoding == ENCODING_LEGACY && layout->map == MAP_ONE_BYTE &&
+	       (layout->opcode == OPCODE_STORE || layout->opcode == OPCODE_STORE_CONSTANT) &&
+	       layout->rex & REX_W && layout->modrm >> 6 == MOD_DISP8 &&
+	       insn->bytes[layout->imm_at - 1] == offset;
+}
+
+void hooks_emit_after(struct batch *batch, const struct guest_insn *insn)
+{
+	const struct code_origin *origin = batch->source->origin;
+	const struct python_layout *layout = !origin	      ? batch->source->python
+					     : origin->python ? origin->python->layout
+							      : NULL;
+
+	if (layout && layout->method == PYTHON_BY_STORES &&
+	    stores_word_at(insn, layout->thread_frame))
+		emit_poll(batch->out, layout, insn_next(insn));
 }

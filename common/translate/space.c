@@ -302,8 +302,10 @@ enum space_result space_translate(struct code_space *space, struct tracee *trace
 			       ? SPACE_HIDDEN
 			       : SPACE_NOT_EXECUTABLE;
 
-	struct code_source source = { area->start,   area->end,	   NULL,      tracee,
-				      area->checked, area->origin, area->bias };
+	struct code_source source = { area->start,   area->end,
+				      NULL,	     tracee,
+				      area->checked, area->origin,
+				      area->bias,    &space->control->replay.python.layout };
 	struct code_source own_source = source;
 	struct unit *unit;
 

@@ -53,9 +53,16 @@ static void add_label(struct batch *batch, uint64_t pc)
 /* Returns true if control can go on behind the instruction. */
 static bool emit_insn(struct batch *batch, const struct guest_insn *insn)
 {
-	if (batch->logs_calls && batch->source->origin && batch->source->origin->python)
-		hooks_emit(batch, insn);
-	return insn->class >= CLASS_JUMP ? branch_emit(batch, insn) : straight_emit(batch, insn);
+	if (batch->logs_calls)
+		hooks_emit_before(batch, insn);
+	if (insn->class >= CLASS_JUMP)
+		return branch_emit(batch, insn);
+
+	bool goes_on = straight_emit(batch, insn);
+
+	if (batch->logs_calls)
+		hooks_emit_after(batch, insn);
+	return goes_on;
 }
 
 static bool is_call(const struct guest_insn *insn)

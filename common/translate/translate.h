@@ -1,6 +1,7 @@
 /* Translates the program's code into a unit. */
 #pragma once
 
+#include "common/python/builtins.h"
 #include "common/python/interpreter.h"
 #include "common/symbols/module.h"
 #include "common/translate/unit.h"
@@ -12,6 +13,8 @@ struct code_origin {
 	const struct stored_file *file;
 	struct module *module;
 	const struct python_interpreter *python; /* or NULL */
+	struct python_extension extension;
+	struct python_builtins *builtins; /* or NULL */
 };
 
 /* A stretch of executable memory. */
@@ -20,8 +23,9 @@ struct code_source {
 	const uint8_t *bytes;  /* of a file's unit; else NULL, and they are read from... */
 	struct tracee *tracee; /* ...this stopped process */
 	bool checked;	       /* it can change with no system call, so check it before each run */
-	const struct code_origin *origin; /* or NULL */
-	uint64_t bias;			  /* an address, less the module's own address for it */
+	const struct code_origin *origin;   /* or NULL */
+	uint64_t bias;			    /* an address, less the module's own address for it */
+	const struct python_layout *python; /* of the process, whose JIT may have made this code */
 };
 
 enum {

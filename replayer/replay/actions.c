@@ -24,6 +24,7 @@ static void fork_image(struct replayed *parent, const struct record_spawn *spawn
 	child->tracee.tid = (pid_t)pid;
 	tracee_wait(&child->tracee);
 	process_init_fork(&child->process, &child->tracee, &parent->process);
+	child->python = parent->python;
 	feeder_start(child);
 	memory_fork(child, parent);
 	threads_add(child, spawn->serial, spawn->name);

@@ -25,6 +25,7 @@ static struct replay_module *module_of(struct replay *replay, const struct store
 	if (replay->observer->events) {
 		module->origin.module = module_open(file->bytes, file->size, path);
 		module->origin.python = python_recognise(module->origin.module);
+		module->origin.extension = python_extension_find(module->origin.module);
 	}
 	vec_push(&replay->modules, module);
 	return module;
@@ -36,8 +37,13 @@ static void map_code(struct replayed *image, const struct record_map_file *recor
 	struct replay_module *module = module_of(image->replay, file, record->path);
 
 	module->is_main |= record->is_main;
-	if (module->origin.python)
-		replayed_control(image)->python.layout = *module->origin.python->layout;
+	if (module->origin.python) {
+		image->python = module->origin.python->layout;
+		replayed_control(image)->python.layout = *image->python;
+	}
+	if (image->python && !module->origin.builtins)
+		module->origin.builtins =
+			python_builtins_open(module->origin.module, image->python);
 	space_map_file(&image->process.space, &module->origin, GUEST(record->address), record->size,
 		       record->offset, record->protection & PROT_WRITE);
 }

@@ -36,6 +36,8 @@ struct replay *replay_open(const char *path)
 void replay_close(struct replay *replay)
 {
 	vec_each(module, &replay->modules) {
+		if ((*module)->origin.builtins)
+			python_builtins_close((*module)->origin.builtins);
 		if ((*module)->origin.module)
 			module_close((*module)->origin.module);
 		free((void *)(*module)->origin.python);

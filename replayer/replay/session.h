@@ -65,6 +65,7 @@ struct replayed {
 	struct map threads; /* by serial, the running one included */
 	uint32_t serial;    /* of the running thread; 0 if it has ended */
 	VEC(struct shared_file) shared;
+	const struct python_layout *python; /* of its interpreter, or NULL */
 };
 
 static inline struct replay_control *replayed_control(const struct replayed *image)

@@ -11,8 +11,9 @@
 /* What folding makes of a function. */
 enum function_class {
 	CLASS_SHOWN,
-	CLASS_C_LIBRARY,   /* hidden when the interpreter calls it */
-	CLASS_INTERPRETER, /* always hidden */
+	CLASS_C_LIBRARY,   /* or generated code: hidden when the interpreter calls it */
+	CLASS_INTERPRETER, /* hidden, unless the user asks for internals */
+	CLASS_PHASE, /* the interpreter's start-up or shutdown, which gathers all that it does */
 };
 
 enum site_action {
@@ -36,6 +37,7 @@ struct place {
 	uint64_t target, after;
 	uint64_t owner;	      /* the function that holds `target` */
 	function_id function; /* as the target of a call; 0 until it is needed */
+	function_id builtin;  /* its Python name, or 0 */
 	uint8_t action;	      /* enum site_action */
 	uint8_t role;	      /* enum code_role */
 	uint8_t class;	      /* enum function_class */
@@ -55,6 +57,9 @@ enum frame_flag {
 	FRAME_ROOT = 1 << 9,	/* nothing called it */
 	FRAME_BOTTOM = 1 << 10, /* no call, but the floor of a stack */
 	FRAME_RAISED = 1 << 11, /* a Python frame that an exception is leaving */
+	FRAME_IN_BUILTIN =
+		1 << 12, /* one of the interpreter's, which is not to name those that it uses */
+	FRAME_CONTEXT = FRAME_IN_INTERPRETER | FRAME_IN_BUILTIN, /* what a call takes over */
 };
 
 struct frame {
@@ -66,14 +71,11 @@ struct frame {
 	uint16_t flags;
 	uint16_t tail_calls; /* on this slot, up to this frame */
 
-	/* Of a Python frame, its address and the one before. Of a signal, what it interrupted. */
 	union {
-		struct {
-			uint64_t address, previous;
-		} python;
+		uint64_t python_frame; /* its address */
 		struct {
 			uint64_t sp, pc;
-		} interrupted;
+		} interrupted; /* by a signal */
 	};
 };
 
@@ -86,6 +88,7 @@ struct stack {
 	struct stack *host; /* until then, the stack under whose top frame it hangs */
 	struct stack *guest;
 	uint64_t goroutine;
+	struct event_greenlet *greenlet; /* how it looked when greenlet switched away from it */
 };
 
 struct open_syscall {
@@ -116,7 +119,9 @@ struct traced_image {
 	VEC(struct stack *) suspended; /* by the slot of their top frames */
 	struct map fibers;	       /* the same, by the slot of their bottom frames */
 	struct map goroutines;
-	struct map python_code; /* function ids, by the address of the code object */
+	struct map python_code;	   /* function ids, by the address of the code object */
+	struct map python_scopes;  /* likewise, for what their qualified names begin with */
+	struct map python_classes; /* the functions under which names get no "<locals>" */
 	VEC(char *) command;
 };
 
@@ -172,13 +177,23 @@ bool fibers_land(struct traced_image *image, const struct place *place, uint64_t
 /* Looks for a return into a suspended stack when no load of rsp was seen. */
 bool fibers_return(struct traced_image *image, uint64_t target, uint64_t sp);
 
+/* Suspends the thread's stack, and gives it a new one that hangs under the top frame. */
+void fibers_start(struct traced_image *image, uint64_t sp, uint64_t goroutine);
+
+/* Goes back to the stack that greenlet has put back in place. */
+void fibers_resume_greenlet(struct traced_image *image, const struct event_greenlet *now);
+
 /* Ends a stack that is not suspended, or all that are, leaving their calls open. */
 void fibers_finish(struct traced_image *image, struct stack *stack);
 void fibers_finish_suspended(struct traced_image *image);
 
-/* python_frames.c */
+/* python_names.c and python_frames.c */
 
 void python_on_code(struct traced_image *image, const void *payload, size_t size);
+void python_on_nested(struct traced_image *image, const struct event_python_nested *event);
+void python_on_enter(struct traced_image *image, const struct event_python_frame *event);
+void python_on_gap(struct traced_image *image);
+void python_on_ufunc(struct traced_image *image, const char *name, size_t length);
 void python_on_frame(struct traced_image *image, const struct event_python_frame *event);
 void python_on_raised(struct stack *stack);
 

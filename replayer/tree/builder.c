@@ -253,6 +253,8 @@ static void on_begin(void *builder, struct replay_view *view, const struct repla
 	vec_each(word, &parent->command)
 		vec_push(&image->command, xstrdup(*word));
 	map_copy(&image->python_code, &parent->python_code);
+	map_copy(&image->python_scopes, &parent->python_scopes);
+	map_copy(&image->python_classes, &parent->python_classes);
 	add_child(image, parent->thread, spawn);
 	switch_to(image, spawn->serial);
 }
@@ -272,6 +274,8 @@ static void on_end(struct replay_view *view)
 	vec_free(&image->command);
 	map_deinit(&image->threads);
 	map_deinit(&image->python_code);
+	map_deinit(&image->python_scopes);
+	map_deinit(&image->python_classes);
 	free(image);
 }
 

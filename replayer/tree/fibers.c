@@ -50,7 +50,7 @@ static void suspend(struct traced_image *image, struct stack *stack)
 	image->suspended.items[at] = stack;
 	if (stack->goroutine)
 		map_set_pointer(&image->goroutines, stack->goroutine, stack);
-	else if (!stack->entry)
+	else if (!stack->entry && !stack->greenlet)
 		map_set_pointer(&image->fibers, stack->frames.items[0].slot, stack);
 }
 
@@ -109,6 +109,7 @@ void fibers_finish(struct traced_image *image, struct stack *stack)
 		stack->host->guest = NULL;
 	vec_free(&stack->frames);
 	vec_free(&stack->children);
+	free(stack->greenlet);
 	free(stack);
 }
 
@@ -168,7 +169,7 @@ static bool search_suspended(const struct traced_image *image, const struct plac
 	/* A stack's top frame lies below the one that is resumed, or is that frame. */
 	for (size_t at = above - MIN(above, 1); at < MIN(above + 1, image->suspended.count); at++) {
 		landing->stack = image->suspended.items[at];
-		if (search(landing->stack, place, target, sp, landing))
+		if (!landing->stack->greenlet && search(landing->stack, place, target, sp, landing))
 			return true;
 	}
 	return false;
@@ -227,10 +228,10 @@ static void finish_if_any(struct traced_image *image, struct stack *stack)
 	fibers_finish(image, stack);
 }
 
-static void start_fiber(struct traced_image *image, uint64_t sp, uint64_t goroutine)
+void fibers_start(struct traced_image *image, uint64_t sp, uint64_t goroutine)
 {
 	struct stack *host = image->thread->stack;
-	struct stack *fiber = stack_create(sp, stack_top(host)->flags & FRAME_IN_INTERPRETER);
+	struct stack *fiber = stack_create(sp, stack_top(host)->flags & FRAME_CONTEXT);
 
 	/* A fiber that started on the same memory cannot go on. */
 	finish_if_any(image,
@@ -266,8 +267,42 @@ bool fibers_land(struct traced_image *image, const struct place *place, uint64_t
 
 	/* Code with no frame of its own, such as a stub, may realign the stack that it is on. */
 	if (arrived || !may_stay || stack_top(thread->stack)->slot - sp >= FRAME_REACH)
-		start_fiber(image, sp, goroutine);
+		fibers_start(image, sp, goroutine);
 	return false;
+}
+
+static size_t common_prefix(const struct event_greenlet *a, const struct event_greenlet *b)
+{
+	size_t length = 0;
+
+	while (length < sizeof a->stack && a->stack[length] == b->stack[length])
+		length++;
+	return length;
+}
+
+/* Greenlets take turns on the same addresses, so only their content tells them apart. Past a
+ * greenlet's own part of the stack, that content is another's. */
+void fibers_resume_greenlet(struct traced_image *image, const struct event_greenlet *now)
+{
+	struct stack *best = NULL;
+	size_t best_length = 0;
+
+	for (size_t at = suspended_from(image, now->sp); at < image->suspended.count; at++) {
+		struct stack *stack = image->suspended.items[at];
+		size_t length = stack->greenlet ? common_prefix(stack->greenlet, now) : 0;
+
+		if (stack_top(stack)->slot != now->sp)
+			break;
+		if (length > best_length) {
+			best = stack;
+			best_length = length;
+		}
+	}
+	if (!best)
+		return;
+	land(image, &(struct landing){ best, best->frames.count, false });
+	free(best->greenlet);
+	best->greenlet = NULL;
 }
 
 bool fibers_return(struct traced_image *image, uint64_t target, uint64_t sp)

@@ -221,6 +221,20 @@ static const struct call_event *follow_plain(struct traced_image *image,
 	return event;
 }
 
+static void follow_greenlet(struct traced_image *image, enum runtime_event kind,
+			    const struct event_greenlet *event)
+{
+	struct stack *stack = image->thread->stack;
+
+	/* What runs during the switch does so on a stack of its own, which a new greenlet keeps. */
+	if (kind == EVENT_GREENLET_LEAVE) {
+		stack->greenlet = xmemdup(event, sizeof *event);
+		fibers_start(image, event->sp, 0);
+	} else if (!event->is_new) {
+		fibers_resume_greenlet(image, event);
+	}
+}
+
 static void follow_runtime(struct traced_image *image, enum runtime_event kind, const void *payload,
 			   size_t size)
 {
@@ -228,21 +242,51 @@ static void follow_runtime(struct traced_image *image, enum runtime_event kind, 
 	union {
 		struct event_position position;
 		struct event_python_frame frame;
-	} event = { 0 };
+		struct event_python_nested nested;
+	} event;
 
-	memcpy(&event, payload, MIN(size, sizeof event));
-	if (kind == EVENT_SYSCALL) {
-		follow_settle(image, event.position.sp, event.position.pc);
-	} else if (kind == EVENT_STACK_SWITCH) {
+	if (size >= sizeof event)
+		memcpy(&event, payload, sizeof event);
+	else
+		memcpy(memset(&event, 0, sizeof event), payload, size);
+	if (kind == EVENT_SYSCALL)
+		thread->switched = event.position;
+	if (kind != EVENT_STACK_SWITCH)
+		follow_settle(image, thread->switched.sp, thread->switched.pc);
+
+	switch (kind) {
+	case EVENT_STACK_SWITCH:
 		thread->switching = true;
 		thread->switched = event.position;
-	} else if (kind == EVENT_PYTHON_CODE) {
-		python_on_code(image, payload, size);
-	} else if (kind == EVENT_PYTHON_FRAME) {
-		follow_settle(image, thread->switched.sp, thread->switched.pc);
+		break;
+	case EVENT_PYTHON_FRAME:
 		python_on_frame(image, &event.frame);
-	} else if (kind == EVENT_PYTHON_RAISED) {
+		break;
+	case EVENT_PYTHON_ENTER:
+		python_on_enter(image, &event.frame);
+		break;
+	case EVENT_PYTHON_CODE:
+		python_on_code(image, payload, size);
+		break;
+	case EVENT_PYTHON_NESTED:
+		python_on_nested(image, &event.nested);
+		break;
+	case EVENT_PYTHON_RAISED:
 		python_on_raised(thread->stack);
+		break;
+	case EVENT_PYTHON_GAP:
+		python_on_gap(image);
+		break;
+	case EVENT_UFUNC:
+		python_on_ufunc(image, payload, size);
+		break;
+	case EVENT_GREENLET_LEAVE:
+	case EVENT_GREENLET_ARRIVE:
+		if (size == sizeof(struct event_greenlet))
+			follow_greenlet(image, kind, payload);
+		break;
+	default:
+		break;
 	}
 }
 

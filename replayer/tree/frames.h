@@ -38,7 +38,7 @@ static inline struct frame *frame_open(struct stack *stack, uint64_t slot, uint6
 	frame->after = after;
 	frame->owner = OWNER_UNDECIDED;
 	frame->base = frame[-1].base;
-	frame->flags = frame[-1].flags & FRAME_IN_INTERPRETER;
+	frame->flags = frame[-1].flags & FRAME_CONTEXT;
 	frame->tail_calls = 0;
 	return frame;
 }
@@ -66,16 +66,20 @@ static inline void frame_show(struct builder *builder, struct stack *stack, stru
 static inline void frame_identify(struct traced_image *image, struct stack *stack,
 				  struct frame *frame, struct place *place)
 {
+	const bool folds = !image->builder->internals;
+
 	frame->owner = place->owner;
-	if (place->class == CLASS_INTERPRETER) {
+	if (place->class == CLASS_SHOWN)
+		frame->flags &= (uint16_t)~FRAME_CONTEXT;
+	else if (place->class != CLASS_C_LIBRARY)
 		frame->flags |= FRAME_IN_INTERPRETER;
+	if (UNLIKELY(place->builtin) && !(frame->flags & FRAME_IN_BUILTIN)) {
+		frame->flags |= place->class == CLASS_INTERPRETER ? FRAME_IN_BUILTIN : 0;
+		frame_show(image->builder, stack, frame, place->builtin);
 		return;
 	}
-	if (frame->flags & FRAME_IN_INTERPRETER) {
-		if (place->class == CLASS_C_LIBRARY)
-			return;
-		frame->flags &= (uint16_t)~FRAME_IN_INTERPRETER;
-	}
+	if (frame->flags & FRAME_IN_INTERPRETER && folds)
+		return;
 	if (UNLIKELY(!place->function))
 		place_name(image, place);
 	frame_show(image->builder, stack, frame, place->function);

@@ -59,13 +59,29 @@ bool place_is_in_go(const struct traced_image *image, uint64_t address)
 	return area && module_is_go(area->origin->module);
 }
 
-static enum function_class class_of(const struct builder *builder, const struct code_origin *origin)
+static enum function_class class_of(const struct code_origin *origin)
 {
-	if (origin->python && !builder->internals)
+	if (origin->python)
 		return CLASS_INTERPRETER;
 	return module_is_c_library(origin->module) || module_is_loader(origin->module)
 		       ? CLASS_C_LIBRARY
 		       : CLASS_SHOWN;
+}
+
+static void name_for_python(struct builder *builder, const struct code_origin *origin,
+			    uint64_t address, struct place *place)
+{
+	const struct python_interpreter *python = builder->internals ? NULL : origin->python;
+	const char *name = python_builtin_at(origin->builtins, address);
+
+	if (python && (address == python->start_up || address == python->shut_down)) {
+		name = address == python->start_up ? "<startup>" : "<shutdown>";
+		place->class = CLASS_PHASE;
+	}
+	if (name)
+		place->builtin = builder_intern(
+			builder, &(struct function){ name, module_name(origin->module), NULL,
+						     KIND_BUILTIN });
 }
 
 struct place place_at(const struct traced_image *image, uint64_t address)
@@ -75,16 +91,20 @@ struct place place_at(const struct traced_image *image, uint64_t address)
 	if (!area)
 		return (struct place){ .target = address,
 				       .owner = OWNER_GENERATED,
-				       .role = CODE_UNKNOWN };
+				       .role = CODE_UNKNOWN,
+				       .class = CLASS_C_LIBRARY };
 
 	struct code_range range = module_code_at(area->origin->module, address - area->bias);
-
-	return (struct place){ .target = address,
+	struct place place = { .target = address,
 			       .owner = range.owner + area->bias,
 			       .role = (uint8_t)range.role,
-			       .class = (uint8_t)class_of(image->builder, area->origin),
+			       .class = (uint8_t)class_of(area->origin),
 			       .is_start = range.role == CODE_FUNCTION &&
 					   range.start + area->bias == address };
+
+	if (area->origin->builtins && (place.is_start || place.role == CODE_UNKNOWN))
+		name_for_python(image->builder, area->origin, address - area->bias, &place);
+	return place;
 }
 
 void place_name(struct traced_image *image, struct place *place)

@@ -1,114 +1,142 @@
-/* Python frames. They lie on top of the native frame that evaluates them, and end with it. */
+/* Python frames. They lie on top of the native frame that evaluates them, and end with it. The
+ * lowest of each evaluation is hidden, and stands for the frame that was current before. */
 #include "replayer/tree/frames.h"
 
-#include <string.h>
-
 enum {
-	UTF8_MAX = 4,
-	REPLACEMENT = 0xfffd,
+	LIFTED_MAX = 64 /* native frames between an evaluation and a change of its frame */
 };
 
-static char *put_utf8(char *out, uint32_t point)
+/* What has to happen to a stack. */
+struct change {
+	size_t evaluating; /* how many frames there are up to the topmost Python frame */
+	size_t staying;
+	bool adds_previous, adds_frame;
+};
+
+static void open_frame(struct traced_image *image, struct stack *stack, uint64_t address,
+		       uint64_t code)
 {
-	static const uint8_t leads[UTF8_MAX] = { 0, 0xc0, 0xe0, 0xf0 };
-
-	if (!point || point > 0x10ffff || (point >= 0xd800 && point < 0xe000))
-		point = REPLACEMENT;
-
-	unsigned more = point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
-
-	*out++ = (char)(leads[more] | point >> 6 * more);
-	while (more--)
-		*out++ = (char)(0x80 | (point >> 6 * more & 0x3f));
-	return out;
-}
-
-static char *to_utf8(const uint8_t *characters, size_t length, size_t width)
-{
-	char *text = xmalloc(length * UTF8_MAX + 1), *end = text;
-
-	for (size_t i = 0; i < length; i++) {
-		uint32_t point = 0;
-
-		memcpy(&point, characters + i * width, MIN(width, sizeof point));
-		end = put_utf8(end, point);
-	}
-	*end = '\0';
-	return text;
-}
-
-void python_on_code(struct traced_image *image, const void *payload, size_t size)
-{
-	struct event_python_code event;
-
-	if (size < sizeof event)
-		return;
-	memcpy(&event, payload, sizeof event);
-
-	const uint8_t *characters = (const uint8_t *)payload + sizeof event;
-	size_t name_size = (size_t)event.name_length * event.name_width;
-
-	if (size != sizeof event + name_size + (size_t)event.file_length * event.file_width)
-		return;
-
-	AUTO_FREE char *name = to_utf8(characters, event.name_length, event.name_width);
-	AUTO_FREE char *file = to_utf8(characters + name_size, event.file_length, event.file_width);
-	AUTO_FREE char *src = xasprintf("%s:%d", file, (int)event.line);
-	const char *slash = strrchr(file, '/');
-	const struct function function = { name, slash ? slash + 1 : file, src, KIND_PYTHON };
-
-	map_set(&image->python_code, event.code, builder_intern(image->builder, &function));
-}
-
-/* How many frames stay if `address` is one of this evaluation's, or the one that came before it.
- * Else 0. */
-static size_t find_frame(const struct stack *stack, uint64_t address)
-{
-	size_t count = stack->frames.count;
-
-	for (; stack->frames.items[count - 1].flags & FRAME_PYTHON; count--)
-		if (stack->frames.items[count - 1].python.address == address)
-			return count;
-	if (count < stack->frames.count && stack->frames.items[count].python.previous == address)
-		return count;
-	return 0;
-}
-
-static void open_frame(struct traced_image *image, struct stack *stack,
-		       const struct event_python_frame *event)
-{
-	function_id function = (function_id)map_get(&image->python_code, event->code);
+	function_id function = code ? (function_id)map_get(&image->python_code, code) : 0;
 	struct frame *frame = frame_chain(stack, FRAME_PYTHON);
 
 	frame->owner = frame[-1].owner;
-	frame->python.address = event->frame;
-	frame->python.previous = event->previous;
-	if (function)
-		frame_show(image->builder, stack, frame, function);
+	frame->python_frame = address;
+	if (!function)
+		return;
+	frame->flags &= (uint16_t)~FRAME_IN_BUILTIN;
+	frame_show(image->builder, stack, frame, function);
 }
 
+void python_on_enter(struct traced_image *image, const struct event_python_frame *event)
+{
+	if (!frame_is_fixed(stack_top(image->thread->stack)))
+		open_frame(image, image->thread->stack, event->frame, event->code);
+}
+
+/* How many frames there are up to the one at that address in this evaluation, or 0. */
+static size_t find_frame(const struct stack *stack, size_t count, uint64_t address)
+{
+	for (; stack->frames.items[count - 1].flags & FRAME_PYTHON; count--)
+		if (stack->frames.items[count - 1].python_frame == address)
+			return count;
+	return 0;
+}
+
+/* Returns false if nothing has to. */
+static bool plan(const struct stack *stack, const struct event_python_frame *event,
+		 struct change *change)
+{
+	size_t count = stack->frames.count;
+
+	while (!(stack->frames.items[count - 1].flags & FRAME_PYTHON))
+		if (frame_is_fixed(&stack->frames.items[--count]) ||
+		    stack->frames.count - count > LIFTED_MAX)
+			return false;
+
+	bool is_callee =
+		event->frame && stack->frames.items[count - 1].python_frame == event->previous;
+	size_t known = is_callee ? 0 : find_frame(stack, count, event->frame);
+	size_t caller = known || !event->frame ? 0 : find_frame(stack, count, event->previous);
+	bool is_new = !known && event->code;
+
+	*change = (struct change){ count,
+				   known    ? known
+				   : caller ? caller
+					    : count,
+				   is_new && !caller, is_new };
+	return is_new || change->staying < count;
+}
+
+/* A native call that goes on under another Python frame than it began under is context there. */
+static void put_back(struct builder *builder, struct stack *stack, const struct frame *lifted)
+{
+	struct frame *frame = frame_open(stack, 0, 0);
+	uint32_t base = frame->base;
+
+	*frame = *lifted;
+	frame->base = base;
+	if (!(frame->flags & FRAME_SHOWN))
+		return;
+	frame->flags |= FRAME_INHERITED;
+	frame_show(builder, stack, frame, frame->function);
+}
+
+/* The JIT's code and tail-called handlers change the frame from native calls of their own. */
 void python_on_frame(struct traced_image *image, const struct event_python_frame *event)
 {
 	struct stack *stack = image->thread->stack;
-	const enum call_end end = event->raising ? END_UNWOUND : END_RETURNED;
-	const struct frame *top = stack_top(stack);
-	bool is_callee = top->flags & FRAME_PYTHON && top->python.address == event->previous;
-	size_t staying = is_callee ? 0 : find_frame(stack, event->frame);
+	struct frame lifted[LIFTED_MAX];
+	struct change change;
 
-	if (frame_is_fixed(top))
+	if (!plan(stack, event, &change))
 		return;
-	if (staying) {
-		stack_close_to(image->builder, stack, staying, end);
-		return;
-	}
-	if (!is_callee && (staying = find_frame(stack, event->previous)))
-		stack_close_to(image->builder, stack, staying, end);
-	if (event->frame)
-		open_frame(image, stack, event);
+
+	size_t count = stack->frames.count - change.evaluating;
+
+	for (size_t i = 0; i < count; i++)
+		lifted[i] = stack->frames.items[change.evaluating + i];
+	stack_close_to(image->builder, stack, change.evaluating, END_RETURNED);
+	stack_close_to(image->builder, stack, change.staying,
+		       event->raising ? END_UNWOUND : END_RETURNED);
+	if (change.adds_previous)
+		open_frame(image, stack, event->previous, 0);
+	if (change.adds_frame)
+		open_frame(image, stack, event->frame, event->code);
+	for (size_t i = 0; i < count; i++)
+		put_back(image->builder, stack, &lifted[i]);
 }
 
 void python_on_raised(struct stack *stack)
 {
 	for (struct frame *frame = stack_top(stack); frame->flags & FRAME_PYTHON; frame--)
 		frame->flags |= FRAME_RAISED;
+}
+
+void python_on_gap(struct traced_image *image)
+{
+	const struct function gap = { "<unseen Python calls>", NULL, NULL, KIND_GAP };
+
+	stack_add_leaf(image->builder, image->thread->stack,
+		       &(struct call){ .function = builder_intern(image->builder, &gap) });
+}
+
+/* All ufuncs share one C function, which is the top frame. */
+void python_on_ufunc(struct traced_image *image, const char *name, size_t length)
+{
+	struct stack *stack = image->thread->stack;
+
+	if (frame_is_fixed(stack_top(stack)))
+		return;
+
+	AUTO_FREE char *whole = xasprintf("numpy.%.*s", (int)length, name);
+	const struct frame *top = stack_top(stack);
+	const char *in = top->flags & FRAME_SHOWN
+				 ? functions_get(image->builder->tree->functions, top->function)->in
+				 : NULL;
+	function_id function =
+		builder_intern(image->builder, &(struct function){ whole, in, NULL, KIND_BUILTIN });
+	struct frame *frame = frame_chain(stack, 0);
+
+	frame->owner = frame[-1].owner;
+	frame_show(image->builder, stack, frame, function);
 }

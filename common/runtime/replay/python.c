@@ -5,7 +5,11 @@ enum {
 	KNOWN_CODE_BITS = 12,
 	STRING_LENGTH_MAX = 4096,
 	CODE_MAKES_GENERATOR = 0x2a0, /* a generator, a coroutine or an asynchronous generator */
+	CODE_OPTIMIZED = 1,
 	CODE_POINTER_TAGS = 3,
+	OBJECT_TYPE_AT = 8, /* these two in the versions that have no co_qualname */
+	TUPLE_ITEMS_AT = 24,
+	UFUNC_NAME_MAX = 128,
 	GENERATOR_EXC_INFO_BEFORE_FRAME = 32,
 };
 
@@ -64,13 +68,47 @@ static void describe_code(const struct python_layout *layout, uint64_t code)
 					     .name_length = name.length,
 					     .file_length = file.length,
 					     .name_width = name.width,
-					     .file_width = file.width };
+					     .file_width = file.width,
+					     .is_function = int_at(code + layout->code_flags) &
+							    CODE_OPTIMIZED };
 	memcpy(event + 1, name.bytes, name_size);
 	memcpy((char *)(event + 1) + name_size, file.bytes, file_size);
 }
 
+static void report_nesting(uint64_t code, uint64_t outer)
+{
+	struct event_python_nested *event = events_add(EVENT_PYTHON_NESTED, sizeof *event);
+
+	*event = (struct event_python_nested){ code, outer };
+}
+
+static void introduce(const struct python_layout *layout, uint64_t code)
+{
+	if (*known_slot(code) == code)
+		return;
+	*known_slot(code) = code;
+	describe_code(layout, code);
+	if (!layout->code_constants)
+		return;
+
+	uint64_t constants = word_at(code + layout->code_constants);
+	const uint64_t *items = pointer_to(constants + TUPLE_ITEMS_AT);
+
+	for (uint64_t i = word_at(constants + layout->object_size); i--;)
+		if (word_at(items[i] + OBJECT_TYPE_AT) == word_at(code + OBJECT_TYPE_AT))
+			report_nesting(items[i], code);
+}
+
+static void forget(const struct python_layout *layout, uint64_t code)
+{
+	if (*known_slot(code) == code)
+		*known_slot(code) = 0;
+	if (layout->code_constants)
+		report_nesting(code, 0);
+}
+
 /* The frame's code, or 0 if sys.setprofile would not report the frame. */
-static uint64_t visible_code(const struct python_layout *layout, uint64_t frame)
+static uint64_t visible_code(const struct python_layout *layout, uint64_t state, uint64_t frame)
 {
 	uint8_t owner = *(const uint8_t *)pointer_to(frame + layout->frame_owner);
 
@@ -80,52 +118,84 @@ static uint64_t visible_code(const struct python_layout *layout, uint64_t frame)
 	uint64_t code = word_at(frame + layout->frame_code) & ~(uint64_t)CODE_POINTER_TAGS;
 
 	if (int_at(code + layout->code_first_traceable) >= word_at(code + layout->object_size))
-		return 0;
-	if (owner != OWNER_GENERATOR && int_at(code + layout->code_flags) & CODE_MAKES_GENERATOR)
-		return 0;
-	return code;
+		return 0; /* the trampoline under __init__ */
+	if (owner != OWNER_GENERATOR)
+		return int_at(code + layout->code_flags) & CODE_MAKES_GENERATOR ? 0 : code;
+
+	/* `throw` links the generators that delegate, without running them. */
+	bool is_running =
+		layout->method != PYTHON_BY_STORES ||
+		word_at(state + layout->thread_exc_info) == frame - GENERATOR_EXC_INFO_BEFORE_FRAME;
+
+	return is_running ? code : 0;
+}
+
+static uint64_t current_frame(const struct python_watch *watch)
+{
+	const struct python_layout *layout = &watch->layout;
+	uint64_t field =
+		watch->thread.state ? word_at(watch->thread.state + layout->thread_frame) : 0;
+
+	return field && layout->method == PYTHON_BY_POLLING ? word_at(field + layout->cframe_frame)
+							    : field;
+}
+
+static void report(const struct python_layout *layout, enum runtime_event kind,
+		   struct event_python_frame frame)
+{
+	if (frame.code)
+		introduce(layout, frame.code);
+	*(struct event_python_frame *)events_add(kind, sizeof frame) = frame;
 }
 
 static void report_frame(struct python_watch *watch)
 {
 	const struct python_layout *layout = &watch->layout;
-	uint64_t state = watch->thread.state;
-	uint64_t frame = word_at(word_at(state + layout->thread_frame) + layout->cframe_frame);
-	uint64_t code = frame ? visible_code(layout, frame) : 0;
+	uint64_t state = watch->thread.state, frame = current_frame(watch);
 
-	if (code && *known_slot(code) != code) {
-		describe_code(layout, code);
-		*known_slot(code) = code;
-	}
-
-	struct event_python_frame *event = events_add(EVENT_PYTHON_FRAME, sizeof *event);
-
-	*event = (struct event_python_frame){ frame,
-					      frame ? word_at(frame + layout->frame_previous) : 0,
-					      code, word_at(state + layout->thread_raised) };
+	report(layout, EVENT_PYTHON_FRAME,
+	       (struct event_python_frame){ frame,
+					    frame ? word_at(frame + layout->frame_previous) : 0,
+					    frame ? visible_code(layout, state, frame) : 0,
+					    word_at(state + layout->thread_raised) });
 	watch->thread.frame_negated = -frame;
+	watch->thread.switched = false;
 }
 
-/* The frame that was current before the evaluation function began is no news. */
-static void skip_current_frame(struct python_watch *watch)
+/* That every store to the field is seen rests on a habit of compilers, so it is checked here. */
+static void check_for_gap(struct python_watch *watch, uint64_t state)
 {
-	const struct python_layout *layout = &watch->layout;
-	uint64_t state = watch->thread.state;
+	const struct python_thread *thread = &watch->thread;
 
-	watch->thread.frame_negated =
-		state ? -word_at(word_at(state + layout->thread_frame) + layout->cframe_frame) : 0;
+	if (watch->layout.method != PYTHON_BY_STORES || thread->state != state ||
+	    thread->switched || thread->frame_negated == -current_frame(watch))
+		return;
+	events_add(EVENT_PYTHON_GAP, 0);
+	report_frame(watch);
 }
 
 static void enter_evaluation(struct python_watch *watch, const struct guest_regs *regs)
 {
+	const struct python_layout *layout = &watch->layout;
 	struct python_thread *thread = &watch->thread;
+	uint64_t frame = regs->gpr[layout->minor == 8 ? GPR_RDI : GPR_RSI],
+		 state = regs->gpr[GPR_RDI];
 
-	if (thread->state != regs->gpr[GPR_RDI] && thread->nesting < PYTHON_NESTING_MAX) {
+	if (layout->method == PYTHON_BY_ENTRY) {
+		report(layout, EVENT_PYTHON_ENTER,
+		       (struct event_python_frame){ frame, 0, word_at(frame + layout->frame_code),
+						    0 });
+		return;
+	}
+	check_for_gap(watch, state);
+	if (thread->state != state && thread->nesting < PYTHON_NESTING_MAX) {
 		thread->outer[thread->nesting].sp = regs->gpr[GPR_RSP];
 		thread->outer[thread->nesting++].state = thread->state;
 	}
-	thread->state = regs->gpr[GPR_RDI];
-	skip_current_frame(watch);
+	thread->state = state;
+	thread->frame_negated = -current_frame(watch);
+	report(layout, EVENT_PYTHON_ENTER,
+	       (struct event_python_frame){ .frame = -thread->frame_negated });
 }
 
 static void leave_evaluation(struct python_watch *watch, const struct guest_regs *regs)
@@ -136,7 +206,27 @@ static void leave_evaluation(struct python_watch *watch, const struct guest_regs
 		events_add(EVENT_PYTHON_RAISED, 0);
 	if (thread->nesting && thread->outer[thread->nesting - 1].sp == regs->gpr[GPR_RSP])
 		thread->state = thread->outer[--thread->nesting].state;
-	skip_current_frame(watch);
+	thread->frame_negated = -current_frame(watch);
+}
+
+static void report_ufunc(uint64_t ufunc)
+{
+	const char *name = pointer_to(word_at(ufunc + control.replay.hook_detail));
+	uint32_t length = 0;
+
+	while (name && length < UFUNC_NAME_MAX && name[length])
+		length++;
+	memcpy(events_add(EVENT_UFUNC, length), name, length);
+}
+
+static void report_greenlet(enum runtime_event kind, const struct guest_regs *regs)
+{
+	struct event_greenlet *event = events_add(kind, sizeof *event);
+
+	event->sp = regs->gpr[GPR_RSP];
+	event->is_new = (int)regs->gpr[GPR_RAX] == 1;
+	memcpy(event->stack, pointer_to(event->sp), sizeof event->stack);
+	control.replay.python.thread.switched = true;
 }
 
 void python_observe(const struct guest_regs *regs, enum runtime_entry entry)
@@ -149,6 +239,12 @@ void python_observe(const struct guest_regs *regs, enum runtime_entry entry)
 		enter_evaluation(watch, regs);
 	else if (entry == ENTRY_PYTHON_LEAVE)
 		leave_evaluation(watch, regs);
-	else if (*known_slot(regs->gpr[GPR_RDI]) == regs->gpr[GPR_RDI])
-		*known_slot(regs->gpr[GPR_RDI]) = 0;
+	else if (entry == ENTRY_PYTHON_FREE_CODE)
+		forget(&watch->layout, regs->gpr[GPR_RDI]);
+	else if (entry == ENTRY_UFUNC)
+		report_ufunc(regs->gpr[GPR_RDI]);
+	else
+		report_greenlet(entry == ENTRY_GREENLET_LEAVE ? EVENT_GREENLET_LEAVE
+							      : EVENT_GREENLET_ARRIVE,
+				regs);
 }

@@ -11,7 +11,7 @@ void *events_add(enum runtime_event kind, uint32_t size);
 
 void events_add_position(enum runtime_event kind, const struct guest_regs *regs);
 
-/* Deals with the entries from ENTRY_PYTHON_ENTER to ENTRY_PYTHON_FREE_CODE. */
+/* Deals with the entries from ENTRY_PYTHON_ENTER to ENTRY_GREENLET_ARRIVE. */
 void python_observe(const struct guest_regs *regs, enum runtime_entry entry);
 
 #pragma GCC visibility pop
