@@ -23,6 +23,8 @@ enum runtime_event {
 	EVENT_UFUNC,	      /* its name */
 	EVENT_GREENLET_LEAVE, /* struct event_greenlet */
 	EVENT_GREENLET_ARRIVE,
+	EVENT_ARGUMENTS, /* struct event_values, behind the event of a call or a jump */
+	EVENT_RESULT,	 /* struct event_values, before a `ret` */
 	FIRST_SITE = 64,
 };
 
@@ -37,6 +39,8 @@ enum site_kind {
 	SITE_JUMP,	    /* a direct jump, or a fall, into another function */
 	SITE_ARRIVAL,	    /* an indirect call or jump came here from another function */
 	SITE_RETURN,	    /* logged after the pop */
+	SITE_BRANCH, /* the conditional jump at `after` went to `target`; or an indirect one, if
+			equal */
 };
 
 /* A place in translated code that logs an event. */
@@ -77,4 +81,18 @@ struct event_greenlet {
 	uint64_t sp;
 	uint64_t is_new; /* on arrival: the target has not run before */
 	uint8_t stack[GREENLET_LIKENESS];
+};
+
+enum {
+	VALUE_WORDS = 6,
+	VALUE_FLOATS = 8,
+	VALUE_TEXT_MAX = 64,
+};
+
+struct event_values {
+	uint64_t pc;		       /* the function that is entered, or the `ret` */
+	uint64_t words[VALUE_WORDS];   /* the argument registers in order; or rax, then rdx */
+	uint64_t floats[VALUE_FLOATS]; /* the low halves of xmm0 to xmm7 */
+	uint8_t text_sizes[8];	       /* 0 where a word points to nothing readable */
+	char texts[VALUE_WORDS][VALUE_TEXT_MAX]; /* what it points to, up to and with a zero byte */
 };

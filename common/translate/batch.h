@@ -22,7 +22,7 @@ struct reference {
 struct batch {
 	struct unit *out;
 	const struct code_source *source;
-	bool logs_calls;
+	bool logs_calls, logs_values, logs_branches;
 	uint64_t first_pc;
 	VEC(uint64_t) wanted;		   /* targets to translate in this batch, if it has room */
 	VEC(struct reference) jumps;	   /* displacements to fill in at the end */

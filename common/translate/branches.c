@@ -101,6 +101,20 @@ static void emit_lone_event(struct unit *out, enum site_kind kind, uint64_t targ
 	emit_load(out, GPR_RCX, SLOT(spill_rcx));
 }
 
+static void emit_entry_events(struct batch *batch, enum site_kind kind, uint64_t target,
+			      uint64_t after)
+{
+	emit_lone_event(batch->out, kind, target, after);
+	if (batch->logs_values)
+		branch_emit_visit(batch->out, ENTRY_ARGUMENTS, target);
+}
+
+static void emit_branch_event(struct batch *batch, uint64_t from, uint64_t to)
+{
+	if (batch->logs_branches)
+		emit_lone_event(batch->out, SITE_BRANCH, to, from);
+}
+
 static void emit_edge(struct batch *batch, uint64_t from, uint64_t to)
 {
 	if (to <= from)
@@ -112,7 +126,7 @@ static void emit_edge(struct batch *batch, uint64_t from, uint64_t to)
 static void emit_jump_edge(struct batch *batch, uint64_t from, uint64_t to)
 {
 	if (batch_leaves_function(batch, from, to))
-		emit_lone_event(batch->out, SITE_JUMP, to, to);
+		emit_entry_events(batch, SITE_JUMP, to, to);
 	else
 		vec_push(&batch->wanted, to);
 	emit_edge(batch, from, to);
@@ -121,8 +135,16 @@ static void emit_jump_edge(struct batch *batch, uint64_t from, uint64_t to)
 void branch_emit_fall(struct batch *batch, uint64_t from, uint64_t to)
 {
 	if (batch_leaves_function(batch, from, to))
-		emit_lone_event(batch->out, SITE_JUMP, to, to);
+		emit_entry_events(batch, SITE_JUMP, to, to);
 	branch_emit_link(batch, ALWAYS, to);
+}
+
+static void emit_both_ways(struct batch *batch, const struct guest_insn *insn, uint32_t not_taken)
+{
+	emit_branch_event(batch, insn->pc, insn_branch_target(insn));
+	emit_jump_edge(batch, insn->pc, insn_branch_target(insn));
+	emit_land(batch->out, not_taken);
+	emit_branch_event(batch, insn->pc, insn_next(insn));
 }
 
 static void emit_conditional(struct batch *batch, const struct guest_insn *insn)
@@ -131,11 +153,8 @@ static void emit_conditional(struct batch *batch, const struct guest_insn *insn)
 	uint64_t target = insn_branch_target(insn);
 	enum condition condition = insn->layout.opcode & 15, opposite = condition ^ 1;
 
-	if (batch_leaves_function(batch, insn->pc, target)) {
-		uint32_t not_taken = emit_jump(out, opposite);
-
-		emit_jump_edge(batch, insn->pc, target);
-		emit_land(out, not_taken);
+	if (batch->logs_branches || batch_leaves_function(batch, insn->pc, target)) {
+		emit_both_ways(batch, insn, emit_jump(out, opposite));
 	} else if (target <= insn->pc) {
 		uint32_t not_taken = emit_jump_short(out, opposite);
 
@@ -153,8 +172,7 @@ static void emit_loop(struct batch *batch, const struct guest_insn *insn)
 	uint32_t not_taken = emit_jump(batch->out, ALWAYS);
 
 	emit_land_short(batch->out, taken);
-	emit_jump_edge(batch, insn->pc, insn_branch_target(insn));
-	emit_land(batch->out, not_taken);
+	emit_both_ways(batch, insn, not_taken);
 }
 
 /* Spills rcx and r11, and loads the branch's target into r11. */
@@ -172,6 +190,8 @@ static void emit_indirect_jump(struct batch *batch, const struct guest_insn *ins
 	struct unit *out = batch->out;
 
 	emit_indirect_target(out, insn);
+	if (batch->logs_branches)
+		emit_event(out, SITE_BRANCH, insn->pc, insn->pc);
 	if (batch->logs_calls)
 		emit_store_address32(out, SLOT(jump_source),
 				     batch_function_at(batch, insn->pc).owner);
@@ -203,7 +223,7 @@ static void emit_direct_call(struct batch *batch, const struct guest_insn *insn)
 	uint32_t literal = emit_push_address(out, after);
 
 	if (batch->logs_calls)
-		emit_lone_event(out, SITE_CALL, target, after);
+		emit_entry_events(batch, SITE_CALL, target, after);
 	emit_edge(batch, insn->pc, target);
 	emit_pushed_literal(out, literal, after);
 }
@@ -222,6 +242,11 @@ static void emit_return(struct unit *out, const struct guest_insn *insn)
 	emit_table_jump(out, RETURN_TABLE_AT);
 }
 
+static bool may_start_function(struct code_range function, uint64_t pc)
+{
+	return pc == function.start || function.role == CODE_UNKNOWN;
+}
+
 /* An indirect jump within one function, as a switch or an interpreter makes, is not logged.
  *   mov ecx, [jump_source]
  *   lea ecx, [rcx - function]
@@ -233,7 +258,7 @@ static void emit_arrival_event(struct batch *batch, uint64_t pc)
 	struct unit *out = batch->out;
 	struct code_range function = batch_function_at(batch, pc);
 
-	if (pc == function.start || function.role == CODE_UNKNOWN) {
+	if (batch->logs_branches || may_start_function(function, pc)) {
 		emit_event(out, SITE_ARRIVAL, pc, pc);
 		return;
 	}
@@ -291,6 +316,9 @@ void branch_emit_arrival(struct batch *batch, uint64_t pc, enum runtime_entry ar
 	emit_load(out, GPR_RCX, SLOT(spill_rcx));
 	emit_load(out, GPR_R11, SLOT(spill_r11));
 	emit_land(out, next);
+	if (batch->logs_values && arrival == ENTRY_JUMP &&
+	    may_start_function(batch_function_at(batch, pc), pc))
+		branch_emit_visit(out, ENTRY_ARGUMENTS, pc);
 }
 
 /* Emits the way back from a call, unless it exists or the call looks as if it never returns. */
@@ -330,6 +358,8 @@ bool branch_emit(struct batch *batch, const struct guest_insn *insn)
 		emit_indirect_call(batch, insn);
 		return emit_return_site(batch, insn);
 	case CLASS_RETURN:
+		if (batch->logs_values)
+			branch_emit_visit(batch->out, ENTRY_RESULT, insn->pc);
 		emit_return(batch->out, insn);
 		return false;
 	case CLASS_INVALID:

@@ -9,10 +9,13 @@
 
 #include <stdbool.h>
 
+/* What translated code does besides counting ticks: a set of these. */
 enum flavour {
-	FLAVOUR_RECORD, /* counts ticks, and runs input instructions */
-	FLAVOUR_REPLAY, /* counts ticks, and skips them */
-	FLAVOUR_TREE,	/* as replay, and logs call events */
+	FLAVOUR_REPLAY = 0,	   /* it skips input instructions */
+	FLAVOUR_RECORD = 1 << 0,   /* it runs them */
+	FLAVOUR_TREE = 1 << 1,	   /* it logs call events, and with them perhaps... */
+	FLAVOUR_VALUES = 1 << 2,   /* ...arguments and results */
+	FLAVOUR_BRANCHES = 1 << 3, /* ...which way each branch goes */
 };
 
 struct unit;

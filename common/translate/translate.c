@@ -8,7 +8,7 @@ enum {
 	FILE_BATCH_SIZE = 24 << 10, /* of emitted code, after which no more is started */
 	CHANGEABLE_BATCH_SIZE = 4 << 10,
 	BLOCK_SIZE = 96, /* of the program's bytes, in a run of code that can change */
-	RUN_MARGIN = 8 << 10,
+	RUN_MARGIN = 16 << 10,
 	EXIT_STUB_SIZE = 32,
 };
 
@@ -298,7 +298,9 @@ enum translate_result translate(struct unit *unit, const struct code_source *sou
 	if (arrival == ENTRY_STALE || !unit_label(unit, pc, label)) {
 		struct batch batch = { .out = unit,
 				       .source = source,
-				       .logs_calls = unit->cache->flavour == FLAVOUR_TREE,
+				       .logs_calls = unit->cache->flavour & FLAVOUR_TREE,
+				       .logs_values = unit->cache->flavour & FLAVOUR_VALUES,
+				       .logs_branches = unit->cache->flavour & FLAVOUR_BRANCHES,
 				       .first_pc = pc };
 		struct guest_insn first;
 

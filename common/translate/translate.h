@@ -29,7 +29,7 @@ struct code_source {
 };
 
 enum {
-	TRANSLATION_ROOM = 32 << 10 /* what a unit must have free before translate is called */
+	TRANSLATION_ROOM = 48 << 10 /* what a unit must have free before translate is called */
 };
 
 enum translate_result {

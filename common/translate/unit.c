@@ -40,7 +40,7 @@ static void publish_locator(const struct unit *unit)
 static bool take_place(struct unit *unit, uint32_t capacity)
 {
 	struct code_cache *cache = unit->cache;
-	uint32_t sites = cache->flavour == FLAVOUR_TREE ? capacity / CODE_PER_SITE : 0;
+	uint32_t sites = cache->flavour & FLAVOUR_TREE ? capacity / CODE_PER_SITE : 0;
 	uint32_t at = sites < INT32_MAX - cache->sites_used ? cache_allocate(cache, capacity) : 0;
 
 	if (!at)

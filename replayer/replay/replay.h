@@ -28,6 +28,8 @@ struct replay_view {
  * size suits its kind and its strings are terminated. */
 struct replay_observer {
 	void *context;
+	unsigned extras;    /* FLAVOUR_VALUES and FLAVOUR_BRANCHES, for more events */
+	const bool *enough; /* once this is true the replay ends, as if the trace did */
 
 	/* `parent` is NULL unless the image is a fork, which `spawn` describes. */
 	void (*begin)(void *context, struct replay_view *image, const struct replay_view *parent,

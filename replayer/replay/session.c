@@ -190,12 +190,21 @@ static uint32_t on_request(struct replayed *image)
 	return 0;
 }
 
+static bool has_had_enough(const struct replay *replay)
+{
+	return replay->observer->enough && *replay->observer->enough;
+}
+
 /* Runs it until it ends or forks. */
 static void run_image(struct replayed *image)
 {
 	uint32_t full = 0;
 
 	while (!image->ended && *vec_last(&image->replay->running) == image) {
+		if (has_had_enough(image->replay)) {
+			image->ended = true;
+			break;
+		}
 		tracee_resume(&image->tracee, 0);
 		if (full)
 			feeder_drain_full(image, full);
@@ -214,11 +223,13 @@ static void run_image(struct replayed *image)
 enum replay_status replay_run(struct replay *replay, const struct replay_observer *observer)
 {
 	replay->observer = observer;
-	replay->cache = cache_create(observer->events ? FLAVOUR_TREE : FLAVOUR_REPLAY,
-				     cache_default_size());
+	replay->cache =
+		cache_create(observer->events ? FLAVOUR_TREE | observer->extras : FLAVOUR_REPLAY,
+			     cache_default_size());
 	output_order_init(&replay->output, observer->output, observer->context);
 	vec_push(&replay->waiting, 0);
-	for (size_t next = 0; next < replay->waiting.count || replay->running.count;) {
+	for (size_t next = 0;
+	     (next < replay->waiting.count && !has_had_enough(replay)) || replay->running.count;) {
 		if (!replay->running.count) {
 			cache_renew_if_crowded(&replay->cache);
 			start_exec_image(replay, replay->waiting.items[next++]);

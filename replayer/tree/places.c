@@ -156,6 +156,8 @@ static bool is_mere_push(const struct traced_image *image, const struct place *p
 static enum site_action action_of(const struct traced_image *image, const struct place *place,
 				  enum site_kind kind)
 {
+	if (kind == SITE_BRANCH)
+		return ACTION_NONE;
 	if (kind == SITE_RETURN)
 		return ACTION_RETURN;
 	if (kind == SITE_CALL && is_mere_push(image, place))

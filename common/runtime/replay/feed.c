@@ -140,6 +140,8 @@ static void apply(struct runtime_thread *thread, const struct record *record)
 	const struct record_map_file *file = (const void *)record;
 	const struct record_map_shared *shared = (const void *)record;
 
+	if (record->kind >= RECORD_MEMORY)
+		values_forget_pages();
 	switch (record->kind) {
 	case RECORD_RESULT:
 		apply_result(thread, (const void *)record);
@@ -225,6 +227,11 @@ uint64_t runtime_handle(struct runtime_thread *thread, enum runtime_entry entry)
 		break;
 	case ENTRY_STACK_SWITCH:
 		events_add_position(EVENT_STACK_SWITCH, &thread->regs);
+		return thread->continuation;
+	case ENTRY_ARGUMENTS:
+	case ENTRY_RESULT:
+		values_capture(&thread->regs,
+			       entry == ENTRY_RESULT ? EVENT_RESULT : EVENT_ARGUMENTS);
 		return thread->continuation;
 	default:
 		python_observe(&thread->regs, entry);

@@ -14,4 +14,10 @@ void events_add_position(enum runtime_event kind, const struct guest_regs *regs)
 /* Deals with the entries from ENTRY_PYTHON_ENTER to ENTRY_GREENLET_ARRIVE. */
 void python_observe(const struct guest_regs *regs, enum runtime_entry entry);
 
+/* `kind` is EVENT_ARGUMENTS or EVENT_RESULT. */
+void values_capture(const struct guest_regs *regs, enum runtime_event kind);
+
+/* The address space may have changed. */
+void values_forget_pages(void);
+
 #pragma GCC visibility pop
