@@ -1,0 +1,85 @@
+/* A closer look at one point of a run: the branches that led there, and the values around it.
+ *
+ * Each function replays the trace only as far as it must. The strings are ready to print, but hold
+ * users' bytes, so a terminal needs text_print_escaped. */
+#pragma once
+
+#include "common/base/alloc.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+	PROBE_ENCLOSING_MAX = 4,
+	PROBE_FINISHED_MAX = 4,
+	PROBE_BRANCHES_MAX = 256,
+	PROBE_CODE_LINES = 4,
+};
+
+/* A gap between the calls of one thread, in the tree that `calltrace tree` writes by default. */
+struct probe_position {
+	const char *thread; /* its id */
+	uint64_t parent;    /* in the thread's preorder, from 1, repeats counted; 0 for the roots */
+	uint64_t before;    /* how many of that call's children come before, repeats counted */
+};
+
+struct probe_branch {
+	char *module;	  /* NULL in generated code */
+	char *place;	  /* "settle+6" */
+	char *source;	  /* "orders.c:16", or NULL */
+	char *way;	  /* "taken", "not taken", or for an indirect jump "to settle+40" */
+	VEC(char *) code; /* the instructions up to it and with it, such as "cmp edi, esi" */
+};
+
+struct probe_branches {
+	struct probe_branch *items; /* oldest first */
+	size_t count, capacity;
+};
+
+struct probe_call {
+	char *name;
+	char *arguments; /* "order=150000, refunded=999000"; NULL if they are not known */
+	char *result;	 /* NULL if it has none, or has not returned */
+	struct probe_branches branches; /* of a finished call: the last ones, in its own code */
+};
+
+struct probe_calls {
+	struct probe_call *items;
+	size_t count, capacity;
+};
+
+struct probe {
+	struct probe_calls enclosing; /* outermost first; the last is the parent */
+	struct probe_calls finished;  /* the last children before the gap, oldest first */
+	struct probe_call next;	      /* the child after it; no name if the parent ends instead */
+
+	/* Taken in the parent's own code since the previous child ended. None if it is Python. */
+	struct probe_branches branches;
+};
+
+/* False, with the probe empty, if the run has no such position, or fibers hide where it is. */
+bool probe_take(struct probe *probe, const char *trace, const struct probe_position *position);
+void probe_deinit(struct probe *probe);
+
+struct probe_parting {
+	const struct probe_branch *a, *b; /* the same branch, going two ways */
+};
+
+/* Finds the branch at which two lists part. False if none went differently. */
+bool probe_branches_part(const struct probe_branches *a, const struct probe_branches *b,
+			 struct probe_parting *parting);
+
+/* The same for two probes: in the parent's code, or else in the finished calls, latest first. */
+bool probes_part(const struct probe *a, const struct probe *b, struct probe_parting *parting);
+
+/* The first call to end with another result in two runs that make the same calls. */
+struct probe_mismatch {
+	char *thread;
+	VEC(char *) path; /* the names of the calls that enclose it, outermost first */
+	struct probe_call a, b;
+};
+
+/* Compares integer and floating-point results, and what system calls wrote, but not addresses.
+ * False, with the mismatch empty, if none differs before the calls themselves do. */
+bool probe_find_mismatch(struct probe_mismatch *mismatch, const char *trace_a, const char *trace_b);
+void probe_mismatch_deinit(struct probe_mismatch *mismatch);
