@@ -1,87 +1,112 @@
-"""Python frames, against sys.setprofile. A script of programs/python may say in a comment:
+"""Python frames, against sys.setprofile. A script of programs/python may say in comments:
 
-    # compare: counts      the order depends on the collector (or `none`: the hook would disturb it)
+    # compare: counts      the order may vary (or `none`: the hook cannot watch this script)
     # calls: f==2 g>=1     how often these are called
+    # outline: f(g!,h)     how these nest; `!` marks a call that was unwound
+    # order: last          it ends the process
 """
 from __future__ import annotations
 
 import json
 import re
 from collections import Counter
-from functools import partialmethod
 from pathlib import Path
 
+import python_support
 import support
+from python_support import FLAGS, Python
 
-PYTHON = "/usr/bin/python3.11"
-FLAGS = ("-I", "-S")
+SCRIPTS = support.PROGRAMS / "python"
+TOOLS = support.PROGRAMS / "python_tools"
 
 
 def header(script: Path, key: str) -> str:
-    found = re.search(rf"^# {key}: (.*)$", script.read_text(encoding="utf-8"), re.MULTILINE)
-    return found[1] if found else ""
+    return " ".join(re.findall(rf"^# {key}: (.*)$", script.read_text(encoding="utf-8"), re.M))
 
 
-def own_calls(node: support.Json, script: Path) -> list[support.Json]:
+def label_with_line(call: support.Json, python: Python) -> str:
+    """Before 3.11, the hook knows only the last part of a name."""
+    name = support.name_of(call)
+    name = name if python.minor >= 11 else name.rpartition(".")[2]
+    return f"{name}:{call['src'].rpartition(':')[2]}"
+
+
+def own_calls(node: support.Json, script: Path, python: Python) -> list[support.Json]:
     """The tree of the script's own functions, each named with its line."""
     kept = []
     for call in support.calls_of(node):
-        inside = own_calls(call, script)
-        if call.get("kind") == "python" and call["src"].startswith((str(script), "<made")):
-            inside = [{"fn": f"{support.name_of(call)}:{call['src'].rpartition(':')[2]}",
-                       "calls": inside}]
+        inside = own_calls(call, script, python)
+        if call.get("src", "").startswith(str(script)) and not call.get("inherited"):
+            inside = [{"fn": label_with_line(call, python), "calls": inside}]
         kept += inside * call.get("repeat", 1)
     return kept
 
 
-class PythonFrames(support.TestCase):
-    def setUp(self) -> None:
-        super().setUp()
-        self.need(PYTHON)
+def without_leaves(calls: list[support.Json], names: Counter[str]) -> list[support.Json]:
+    kept = [{**call, "calls": without_leaves(call["calls"], names)} for call in calls]
+    return [call for call in kept if call["calls"] or call["fn"] not in names]
 
-    def check_script(self, script: Path) -> None:
-        recorded = self.record(PYTHON, *FLAGS, script)
-        self.assertEqual(recorded.stdout, self.command(PYTHON, *FLAGS, script).stdout)
-        self.assert_replays(recorded)
-        tree = self.tree()
-        counts: Counter[str] = support.count_calls(tree)
+
+def parts_by_script(tree: support.Json) -> dict[str, support.Json]:
+    """For each script, the outermost calls of its functions, so that one walk serves all."""
+    parts: dict[str, support.Json] = {}
+    pending = support.calls_of(tree)[::-1]
+    while pending:
+        call = pending.pop()
+        if call.get("src", "").startswith(str(SCRIPTS) + "/"):
+            parts.setdefault(call["in"], {"calls": []})["calls"].append(call)
+        else:
+            pending += support.calls_of(call)[::-1]
+    return parts
+
+
+@python_support.on_each_python
+class PythonFrames(python_support.TestCase):
+    def check_headers(self, script: Path, part: support.Json, counts: Counter[str]) -> None:
         for name, relation, count in re.findall(r"(\S+)([>=])=(\d+)", header(script, "calls")):
             check = self.assertEqual if relation == "=" else self.assertGreaterEqual
             check(counts[name], int(count), name)
-        if header(script, "compare") == "none":
-            return
-        self.command(PYTHON, *FLAGS, support.PROGRAMS / "oracles/profile_hook.py", script, "seen")
-        seen = json.loads((self.folder / "seen").read_text())
-        view = support.count_calls if header(script, "compare") == "counts" else support.outline
-        wanted = view({"calls": own_calls(seen, script)})
+        if wanted := header(script, "outline"):
+            self.assertEqual(support.outline(
+                part, names=re.findall(r"[\w.]+", wanted),
+                label=lambda call: call["fn"] + "!" * (call.get("end") == "unwound")), wanted)
+
+    def compare(self, script: Path, python: Python, part: support.Json, seen: support.Json) -> None:
+        got, wanted = own_calls(part, script, python), own_calls(seen, script, python)
         self.assertTrue(wanted)
-        self.assertEqual(view({"calls": own_calls(tree, script)}), wanted)
+        # Calls that perhaps only the profiler caused. Such a generator's leaves are just counted.
+        closes = Counter(label_with_line(call, python) for call in seen["closes"])
+        got_counts, wanted_counts = (support.count_calls({"calls": each}) for each in (got, wanted))
+        self.assertEqual(wanted_counts - closes - got_counts, {}, "missing calls")
+        self.assertEqual(got_counts - wanted_counts, {}, "extra calls")
+        if header(script, "compare") != "counts":
+            got_text, wanted_text = (support.outline({"calls": without_leaves(each, closes)})
+                                     for each in (got, wanted))
+            self.assertEqual(got_text, wanted_text)
 
-    def test_an_exception_marks_the_frames_that_it_leaves(self):
-        self.record(PYTHON, *FLAGS, "-c", "def thrower(): raise KeyError\n"
-                                          "def passer(): thrower()\n"
-                                          "def after(): pass\n"
-                                          "def catcher():\n"
-                                          "    try: passer()\n"
-                                          "    except KeyError: after()\n"
-                                          "catcher()\n")
-        self.assertEqual(
-            support.outline(self.tree(), names={"thrower", "passer", "after", "catcher"},
-                            label=lambda call: f"{call['fn']}:{call.get('end', 'returned')}"),
-            "catcher:returned(passer:unwound(thrower:unwound),after:returned)")
+    def check_scripts(self, python: Python, scripts: list[Path], env: dict[str, str]) -> None:
+        argv = (python.path, *FLAGS, TOOLS / "run_scripts.py", *scripts)
+        recorded = self.record(*argv, env=env)
+        self.assertEqual(recorded.stdout, self.command(*argv, env=env).stdout)
+        self.assert_replays(recorded)
+        self.command(python.path, *FLAGS, TOOLS / "profile_scripts.py", "seen.json",
+                     *(script for script in scripts if header(script, "compare") != "none"))
+        seen = json.loads((self.folder / "seen.json").read_text())
+        tree = self.tree()
+        parts, counts = parts_by_script(tree), support.count_calls(tree)
+        self.assertEqual(counts["<unseen Python calls>"], 0)
+        for script in scripts:
+            with self.subTest(script.name):
+                self.check_headers(script, parts[script.name], counts)
+                if header(script, "compare") != "none":
+                    self.compare(script, python, parts[script.name], seen[str(script)])
 
-    def test_internals_adds_the_interpreters_functions(self):
-        self.record(PYTHON, *FLAGS, "-c", "def key(x): return x\n"
-                                          "def sort(): sorted([2, 1], key=key)\nsort()")
-        folded, whole = (self.calltrace_json("stats", "--json", *flags)["functions"]
-                         for flags in ([], ["--internals"]))
-        self.assertNotIn("_PyEval_EvalFrameDefault", {row["fn"] for row in folded})
-        self.assertIn("_PyEval_EvalFrameDefault", {row["fn"] for row in whole})
-        for flags, modules in (([], ["python3.11"]), (["--internals"], [])):
-            tree = self.tree(*flags)
-            self.assertEqual(tree["folded"], modules)
-            self.assertEqual(support.count_calls(support.find_calls(tree, "sort")[-1])["key"], 2)
+    def each_scripts(self, python: Python) -> None:
+        scripts = sorted(SCRIPTS.glob("*.py"), key=lambda path: (header(path, "order"), path))
+        self.check_scripts(python, scripts, {"PYTHON_JIT": "0"})
 
-
-for case in sorted((support.PROGRAMS / "python").glob("*.py")):
-    setattr(PythonFrames, f"test_{case.stem}", partialmethod(PythonFrames.check_script, case))
+    @python_support.only_if(lambda python: python.has_jit)
+    def each_jit(self, python: Python) -> None:
+        self.check_scripts(python, [SCRIPTS / "jit_hot.py"], {"PYTHON_JIT": "1"})
+        rows = self.calltrace_json("stats", "--json", "--internals")["functions"]
+        self.assertIn("jit", {row.get("kind") for row in rows})

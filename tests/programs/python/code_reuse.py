@@ -3,7 +3,7 @@
 
 def make(i):
     space = {}
-    exec(compile('def f%d(): return %d' % (i, i), '<made %d>' % i, 'exec'), space)
+    exec(compile('def f%d(): return %d' % (i, i), make.__code__.co_filename + str(i), 'exec'), space)
     return space.pop('f%d' % i)
 
 

@@ -1,0 +1,86 @@
+/* Compares calltrace's layout of one interpreter with its headers, and prints what differs. */
+#define Py_BUILD_CORE 1
+#include <Python.h>
+#include <frameobject.h>
+#if PY_MINOR_VERSION >= 14
+#include <internal/pycore_interpframe_structs.h>
+#elif PY_MINOR_VERSION >= 11
+#include <internal/pycore_frame.h>
+#endif
+
+#include "common/python/layouts.h"
+
+#include <stddef.h>
+
+#ifndef Py_GIL_DISABLED
+#define Py_GIL_DISABLED 0
+#endif
+
+#define CHECK(field, type, member) check(#field, layout->field, offsetof(type, member))
+
+static int differences;
+
+static void check(const char *field, size_t ours, size_t theirs)
+{
+	if (ours == theirs)
+		return;
+	printf("%s is %zu, but the headers say %zu\n", field, ours, theirs);
+	differences++;
+}
+
+static size_t string_kind_shift(void)
+{
+	PyASCIIObject string = { .state.kind = 1 };
+	uint32_t state;
+
+	memcpy(&state, &string.state, sizeof state);
+	return __builtin_ctz(state);
+}
+
+int main(void)
+{
+	const struct python_layout *layout = python_layout_for(PY_MINOR_VERSION, Py_GIL_DISABLED);
+
+	if (!layout) {
+		puts("there is no layout for " PY_VERSION);
+		return 1;
+	}
+#if PY_MINOR_VERSION < 11
+	CHECK(thread_frame, PyThreadState, frame);
+	CHECK(frame_code, PyFrameObject, f_code);
+	CHECK(frame_previous, PyFrameObject, f_back);
+	CHECK(code_name, PyCodeObject, co_name);
+	CHECK(code_constants, PyCodeObject, co_consts);
+#else
+	CHECK(thread_exc_info, PyThreadState, exc_info);
+	CHECK(frame_previous, _PyInterpreterFrame, previous);
+	CHECK(frame_owner, _PyInterpreterFrame, owner);
+	CHECK(code_name, PyCodeObject, co_qualname);
+	CHECK(code_first_traceable, PyCodeObject, _co_firsttraceable);
+#endif
+#if PY_MINOR_VERSION == 11 || PY_MINOR_VERSION == 12
+	CHECK(thread_frame, PyThreadState, cframe);
+	CHECK(cframe_frame, _PyCFrame, current_frame);
+	CHECK(frame_code, _PyInterpreterFrame, f_code);
+#elif PY_MINOR_VERSION >= 13
+	CHECK(thread_frame, PyThreadState, current_frame);
+	CHECK(frame_code, _PyInterpreterFrame, f_executable);
+#endif
+#if PY_MINOR_VERSION == 11
+	CHECK(thread_raised, PyThreadState, curexc_type);
+#elif PY_MINOR_VERSION >= 12
+	CHECK(thread_raised, PyThreadState, current_exception);
+#endif
+	CHECK(code_flags, PyCodeObject, co_flags);
+	CHECK(code_line, PyCodeObject, co_firstlineno);
+	CHECK(code_file, PyCodeObject, co_filename);
+	CHECK(object_size, PyVarObject, ob_size);
+	CHECK(object_size, PyASCIIObject, length);
+	CHECK(string_state, PyASCIIObject, state);
+	CHECK(string_data, PyUnicodeObject, data);
+	CHECK(type_dealloc, PyTypeObject, tp_dealloc);
+	check("string_data", layout->string_data, sizeof(PyCompactUnicodeObject));
+	check("string_ascii_data", layout->string_ascii_data, sizeof(PyASCIIObject));
+	check("string_state_shift", layout->string_state_shift, string_kind_shift());
+	return differences != 0;
+}
