@@ -39,7 +39,8 @@ static PyMethodDef methods[] = {
 	{ 0 },
 };
 
-static PyModuleDef definition = { PyModuleDef_HEAD_INIT, .m_name = "ranking", .m_methods = methods };
+static PyModuleDef definition = { PyModuleDef_HEAD_INIT, .m_name = "ranking",
+				  .m_methods = methods };
 
 PyMODINIT_FUNC PyInit_ranking(void);
 

@@ -3,7 +3,8 @@
 
 def make(i):
     space = {}
-    exec(compile('def f%d(): return %d' % (i, i), make.__code__.co_filename + str(i), 'exec'), space)
+    file = make.__code__.co_filename + str(i)
+    exec(compile('def f%d(): return %d' % (i, i), file, 'exec'), space)
     return space.pop('f%d' % i)
 
 
