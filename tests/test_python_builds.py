@@ -21,10 +21,13 @@ class Builds(python_support.TestCase):
                                          "def farewell(): pass\n"
                                          "atexit.register(farewell)\n")
         self.record(python.path, "-I", script)
-        top = [call for call in support.calls_of(self.tree())
-               if call.get("kind") in ("python", "builtin")]
+        # A shared build has a `main` of its own, outside the interpreter.
+        tree = self.tree()
+        start, = [call for call in support.find_calls(tree, "main")
+                  if "kind" not in call] or support.calls_of(tree)
+        top = [call for call in support.calls_of(start) if call["fn"].startswith("<")]
         self.assertEqual([call["fn"] for call in top], ["<startup>", "<module>", "<shutdown>"])
-        self.assertTrue(support.find_calls(top[0], "addsitepackages"))
+        self.assertTrue(support.find_calls(top[0], "getsitepackages"))
         self.assertEqual(top[1]["src"], f"{script}:1")
         self.assertEqual(support.count_calls(top[2])["farewell"], 1)
 
@@ -34,7 +37,7 @@ class Builds(python_support.TestCase):
                                f"-Wl,-rpath,{python.library.parent}")
         recorded = self.record(program, env={"PYTHONHOME": python.config["prefix"]})
         self.assertEqual(recorded.stdout, b"42\n")
-        wanted = "run_plugin(plugin(host.service(callback)))"
+        wanted = "run_plugin(plugin(host_service(callback)))"
         self.assertEqual(support.outline(self.tree(), names=re.findall(r"[\w.]+", wanted)), wanted)
 
     def test_internals_adds_the_interpreters_functions(self):

@@ -37,7 +37,7 @@ class Extensions(python_support.TestCase):
         workers = [f"{name}(repeat({','.join([f'pause,{name}_step'] * 3)}))"
                    for name in ("red", "green", "blue")]
         self.assertEqual(support.outline(self.tree(), module="greenlets.py"),
-                         f"<module>(main(<listcomp>,{','.join(workers)},tick,tick,tick,tick))")
+                         f"<module>(main({','.join(workers)},tick,tick,tick,tick))")
 
     def test_the_example_prints_what_the_manual_says(self):
         self.need("gcc")

@@ -43,7 +43,7 @@ def tick():
 
 
 def main():
-    workers = [greenlet(run) for run in (red, green, blue)]
+    workers = [greenlet(red), greenlet(green), greenlet(blue)]
     while not workers[-1].dead:
         for worker in workers:
             worker.switch()
