@@ -1,6 +1,7 @@
 /* Messages for the user, and the two ways of giving up. */
 #include "common/base/diag.h"
 
+#include "common/base/progress.h"
 #include "common/base/text.h"
 
 #include <stdarg.h>
@@ -18,6 +19,7 @@ __attribute__((format(printf, 1, 0))) static void print_message(const char *form
 	char message[MESSAGE_MAX];
 
 	vsnprintf(message, sizeof message, format, args);
+	progress_clear();
 	fputs("calltrace: ", stderr);
 	text_print_escaped(stderr, message);
 	fputc('\n', stderr);

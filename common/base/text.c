@@ -64,3 +64,22 @@ void text_print_escaped(FILE *out, const char *text)
 		}
 	}
 }
+
+char *text_escaped(const char *text)
+{
+	char *copy = xmalloc(strlen(text) * strlen("\\x00") + 1);
+	char *end = copy;
+
+	while (*text) {
+		size_t length = text_sequence_length(text);
+
+		if (length && !is_control((const unsigned char *)text)) {
+			end = mempcpy(end, text, length);
+			text += length;
+		} else {
+			end += snprintf(end, sizeof "\\x00", "\\x%02x", (unsigned char)*text++);
+		}
+	}
+	*end = '\0';
+	return xrealloc(copy, (size_t)(end - copy) + 1);
+}

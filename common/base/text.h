@@ -12,3 +12,6 @@ char *text_to_utf8(const char *bytes);
 
 /* Prints the string with control characters and stray bytes as \xNN. */
 void text_print_escaped(FILE *out, const char *text);
+
+/* The same as a string, which the caller frees. */
+char *text_escaped(const char *text);

@@ -3,6 +3,7 @@
 
 #include "common/base/diag.h"
 #include "common/base/names.h"
+#include "common/base/progress.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -205,6 +206,7 @@ static void run_image(struct replayed *image)
 			image->ended = true;
 			break;
 		}
+		progress_show("replaying", 0);
 		tracee_resume(&image->tracee, 0);
 		if (full)
 			feeder_drain_full(image, full);

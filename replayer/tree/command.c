@@ -2,52 +2,135 @@
 #include "common/base/commands.h"
 #include "common/base/diag.h"
 #include "common/base/options.h"
+#include "common/base/progress.h"
 #include "replayer/tree/from_trace.h"
+#include "replayer/tree/select.h"
+#include "replayer/tree/visit.h"
 
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
+#define SELECT_HELP                                                                                \
+	"SELECT is any of these; the first three may be repeated:\n"                               \
+	"  --root GLOB    keep the calls of these functions, each as a root\n"                     \
+	"  --only GLOB    keep calls by function, module, source file or kind:KIND\n"              \
+	"  --hide GLOB    drop calls in the same way; their children move up\n"                    \
+	"  --depth N      keep N levels\n"                                                         \
+	"  --max-nodes N  give an overview of the whole run in at most N nodes\n"                  \
+	"  --thread ID    keep one thread, such as 1.2\n"                                          \
+	"  --internals    keep the C functions of a Python interpreter too\n"
+
 static const char tree_help[] =
-	"usage: calltrace tree [--internals] [TRACE]\n"
+	"usage: calltrace tree [SELECT] [--format FORMAT] [TRACE]\n"
 	"\n"
-	"Replays the trace (default trace.dir) and writes every call as JSON, one to a line.\n"
+	"Replays the trace (default trace.dir) and writes every call, one to a line.\n"
 	"Exits with 0 if the trace is whole, 1 if it is partial, and 2 on failure.\n"
 	"\n"
-	"  --internals  show the C functions of a Python interpreter too\n"
-	"\n"
-	"example:\n"
-	"  calltrace tree trace.dir > tree.json && fx tree.json\n";
+	"  --format FORMAT  json (the default), jsonl (flat rows), text (indented),\n"
+	"                   folded (for flame graphs) or perfetto (a timeline)\n"
+	"\n" SELECT_HELP "\n"
+	"examples:\n"
+	"  calltrace tree trace.dir > tree.json && fx tree.json\n"
+	"  calltrace tree --root main --hide 'libc.so*' --format text | less\n";
 
 static const char stats_help[] =
-	"usage: calltrace stats [--json] [--internals] [TRACE]\n"
+	"usage: calltrace stats [SELECT] [--json] [TRACE]\n"
 	"\n"
 	"Replays the trace (default trace.dir) and counts the calls of each function.\n"
 	"Exits with 0 if the trace is whole, 1 if it is partial, and 2 on failure.\n"
 	"\n"
-	"  --json       print one JSON object\n"
-	"  --internals  count the C functions of a Python interpreter too\n"
-	"\n"
+	"  --json  print one JSON object\n"
+	"\n" SELECT_HELP "\n"
 	"example:\n"
-	"  calltrace stats | head\n";
+	"  calltrace stats --root main | head\n";
+
+/* clang-format off */
+#define COMMON_OPTIONS \
+	{ "root", required_argument, NULL, 'r' }, \
+	{ "only", required_argument, NULL, 'o' }, \
+	{ "hide", required_argument, NULL, 'x' }, \
+	{ "depth", required_argument, NULL, 'd' }, \
+	{ "max-nodes", required_argument, NULL, 'n' }, \
+	{ "thread", required_argument, NULL, 't' }, \
+	{ "internals", no_argument, NULL, 'i' }, \
+	{ "help", no_argument, NULL, 'h' }
+/* clang-format on */
+
+static const struct option tree_known[] = {
+	COMMON_OPTIONS,
+	{ "format", required_argument, NULL, 'f' },
+	{ 0 },
+};
+
+static const struct option stats_known[] = {
+	COMMON_OPTIONS,
+	{ "json", no_argument, NULL, 'j' },
+	{ 0 },
+};
+
+static const struct format {
+	const char *name;
+	int (*write)(const struct tree *tree, int fd);
+} formats[] = {
+	{ "json", tree_write_json },	     { "jsonl", tree_write_jsonl },
+	{ "text", tree_write_text },	     { "folded", tree_write_folded },
+	{ "perfetto", tree_write_perfetto },
+};
 
 struct tree_options {
 	struct tree_source source;
+	struct selection selection;
+	const struct format *format;
 	bool json;
 };
 
+static const struct format *find_format(const char *name)
+{
+	for (size_t i = 0; i < COUNT_OF(formats); i++)
+		if (strcmp(formats[i].name, name) == 0)
+			return &formats[i];
+	diag_fail("--format needs json, jsonl, text, folded or perfetto, not \"%s\"", name);
+}
+
+static uint64_t parse_limit(const char *option, const char *text)
+{
+	uint64_t limit = options_number(option, text);
+
+	if (!limit)
+		diag_fail("%s needs at least 1; leave it out for no limit", option);
+	return limit;
+}
+
+static void take_selection(struct selection *selection, int option, const char *value)
+{
+	struct globs *globs = option == 'r'   ? &selection->root
+			      : option == 'o' ? &selection->only
+			      : option == 'x' ? &selection->hide
+					      : NULL;
+
+	if (globs)
+		vec_push(globs, value);
+	else if (option == 'd')
+		selection->depth = parse_limit("--depth", value);
+	else if (option == 'n')
+		selection->max_nodes = parse_limit("--max-nodes", value);
+	else if (option == 't')
+		selection->thread = value;
+}
+
 static struct tree_options parse_options(int argc, char **argv, bool is_stats)
 {
-	static const struct option known[] = { { "json", no_argument, NULL, 'j' },
-					       { "internals", no_argument, NULL, 'i' },
-					       { "help", no_argument, NULL, 'h' },
-					       { 0 } };
-	struct tree_options options = { 0 };
+	struct tree_options options = { .format = formats };
 
-	for (int option; (option = options_next(argc, argv, ":h", known + !is_stats,
-						is_stats ? stats_help : tree_help)) >= 0;) {
+	for (int option;
+	     (option = options_next(argc, argv, ":h", is_stats ? stats_known : tree_known,
+				    is_stats ? stats_help : tree_help)) >= 0;) {
 		options.json |= option == 'j';
 		options.source.internals |= option == 'i';
+		if (option == 'f')
+			options.format = find_format(optarg);
+		take_selection(&options.selection, option, optarg);
 	}
 	options.source.trace = options_trace(argc, argv);
 	return options;
@@ -55,26 +138,30 @@ static struct tree_options parse_options(int argc, char **argv, bool is_stats)
 
 static int run(int argc, char **argv, bool is_stats)
 {
-	const struct tree_options options = parse_options(argc, argv, is_stats);
+	struct tree_options options = parse_options(argc, argv, is_stats);
 	struct tree tree = { .functions = functions_create() };
+	AUTO_FREE uint64_t *counts = NULL;
 	enum replay_status status;
-	int error;
 
-	if (is_stats) {
-		AUTO_FREE uint64_t *counts = NULL;
-
+	progress_enable();
+	if (is_stats && selection_is_empty(&options.selection)) {
 		status = counts_from_trace(tree.functions, &options.source, &counts);
-		error = stats_write(tree.functions, counts, options.json, STDOUT_FILENO);
 	} else {
 		tree.store = store_create(tree.functions, TREE_STORE_BUDGET);
 		status = tree_from_trace(&tree, &options.source);
-		error = tree_write_json(&tree, STDOUT_FILENO);
-		store_destroy(tree.store);
+		selection_apply(&options.selection, &tree);
+		counts = is_stats ? tree_count_calls(&tree) : NULL;
 	}
+
+	int error = is_stats ? stats_write(tree.functions, counts, options.json, STDOUT_FILENO)
+			     : options.format->write(&tree, STDOUT_FILENO);
+
 	if (error && error != -EPIPE)
 		diag_fail("cannot write to standard output: %s", strerror(-error));
+	store_destroy(tree.store);
 	functions_destroy(tree.functions);
 	tree_deinit(&tree);
+	selection_deinit(&options.selection);
 	return (int)status;
 }
 

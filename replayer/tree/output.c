@@ -2,14 +2,32 @@
 #include "replayer/tree/output.h"
 
 #include "common/base/alloc.h"
+#include "common/base/diag.h"
+#include "common/base/progress.h"
 
 #include <errno.h>
 #include <poll.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 void output_init(struct output *out, int fd)
 {
+	struct stat status;
+
 	*out = (struct output){ .ring = xmalloc(OUTPUT_RING), .fd = fd };
+	out->to_file = fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
+	progress_clear();
+}
+
+static void report(struct output *out)
+{
+	if (out->warning && out->position > out->warn_at) {
+		diag_warn("%s", out->warning);
+		out->warning = NULL;
+	}
+	/* The reader of a pipe may be drawing on the terminal. */
+	if (out->to_file)
+		progress_show("writing", out->position);
 }
 
 /* Writes the last `size` bytes, which lie within one chunk. */
@@ -34,6 +52,7 @@ static void write_last(struct output *out, size_t size)
 int output_finish(struct output *out)
 {
 	write_last(out, out->position % OUTPUT_CHUNK);
+	progress_clear();
 	free(out->ring);
 	out->ring = NULL;
 	return out->error;
@@ -48,8 +67,10 @@ void output_across_chunks(struct output *out, const char *bytes, size_t size)
 		out->position += part;
 		bytes += part;
 		size -= part;
-		if (out->position % OUTPUT_CHUNK == 0)
+		if (out->position % OUTPUT_CHUNK == 0) {
 			write_last(out, OUTPUT_CHUNK);
+			report(out);
+		}
 	}
 }
 

@@ -12,7 +12,10 @@
 
 struct output {
 	char *ring;
-	uint64_t position; /* how many bytes there have been */
+	uint64_t position;   /* how many bytes there have been */
+	const char *warning; /* or NULL; printed once, when `warn_at` bytes have gone out */
+	uint64_t warn_at;
+	bool to_file;
 	int fd;
 	int error; /* the first failure, as a negative errno; nothing is written after it */
 };

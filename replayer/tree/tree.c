@@ -1,7 +1,13 @@
-/* A whole tree: freeing it. */
+/* A whole tree: freeing it, and what its writers share. */
 #include "replayer/tree/tree.h"
 
+#include "replayer/tree/output.h"
+
 #include <json-c/json.h>
+
+enum {
+	LARGE_BYTES = 50000000
+};
 
 static void free_strings(char **items, size_t count)
 {
@@ -10,13 +16,25 @@ static void free_strings(char **items, size_t count)
 	free(items);
 }
 
+void tree_output_init(struct output *out, int fd)
+{
+	output_init(out, fd);
+	out->warn_at = LARGE_BYTES;
+	out->warning = "the tree has passed 50 MB, which is a lot to browse; "
+		       "--max-nodes 50000 gives an overview, and --root FUNCTION one part";
+}
+
+void tree_thread_deinit(struct tree_thread *thread)
+{
+	free(thread->id);
+	free(thread->started);
+	free_strings(thread->command.items, thread->command.count);
+}
+
 void tree_deinit(struct tree *tree)
 {
-	vec_each(thread, &tree->threads) {
-		free(thread->id);
-		free(thread->started);
-		free_strings(thread->command.items, thread->command.count);
-	}
+	vec_each(thread, &tree->threads)
+		tree_thread_deinit(thread);
 	vec_each(module, &tree->modules) {
 		free(module->name);
 		free(module->path);

@@ -13,7 +13,8 @@ struct tree_thread {
 	char *id;
 	char *started; /* "exec", "thread" or "fork" */
 	VEC(char *) command;
-	node_id calls; /* a list */
+	node_id calls;	  /* a list */
+	uint64_t omitted; /* calls that an option cut off with their roots */
 };
 
 struct tree_module {
@@ -34,10 +35,20 @@ struct tree {
 	bool complete;
 };
 
+void tree_thread_deinit(struct tree_thread *thread);
 void tree_deinit(struct tree *tree);
 
-/* Writes the tree to a descriptor. Returns 0 or a negative errno. */
+struct output;
+
+/* Like output_init, with a warning once the text is too large to browse. */
+void tree_output_init(struct output *out, int fd);
+
+/* Each writes the tree to a descriptor, and returns 0 or a negative errno. */
 int tree_write_json(const struct tree *tree, int fd);
+int tree_write_jsonl(const struct tree *tree, int fd);
+int tree_write_text(const struct tree *tree, int fd);
+int tree_write_folded(const struct tree *tree, int fd);
+int tree_write_perfetto(const struct tree *tree, int fd);
 
 /* Prints how often each function was called; `counts` is indexed by function_id, up to
  * functions_limit. Returns 0 or a negative errno. */

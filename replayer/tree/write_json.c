@@ -2,6 +2,7 @@
  *
  * Most of a large tree is subtrees that came shortly before, so the writer remembers where the
  * text of each began, and copies it. */
+#include "common/base/diag.h"
 #include "replayer/tree/call_json.h"
 #include "replayer/tree/tree.h"
 
@@ -10,13 +11,16 @@
 #define RECENT_MULTIPLIER 0x9e3779b97f4a7c15U
 
 enum {
-	RECENT_BITS = 14
+	RECENT_BITS = 14,
+	FX_LEVELS = 24, /* at 100 columns */
+	JQ_LEVELS = 84, /* of jq 1.6 */
 };
 
 /* Where the text of one call lies in the output, with all that is under it. */
 struct span {
 	struct child call;
 	uint64_t start, size;
+	size_t levels; /* below the call */
 };
 
 struct function_text {
@@ -31,7 +35,22 @@ struct writer {
 	struct span *recent;		 /* by a hash of the call; a newer one takes the place */
 	struct store_walk walk;
 	VEC(struct span) open; /* the calls that the walk is inside */
+	bool warned_of_depth;
 };
+
+/* Notes a child of the innermost open call, with so many levels in all. */
+static void note_levels(struct writer *writer, size_t levels)
+{
+	if (writer->open.count)
+		vec_last(&writer->open)->levels = MAX(vec_last(&writer->open)->levels, levels);
+	if (LIKELY(writer->open.count + levels <= FX_LEVELS) || writer->warned_of_depth)
+		return;
+	writer->warned_of_depth = true;
+	diag_warn(
+		"the tree is deeper than the %d levels that fx shows in 100 columns (jq 1.6 reads "
+		"%d); try --root FUNCTION, --depth %d or --format jsonl",
+		FX_LEVELS, JQ_LEVELS, FX_LEVELS);
+}
 
 static struct span *recent_span(const struct writer *writer, struct child call)
 {
@@ -48,6 +67,7 @@ static bool copy_call(struct writer *writer, struct child call)
 	    !output_again(&writer->out, span->start, span->size))
 		return false;
 	span->start = start;
+	note_levels(writer, span->levels + 1);
 	return true;
 }
 
@@ -76,6 +96,7 @@ static void end_call(struct writer *writer, bool is_leaf)
 	output_text(&writer->out, "}");
 	span.size = writer->out.position - span.start;
 	*recent_span(writer, span.call) = span;
+	note_levels(writer, span.levels + 1);
 }
 
 /* Writes what goes between the brackets of a thread's "calls". */
@@ -128,6 +149,10 @@ static void write_thread(struct writer *writer, const struct tree_thread *thread
 	write_member(out, ",\"started\":", thread->started);
 	output_text(out, ",\"command\":");
 	write_strings(out, thread->command.items, thread->command.count);
+	if (thread->omitted) {
+		output_text(out, ",\"omitted\":");
+		output_number(out, thread->omitted);
+	}
 	output_text(out, ",\"calls\":[");
 	write_calls(writer, thread->calls);
 	output_text(out, "]}");
@@ -174,7 +199,7 @@ int tree_write_json(const struct tree *tree, int fd)
 	};
 	struct output *out = &writer.out;
 
-	output_init(out, fd);
+	tree_output_init(out, fd);
 	output_text(out, "{\"calltrace\":");
 	output_number(out, TREE_FORMAT);
 	output_text(out, ",\n\"command\":");
