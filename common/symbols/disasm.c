@@ -1,6 +1,7 @@
 /* Instructions sorted into kinds, with capstone. */
 #include "common/symbols/disasm.h"
 
+#include "common/base/alloc.h"
 #include "common/base/diag.h"
 #include "common/base/macros.h"
 
@@ -103,4 +104,33 @@ uint64_t disasm_function_end(struct disasm *disasm, struct cursor code)
 			return MIN(end, code.address);
 	}
 	return end;
+}
+
+bool disasm_list(struct disasm *disasm, struct cursor code, uint64_t last, struct listing *listing)
+{
+	struct cursor starts[LISTING_LINES];
+	size_t count = 0;
+
+	*listing = (struct listing){ 0 };
+	while (code.address <= last) {
+		starts[count++ % LISTING_LINES] = code;
+
+		enum op_kind kind = disasm_next(disasm, &code).kind;
+
+		if (kind == OP_INVALID)
+			return false;
+		if (code.address <= last && stops_flow(kind))
+			count = 0;
+	}
+	if (!count || starts[(count - 1) % LISTING_LINES].address != last)
+		return false;
+	code = starts[(count - MIN(count, LISTING_LINES)) % LISTING_LINES];
+	while (listing->count < MIN(count, LISTING_LINES)) {
+		listing->is_conditional = disasm_next(disasm, &code).kind == OP_BRANCH;
+		listing->lines[listing->count++] =
+			xasprintf("%s%s%s", disasm->insn->mnemonic,
+				  *disasm->insn->op_str ? " " : "", disasm->insn->op_str);
+	}
+	listing->end = code.address;
+	return true;
 }

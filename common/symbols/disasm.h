@@ -4,6 +4,7 @@
 #include <capstone/capstone.h>
 
 #include "common/symbols/cursor.h"
+#include "common/symbols/listing.h"
 
 enum op_kind {
 	OP_INVALID, /* not an instruction, or past the last */
@@ -42,3 +43,7 @@ struct op disasm_next(struct disasm *disasm, struct cursor *code);
 /* Where the function that starts at the cursor ends: after the first instruction that stops the
  * flow and that no conditional branch passes over, or else at the end of the code. */
 uint64_t disasm_function_end(struct disasm *disasm, struct cursor code);
+
+/* Lists the code from the cursor that ends with the instruction at `last`. False, with the listing
+ * empty, if no instruction starts there. */
+bool disasm_list(struct disasm *disasm, struct cursor code, uint64_t last, struct listing *listing);

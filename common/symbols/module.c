@@ -5,7 +5,9 @@
 #include <inttypes.h>
 
 #include "common/base/macros.h"
+#include "common/symbols/disasm.h"
 #include "common/symbols/loaded.h"
+#include "common/symbols/signature.h"
 #include "common/symbols/sources.h"
 #include "common/symbols/spelling.h"
 #include "common/symbols/variants.h"
@@ -43,6 +45,8 @@ struct module {
 	struct sources sources;
 	struct map name_at, source_at; /* from an address to a string */
 	VEC(char *) strings;	       /* owns those */
+	struct map signature_at;
+	VEC(struct signature *) signatures;
 };
 
 static char *choose_name(const struct image *image, const char *path)
@@ -82,6 +86,10 @@ void module_close(struct module *module)
 	vec_each(string, &module->strings)
 		free(*string);
 	vec_free(&module->strings);
+	vec_each(signature, &module->signatures)
+		free(*signature);
+	vec_free(&module->signatures);
+	map_deinit(&module->signature_at);
 	map_deinit(&module->name_at);
 	map_deinit(&module->source_at);
 	sources_deinit(&module->sources);
@@ -234,4 +242,46 @@ struct function_name module_function_name(struct module *module, uint64_t start)
 		src = keep(module, &module->source_at, start,
 			   sources_definition(&module->sources, start));
 	return (struct function_name){ module_name_at(module, start), *src ? src : NULL };
+}
+
+/* Compilers name a function that they have specialised or split with a suffix: `f.isra.0`. */
+static bool is_clone(struct module *module, uint64_t start)
+{
+	struct symbol own;
+
+	return symtab_best_at(&module->symtab, start, &own) && strchr(own.name, '.');
+}
+
+const struct signature *module_signature(struct module *module, uint64_t start)
+{
+	static const struct signature none;
+	const struct signature *known = map_get_pointer(&module->signature_at, start);
+	struct signature read;
+
+	if (!known) {
+		known = &none;
+		if (signature_read(&read, &module->sources, start, is_clone(module, start))) {
+			vec_push(&module->signatures, xmemdup(&read, sizeof read));
+			known = *vec_last(&module->signatures);
+		}
+		map_set_pointer(&module->signature_at, start, known);
+	}
+	return known == &none ? NULL : known;
+}
+
+char *module_line_at(struct module *module, uint64_t address)
+{
+	return sources_line(&module->sources, address);
+}
+
+void module_list_code(struct module *module, uint64_t address, struct listing *listing)
+{
+	const struct code_range range = module_code_at(module, address);
+	struct disasm disasm = { 0 };
+
+	/* Instructions can only be told apart from a known start. */
+	if (range.role == CODE_UNKNOWN ||
+	    !disasm_list(&disasm, image_at(&module->image, range.start), address, listing))
+		disasm_list(&disasm, image_at(&module->image, address), address, listing);
+	disasm_deinit(&disasm);
 }

@@ -8,8 +8,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "common/symbols/listing.h"
+
 struct loaded;
 struct module;
+struct signature;
 
 enum code_role {
 	CODE_UNKNOWN,  /* no symbol or unwind entry covers it; the range is the whole gap */
@@ -53,6 +56,15 @@ struct function_name module_function_name(struct module *module, uint64_t start)
 
 /* The name alone. It reads no DWARF, which costs about a millisecond for each source file. */
 const char *module_name_at(struct module *module, uint64_t start);
+
+/* The types of the function that starts at the address; NULL if DWARF does not give them. */
+const struct signature *module_signature(struct module *module, uint64_t start);
+
+/* "file:line" of the instruction at the address, which the caller frees; or NULL. */
+char *module_line_at(struct module *module, uint64_t address);
+
+/* Disassembles the instruction at the address, and those just before it. */
+void module_list_code(struct module *module, uint64_t address, struct listing *listing);
 
 /* The address of a symbol that the file defines, from .dynsym or else .symtab; 0 if none. */
 uint64_t module_symbol(struct module *module, const char *name);

@@ -162,27 +162,55 @@ static char *first_line_source(Dwarf_Die *unit, uint64_t address)
 	return format_source(unit, dwarf_linesrc(line, NULL, NULL), (uint64_t)number);
 }
 
-char *sources_definition(struct sources *sources, uint64_t address)
+static bool find_unit(struct sources *sources, uint64_t address, Dwarf_Die *unit)
 {
-	Dwarf_Die unit;
-	Dwarf_Die function;
-	char *source = NULL;
-
 	if (!sources->opened)
 		open_dwarf(sources);
 
 	const struct place *place = places_around(&sources->units, address, NULL);
 
-	if (!place || !dwarf_offdie(sources->dwarf, place->value, &unit))
-		return NULL;
-	if (!map_get(&sources->read_units, place->value)) {
-		map_set(&sources->read_units, place->value, 1);
-		read_unit(sources, &unit);
+	return place && dwarf_offdie(sources->dwarf, place->value, unit);
+}
+
+bool sources_function(struct sources *sources, uint64_t address, Dwarf_Die *unit,
+		      Dwarf_Die *function)
+{
+	if (!find_unit(sources, address, unit))
+		return false;
+	if (!map_get(&sources->read_units, dwarf_dieoffset(unit))) {
+		map_set(&sources->read_units, dwarf_dieoffset(unit), 1);
+		read_unit(sources, unit);
 	}
 
 	uint64_t offset = map_get(&sources->functions, address);
 
-	if (offset && dwarf_offdie(sources->dwarf, offset, &function))
-		source = declared_source(&function);
-	return source ? source : first_line_source(&unit, address);
+	return offset && dwarf_offdie(sources->dwarf, offset, function);
+}
+
+bool sources_has_types(Dwarf_Die *unit)
+{
+	Dwarf_Die child;
+
+	for (int end = dwarf_child(unit, &child); !end; end = dwarf_siblingof(&child, &child))
+		if (dwarf_tag(&child) == DW_TAG_base_type)
+			return true;
+	return false;
+}
+
+char *sources_line(struct sources *sources, uint64_t address)
+{
+	Dwarf_Die unit;
+
+	return find_unit(sources, address, &unit) ? first_line_source(&unit, address) : NULL;
+}
+
+char *sources_definition(struct sources *sources, uint64_t address)
+{
+	Dwarf_Die unit;
+	Dwarf_Die function;
+	char *source = sources_function(sources, address, &unit, &function)
+			       ? declared_source(&function)
+			       : NULL;
+
+	return source ? source : sources_line(sources, address);
 }

@@ -26,3 +26,13 @@ bool sources_present(const struct sources *sources);
 
 /* "file:line" for the function that starts at an address, which the caller frees; or NULL. */
 char *sources_definition(struct sources *sources, uint64_t address);
+
+/* Likewise for the instruction at an address. */
+char *sources_line(struct sources *sources, uint64_t address);
+
+/* Finds the function that starts at an address, and its unit. */
+bool sources_function(struct sources *sources, uint64_t address, Dwarf_Die *unit,
+		      Dwarf_Die *function);
+
+/* False for a unit that describes only lines and functions. */
+bool sources_has_types(Dwarf_Die *unit);

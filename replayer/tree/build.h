@@ -42,6 +42,7 @@ struct place {
 	uint8_t role;	      /* enum code_role */
 	uint8_t class;	      /* enum function_class */
 	bool is_start;
+	bool is_branch; /* a SITE_BRANCH, which only a watch has a use for */
 };
 
 enum frame_flag {
@@ -88,6 +89,7 @@ struct stack {
 	struct stack *host; /* until then, the stack under whose top frame it hangs */
 	struct stack *guest;
 	uint64_t goroutine;
+	struct watched_call *watched;	 /* of its topmost shown frame, if there is a watch */
 	struct event_greenlet *greenlet; /* how it looked when greenlet switched away from it */
 };
 
@@ -128,6 +130,7 @@ struct traced_image {
 struct builder {
 	struct tree *tree;
 	struct node_store *store; /* or NULL */
+	struct watch *watch;	  /* or NULL */
 	bool internals;
 	VEC(uint64_t) counts;
 

@@ -87,6 +87,8 @@ static void output_detail(struct output *out, const struct call_detail *detail, 
 		output_text(out, ",\"path\":");
 		output_json_string(out, detail->path);
 	}
+	if (detail->values)
+		output_text(out, detail->values);
 	if (detail->has_ret) {
 		output_text(out, detail->ret < 0 ? ",\"ret\":-" : ",\"ret\":");
 		output_number(out,

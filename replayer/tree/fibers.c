@@ -74,6 +74,8 @@ static void part_from_guest(struct builder *builder, struct stack *host)
 	if (!guest)
 		return;
 	host->guest = guest->host = NULL;
+	if (builder->watch)
+		builder->watch->fibers = true;
 	if (!builder->store)
 		return;
 	guest->promise = store_promise(builder->store);

@@ -27,11 +27,13 @@ struct stack *stack_inherit(const struct stack *parent)
 void frame_store(struct builder *builder, struct stack *stack, enum call_end end)
 {
 	const struct frame *frame = stack_top(stack);
-	const struct call call = { .function = frame->function,
-				   .end = (uint8_t)(frame->flags & FRAME_RAISED ? END_UNWOUND
-										: end),
-				   .tail = frame->flags & FRAME_TAIL,
-				   .inherited = frame->flags & FRAME_INHERITED };
+	const struct call call = {
+		.function = frame->function,
+		.end = (uint8_t)(frame->flags & FRAME_RAISED ? END_UNWOUND : end),
+		.tail = frame->flags & FRAME_TAIL,
+		.inherited = frame->flags & FRAME_INHERITED,
+		.detail = UNLIKELY(builder->watch) ? watch_close(builder->watch, stack, end) : NULL
+	};
 	node_id node = store_close(builder->store, &stack->children, frame->base, &call);
 
 	store_append(builder->store, &stack->children, frame[-1].base, node, 1);
@@ -46,6 +48,8 @@ void stack_close_to(struct builder *builder, struct stack *stack, size_t count, 
 void stack_add_leaf(struct builder *builder, struct stack *stack, const struct call *call)
 {
 	builder->counts.items[call->function]++;
+	if (builder->watch)
+		watch_leaf(builder->watch, stack, call);
 	if (!builder->store)
 		return;
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/base/macros.h"
-#include "replayer/tree/build.h"
+#include "replayer/tree/watch.h"
 
 enum {
 	ROOT_HEADROOM = 4096 /* a function that nothing called may pop what it was given */
@@ -60,6 +60,8 @@ static inline void frame_show(struct builder *builder, struct stack *stack, stru
 	frame->flags |= FRAME_SHOWN;
 	frame->base = (uint32_t)stack->children.count;
 	builder->counts.items[function] += !(frame->flags & FRAME_INHERITED);
+	if (UNLIKELY(builder->watch))
+		watch_open(builder->watch, stack, frame);
 }
 
 /* Makes the top frame a call of the function at a place, unless folding hides that. */

@@ -186,5 +186,6 @@ void places_resolve(struct traced_image *image, uint32_t id)
 	else
 		*place = place_at(image, site->target + unit->base);
 	place->after = site->after + unit->base;
+	place->is_branch = site->kind == SITE_BRANCH;
 	place->action = (uint8_t)action_of(image, place, site->kind);
 }

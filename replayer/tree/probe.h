@@ -13,7 +13,6 @@ enum {
 	PROBE_ENCLOSING_MAX = 4,
 	PROBE_FINISHED_MAX = 4,
 	PROBE_BRANCHES_MAX = 256,
-	PROBE_CODE_LINES = 4,
 };
 
 /* A gap between the calls of one thread, in the tree that `calltrace tree` writes by default. */
@@ -60,6 +59,7 @@ struct probe {
 /* False, with the probe empty, if the run has no such position, or fibers hide where it is. */
 bool probe_take(struct probe *probe, const char *trace, const struct probe_position *position);
 void probe_deinit(struct probe *probe);
+void probe_call_deinit(struct probe_call *call);
 
 struct probe_parting {
 	const struct probe_branch *a, *b; /* the same branch, going two ways */
@@ -79,7 +79,7 @@ struct probe_mismatch {
 	struct probe_call a, b;
 };
 
-/* Compares integer and floating-point results, and what system calls wrote, but not addresses.
+/* Compares numbers, strings and the start of what each `write` sent, but not addresses.
  * False, with the mismatch empty, if none differs before the calls themselves do. */
 bool probe_find_mismatch(struct probe_mismatch *mismatch, const char *trace_a, const char *trace_b);
 void probe_mismatch_deinit(struct probe_mismatch *mismatch);

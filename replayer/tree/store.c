@@ -238,7 +238,8 @@ static size_t stage_path(char *to, const char *path)
 static NOINLINE void stage_detail(struct node_store *store, const struct call_detail *detail)
 {
 	struct detail_record *staged = store->staged;
-	size_t length = detail->path ? stage_path(staged->path, detail->path) : 0;
+	const char *text = detail->path ? detail->path : detail->values;
+	size_t length = text ? stage_path(staged->path, text) : 0;
 	size_t padded = ALIGN_UP(length + 1, WORD_BYTES);
 
 	*staged = (struct detail_record){
@@ -249,6 +250,7 @@ static NOINLINE void stage_detail(struct node_store *store, const struct call_de
 		.has_ret = detail->has_ret,
 		.has_data = detail->has_data,
 		.has_path = detail->path != NULL,
+		.has_values = !detail->path && detail->values,
 	};
 	memset(staged->path + length, 0, padded - length);
 }
@@ -259,8 +261,8 @@ node_id store_close(struct node_store *store, struct child_stack *stack, size_t 
 	const struct call_detail *detail = call->detail;
 	unsigned marks = call->end | call->tail * MARK_TAIL | call->inherited * MARK_INHERITED;
 
-	if (UNLIKELY(detail) &&
-	    (detail->path || detail->has_ret || detail->has_data || detail->omitted)) {
+	if (UNLIKELY(detail) && (detail->path || detail->has_ret || detail->has_data ||
+				 detail->omitted || detail->values)) {
 		stage_detail(store, detail);
 		marks |= MARK_DETAIL;
 	} else if (stack->count == base) {

@@ -15,6 +15,7 @@ typedef uint64_t node_id;
 
 enum {
 	STORE_PATH_MAX = 16384, /* a longer path is cut to this many bytes */
+	STORE_VALUES_MAX = 4096,
 	STORE_ERRNO_MAX = 4095,
 };
 
@@ -31,6 +32,7 @@ struct call_detail {
 	int64_t ret; /* of a system call; from -4095 to -1 it gives "error" too */
 	uint64_t data;
 	uint64_t omitted;
+	const char *values; /* "args" and "ret" as JSON keys, each after a comma; or NULL */
 };
 
 struct call {

@@ -60,7 +60,8 @@ struct detail_record {
 	int64_t ret;
 	uint64_t data, omitted;
 	uint32_t size; /* with the path, its NUL, and zeros up to a whole word */
-	bool has_ret, has_data, has_path, unused;
+	bool has_ret, has_data, has_path;
+	bool has_values; /* they take the place of the path, which only system calls have */
 	char path[];
 };
 

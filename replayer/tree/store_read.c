@@ -41,6 +41,7 @@ static const struct call_detail *copy_detail(struct node_store *store,
 {
 	store->detail = (struct call_detail){
 		.path = detail->has_path ? store->path : NULL,
+		.values = detail->has_values ? store->path : NULL,
 		.has_ret = detail->has_ret,
 		.has_data = detail->has_data,
 		.ret = detail->ret,
