@@ -91,6 +91,8 @@ class Selection(Recorded):
                          "left(a),down(down(down))")
         self.assertEqual(support.outline(self.tree("--root", "small", "--only", "b")),
                          "small(b,b,b)")
+        self.assertEqual(support.outline(self.tree("--root", "prog:left", "--root", "libc*:pair")),
+                         "left(a)")
 
     def test_depth_counts_what_it_cuts(self) -> None:
         self.prepare()

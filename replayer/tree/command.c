@@ -13,7 +13,7 @@
 
 #define SELECT_HELP                                                                                \
 	"SELECT is any of these; the first three may be repeated:\n"                               \
-	"  --root GLOB    keep the calls of these functions, each as a root\n"                     \
+	"  --root GLOB    keep the calls of NAME or MODULE:NAME, each as a root\n"                 \
 	"  --only GLOB    keep calls by function, module, source file or kind:KIND\n"              \
 	"  --hide GLOB    drop calls in the same way; their children move up\n"                    \
 	"  --depth N      keep N levels\n"                                                         \

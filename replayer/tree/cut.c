@@ -7,7 +7,8 @@
 
 enum {
 	MEMO_BITS = 16,
-	NODES_PER_SAMPLE = 4, /* for each child that is shown, where not all can be */
+	SHORT_LIST = 12,
+	NODES_PER_CHILD = 3,
 };
 
 struct memo {
@@ -40,21 +41,30 @@ static struct memo *memo_of(const struct cutter *cutter, node_id node, uint64_t 
 	return &cutter->memos[((node + room) * MEMO_MULTIPLIER) >> (64 - MEMO_BITS)];
 }
 
+/* A long list leaves room for the `below` nodes under its members, or it would hide them all. */
+static uint64_t children_to_show(uint64_t room, uint64_t below)
+{
+	uint64_t fair = MAX(room / NODES_PER_CHILD, MIN(room, SHORT_LIST));
+
+	return below < room - fair ? room - below : fair;
+}
+
 /* Chooses the children to show, and how many nodes each may have. */
 static void add_claims(struct cutter *cutter, node_id parent, uint64_t room)
 {
 	size_t first = cutter->claims.count;
 	struct shortlist list = { 0 };
+	uint64_t below = 0;
 	struct child child;
 
 	store_walk_enter(&cutter->walk, parent);
-	while (store_walk_next(cutter->store, &cutter->walk, &child))
-		shortlist_count(&list, extent_of_call(cutter->extents, child.node).nodes);
+	while (store_walk_next(cutter->store, &cutter->walk, &child)) {
+		uint64_t nodes = extent_of_call(cutter->extents, child.node).nodes;
 
-	bool only_leaves = list.counts[0] == list.total;
-
-	shortlist_limit(&list,
-			list.total <= room || only_leaves ? room : MAX(room / NODES_PER_SAMPLE, 1));
+		shortlist_count(&list, nodes);
+		below = count_add(below, nodes - 1);
+	}
+	shortlist_limit(&list, children_to_show(room, below));
 	store_walk_enter(&cutter->walk, parent);
 	for (uint64_t place = 0; store_walk_next(cutter->store, &cutter->walk, &child); place++) {
 		uint64_t nodes = extent_of_call(cutter->extents, child.node).nodes;

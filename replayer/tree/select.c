@@ -34,9 +34,22 @@ static bool matches(const char *glob, const char *text)
 	return text && (strcmp(glob, text) == 0 || fnmatch(glob, text, 0) == 0);
 }
 
+/* MODULE:NAME tells namesakes apart. Two colons belong to a name. */
+static bool matches_in_module(const char *glob, const struct function *function)
+{
+	const char *colon = strchr(glob, ':');
+
+	if (!colon || colon[1] == ':' || !matches(colon + 1, function->name))
+		return false;
+
+	AUTO_FREE char *module = xasprintf("%.*s", (int)(colon - glob), glob);
+
+	return matches(module, function->in);
+}
+
 static bool matches_name(const char *glob, const struct function *function)
 {
-	return matches(glob, function->name) ||
+	return matches(glob, function->name) || matches_in_module(glob, function) ||
 	       strcmp(glob, shorten_name(function->name).text) == 0;
 }
 

@@ -58,7 +58,6 @@ static unsigned size_class(uint64_t size)
 void shortlist_count(struct shortlist *list, uint64_t size)
 {
 	list->counts[size_class(size)]++;
-	list->total++;
 }
 
 void shortlist_limit(struct shortlist *list, uint64_t most)

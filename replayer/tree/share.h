@@ -23,7 +23,6 @@ enum {
  * like size it takes the first and the last. All zeros is a new one. */
 struct shortlist {
 	uint64_t counts[SIZE_CLASSES];
-	uint64_t total;
 	unsigned border;      /* larger classes are taken whole, and smaller ones not at all */
 	uint64_t quota, seen; /* of that class */
 };
