@@ -26,7 +26,7 @@ include mk/test.mk
 include mk/lint.mk
 
 demo:
-	@scripts/install-packages.sh build
+	@scripts/install-packages.sh build demo
 	@$(MAKE) $(PARALLEL) all
 	@examples/demo.sh
 

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Records a program on two orders that look alike, and shows where the runs part.
+# Records a program before and after a library is rebuilt, and shows why it now aborts.
 # It works in build/demo, or in the folder given.
 set -euo pipefail
 
@@ -16,34 +16,31 @@ calltrace() {
 	"$program" "$@"
 }
 
-# Prints a command line, then runs it.
+# Prints a command line, runs it, and checks its status, which is 0 unless another is given.
 show() {
+	local status=0
+
 	echo "\$ $1"
-	eval "$1"
+	eval "$1" 2>&1 || status=$?
+	if ((status != ${2:-0})); then
+		echo "demo: that exited $status, not ${2:-0}" >&2
+		exit 1
+	fi
 }
 
 mkdir -p "$folder"
 cd "$folder"
-cp "$root/examples/checkout/checkout.c" .
-show "gcc -g checkout.c -o checkout"
+cp "$root"/examples/unwinder/{middle.c,throws.cc} .
+show "gcc -shared -fPIC middle.c -o libmiddle.so"
+show "g++ -g throws.cc -o throws -L. -lmiddle -Wl,-rpath,."
+show "calltrace record -o good.dir ./throws"
 
 echo
-show "printf 'item=1250\nitem=3750\ncoupon=SPRING\n' > order.txt"
-show "calltrace record -o good.dir ./checkout order.txt"
-show "calltrace tree good.dir > good.json"
+show "gcc -shared -fPIC middle.c -o libmiddle.so -fno-asynchronous-unwind-tables"
+show "calltrace record -o bad.dir ./throws" 134
 
 echo
-show "printf 'item=1250\nitem=3750\ncoupon=SPRING \n' > order.txt"
-show "calltrace record -o bad.dir ./checkout order.txt"
-show "calltrace tree bad.dir > bad.json"
+show "calltrace diff good.dir bad.dir" 1
 
 echo
-status=0
-show "calltrace diff good.json bad.json" || status=$?
-if ((status != 1)); then
-	echo "demo: diff exited $status, but these runs differ" >&2
-	exit 1
-fi
-
-echo
-echo "The traces and trees are in $folder."
+echo "The traces are in $folder."

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Installs the Debian packages that are missing for each named purpose: build, test or lint.
+# Installs the Debian packages that are missing for each named purpose: build, test, demo or lint.
 set -euo pipefail
 
 declare -A needs=(
@@ -7,6 +7,7 @@ declare -A needs=(
 		libdw-dev libzstd-dev libxxhash-dev libiberty-dev libbz2-dev liblzma-dev zlib1g-dev"
 	[test]="libcmocka-dev libzydis-dev clang g++ valgrind lld sqlite3 lua5.4 python3 python3-dev
 		musl-tools golang-go pypy3 python3-numpy python3-greenlet"
+	[demo]="g++"
 	[lint]="clang-format clang-tidy flake8 shellcheck"
 )
 

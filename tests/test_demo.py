@@ -1,17 +1,45 @@
-"""The demo finds the call and the input file where its two runs part."""
+"""The examples show the causes that their pages say they do."""
+import sys
+
 import support
 
+EXAMPLES = support.ROOT / "examples"
 
-class Demo(support.TestCase):
-    def test_names_the_cause(self):
-        shown = self.command(support.ROOT / "examples/demo.sh", self.folder,
+
+class Examples(support.TestCase):
+    def report(self):
+        text = self.calltrace("diff", "good.dir", "bad.dir", status=1).stdout.decode()
+        self.assertLessEqual(len(text.splitlines()), 60)
+        return text
+
+    def assert_blames_the_library(self, report):
+        self.assertRegex(report, r"B:  _Unwind_Find_FDE\((\w+=)?c_middle\+.*\) = (0|NULL)\n")
+        self.assertIn("libmiddle.so  (the module changed)", report)
+
+    def test_demo(self):
+        self.need("g++")
+        shown = self.command(EXAMPLES / "demo.sh", self.folder,
                              env={"CALLTRACE": str(support.CALLTRACE)}).stdout.decode()
         runs, _, report = shown.partition("$ calltrace diff")
-        self.assertRegex(runs, r"(?s)total: 40\.00\n.*total: 50\.00\n")
-        for text in "price_order", "discounted_price", "full_price", "order.txt":
-            self.assertIn(text, report)
+        self.assertRegex(runs, r"(?s)caught: negative amount\n.*terminate called")
+        self.assert_blames_the_library(report)
 
-        found = self.calltrace_json("diff", "--json", "good.json", "bad.json", status=1)
-        self.assertEqual([(each["path"][-1], each["a"]["fn"], each["b"]["fn"])
-                          for each in found["differences"]],
-                         [("price_order", "discounted_price", "full_price")])
+    def test_rust_panic(self):
+        self.need("rustc")
+        library = EXAMPLES / "unwinder/middle.c", "-shared", "-fPIC"
+        self.compile(*library, output="libmiddle.so")
+        self.command("rustc", EXAMPLES / "unwinder/panics.rs", "-L.", "-Clink-arg=-Wl,-rpath,.")
+        env = {"RUST_BACKTRACE": "0"}
+        self.record("./panics", trace="good.dir", env=env)
+        self.compile(*library, "-fno-asynchronous-unwind-tables", output="libmiddle.so")
+        failed = self.record("./panics", trace="bad.dir", env=env, status=134)
+        self.assertIn(b"failed to initiate panic, error 5", failed.stderr)
+        self.assert_blames_the_library(self.report())
+
+    def test_python_settings(self):
+        for trace, decimal in ("good.dir", "."), ("bad.dir", ","):
+            self.write("settings.json", f'{{"decimal": "{decimal}"}}')
+            self.record(sys.executable, "-I", EXAMPLES / "settings/total.py", trace=trace,
+                        flags=["--seed", "1"])
+        self.assertRegex(self.report(),
+                         r"(?s)A:  parse_with_point.*B:  parse_with_comma.*settings\.json  \(other")

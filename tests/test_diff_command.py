@@ -73,7 +73,7 @@ class Reading(diff_support.TestCase):
         self.write("trace.dir/manifest.json", "")
         for words, message in [(["a.json"], "two trees"), (["-", "-"], "only one"),
                                (["a.json", "gone.json"], "gone.json: No such file"),
-                               (["trace.dir", "a.json"], "calltrace tree trace.dir"),
+                               (["trace.dir", "a.json"], "trace.dir: manifest.json is damaged"),
                                (["--limit", "x", "a.json", "a.json"], "--limit takes"),
                                (["a.json", "a.json", "--ignore"], "--ignore needs"),
                                (["--what", "a.json", "a.json"], "--what")]:

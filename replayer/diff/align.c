@@ -16,6 +16,7 @@ struct level {
 	struct runs runs[SIDES];
 	struct gap anchor;	  /* the indexes of the runs at which they agree again */
 	struct child last[SIDES]; /* the latest pair, with the repeats that it began with */
+	struct step last_at;
 	uint64_t times, path_hash;
 	uint64_t found_before; /* differences, when it was entered */
 	uint64_t end_position;
@@ -31,11 +32,12 @@ struct aligner {
 	struct view *views;
 	difference_fn *visit;
 	void *context;
-	const char *thread;
+	const struct thread_pair *pair;
 	struct store_walk walks[SIDES];
 	struct lookahead lookahead;
 	VEC(struct level) levels;
 	VEC(node_id) path;
+	VEC(struct step) steps;
 	struct block blocks[SIDES];
 	uint64_t found, position;
 	bool stopped;
@@ -54,6 +56,11 @@ static void report(struct aligner *aligner, struct difference difference)
 	for (enum side side = 0; side < SIDES; side++) {
 		node_id node = difference.calls[side].node;
 
+		difference.threads[side] = aligner->pair->threads[side];
+		difference.at.index[side] =
+			difference.change == CHANGE_RESULT
+				? level->last_at.index[side]
+				: level->runs[side].passed - aligner->blocks[side].calls;
 		if (node) {
 			struct call call = call_of(aligner, side, node);
 
@@ -61,7 +68,8 @@ static void report(struct aligner *aligner, struct difference difference)
 			words[2 + SIDES + side] = view_summary(&aligner->views[side], node)->label;
 		}
 	}
-	difference.thread = aligner->thread;
+	difference.thread = difference.threads[difference.threads[SIDE_A] ? SIDE_A : SIDE_B]->id;
+	difference.steps = aligner->steps.items;
 	difference.path = aligner->path.items;
 	difference.depth = aligner->path.count;
 	difference.times = level->times;
@@ -186,6 +194,7 @@ static void enter_pair(struct aligner *aligner, uint64_t count, uint64_t end_pos
 	}
 	aligner->position = count_add(aligner->position, 1);
 	vec_push(&aligner->path, outer->last[SIDE_A].node);
+	vec_push(&aligner->steps, outer->last_at);
 	vec_push(&aligner->levels, level);
 }
 
@@ -201,6 +210,8 @@ static void pair_heads(struct aligner *aligner)
 		report_blocks(aligner);
 	level->last[SIDE_A] = (struct child){ a.node, a.repeat };
 	level->last[SIDE_B] = (struct child){ b.node, b.repeat };
+	level->last_at =
+		(struct step){ { level->runs[SIDE_A].passed, level->runs[SIDE_B].passed } };
 	runs_take(&level->runs[SIDE_A], count);
 	runs_take(&level->runs[SIDE_B], count);
 	if (a.key == b.key)
@@ -236,6 +247,7 @@ static void leave_level(struct aligner *aligner)
 	if (--aligner->levels.count == 0)
 		return;
 	aligner->path.count--;
+	aligner->steps.count--;
 	/* A crash or an exception changes how every call around it ends; the innermost tells. */
 	if (aligner->found == level->found_before && ends_differ(aligner))
 		report_last_pair(aligner, CHANGE_RESULT);
@@ -294,15 +306,14 @@ static void align_thread(struct aligner *aligner, const struct thread_pair *pair
 {
 	struct level root = { .times = 1 };
 
-	for (enum side side = SIDES; side-- > 0;) {
+	aligner->pair = pair;
+	for (enum side side = 0; side < SIDES; side++) {
 		struct view *view = &aligner->views[side];
 		const struct tree_thread *thread = pair->threads[side];
 		struct summary summary = { .role = ROLE_PROGRAM };
 
-		if (thread) {
+		if (thread)
 			summary = view->threads.items[thread - view->tree->threads.items];
-			aligner->thread = thread->id;
-		}
 		root.is_cut[side] = !view->tree->complete;
 		runs_open(&root.runs[side], view, &aligner->walks[side], thread ? thread->calls : 0,
 			  &summary);
@@ -344,5 +355,6 @@ void align_views(struct view views[SIDES], difference_fn *visit, void *context)
 	vec_free(&aligner.walks[SIDE_B]);
 	vec_free(&aligner.levels);
 	vec_free(&aligner.path);
+	vec_free(&aligner.steps);
 	lookahead_deinit(&aligner.lookahead);
 }

@@ -11,11 +11,19 @@ enum change {
 	CHANGE_RESULT,
 };
 
+/* A place in a pair of lists: how many shown calls come before it in each. */
+struct step {
+	uint64_t index[SIDES];
+};
+
 struct difference {
 	enum change change;
 	const char *thread;
-	const node_id *path; /* the enclosing calls in A, outermost first */
+	const node_id *path;	  /* the enclosing calls in A, outermost first */
+	const struct step *steps; /* where each of those is in its list */
 	size_t depth;
+	struct step at;
+	const struct tree_thread *threads[SIDES]; /* NULL where a tree lacks it */
 	/* The first call on each side, whose node is 0 if there is none. A result with neither is
 	 * the program's exit. */
 	struct child calls[SIDES];

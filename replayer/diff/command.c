@@ -3,6 +3,7 @@
 #include "common/base/diag.h"
 #include "replayer/diff/read_tree.h"
 #include "replayer/diff/report.h"
+#include "replayer/tree/from_trace.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -30,8 +31,9 @@ enum {
 static const char help[] =
 	"Usage: calltrace diff [--json] [--all] [--ignore GLOB] [--limit N] A B\n"
 	"\n"
-	"Compares two tree files, and shows where their calls differ. One may be -, for\n"
-	"standard input.\n"
+	"Compares two runs, and shows where their calls differ. Each is a trace, a tree file,\n"
+	"or - for a tree on standard input. Two traces also give the branch where the runs\n"
+	"parted, and the arguments and results around it.\n"
 	"\n"
 	"Options:\n"
 	"  --json         print one JSON object, with every difference\n"
@@ -45,9 +47,9 @@ static const char help[] =
 	"Exit status: 0 same, 1 different, 2 trouble, or no difference but a tree is partial.\n"
 	"\n"
 	"Example:\n"
-	"  calltrace record -o good.dir ./prog good.txt; calltrace tree good.dir > good.json\n"
-	"  calltrace record -o bad.dir ./prog bad.txt; calltrace tree bad.dir > bad.json\n"
-	"  calltrace diff good.json bad.json\n";
+	"  calltrace record -o good.dir ./prog good.txt\n"
+	"  calltrace record -o bad.dir ./prog bad.txt\n"
+	"  calltrace diff good.dir bad.dir\n";
 
 struct diff_options {
 	const char *files[SIDES];
@@ -107,7 +109,7 @@ static void parse_options(struct diff_options *options, int argc, char **argv)
 	if (options->help)
 		return;
 	if (argc - optind != SIDES)
-		diag_fail("diff: takes two trees, but got %d; see calltrace diff --help",
+		diag_fail("diff: takes two trees or traces, but got %d; see calltrace diff --help",
 			  argc - optind);
 	options->files[SIDE_A] = argv[optind];
 	options->files[SIDE_B] = argv[optind + 1];
@@ -115,40 +117,37 @@ static void parse_options(struct diff_options *options, int argc, char **argv)
 		diag_fail("diff: only one tree can come from standard input");
 }
 
+/* The descriptor of a tree file, or -1 for a trace. */
 static int open_tree(const char *file, const char *name)
 {
 	int fd = is_standard_input(file) ? dup(STDIN_FILENO) : open(file, O_RDONLY | O_CLOEXEC);
 	struct stat status;
+	struct manifest manifest = { 0 };
 
 	if (fd < 0 || fstat(fd, &status) != 0)
 		diag_fail("%s: %s", name, strerror(errno));
-	if (S_ISDIR(status.st_mode))
-		diag_fail("%s is a folder, not a tree file; make a tree from a trace with: "
-			  "calltrace tree %s > tree.json",
-			  name, name);
-	return fd;
+	if (!S_ISDIR(status.st_mode))
+		return fd;
+	close(fd);
+	close(manifest_open_trace(file, &manifest));
+	manifest_deinit(&manifest);
+	return -1;
 }
 
-/* Both are opened first, so that a mistyped name does not wait for a large file. */
-static void read_trees(struct tree trees[SIDES], const char *const files[SIDES],
-		       const char *names[SIDES])
+static void read_tree(struct tree *tree, int fd, const char *name)
 {
-	int fds[SIDES];
-
-	for (enum side side = 0; side < SIDES; side++) {
-		names[side] = is_standard_input(files[side]) ? "standard input" : files[side];
-		fds[side] = open_tree(files[side], names[side]);
+	*tree = (struct tree){ .functions = functions_create() };
+	tree->store = store_create(tree->functions, STORE_BUDGET);
+	if (fd < 0) {
+		tree_from_trace(tree, &(struct tree_source){ .trace = name });
+		return;
 	}
-	for (enum side side = 0; side < SIDES; side++) {
-		trees[side] = (struct tree){ .functions = functions_create() };
-		trees[side].store = store_create(trees[side].functions, STORE_BUDGET);
 
-		AUTO_FREE char *error = tree_read_json(&trees[side], fds[side]);
+	AUTO_FREE char *error = tree_read_json(tree, fd);
 
-		if (error)
-			diag_fail("%s: %s", names[side], error);
-		close(fds[side]);
-	}
+	if (error)
+		diag_fail("%s: %s", name, error);
+	close(fd);
 }
 
 static bool wants_colour(void)
@@ -164,10 +163,21 @@ static int compare_files(const struct diff_options *options, struct output *out)
 {
 	struct tree trees[SIDES];
 	const char *names[SIDES];
+	int fds[SIDES];
 	struct comparison comparison;
 
-	read_trees(trees, options->files, names);
+	/* Both are opened first, so that a mistyped name does not wait for a large file. */
+	for (enum side side = 0; side < SIDES; side++) {
+		const char *file = options->files[side];
+
+		names[side] = is_standard_input(file) ? "standard input" : file;
+		fds[side] = open_tree(file, names[side]);
+	}
+	for (enum side side = 0; side < SIDES; side++)
+		read_tree(&trees[side], fds[side], names[side]);
 	comparison_init(&comparison, trees, names, &options->noise);
+	for (enum side side = 0; side < SIDES; side++)
+		comparison.views[side].is_trace = fds[side] < 0;
 	vec_each(warning, &comparison.warnings)
 		diag_warn("warning: %s", *warning);
 

@@ -10,8 +10,7 @@
 #include <string.h>
 
 enum {
-	OUTER_CALLS = 6, /* of a long path, those that are printed at each end */
-	INNER_CALLS = DESCRIPTION_LINES - SIDES - 1 - OUTER_CALLS,
+	OUTER_SHARE = 3, /* the outer end of a long path gets one line in this many */
 	BRIEF_CALLS = 3,
 	FULL_NAME_MAX = 120,
 };
@@ -34,6 +33,27 @@ char *draft_finish(struct draft *draft)
 	if (fclose(draft->file) != 0)
 		diag_fail("out of memory");
 	return draft->text;
+}
+
+size_t draft_lines(const struct draft *draft)
+{
+	size_t lines = 0;
+
+	fflush(draft->file);
+	for (size_t i = 0; i < draft->size; i++)
+		lines += draft->text[i] == '\n';
+	return lines;
+}
+
+void describe_side_start(FILE *out, enum side side, bool colour)
+{
+	fprintf(out, "%s%s %s:  ", colour ? sides[side].colour : "", sides[side].sign,
+		sides[side].name);
+}
+
+void describe_side_end(FILE *out, bool colour)
+{
+	fprintf(out, "%s\n", colour ? plain_colour : "");
 }
 
 void describe_exit(FILE *out, struct program_exit exit)
@@ -115,15 +135,15 @@ static void print_side(FILE *out, const struct view *view, const struct differen
 }
 
 void describe_in_full(FILE *out, const struct view views[SIDES],
-		      const struct difference *difference, bool colour)
+		      const struct difference *difference, size_t path_lines, bool colour)
 {
 	size_t depth = difference->depth;
+	size_t outer = (path_lines - 1) / OUTER_SHARE, inner = path_lines - 1 - outer;
 
 	for (size_t i = 0; i < depth; i++) {
-		if (i == OUTER_CALLS && depth > OUTER_CALLS + 1 + INNER_CALLS) {
-			fprintf(out, "    … %zu calls deeper …\n",
-				depth - OUTER_CALLS - INNER_CALLS);
-			i = depth - INNER_CALLS;
+		if (i == outer && depth > path_lines) {
+			fprintf(out, "    … %zu calls deeper …\n", depth - outer - inner);
+			i = depth - inner;
 		}
 
 		const struct function *function =
@@ -135,10 +155,9 @@ void describe_in_full(FILE *out, const struct view views[SIDES],
 		fputc('\n', out);
 	}
 	for (enum side side = 0; side < SIDES; side++) {
-		fprintf(out, "%s%s %s:  ", colour ? sides[side].colour : "", sides[side].sign,
-			sides[side].name);
+		describe_side_start(out, side, colour);
 		print_side(out, &views[side], difference, side, true);
-		fprintf(out, "%s\n", colour ? plain_colour : "");
+		describe_side_end(out, colour);
 	}
 }
 

@@ -5,10 +5,6 @@
 
 #include <stdio.h>
 
-enum {
-	DESCRIPTION_LINES = 23 /* the most that describe_in_full prints */
-};
-
 /* Text that is printed into memory. */
 struct draft {
 	FILE *file;
@@ -22,9 +18,16 @@ void draft_init(struct draft *draft);
 /* The text, which the caller frees. */
 char *draft_finish(struct draft *draft);
 
-/* Prints the call path, a call a line with its middle elided, then what each tree has there. */
+size_t draft_lines(const struct draft *draft);
+
+/* The two ends of a line that is about one run: "- A:  " and the newline. */
+void describe_side_start(FILE *out, enum side side, bool colour);
+void describe_side_end(FILE *out, bool colour);
+
+/* Prints the call path, a call a line with its middle elided to fit `path_lines`, then what each
+ * tree has there. */
 void describe_in_full(FILE *out, const struct view views[SIDES],
-		      const struct difference *difference, bool colour);
+		      const struct difference *difference, size_t path_lines, bool colour);
 
 /* Prints it on one line, with no newline. */
 void describe_briefly(FILE *out, const struct view views[SIDES],

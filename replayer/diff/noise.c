@@ -20,11 +20,11 @@ static const struct {
 	{ ANYONE, ROLE_IGNORED, NOISE_IGNORED },
 	/* The loader and its helpers. The constructors that it runs are the program's. */
 	{ ANYONE, ROLE_LOADER, NOISE_LOADER },
-	{ ROLE_LOADER, ROLE_LIBC | ROLE_SYSCALL | ROLE_MEMORY, NOISE_LOADER },
+	{ ROLE_LOADER, ROLE_LIBC | ROLE_SYSCALL | ROLE_MAPPING, NOISE_LOADER },
 	/* The inside of a C library function, but not its callbacks or its system calls. */
 	{ ROLE_LIBC, ROLE_LIBC, NOISE_LIBC },
 	/* When these come depends on addresses, and on the size of the environment. */
-	{ ANYONE, ROLE_MEMORY, NOISE_MEMORY },
+	{ ANYONE, ROLE_MAPPING, NOISE_MEMORY },
 };
 
 static const struct {
@@ -78,7 +78,7 @@ enum role noise_role(const struct noise_options *options, const struct function 
 	if (options->all)
 		return ROLE_PROGRAM;
 	if (function->kind == KIND_SYSCALL)
-		return manages_memory(function->name) ? ROLE_MEMORY : ROLE_SYSCALL;
+		return manages_memory(function->name) ? ROLE_MAPPING : ROLE_SYSCALL;
 	if (function->kind == KIND_NATIVE && function->in)
 		for (size_t i = 0; i < COUNT_OF(modules); i++)
 			if (fnmatch(modules[i].glob, function->in, 0) == 0)

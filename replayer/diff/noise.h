@@ -12,7 +12,7 @@ enum role {
 	ROLE_LOADER = 1 << 1,
 	ROLE_LIBC = 1 << 2,
 	ROLE_SYSCALL = 1 << 3,
-	ROLE_MEMORY = 1 << 4,  /* a system call that only manages memory */
+	ROLE_MAPPING = 1 << 4, /* a system call that only manages memory */
 	ROLE_IGNORED = 1 << 5, /* named by --ignore */
 };
 

@@ -1,5 +1,5 @@
 /* A diff's report as JSON, one difference a line, written as they are found. */
-#include "replayer/diff/align.h"
+#include "replayer/diff/closeup.h"
 #include "replayer/diff/report.h"
 #include "replayer/tree/call_json.h"
 
@@ -10,6 +10,7 @@ struct json_report {
 	struct output *out;
 	uint64_t limit, count;
 	bool truncated;
+	struct closeup closeup;
 };
 
 static const char *const change_names[] = {
@@ -57,6 +58,8 @@ static bool write_difference(void *context, const struct difference *difference)
 	report->truncated = report->limit && report->count == report->limit;
 	if (report->truncated)
 		return false;
+	if (!report->count)
+		closeup_take(&report->closeup, report->comparison->views, difference);
 	output_text(out, report->count++ ? ",\n" : "{\"same\":false,\n\"differences\":[\n");
 	output_text(out, "{\"thread\":");
 	output_json_string(out, difference->thread);
@@ -135,11 +138,14 @@ bool report_json(struct comparison *comparison, uint64_t limit, struct output *o
 
 	align_views(comparison->views, write_difference, &report);
 	if (!report.count) {
+		closeup_take(&report.closeup, comparison->views, NULL);
 		output_text(out, "{\"same\":");
 		output_text(out, comparison_is_partial(comparison) ? "false" : "true");
 		output_text(out, ",\n\"differences\":[");
 	}
 	output_text(out, report.truncated ? "],\n\"truncated\":true" : "]");
+	closeup_write_json(out, &report.closeup);
+	closeup_deinit(&report.closeup);
 	write_inputs(out, &comparison->inputs);
 	write_hidden(out, comparison);
 	if (align_exits_differ(comparison->views))

@@ -1,5 +1,6 @@
 /* A diff's report for people: the first difference in full, what may explain it, then the rest. */
 #include "common/base/text.h"
+#include "replayer/diff/closeup.h"
 #include "replayer/diff/describe.h"
 #include "replayer/diff/report.h"
 
@@ -7,6 +8,8 @@
 
 enum {
 	SCREEN_LINES = 60,
+	PATH_LINES = 21,
+	PATH_LINES_WITH_VALUES = 12,
 	INPUT_LINES = 6,	  /* before the first difference; half as many after it */
 	COMMAND_MAX = 100,	  /* bytes of a command that are worth printing */
 	DIFFERENCES_MAX = 100000, /* counted, unless more are to be listed */
@@ -29,6 +32,7 @@ struct text_report {
 	bool truncated;
 	const char *first_thread;
 	uint64_t first_position;
+	struct closeup closeup;
 };
 
 static const char *plural(uint64_t count)
@@ -44,7 +48,12 @@ static void add_group(struct text_report *report, const struct difference *diffe
 	if (report->groups.count) {
 		describe_briefly(draft.file, report->comparison->views, difference);
 	} else {
-		describe_in_full(draft.file, report->comparison->views, difference, report->colour);
+		closeup_take(&report->closeup, report->comparison->views, difference);
+		describe_in_full(draft.file, report->comparison->views, difference,
+				 report->closeup.has_probes || report->closeup.has_mismatch
+					 ? PATH_LINES_WITH_VALUES
+					 : PATH_LINES,
+				 report->colour);
 		report->first_thread = difference->thread;
 		report->first_position = difference->position;
 	}
@@ -143,14 +152,17 @@ static void print_hidden(FILE *out, const struct comparison *comparison)
 		      out);
 }
 
-static void print_agreement(FILE *out, const struct comparison *comparison)
+static void print_agreement(FILE *out, struct text_report *report)
 {
+	struct comparison *comparison = report->comparison;
 	uint64_t calls = comparison->views[SIDE_A].total.shown;
 
 	if (comparison->warnings.count)
 		fputs("\nNo difference in what could be compared; see the warnings.\n", out);
 	else
 		fprintf(out, "\nNo difference in %" PRIu64 " call%s.\n", calls, plural(calls));
+	closeup_take(&report->closeup, comparison->views, NULL);
+	closeup_print(out, &report->closeup, SCREEN_LINES, report->colour);
 	print_inputs(out, &comparison->inputs, "Inputs that differed, with no effect on the calls",
 		     INPUT_LINES, 0, UINT64_MAX);
 	print_hidden(out, comparison);
@@ -192,19 +204,10 @@ static void print_next(FILE *out, const struct text_report *report, size_t group
 			report->truncated ? "more than " : "", rest);
 }
 
-static size_t count_lines(const struct draft *draft)
-{
-	size_t lines = 0;
-
-	fflush(draft->file);
-	for (size_t i = 0; i < draft->size; i++)
-		lines += draft->text[i] == '\n';
-	return lines;
-}
-
 static void print_differences(struct draft *draft, const struct text_report *report)
 {
 	const size_t frame_of_next = 3;
+	const struct view *views = report->comparison->views;
 	struct draft ending;
 
 	print_first(draft->file, report);
@@ -212,10 +215,16 @@ static void print_differences(struct draft *draft, const struct text_report *rep
 	print_inputs(ending.file, &report->comparison->inputs, "Inputs that differed later",
 		     INPUT_LINES / 2, MAX(report->first_position, 1), UINT64_MAX);
 	print_hidden(ending.file, report->comparison);
-	fputs("Tree files hold only calls; the traces give more, such as branches and values.\n",
-	      ending.file);
+	if (!views[SIDE_A].is_trace || !views[SIDE_B].is_trace)
+		fputs("Tree files hold only calls; the traces give more, such as branches and "
+		      "values.\n",
+		      ending.file);
 
-	size_t room = SCREEN_LINES - count_lines(draft) - count_lines(&ending) - frame_of_next;
+	size_t end = SCREEN_LINES - draft_lines(&ending) - frame_of_next;
+
+	closeup_print(draft->file, &report->closeup, end - draft_lines(draft), report->colour);
+
+	size_t room = end - MIN(end, draft_lines(draft));
 	AUTO_FREE char *ending_text = draft_finish(&ending);
 
 	print_next(draft->file, report, report->limit ? report->groups.count : room);
@@ -234,13 +243,14 @@ bool report_text(struct comparison *comparison, uint64_t limit, bool colour, str
 	if (report.groups.items)
 		print_differences(&draft, &report);
 	else
-		print_agreement(draft.file, comparison);
+		print_agreement(draft.file, &report);
 
 	AUTO_FREE char *text = draft_finish(&draft);
 
 	output_text(out, text);
 	vec_each(group, &report.groups)
 		free(group->text);
+	closeup_deinit(&report.closeup);
 	vec_free(&report.groups);
 	map_deinit(&report.group_places);
 	return report.count != 0;

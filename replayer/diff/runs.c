@@ -83,6 +83,7 @@ void runs_close(struct runs *runs)
 
 void runs_take(struct runs *runs, uint64_t count)
 {
+	runs->passed = count_add(runs->passed, count);
 	runs->left -= MIN(count, runs->left);
 	runs->head.repeat -= count;
 	if (!runs->head.repeat) {

@@ -21,6 +21,7 @@ struct runs {
 	struct run head;
 	struct run ahead; /* the start of the run after it */
 	uint64_t index;	  /* how many runs came before the head */
+	uint64_t passed;  /* calls, before the head */
 	uint64_t left;	  /* calls, from the head on */
 };
 

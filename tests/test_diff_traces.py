@@ -1,0 +1,107 @@
+"""The diff of traces: the branch where two runs parted, and the values around it."""
+import support
+
+PROGRAM = support.PROGRAMS / "parting.c"
+SOURCE = PROGRAM.read_text()
+
+
+def line_of(comment):
+    line = SOURCE[:SOURCE.index(f"/* {comment} */")].count("\n") + 1
+    return f"{PROGRAM}:{line}"
+
+
+class Traces(support.TestCase):
+    def record_both(self, way, a, b, flags=("-g",)):
+        program = self.compile("parting.c", "-pthread", *flags)
+        for trace, number in ("a.dir", a), ("b.dir", b):
+            self.record(program, way, str(number), trace=trace, status=None)
+
+    def diff(self, *flags, status=1):
+        return self.calltrace_json("diff", "--json", *flags, "a.dir", "b.dir", status=status)
+
+    def report(self, status=1, a="a.dir"):
+        return self.calltrace("diff", a, "b.dir", status=status).stdout.decode()
+
+    def assert_parts_at_700(self, found):
+        self.assertEqual(found["branch"]["b"]["src"], line_of("the choice"))
+        self.assertEqual({found["branch"][side]["way"] for side in "ab"}, {"taken", "not taken"})
+        for side, name in ("a", "usual"), ("b", "rare"):
+            around = found["around"][side]
+            self.assertEqual(around["enclosing"][-1]["arguments"], "item=700")
+            self.assertEqual(around["finished"][-1]["result"], "1400")
+            self.assertEqual(around["next"]["fn"], name)
+
+    def test_one_turn_of_many(self):
+        self.record_both("plain", 5000, 700)
+        for flags in [], ["--all"], ["--ignore", "twice"]:
+            with self.subTest(flags):
+                self.assert_parts_at_700(self.diff(*flags))
+        report = self.report()
+        for text in line_of("the choice"), "handle(item=700)", "twice(number=700) = 1400":
+            self.assertIn(text, report)
+        self.assertNotIn("Tree files", report)
+
+    def test_under_hidden_calls(self):
+        self.record_both("callback", 5000, 700)
+        self.assert_parts_at_700(self.diff())
+
+    def test_in_a_thread_and_in_a_child(self):
+        for way in "thread", "child":
+            with self.subTest(way):
+                self.record_both(way, 5000, 700)
+                found = self.diff("--ignore", "pthread_join")
+                self.assertNotEqual(found["differences"][0]["thread"], "1")
+                self.assert_parts_at_700(found)
+
+    def test_a_longer_loop(self):
+        self.record_both("loop", 300, 500)
+        found = self.diff()
+        self.assertEqual(found["branch"]["a"]["src"], line_of("the loop"))
+        for side in "ab":
+            self.assertEqual(found["around"][side]["finished"][-1]["arguments"], "number=299")
+
+    def test_without_lines_the_code_is_shown(self):
+        self.record_both("plain", 5000, 700, flags=())
+        self.assertRegex(self.report(), r"branch at handle\+\w+:\n(.*\n)* +cmp .*\n +jn?e ")
+
+    def test_a_failed_system_call_has_no_branch(self):
+        program = self.compile("parting.c", "-g")
+        self.record(program, "open", "0", trace="a.dir", status=1)
+        self.write("present", "")
+        self.record(program, "open", "0", trace="b.dir")
+        found = self.diff()
+        self.assertNotIn("branch", found)
+        self.assertIn("present", found["around"]["a"]["enclosing"][-1]["arguments"])
+
+    def test_same_calls_with_other_output_or_status(self):
+        for way, status in ("output", 0), ("status", 1):
+            with self.subTest(way):
+                self.record_both(way, 11, 12)
+                found = self.diff(status=status)
+                self.assertEqual(found.get("output_differs", False), way == "output")
+                self.assertEqual([found["first_result"][side]["result"] for side in "ab"],
+                                 ["11", "12"])
+                self.assertIn("The first call whose result differs", self.report(status))
+
+    def test_equal_runs_have_nothing_to_add(self):
+        self.record_both("output", 11, 11)
+        self.assertEqual(set(self.diff(status=0)), {"same", "differences", "inputs", "hidden"})
+
+    def test_a_tree_file_against_a_trace(self):
+        self.record_both("plain", 5000, 700)
+        self.write("a.json", self.calltrace("tree", "a.dir").stdout)
+        self.assertRegex(self.report(a="a.json"), r"(?s)A:  usual.*B:  rare.*Tree files hold only")
+        self.calltrace("diff", "a.json", "a.dir")
+
+    def test_a_rebuilt_program_is_the_same(self):
+        for flags in [], ["-s"]:
+            with self.subTest(flags):
+                for trace, prefix in ("a.dir", ""), ("b.dir", "int more(int n) { return n; }\n"):
+                    program = self.compile(self.write("copy.c", prefix + SOURCE), *flags)
+                    self.record(program, "callback", "700", trace=trace)
+                self.assertEqual([each["module"] for each in self.diff(status=0)["inputs"]],
+                                 ["copy"])
+
+    def test_a_folder_that_is_no_trace(self):
+        (self.folder / "empty").mkdir()
+        self.assertIn(b"empty", self.calltrace("diff", "empty", "empty", status=2).stderr)
