@@ -53,6 +53,14 @@ class Traces(support.TestCase):
                 self.assertNotEqual(found["differences"][0]["thread"], "1")
                 self.assert_parts_at_700(found)
 
+    def test_inside_the_c_library(self):
+        self.write("words", "b\na\n")
+        for trace, locale in ("a.dir", "C"), ("b.dir", "C.UTF-8"):
+            self.record("sort", "words", trace=trace, env={"LC_ALL": locale})
+        report = self.report()
+        self.assertRegex(report, r'branch at (.*\n)+\+ B:  getenv\(.*"LC_ALL".* = "C.UTF-8"')
+        self.assertIn("LC_IDENTIFICATION", report)
+
     def test_a_longer_loop(self):
         self.record_both("loop", 300, 500)
         found = self.diff()
