@@ -2,6 +2,7 @@
 #include "replayer/tree/from_trace.h"
 
 #include "replayer/tree/builder.h"
+#include "replayer/tree/values.h"
 
 #include <string.h>
 
@@ -50,7 +51,13 @@ static enum replay_status build(struct tree *tree, const struct tree_source *sou
 {
 	struct replay *replay = replay_open(source->trace);
 	struct builder *builder = builder_create(tree, source->internals);
-	const struct replay_observer observer = builder_observer(builder);
+	struct replay_observer observer = builder_observer(builder);
+	struct value_keys keys = { 0 };
+	struct watch watch = { .watcher = &values_watcher, .context = &keys };
+
+	if (source->values && tree->store)
+		watch_attach(&watch, builder, &observer);
+
 	enum replay_status status = replay_run(replay, &observer);
 
 	tree->complete = status == REPLAY_WHOLE;

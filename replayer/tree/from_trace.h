@@ -9,6 +9,7 @@
 struct tree_source {
 	const char *trace;
 	bool internals; /* keep the C functions of a Python interpreter */
+	bool values;	/* give calls their "args" and "ret" */
 };
 
 /* Fills a tree that has only its store and its table so far. Ends the program with a message if
