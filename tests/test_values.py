@@ -53,6 +53,11 @@ class Values(support.TestCase):
                 self.assertEqual(call["args"]["n"], 5)
                 self.assertIn(call["args"].get("fixed"), (None, 77))
 
+    def test_values_survive_selection_and_the_text_format(self):
+        self.record(self.compile("values/choice.c", "-g"), "3", "3")
+        text = self.calltrace("tree", "--values", "--root", "rare", "--format", "text").stdout
+        self.assertIn(b'rare "args":{"round":3},"ret":-3', text)
+
     def test_registers_without_dwarf(self):
         tree = self.values_of("values/types.c")
         self.assert_call(tree, "many", [1, 2, 3, 4, 5, 6], 28)

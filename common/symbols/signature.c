@@ -293,6 +293,20 @@ static bool is_c_family(uint64_t language)
 	return false;
 }
 
+/* clang drops the parameters of a static function without renaming it. */
+static bool may_have_lost_parameter(Dwarf_Die *function)
+{
+	Dwarf_Die child;
+
+	if (dwarf_hasattr_integrate(function, DW_AT_external))
+		return false;
+	for (int end = dwarf_child(function, &child); !end; end = dwarf_siblingof(&child, &child))
+		if (dwarf_tag(&child) == DW_TAG_formal_parameter &&
+		    !dwarf_hasattr(&child, DW_AT_location))
+			return true;
+	return false;
+}
+
 bool signature_read(struct signature *signature, struct sources *sources, uint64_t start,
 		    bool is_clone)
 {
@@ -307,7 +321,8 @@ bool signature_read(struct signature *signature, struct sources *sources, uint64
 	struct reading reading = {
 		.signature = signature,
 		.start = start,
-		.follows_rules = !is_clone && is_c_family(language) &&
+		.follows_rules = !is_clone && !may_have_lost_parameter(&function) &&
+				 is_c_family(language) &&
 				 number_of(&function, DW_AT_calling_convention) <= DW_CC_normal
 	};
 

@@ -22,11 +22,12 @@
 	"  --internals    keep the C functions of a Python interpreter too\n"
 
 static const char tree_help[] =
-	"usage: calltrace tree [SELECT] [--format FORMAT] [TRACE]\n"
+	"usage: calltrace tree [SELECT] [--values] [--format FORMAT] [TRACE]\n"
 	"\n"
 	"Replays the trace (default trace.dir) and writes every call, one to a line.\n"
 	"Exits with 0 if the trace is whole, 1 if it is partial, and 2 on failure.\n"
 	"\n"
+	"  --values         add each call's arguments and result (slower)\n"
 	"  --format FORMAT  json (the default), jsonl (flat rows), text (indented),\n"
 	"                   folded (for flame graphs) or perfetto (a timeline)\n"
 	"\n" SELECT_HELP "\n"
@@ -60,6 +61,7 @@ static const char stats_help[] =
 static const struct option tree_known[] = {
 	COMMON_OPTIONS,
 	{ "format", required_argument, NULL, 'f' },
+	{ "values", no_argument, NULL, 'v' },
 	{ 0 },
 };
 
@@ -128,6 +130,7 @@ static struct tree_options parse_options(int argc, char **argv, bool is_stats)
 				    is_stats ? stats_help : tree_help)) >= 0;) {
 		options.json |= option == 'j';
 		options.source.internals |= option == 'i';
+		options.source.values |= option == 'v';
 		if (option == 'f')
 			options.format = find_format(optarg);
 		take_selection(&options.selection, option, optarg);

@@ -46,8 +46,13 @@ char *values_code_name(const struct traced_image *image, uint64_t address)
 
 	if (range.role == CODE_UNKNOWN)
 		return NULL;
-	return xasprintf("%s+%" PRIu64, module_name_at(area->origin->module, range.start),
-			 inside - range.start);
+
+	const char *name = module_name_at(area->origin->module, range.start);
+
+	/* A function with no symbol is itself named by an offset. */
+	if (strstr(name, "+0x"))
+		return xstrdup(module_name_at(area->origin->module, inside));
+	return xasprintf("%s+%" PRIu64, name, inside - range.start);
 }
 
 static struct value hex_value(uint64_t word)

@@ -5,6 +5,7 @@
 #include "replayer/tree/visit.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 enum {
 	INDENT_LEVELS = 100 /* deeper lines give their level as a number */
@@ -53,6 +54,8 @@ static void write_detail(struct output *out, const struct call *call)
 
 	if (detail->path)
 		write_escaped(out, " ", detail->path);
+	if (detail->values)
+		write_escaped(out, " ", detail->values + strlen(","));
 	if (call_error(call)) {
 		write_escaped(out, " = ", errno_name(call_error(call)).text);
 	} else if (detail->has_ret) {
