@@ -70,6 +70,26 @@ static char *tree_text(const struct tree *tree)
 	return contents(fd);
 }
 
+static void text_shows_values(void **state)
+{
+	struct bench bench;
+	struct call_detail detail = { .values = ",\"args\":[1],\"ret\":2" };
+	AUTO_CLOSE int fd = memfd_create("tree", 0);
+
+	(void)state;
+	bench_init(&bench, MIB(1));
+	finish(&bench, 0, 0, (struct function){ "next", .in = "prog" },
+	       (struct call){ .detail = &detail });
+	finish_thread(&bench);
+	assert_int_equal(tree_write_text(&bench.tree, fd), 0);
+
+	AUTO_FREE char *text = contents(fd);
+
+	assert_string_equal(text,
+			    "thread 1 (exec): ./prog\n  next \"args\":[1],\"ret\":2  (prog)\n");
+	bench_deinit(&bench);
+}
+
 static void a_tree_is_one_call_a_line(void **state)
 {
 	struct bench bench;
@@ -253,6 +273,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_tree_is_one_call_a_line),
 		cmocka_unit_test(deep_and_large_trees_do_not_depend_on_the_budget),
+		cmocka_unit_test(text_shows_values),
 		cmocka_unit_test(a_closed_pipe_is_returned),
 		cmocka_unit_test(stats_merge_namesakes_and_sort),
 		cmocka_unit_test(long_names_keep_what_tells_them_apart),
