@@ -41,5 +41,7 @@ class Examples(support.TestCase):
             self.write("settings.json", f'{{"decimal": "{decimal}"}}')
             self.record(sys.executable, "-I", EXAMPLES / "settings/total.py", trace=trace,
                         flags=["--seed", "1"])
-        self.assertRegex(self.report(),
+        report = self.report()
+        self.assertEqual(report.count("parse_price"), 1)
+        self.assertRegex(report,
                          r"(?s)A:  parse_with_point.*B:  parse_with_comma.*settings\.json  \(other")

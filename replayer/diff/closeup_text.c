@@ -55,11 +55,19 @@ static const struct probe_call *from_end(const struct probe_calls *calls, size_t
 	return distance <= calls->count ? &calls->items[calls->count - distance] : NULL;
 }
 
+static bool has_values(const struct probe_call *call)
+{
+	return call && (call->arguments || call->result);
+}
+
+/* Outer calls with no values, as Python's are, would only repeat the path. */
 static void print_last_calls(FILE *out, const char *title, const struct probe_calls *a,
 			     const struct probe_calls *b, size_t most, bool colour)
 {
 	size_t count = MIN(most, MAX(a->count, b->count));
 
+	while (count && !has_values(from_end(a, count)) && !has_values(from_end(b, count)))
+		count--;
 	if (count)
 		fprintf(out, "\n%s:\n", title);
 	for (; count; count--)
