@@ -60,18 +60,20 @@ static bool has_values(const struct probe_call *call)
 	return call && (call->arguments || call->result);
 }
 
-/* Outer calls with no values, as Python's are, would only repeat the path. */
+/* Calls with no values, as Python's are, would only repeat the path. */
 static void print_last_calls(FILE *out, const char *title, const struct probe_calls *a,
 			     const struct probe_calls *b, size_t most, bool colour)
 {
-	size_t count = MIN(most, MAX(a->count, b->count));
+	bool titled = false;
 
-	while (count && !has_values(from_end(a, count)) && !has_values(from_end(b, count)))
-		count--;
-	if (count)
-		fprintf(out, "\n%s:\n", title);
-	for (; count; count--)
-		print_pair(out, from_end(a, count), from_end(b, count), colour);
+	for (size_t back = most; back; back--) {
+		if (!has_values(from_end(a, back)) && !has_values(from_end(b, back)))
+			continue;
+		if (!titled)
+			fprintf(out, "\n%s:\n", title);
+		titled = true;
+		print_pair(out, from_end(a, back), from_end(b, back), colour);
+	}
 }
 
 static void print_parting(FILE *out, const struct probe_parting *parting, bool colour)
