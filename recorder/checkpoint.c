@@ -1,49 +1,262 @@
-/* Logs a process's memory as the records that rebuild it. */
-#include "common/tracee/maps.h"
+/* Periodic checkpoints. Each ends its image's stream, writes the whole state to a stream of its
+ * own, and starts a new one for what follows. */
 #include "recorder/recorder.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
-static void log_page(void *thread, uint64_t address)
+enum {
+	LEAST_INTERVAL = 2000 * 1000 * 1000,
+	RUN_FOR_EACH_CHECKPOINT = 25, /* so that they take 4% of the time at most */
+	NANOSECONDS_PER_BYTE = 6,     /* to read, hash, compress and write new pages */
+	STRETCHES_IN_MAX_SIZE = 4,
+};
+
+/* Pages on their way into a record. */
+struct page_run {
+	struct thread *thread;
+	bool skips_zeros;
+	uint64_t start;
+	size_t count;
+};
+
+static uint64_t status_bytes(const char *status, const char *name)
 {
-	image_append_memory(thread, RECORD_WRITE, address, PAGE_BYTES);
+	const char *line = strstr(status, name);
+
+	return line ? KIB(strtoull(line + strlen(name), NULL, 10)) : 0;
 }
 
-static void log_file(struct thread *thread, const struct mapping *mapping, const char *program)
+static uint64_t estimate_cost(const struct image *image)
 {
-	bool is_main = program && !strcmp(mapping->path, program);
-	AUTO_CLOSE int fd =
-		is_main ? tracee_open_proc(&thread->tracee, O_RDONLY, "exe")
-			: tracee_open_proc(&thread->tracee, O_RDONLY, "root%s", mapping->path);
+	const struct tracee *tracee = &(*vec_last(&image->threads))->tracee;
+	AUTO_CLOSE int fd = tracee_open_proc(tracee, O_RDONLY, "status");
+	AUTO_CLOSE int pagemap = tracee_open_proc(tracee, O_RDONLY, "pagemap");
+	AUTO_FREE char *status = tracee_read_text(fd, NULL);
+	uint64_t bytes = status_bytes(status, "\nRssAnon:") + shared_size(image);
 
-	if (fd < 0 || !mapping_log_file(thread, fd, mapping->path, mapping, is_main))
-		mapping_log_copy(thread, mapping);
+	if (!pages_scan_quickly(pagemap))
+		bytes += status_bytes(status, "\nVmSize:") / PAGE_BYTES;
+	return MAX(bytes * NANOSECONDS_PER_BYTE, image->checkpoint_cost);
 }
 
-void checkpoint_log_memory(struct thread *thread)
+static bool is_due(const struct image *image, uint64_t now)
+{
+	const struct recorder *recorder = image->recorder;
+	const struct record_options *options = recorder->options;
+
+	if (options->max_size && recorder->history.streams.items[image->stream_id].size >
+					 options->max_size / STRETCHES_IN_MAX_SIZE)
+		return true;
+	if (options->checkpoint_every)
+		return now - image->checkpoint_time >= options->checkpoint_every;
+
+	/* The other processes wait for the supervisor meanwhile, so the budget is for them all. */
+	return now - image->checkpoint_time >= LEAST_INTERVAL &&
+	       now - MAX(image->checkpoint_time, recorder->checkpoint_time) >=
+		       RUN_FOR_EACH_CHECKPOINT * estimate_cost(image);
+}
+
+void checkpoint_plan(struct recorder *recorder)
+{
+	uint64_t now = recorder_now();
+
+	vec_each(image, &recorder->images)
+		if (!(*image)->control->checkpoint_due && (*image)->stream && is_due(*image, now))
+			(*image)->control->checkpoint_due = true;
+}
+
+static void log_references(struct image *image, uint64_t address,
+			   const struct page_reference *references, size_t count)
+{
+	if (!count)
+		return;
+
+	struct record_pages *record =
+		image_append(image, RECORD_PAGES, 0, sizeof *record + count * sizeof *references);
+
+	record->address = address;
+	memcpy(record->references, references, count * sizeof *references);
+}
+
+static void log_run(struct page_run *run)
+{
+	static uint8_t pages[PAGES_IN_FRAME][PAGE_BYTES];
+	struct image *image = run->thread->image;
+	struct page_reference references[PAGES_IN_FRAME];
+	size_t got = run->count ? tracee_peek(&run->thread->tracee, GUEST(run->start), pages,
+					      run->count * PAGE_BYTES) /
+					  PAGE_BYTES
+				: 0;
+	size_t first = 0;
+
+	for (size_t i = 0; i <= got; i++) {
+		if (i < got && !(run->skips_zeros && page_is_zero(pages[i]))) {
+			references[i] = page_store_add(image->recorder, pages[i]);
+			continue;
+		}
+		log_references(image, run->start + first * PAGE_BYTES, references + first,
+			       i - first);
+		first = i + 1;
+	}
+	run->count = 0;
+}
+
+static void add_page(void *context, uint64_t address)
+{
+	struct page_run *run = context;
+
+	if (run->count == PAGES_IN_FRAME || address != run->start + run->count * PAGE_BYTES)
+		log_run(run);
+	if (!run->count++)
+		run->start = address;
+}
+
+static void log_mapping(struct thread *thread, int pagemap, const struct mapping *mapping)
+{
+	bool is_stored = mapping->inode && mapping_log_again(thread->image, mapping);
+	struct page_run run = { thread, !is_stored, 0, 0 };
+
+	if (!is_stored)
+		mapping_log_anonymous(thread->image, mapping,
+				      strcmp(mapping->path, "[stack]") ? 0 : MAP_GROWSDOWN);
+	pages_visit(pagemap, mapping, mapping->inode && !is_stored ? PAGES_ALL : PAGES_WRITTEN,
+		    add_page, &run);
+	log_run(&run);
+}
+
+static bool is_scratch(const struct mapping *mapping)
+{
+	return mapping->start - (REGION_BASE + BIG_SCRATCH_AT) <
+		       BIG_SCRATCH_PLACES * (uint64_t)BIG_SCRATCH_STRIDE &&
+	       (mapping->start - REGION_BASE) % BIG_SCRATCH_STRIDE == 0;
+}
+
+static void log_memory(struct thread *thread)
 {
 	AUTO_CLOSE int pagemap = tracee_open_proc(&thread->tracee, O_RDONLY, "pagemap");
-	AUTO_FREE char *program = tracee_read_link(&thread->tracee, "exe");
 	struct mapping mapping;
 	struct maps maps;
 
 	maps_init(&maps, &thread->tracee);
-	while (maps_next(&maps, &mapping)) {
-		if (mapping.hidden)
-			continue;
-		if (mapping.inode)
-			log_file(thread, &mapping, program);
-		else
-			mapping_log_anonymous(thread->image, &mapping,
-					      strcmp(mapping.path, "[stack]") ? 0 : MAP_GROWSDOWN);
-
-		/* Of a new program's memory, the kernel has written only to what is writable. */
-		if (mapping.protection & PROT_WRITE)
-			pages_visit(pagemap, &mapping, PAGES_WRITTEN, log_page, thread);
-	}
+	while (maps_next(&maps, &mapping))
+		if (!mapping.hidden && !is_scratch(&mapping) &&
+		    !(mapping.shared && shared_log_again(thread, &mapping)))
+			log_mapping(thread, pagemap, &mapping);
 	maps_deinit(&maps);
+}
+
+static void log_thread(struct thread *running, const struct thread *thread,
+		       const struct runtime_thread *saved)
+{
+	struct image *image = running->image;
+	const struct recording_thread *own = &saved->recording;
+	size_t name_size = strlen(thread->name) + 1;
+	struct record_parked *parked = image_append(
+		image, RECORD_PARKED, own->parked == PARKED_IN_CALL ? POINT_SYSCALL : POINT_TICK,
+		sizeof *parked + name_size);
+	struct user_regs_struct machine = { .fs_base = own->fs_base, .gs_base = own->gs_base };
+	uint8_t xstate[XSTATE_MAX];
+
+	parked->serial = thread->serial;
+	parked->started = thread->started;
+	memcpy(parked->name, thread->name, name_size);
+	regs_to_machine(&saved->regs, &machine);
+	memcpy(xstate, own->xstate, sizeof own->xstate);
+	image_append_state(image, REGISTERS_PARKED, &machine, xstate,
+			   xstate_tidy(xstate, sizeof own->xstate));
+}
+
+/* Returns NULL if a thread has not saved its state, as when job control has stopped it. */
+static struct runtime_thread *read_threads(struct thread *running)
+{
+	const struct image *image = running->image;
+	struct runtime_thread *saved = aligned_alloc(_Alignof(struct runtime_thread),
+						     image->threads.count * sizeof *saved);
+
+	for (size_t i = 0; saved && i < image->threads.count; i++) {
+		if (!tracee_read(&running->tracee, thread_runtime(image->threads.items[i]),
+				 &saved[i], sizeof *saved) ||
+		    saved[i].recording.parked == NOT_PARKED) {
+			free(saved);
+			return NULL;
+		}
+	}
+	return saved;
+}
+
+static void log_state(struct thread *running, const struct runtime_thread *saved)
+{
+	struct image *image = running->image;
+	struct record_state *record =
+		image_append(image, RECORD_STATE, 0, sizeof *record + image->command_size);
+
+	record->ticks = control_ticks(image->process.control);
+	memcpy(record->command, image->command, image->command_size);
+	first_state_log_stack_limit(running);
+	log_memory(running);
+	for (size_t i = 0; i < image->threads.count; i++)
+		if (saved[i].recording.parked != PARKED_FOR_GOOD)
+			log_thread(running, image->threads.items[i], &saved[i]);
+	image_append_value(image, RECORD_THREAD, running->serial);
+	first_state_log_descriptors(running, &image->control->roles);
+}
+
+void checkpoint_add_to_manifest(const struct thread *thread, uint32_t stream)
+{
+	const struct image *image = thread->image;
+	struct recorder *recorder = image->recorder;
+
+	vec_push(&recorder->manifest.checkpoints,
+		 (struct manifest_checkpoint){ .id = recorder->checkpoints++,
+					       .image = stream,
+					       .process = image->id,
+					       .is_first = !stream,
+					       .thread = xstrdup(thread->name),
+					       .ticks = control_ticks(image->process.control),
+					       .nanoseconds = recorder_now() - recorder->started });
+	recorder->manifest_changed = true;
+}
+
+static void log_continuation(struct image *image, enum continuation kind, uint32_t state)
+{
+	struct record_continue *record = image_append(image, RECORD_CONTINUE, kind, sizeof *record);
+
+	record->checkpoint = image->recorder->checkpoints;
+	record->state = state;
+	record->next = state + 2; /* behind its pages */
+}
+
+void checkpoint_take(struct thread *thread)
+{
+	struct image *image = thread->image;
+	struct recorder *recorder = image->recorder;
+	const uint32_t before = image->stream_id, state = recorder->manifest.images;
+	const uint64_t start = recorder_now();
+	AUTO_FREE struct runtime_thread *saved = image->stream ? read_threads(thread) : NULL;
+
+	image->control->checkpoint_due = false;
+	if (!saved)
+		return;
+	log_continuation(image, CONTINUE_PAST_CHECKPOINT, state);
+	image_next_stream(image);
+	page_store_begin(recorder, recorder->options->max_size);
+	log_state(thread, saved);
+	page_store_end(recorder);
+	log_continuation(image, CONTINUE_FROM_STATE, state);
+	image_next_stream(image);
+
+	/* A process that was killed meanwhile has left only part of its memory to be read. */
+	tracee_event_message(&thread->tracee);
+
+	bool is_whole = !thread->tracee.dead && !recorder->failed;
+
+	history_note_stretch(recorder, image->stream_id, before, is_whole ? state : NO_STREAM,
+			     state + 1);
+	if (is_whole)
+		checkpoint_add_to_manifest(thread, state);
+	history_trim(recorder);
+	image->checkpoint_time = recorder->checkpoint_time = recorder_now();
+	image->checkpoint_cost = image->checkpoint_time - start;
 }

@@ -4,12 +4,13 @@
 #include "common/trace/folder.h"
 #include "recorder/recorder.h"
 
-#include <dirent.h>
+#include <asm/hwcap2.h>
+#include <cpuid.h>
 #include <elf.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <time.h>
@@ -61,74 +62,19 @@ static struct legacy take_legacy(const struct recorder *recorder, struct thread 
 
 static void log_identity(struct thread *thread)
 {
+	struct image *image = thread->image;
 	AUTO_CLOSE int fd = tracee_open_proc(&thread->tracee, O_RDONLY, "cmdline");
 	size_t size, name_size = strlen(thread->name) + 1;
-	AUTO_FREE char *arguments = tracee_read_text(fd, &size);
 
-	size = MIN(size, RECORD_PAYLOAD_MAX);
+	image->command = tracee_read_text(fd, &size);
+	size = image->command_size = MAX(MIN(size, RECORD_PAYLOAD_MAX), 1);
+	image->command[size - 1] = '\0';
 
 	struct record_image *record =
-		image_append(thread->image, RECORD_IMAGE, 0, sizeof *record + name_size + size);
+		image_append(image, RECORD_IMAGE, 0, sizeof *record + name_size + size);
 
 	record->serial = thread->serial;
-	memcpy(mempcpy(record->strings, thread->name, name_size), arguments, size);
-	record->strings[name_size + size - 1] = '\0';
-}
-
-static enum descriptor_role role_of(const struct descriptor_roles *roles, int fd)
-{
-	for (uint32_t i = 0; i < MIN(roles->count, DESCRIPTOR_ROLES_MAX); i++)
-		if (roles->items[i].fd == fd && roles->items[i].role != ROLE_MEMORY)
-			return roles->items[i].role;
-	return ROLE_NONE;
-}
-
-/* The streams that record was given go by fixed names: where they lead is no part of the run. */
-static char *name_descriptor(struct thread *thread, int fd, enum descriptor_role role)
-{
-	if (role == ROLE_STDOUT || role == ROLE_STDERR)
-		return xstrdup(role == ROLE_STDOUT ? "<stdout>" : "<stderr>");
-
-	char *path = tracee_read_link(&thread->tracee, "fd/%d", fd);
-	const struct tracee self = { .tid = getpid() };
-	AUTO_FREE char *own = fd == STDIN_FILENO ? tracee_read_link(&self, "fd/0") : NULL;
-
-	if (path && (!own || strcmp(path, own) != 0))
-		return path;
-	free(path);
-	return xstrdup(own ? "<stdin>" : "");
-}
-
-static void log_descriptor(struct thread *thread, int fd, const struct descriptor_roles *before,
-			   struct descriptor_roles *after)
-{
-	enum descriptor_role role = role_of(before, fd);
-	AUTO_FREE char *path = name_descriptor(thread, fd, role);
-	struct record_path *record = image_append(thread->image, RECORD_DESCRIPTOR, 0,
-						  sizeof *record + strlen(path) + 1);
-
-	record->fd = fd;
-	memcpy(record->path, path, strlen(path));
-	if (role) {
-		after->items[after->count].fd = fd;
-		after->items[after->count++].role = role;
-	}
-}
-
-/* Logs those that exec left open, and gives their roles. */
-static struct descriptor_roles log_descriptors(struct thread *thread,
-					       const struct descriptor_roles *before)
-{
-	DIR *folder = fdopendir(tracee_open_proc(&thread->tracee, O_RDONLY | O_DIRECTORY, "fd"));
-	struct descriptor_roles after = { 0 };
-
-	for (const struct dirent *entry; folder && (entry = readdir(folder));)
-		if (entry->d_name[0] != '.')
-			log_descriptor(thread, (int)strtol(entry->d_name, NULL, 10), before,
-				       &after);
-	if (folder)
-		closedir(folder);
-	return after;
+	memcpy(mempcpy(record->strings, thread->name, name_size), image->command, size);
 }
 
 /* Where the auxiliary vector starts among the words at the top of a new stack, or 0 if they end
@@ -197,6 +143,17 @@ static void warn_of_lost_privileges(struct thread *thread)
 	}
 }
 
+/* Asked once: in a virtual machine, cpuid is slow. */
+static bool has_xsave(void)
+{
+	static unsigned features;
+	unsigned unused;
+
+	if (!features)
+		__get_cpuid(1, &unused, &unused, &features, &unused);
+	return features & bit_OSXSAVE;
+}
+
 static void install_runtime(struct thread *thread, const struct legacy *legacy)
 {
 	struct image *image = thread->image;
@@ -220,6 +177,8 @@ static void install_runtime(struct thread *thread, const struct legacy *legacy)
 	control->last_thread = control->turn.owner = thread->serial;
 	control->has_seed = recorder->options->has_seed;
 	control->chaos = recorder->options->chaos;
+	control->has_xsave = has_xsave();
+	control->has_fsgsbase = getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE;
 	control->one_output = recorder->one_output;
 	control->address_space_extra = recorder->address_space_extra;
 	control->roles = legacy->roles;
@@ -228,36 +187,21 @@ static void install_runtime(struct thread *thread, const struct legacy *legacy)
 	thread_join_image(thread, image, 0);
 }
 
-static void add_checkpoint(struct recorder *recorder, const struct thread *thread)
-{
-	struct manifest_checkpoint checkpoint = {
-		.id = (uint32_t)recorder->manifest.checkpoints.count,
-		.image = thread->image->id,
-		.thread = xstrdup(thread->name),
-		.nanoseconds = recorder_now() - recorder->started
-	};
-
-	vec_push(&recorder->manifest.checkpoints, checkpoint);
-}
-
 static void start_image(struct thread *thread, struct legacy *legacy,
 			struct user_regs_struct *machine)
 {
 	struct recorder *recorder = thread->image->recorder;
-	struct rlimit stack = { 0 };
 	struct guest_regs regs;
 
 	machine->rax = 0;
 	log_identity(thread);
-	legacy->roles = log_descriptors(thread, &legacy->roles);
-	if (!prlimit(thread->tracee.tid, RLIMIT_STACK, NULL, &stack) ||
-	    !getrlimit(RLIMIT_STACK, &stack))
-		image_append_value(thread->image, RECORD_STACK_LIMIT, stack.rlim_cur);
+	legacy->roles = first_state_log_descriptors(thread, &legacy->roles);
+	first_state_log_stack_limit(thread);
 	edit_auxv(thread, machine->rsp, recorder->options->has_seed ? &legacy->random : NULL);
 	install_runtime(thread, legacy);
-	checkpoint_log_memory(thread);
+	first_state_log_memory(thread);
 	image_append_registers(thread, REGISTERS_SET, machine);
-	add_checkpoint(recorder, thread);
+	checkpoint_add_to_manifest(thread, thread->image->id);
 	warn_of_lost_privileges(thread);
 	regs_from_machine(&regs, machine);
 	process_enter_runtime(&thread->image->process, &thread->tracee, machine, &regs,
@@ -333,16 +277,20 @@ void exec_on_stop(struct recorder *recorder, pid_t tid)
 	char *name = thread_name_child(thread);
 	bool is_first = !thread->image;
 
-	if (is_first) {
+	if (is_first)
 		start_trace(recorder);
-	} else {
-		image_append_value(thread->image, RECORD_EXEC, recorder->manifest.images);
+
+	struct image *image = image_create(recorder, thread->image, false);
+
+	if (!is_first) {
+		image_append_value(thread->image, RECORD_EXEC, image->id);
 		thread_leave_image(thread, 0);
 	}
 	free(thread->name);
 	thread->name = name;
 	thread->children = 0;
-	thread->image = image_create(recorder);
+	thread->started = STARTED_BY_EXEC;
+	thread->image = image;
 	start_image(thread, &legacy, &machine);
 	tracee_resume(&thread->tracee, 0);
 	if (is_first)

@@ -2,50 +2,52 @@
 #include "common/base/diag.h"
 #include "recorder/recorder.h"
 
-#include <errno.h>
 #include <string.h>
 
 enum {
 	FRAME_TARGET = RECORD_LOG_SIZE / 2
 };
 
-struct image *image_create(struct recorder *recorder)
+struct image *image_create(struct recorder *recorder, const struct image *parent, bool is_fork)
 {
 	struct image *image = xcalloc(1, sizeof *image);
 
-	if (recorder->manifest.images == TRACE_IMAGES_MAX)
-		diag_fail("a trace holds at most %d processes", TRACE_IMAGES_MAX);
 	image->recorder = recorder;
-	image->id = recorder->manifest.images++;
-	image->stream = stream_create(recorder->trace_fd, image->id);
-	if (!image->stream)
-		recorder_lose_trace(recorder, errno);
-	recorder->manifest_changed = true;
+	image->stream = history_create_stream(recorder, &image->id);
+	image->stream_id = image->id;
+	image->checkpoint_time = recorder_now();
+	history_note_stretch(recorder, image->id, parent ? parent->stream_id : NO_STREAM,
+			     is_fork ? NO_STREAM : image->id, NO_STREAM);
+	if (parent && is_fork) {
+		image->command = xmemdup(parent->command, parent->command_size);
+		image->command_size = parent->command_size;
+	}
 	vec_push(&recorder->images, image);
 	return image;
 }
 
 static void write_frame(struct image *image)
 {
-	int error = image->stream && image->unwritten.count
-			    ? stream_write(image->stream, image->unwritten.items,
-					   image->unwritten.count)
-			    : 0;
-
+	if (image->stream && image->unwritten.count &&
+	    !history_write(image->recorder, image->stream_id, image->stream, image->unwritten.items,
+			   image->unwritten.count)) {
+		stream_abandon(image->stream);
+		image->stream = NULL;
+	}
 	image->unwritten.count = 0;
-	if (error)
-		image_cut_short(image, -error);
 }
 
-void image_cut_short(struct image *image, int error)
+static void finish_stream(struct image *image)
 {
 	write_frame(image);
 	if (image->stream)
-		stream_abandon(image->stream);
-	image->stream = NULL;
-	image->recorder->incomplete = true;
-	if (error)
-		recorder_lose_trace(image->recorder, error);
+		history_finish(image->recorder, image->stream_id, image->stream);
+}
+
+void image_next_stream(struct image *image)
+{
+	finish_stream(image);
+	image->stream = history_create_stream(image->recorder, &image->stream_id);
 }
 
 static void *extend(struct image *image, size_t size)
@@ -141,17 +143,11 @@ void image_append_memory_call(struct image *image, uint64_t number, const uint64
 	record->result = result;
 }
 
-void image_append_registers(struct thread *thread, enum registers_cause cause,
-			    const struct user_regs_struct *machine)
+void image_append_state(struct image *image, enum registers_cause cause,
+			const struct user_regs_struct *machine, const uint8_t *xstate, size_t size)
 {
-	uint8_t xstate[XSTATE_MAX];
-	size_t size = tracee_get_xstate(&thread->tracee, xstate);
-
-	if (thread->tracee.dead)
-		return;
-
 	struct record_registers *record =
-		image_append(thread->image, RECORD_REGISTERS, cause, sizeof *record + size);
+		image_append(image, RECORD_REGISTERS, cause, sizeof *record + size);
 
 	regs_from_machine(&record->regs, machine);
 	record->fs_base = machine->fs_base;
@@ -159,17 +155,22 @@ void image_append_registers(struct thread *thread, enum registers_cause cause,
 	memcpy(record->xstate, xstate, size);
 }
 
+void image_append_registers(struct thread *thread, enum registers_cause cause,
+			    const struct user_regs_struct *machine)
+{
+	uint8_t xstate[XSTATE_MAX];
+	size_t size = tracee_get_xstate(&thread->tracee, xstate);
+
+	if (!thread->tracee.dead)
+		image_append_state(thread->image, cause, machine, xstate, size);
+}
+
 void image_finish(struct image *image, int status)
 {
 	struct recorder *recorder = image->recorder;
 
 	image_append_value(image, RECORD_END, (uint64_t)status);
-	write_frame(image);
-
-	int error = image->stream ? stream_finish(image->stream) : 0;
-
-	if (error)
-		recorder_lose_trace(recorder, -error);
+	finish_stream(image);
 	shared_forget_image(image);
 	vec_each(other, &recorder->images)
 		if (*other == image)
@@ -179,5 +180,6 @@ void image_finish(struct image *image, int status)
 	vec_free(&image->unwritten);
 	vec_free(&image->threads);
 	map_deinit(&image->snapshot);
+	free(image->command);
 	free(image);
 }

@@ -11,6 +11,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum {
+	TICKS_PER_CHECKPOINT = 8
+};
+
 enum launch_step {
 	STEP_FILTER,
 	STEP_EXEC,
@@ -140,7 +144,8 @@ void launch_program(struct recorder *recorder)
 	close(go[1]);
 	close(errors[1]);
 	recorder->launch_errors = errors[0];
-	relay_init();
+	relay_init(options->checkpoint_every ? options->checkpoint_every / TICKS_PER_CHECKPOINT
+					     : UINT64_MAX);
 	recorder->cache = cache_create(FLAVOUR_RECORD, cache_size);
 	shared_memory_init(&recorder->global, GLOBAL_SIZE);
 }

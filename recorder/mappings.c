@@ -21,40 +21,87 @@ static const struct code_origin *origin_of(struct recorder *recorder,
 	if (!origin) {
 		origin = xcalloc(1, sizeof *origin);
 		origin->file = file;
+		recorder->history.size += file->size;
+		recorder->manifest_changed = true;
 		map_set_pointer(&recorder->origins, (uintptr_t)file, origin);
 	}
 	return origin;
+}
+
+/* A file that the trace has all of, as checkpoints need to know it again. */
+struct whole_file {
+	const struct stored_file *file;
+	uint64_t device;
+	char *path;
+	bool is_main;
+};
+
+static void log_stored(struct image *image, const struct whole_file *source,
+		       const struct mapping *mapping, uint64_t offset)
+{
+	size_t path_size = strlen(source->path) + 1;
+	struct record_map_file *record =
+		image_append(image, RECORD_MAP_FILE, 0, sizeof *record + path_size);
+
+	record->address = mapping->start;
+	record->size = mapping->end - mapping->start;
+	record->offset = offset;
+	record->protection = (uint32_t)mapping->protection;
+	record->is_main = source->is_main;
+	record->hash = source->file->hash;
+	memcpy(record->path, source->path, path_size);
+}
+
+static void remember(struct recorder *recorder, uint64_t inode, const struct whole_file *source)
+{
+	struct whole_file *old = map_get_pointer(&recorder->whole_files, inode);
+
+	if (old)
+		free(old->path);
+	free(old);
+	map_set_pointer(&recorder->whole_files, inode,
+			source ? xmemdup(source, sizeof *source) : NULL);
 }
 
 bool mapping_log_file(struct thread *thread, int fd, const char *path,
 		      const struct mapping *mapping, bool is_main)
 {
 	struct image *image = thread->image;
+	struct recorder *recorder = image->recorder;
 	uint64_t size = mapping->end - mapping->start, offset;
 	const struct stored_file *file =
-		file_store_add(image->recorder->files, fd, mapping->offset, size, &offset);
-	struct stat whole;
+		file_store_add(recorder->files, fd, mapping->offset, size, &offset);
+	struct stat status = { 0 };
 
 	if (!file)
 		return false;
+	fstat(fd, &status);
 
-	struct record_map_file *record =
-		image_append(image, RECORD_MAP_FILE, 0, sizeof *record + strlen(path) + 1);
+	const struct code_origin *origin = origin_of(recorder, file);
+	struct whole_file source = { file, status.st_dev, (char *)path, is_main };
+	bool is_whole = (uint64_t)status.st_size == file->size && offset == mapping->offset;
 
-	record->address = mapping->start;
-	record->size = size;
-	record->offset = offset;
-	record->protection = (uint32_t)mapping->protection;
-	record->is_main = is_main;
-	record->hash = file->hash;
-	memcpy(record->path, path, strlen(path));
+	log_stored(image, &source, mapping, offset);
+	source.path = is_whole ? xstrdup(path) : NULL;
+	remember(recorder, status.st_ino, is_whole ? &source : NULL);
 	if (mapping->protection & PROT_EXEC)
-		space_map_file(&image->process.space, origin_of(image->recorder, file),
-			       GUEST(mapping->start), size, offset,
+		space_map_file(&image->process.space, origin, GUEST(mapping->start), size, offset,
 			       mapping->protection & PROT_WRITE);
-	image->control->maps_part_of_file |=
-		!fstat(fd, &whole) && (uint64_t)whole.st_size != file->size;
-	image->recorder->manifest_changed = true;
+	image->control->maps_part_of_file |= !is_whole;
+	return true;
+}
+
+/* Listings may name another device than stat does. A file that can change is never taken. */
+bool mapping_log_again(struct image *image, const struct mapping *mapping)
+{
+	const struct whole_file *source =
+		map_get_pointer(&image->recorder->whole_files, mapping->inode);
+
+	if (!source || shared_view_at(image, mapping->start) ||
+	    (source->device != mapping->device &&
+	     strncmp(source->path, mapping->path, strlen(source->path)) != 0))
+		return false;
+	log_stored(image, source, mapping, mapping->offset);
 	return true;
 }
 
@@ -178,7 +225,8 @@ static void on_shmat(struct thread *thread, uint64_t address, uint64_t segment)
 
 static void on_shmdt(struct thread *thread, uint64_t address)
 {
-	uint64_t size = shared_size_at(thread->image, address);
+	const struct shared_view *view = shared_view_at(thread->image, address);
+	uint64_t size = view ? view->end - address : 0;
 
 	image_append_memory_call(thread->image, SYS_munmap, (uint64_t[5]){ address, size }, 0);
 	shared_unmap(thread->image, address, address + size);

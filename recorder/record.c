@@ -13,7 +13,9 @@
 #include <time.h>
 
 static const char help[] =
-	"usage: calltrace record [-o DIR] [--seed N] [--chaos] [--aslr] [--] PROGRAM [ARG...]\n"
+	"usage: calltrace record [-o DIR] [--seed N] [--chaos] [--aslr]\n"
+	"                        [--checkpoint-every TIME] [--max-size SIZE] [--] PROGRAM "
+	"[ARG...]\n"
 	"\n"
 	"Runs the program, with its own terminal, streams, environment and signals, and writes a\n"
 	"trace from which it can be replayed. Exits with the program's status.\n"
@@ -24,6 +26,9 @@ static const char help[] =
 	"them\n"
 	"  --chaos           vary the length and order of threads' turns, to bring out races\n"
 	"  --aslr            leave address randomisation on\n"
+	"  --checkpoint-every TIME\n"
+	"                    as in 100ms or 2s; by default, as often as 4% of the time allows\n"
+	"  --max-size SIZE   as in 500M: drop the oldest stretches to stay within this\n"
 	"\n"
 	"example:\n"
 	"  calltrace record -o good.dir ./prog in.txt\n";
@@ -35,6 +40,8 @@ static void parse_options(int argc, char **argv, struct record_options *options)
 		{ "seed", required_argument, NULL, 's' },
 		{ "chaos", no_argument, NULL, 'c' },
 		{ "aslr", no_argument, NULL, 'a' },
+		{ "checkpoint-every", required_argument, NULL, 't' },
+		{ "max-size", required_argument, NULL, 'm' },
 		{ "help", no_argument, NULL, 'h' },
 		{ 0 },
 	};
@@ -45,6 +52,10 @@ static void parse_options(int argc, char **argv, struct record_options *options)
 			options->trace = optarg;
 		if (option == 's')
 			options->seed = options_number("--seed", optarg);
+		if (option == 't')
+			options->checkpoint_every = options_time("--checkpoint-every", optarg);
+		if (option == 'm')
+			options->max_size = options_size("--max-size", optarg);
 		options->has_seed |= option == 's';
 		options->chaos |= option == 'c';
 		options->aslr |= option == 'a';
@@ -123,6 +134,12 @@ int record_command(int argc, char **argv)
 	trace_folder_check(options.trace);
 	launch_program(&recorder);
 	recorder_supervise(&recorder);
+	if (options.max_size && recorder.history.size > options.max_size)
+		recorder_warn(&recorder,
+			      "the trace takes %lu bytes, more than --max-size: it needs the "
+			      "mapped files, "
+			      "one checkpoint and what follows that",
+			      recorder.history.size);
 	finish_manifest(&recorder);
 	if (recorder.failed)
 		return STATUS_RECORDER_FAILED;

@@ -5,6 +5,8 @@
 #include "common/trace/manifest.h"
 #include "common/trace/stream.h"
 #include "common/tracee/process.h"
+#include "recorder/history.h"
+#include "recorder/page_store.h"
 #include "recorder/shared.h"
 
 enum {
@@ -19,12 +21,17 @@ struct record_options {
 	char **command;
 	bool aslr, chaos, has_seed;
 	uint64_t seed;
+	uint64_t checkpoint_every; /* in nanoseconds; 0 to adapt */
+	uint64_t max_size;	   /* or 0 */
 };
 
 /* One address space, from the exec or fork that made it until its last thread leaves. */
 struct image {
 	struct recorder *recorder;
-	uint32_t id;
+	uint32_t id, stream_id; /* its first stream, and its current one */
+	char *command;		/* its arguments, each ended by a zero byte */
+	size_t command_size;
+	uint64_t checkpoint_time, checkpoint_cost;
 	struct process process;
 	struct recording_control *control;
 	struct stream_writer *stream; /* NULL once writing has failed */
@@ -43,6 +50,7 @@ struct thread {
 	uint32_t serial, slot;
 	char *name; /* by descent, as in "1.2" */
 	uint32_t children;
+	enum thread_start started;
 	uint64_t writing_object; /* the shared file that its current call writes to */
 
 	/* Signals that wait for a safe point. Meanwhile the thread blocks all that it can. */
@@ -72,6 +80,11 @@ struct recorder {
 	int launch_errors; /* a pipe on which the root reports why exec failed */
 	uint64_t started, root_ended;
 	struct shared_objects shared;
+	struct map whole_files; /* `struct whole_file`, by inode */
+	struct history history;
+	struct page_store pages;
+	uint32_t checkpoints;
+	uint64_t checkpoint_time;
 };
 
 static inline guest_addr thread_runtime(const struct thread *thread)
@@ -108,7 +121,8 @@ _Noreturn void launch_fail(struct recorder *recorder);
 
 /* relay.c: signals that are sent to the recorder itself. */
 
-void relay_init(void);
+/* `tick` is in nanoseconds. */
+void relay_init(uint64_t tick);
 
 /* Notes a signal that reached a recorded process. */
 void relay_note(const siginfo_t *info);
@@ -124,7 +138,11 @@ bool relay_take_tick(void);
 
 /* image.c */
 
-struct image *image_create(struct recorder *recorder);
+/* `parent` is the image that forks or execs, or NULL. */
+struct image *image_create(struct recorder *recorder, const struct image *parent, bool is_fork);
+
+/* Ends its stream, and starts the next that the trace has. */
+void image_next_stream(struct image *image);
 
 /* Ends its stream and frees it. It has no threads left. */
 void image_finish(struct image *image, int status);
@@ -144,8 +162,8 @@ void image_append_memory_call(struct image *image, uint64_t number, const uint64
 void image_append_registers(struct thread *thread, enum registers_cause cause,
 			    const struct user_regs_struct *machine);
 
-/* Stops its stream here, as what follows could not be replayed. `error` may be 0. */
-void image_cut_short(struct image *image, int error);
+void image_append_state(struct image *image, enum registers_cause cause,
+			const struct user_regs_struct *machine, const uint8_t *xstate, size_t size);
 
 /* Takes the runtime's log, which is full, and lets it start again. */
 void image_empty_log(struct image *image);
@@ -200,8 +218,24 @@ void mapping_log_copy(struct thread *thread, const struct mapping *mapping);
 void mapping_on_call(struct thread *thread, uint64_t number, uint64_t result,
 		     const uint64_t args[6]);
 
-/* checkpoint.c: logs the memory of a process that has just been through exec. */
-void checkpoint_log_memory(struct thread *thread);
+/* Logs it as a mapping of a stored file, if the trace has all of that file. */
+bool mapping_log_again(struct image *image, const struct mapping *mapping);
+
+/* first_state.c: the state of a process that has just been through exec. */
+
+void first_state_log_memory(struct thread *thread);
+void first_state_log_stack_limit(struct thread *thread);
+
+/* Logs the open descriptors, and gives those of the roles that are still in use. */
+struct descriptor_roles first_state_log_descriptors(struct thread *thread,
+						    const struct descriptor_roles *before);
+
+/* checkpoint.c */
+
+/* Asks the images for which it is time to stop for one. */
+void checkpoint_plan(struct recorder *recorder);
+void checkpoint_take(struct thread *thread);
+void checkpoint_add_to_manifest(const struct thread *thread, uint32_t stream);
 
 /* snapshot.c: finds what a call wrote by comparing all writable memory. */
 void snapshot_take(struct thread *thread);

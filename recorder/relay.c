@@ -10,7 +10,8 @@
 #include <unistd.h>
 
 enum {
-	TICK_MICROSECONDS = 50 * 1000,
+	TICK_MICROSECONDS_MIN = 1000,
+	TICK_MICROSECONDS_MAX = 50 * 1000,
 	SAME_TIME_NANOSECONDS = 40 * 1000 * 1000,
 };
 
@@ -37,10 +38,12 @@ static void on_signal(int number, siginfo_t *info, void *context)
 }
 
 /* The timer keeps interrupting, so a signal that comes just before a wait is not left lying. */
-void relay_init(void)
+void relay_init(uint64_t tick)
 {
 	const struct sigaction action = { .sa_sigaction = on_signal, .sa_flags = SA_SIGINFO };
-	const struct itimerval timer = { { 0, TICK_MICROSECONDS }, { 0, TICK_MICROSECONDS } };
+	const long microseconds =
+		(long)MAX(MIN(tick / 1000, TICK_MICROSECONDS_MAX), TICK_MICROSECONDS_MIN);
+	const struct itimerval timer = { { 0, microseconds }, { 0, microseconds } };
 	struct rlimit files;
 	sigset_t none;
 
@@ -110,11 +113,13 @@ void relay_forward(struct recorder *recorder)
 
 void relay_follow_stop(void)
 {
+	struct sigaction ours;
+
 	if (!asked_to_stop)
 		return;
 	asked_to_stop = false;
 	signals[SIGTSTP].received = 0;
-	signal(SIGTSTP, SIG_DFL);
+	sigaction(SIGTSTP, &(struct sigaction){ .sa_handler = SIG_DFL }, &ours);
 	raise(SIGTSTP);
-	relay_init();
+	sigaction(SIGTSTP, &ours, NULL);
 }

@@ -84,6 +84,9 @@ static int64_t answer(struct thread *thread, enum host_request request, const ui
 		break;
 	case HOST_FILTER_PROC:
 		return proc_filter(thread, (int)args[0], (int)args[1]);
+	case HOST_CHECKPOINT:
+		checkpoint_take(thread);
+		break;
 	case HOST_NOTICE:
 		on_notice(thread->image->recorder, (enum notice)args[0], args[1], args[2]);
 		break;

@@ -134,6 +134,19 @@ static struct shared_view copy_view(const struct shared_view *view)
 	return copy;
 }
 
+static void log_view(struct image *image, const struct shared_view *view, int protection,
+		     bool fresh)
+{
+	struct record_map_shared *record =
+		image_append(image, RECORD_MAP_SHARED, fresh, sizeof *record);
+
+	record->address = view->start;
+	record->size = view->end - view->start;
+	record->offset = view->offset;
+	record->object = view->object->id;
+	record->protection = (uint32_t)protection;
+}
+
 void shared_map(struct thread *thread, const struct mapping *mapping, enum shared_kind kind, int fd)
 {
 	struct image *image = thread->image;
@@ -157,15 +170,7 @@ void shared_map(struct thread *thread, const struct mapping *mapping, enum share
 		share_with_mappers(image, object);
 	if (is_private)
 		return;
-
-	struct record_map_shared *record =
-		image_append(image, RECORD_MAP_SHARED, fresh, sizeof *record);
-
-	record->address = mapping->start;
-	record->size = mapping->end - mapping->start;
-	record->offset = mapping->offset;
-	record->object = object->id;
-	record->protection = (uint32_t)mapping->protection;
+	log_view(image, view, mapping->protection, fresh);
 	view_log_changes(view, thread, 0, kind == SHARED_ANONYMOUS ? 0 : UINT64_MAX, !fresh);
 }
 
@@ -214,12 +219,44 @@ bool shared_move(struct thread *thread, uint64_t from, uint64_t old_size, uint64
 	return !moved.is_private;
 }
 
-uint64_t shared_size_at(const struct image *image, uint64_t start)
+const struct shared_view *shared_view_at(const struct image *image, uint64_t address)
 {
 	vec_each(view, &image->shared.views)
-		if (view->start == start)
-			return view->end - view->start;
-	return 0;
+		if (address >= view->start && address < view->end)
+			return view;
+	return NULL;
+}
+
+uint64_t shared_size(const struct image *image)
+{
+	uint64_t size = 0;
+
+	vec_each(view, &image->shared.views)
+		size += view->end - view->start;
+	return size;
+}
+
+/* The kernel may have joined several views into one mapping, or split one. */
+bool shared_log_again(struct thread *thread, const struct mapping *mapping)
+{
+	bool found = false;
+
+	vec_each(view, &thread->image->shared.views) {
+		uint64_t start = MAX(view->start, mapping->start),
+			 end = MIN(view->end, mapping->end);
+		struct shared_view part = { view->object, start,
+					    end,	  view->offset + (start - view->start),
+					    false,	  0,
+					    { 0 } };
+
+		if (start >= end)
+			continue;
+		log_view(thread->image, &part, mapping->protection, false);
+		view_log_changes(&part, thread, 0, UINT64_MAX, false);
+		map_deinit(&part.hashes);
+		found = true;
+	}
+	return found;
 }
 
 static void accept_all(struct image *image)

@@ -58,8 +58,14 @@ void shared_unmap(struct image *image, uint64_t start, uint64_t end);
 bool shared_move(struct thread *thread, uint64_t from, uint64_t old_size, uint64_t to,
 		 uint64_t size);
 
-/* The size of the mapping that starts at an address, or 0. */
-uint64_t shared_size_at(const struct image *image, uint64_t start);
+/* NULL if there is none. */
+const struct shared_view *shared_view_at(const struct image *image, uint64_t address);
+
+/* Of all its views. */
+uint64_t shared_size(const struct image *image);
+
+/* For a checkpoint: logs a mapping and all its content. Returns false if it has no view. */
+bool shared_log_again(struct thread *thread, const struct mapping *mapping);
 
 void shared_fork(struct thread *parent, struct image *child);
 void shared_forget_image(struct image *image);

@@ -17,8 +17,6 @@ enum {
 	HASH_OF_NO_PAGE = 2
 };
 
-static const uint8_t zero_page[PAGE_BYTES];
-
 static uint64_t object_size(const struct shared_object *object)
 {
 	struct stat file;
@@ -28,7 +26,7 @@ static uint64_t object_size(const struct shared_object *object)
 
 uint64_t page_hash(const uint8_t *page)
 {
-	return memcmp(page, zero_page, PAGE_BYTES) ? hash_64(page, PAGE_BYTES, 0) | 1 : 0;
+	return page_is_zero(page) ? 0 : hash_64(page, PAGE_BYTES, 0) | 1;
 }
 
 /* Reading the file touches no page of the program's, and works after its threads have died. */
@@ -110,7 +108,7 @@ void view_log_changes(struct shared_view *view, struct thread *thread, uint64_t 
 	uint64_t now = object_size(view->object);
 
 	if (now != view->size && !view->is_private)
-		log_shared(view, thread->image, RECORD_SHARED_SIZE, now, zero_page, 0);
+		log_shared(view, thread->image, RECORD_SHARED_SIZE, now, (const uint8_t *)"", 0);
 	for (uint64_t at = ALIGN_DOWN(now, PAGE_BYTES); at < view->size && view->hashes.count;
 	     at += PAGE_BYTES)
 		map_set(&view->hashes, at, at < now ? HASH_OF_NO_PAGE : 0);

@@ -35,11 +35,14 @@ static void log_spawn(struct thread *parent, struct thread *child, enum spawn_ki
 	record->fs_base = regs.fs_base;
 	record->shares_descriptors = request->flags & CLONE_FILES && kind != SPAWN_FORK;
 	memcpy(record->name, child->name, name_size);
+	child->started = kind == SPAWN_THREAD ? STARTED_AS_THREAD : STARTED_BY_FORK;
+	tracee_write(&child->tracee, THREAD_FIELD(child, recording.fs_base), &regs.fs_base,
+		     sizeof regs.fs_base);
 }
 
 static struct image *fork_image(struct thread *parent, struct thread *child)
 {
-	struct image *image = image_create(parent->image->recorder);
+	struct image *image = image_create(parent->image->recorder, parent->image, true);
 
 	process_init_fork(&image->process, &child->tracee, &parent->image->process);
 
@@ -49,7 +52,7 @@ static struct image *fork_image(struct thread *parent, struct thread *child)
 	control->log_used = 0;
 	control->last_thread = child->serial;
 	control->inspector = control->inspected = 0;
-	control->shares_memory = control->must_share = false;
+	control->shares_memory = control->must_share = control->checkpoint_due = false;
 	control->turn = (struct turn){ .owner = child->serial };
 	memset(control->slots_used, 0, sizeof control->slots_used);
 	return image;

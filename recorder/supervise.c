@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 
 enum {
-	TICKS_PER_FLUSH = 5,
+	FLUSH_NANOSECONDS = 250 * 1000 * 1000,
 	LINGER_NANOSECONDS = 500 * 1000 * 1000,
 };
 
@@ -72,13 +72,18 @@ static void mention_survivors(struct recorder *recorder)
 		recorder->images.count > 1 ? " and others" : "");
 }
 
-static void on_tick(struct recorder *recorder, unsigned count)
+static void on_tick(struct recorder *recorder, uint64_t *flushed)
 {
 	relay_forward(recorder);
-	if (recorder->trace_fd < 0 || count % TICKS_PER_FLUSH)
+	if (recorder->trace_fd < 0)
 		return;
+	checkpoint_plan(recorder);
+	if (recorder_now() - *flushed < FLUSH_NANOSECONDS)
+		return;
+	*flushed = recorder_now();
 	vec_each(image, &recorder->images)
 		image_flush(*image, true);
+	history_trim(recorder);
 	recorder_save_manifest(recorder);
 	mention_survivors(recorder);
 }
@@ -93,7 +98,7 @@ static void end_orphans(struct recorder *recorder)
 
 void recorder_supervise(struct recorder *recorder)
 {
-	unsigned ticks = 0;
+	uint64_t flushed = recorder_now();
 
 	while (recorder->root || recorder->threads.count) {
 		struct stop stop;
@@ -103,7 +108,8 @@ void recorder_supervise(struct recorder *recorder)
 		if (!error)
 			on_stop(recorder, &stop);
 		if (relay_take_tick())
-			on_tick(recorder, ++ticks);
+			on_tick(recorder, &flushed);
 	}
 	end_orphans(recorder);
+	history_trim(recorder);
 }

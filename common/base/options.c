@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 
 int options_next(int argc, char **argv, const char *letters, const struct option *known,
 		 const char *help)
@@ -42,4 +43,45 @@ uint64_t options_number(const char *option, const char *text)
 	if (!isdigit((unsigned char)*text) || *end || errno)
 		diag_fail("%s needs a whole number, not \"%s\"", option, text);
 	return number;
+}
+
+struct quantity_unit {
+	const char *suffix;
+	double factor;
+};
+
+static uint64_t read_quantity(const char *option, const char *text,
+			      const struct quantity_unit *units, const char *example)
+{
+	char *suffix;
+	double number = strtod(text, &suffix);
+
+	for (; units->suffix && isdigit((unsigned char)*text); units++) {
+		double value = number * units->factor;
+
+		if (!strcasecmp(suffix, units->suffix) && value >= 1 && value < (double)INT64_MAX)
+			return (uint64_t)value;
+	}
+	diag_fail("%s needs %s, not \"%s\"", option, example, text);
+}
+
+uint64_t options_time(const char *option, const char *text)
+{
+	static const struct quantity_unit units[] = {
+		{ "us", 1e3 },	 { "ms", 1e6 },	  { "s", 1e9 }, { "m", 60e9 },
+		{ "min", 60e9 }, { "h", 3600e9 }, { 0 }
+	};
+
+	return read_quantity(option, text, units, "a time such as 100ms or 2s");
+}
+
+uint64_t options_size(const char *option, const char *text)
+{
+	static const struct quantity_unit units[] = {
+		{ "", 1 },	  { "K", 0x1p10 },  { "KB", 0x1p10 },
+		{ "M", 0x1p20 },  { "MB", 0x1p20 }, { "G", 0x1p30 },
+		{ "GB", 0x1p30 }, { "T", 0x1p40 },  { 0 }
+	};
+
+	return read_quantity(option, text, units, "a size such as 500M or 2G");
 }

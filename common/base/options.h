@@ -16,3 +16,7 @@ const char *options_trace(int argc, char **argv);
 
 /* A whole number, or a failure that names the option. */
 uint64_t options_number(const char *option, const char *text);
+
+/* Likewise for "100ms" or "2s", in nanoseconds, and for "500M", in bytes. Neither is 0. */
+uint64_t options_time(const char *option, const char *text);
+uint64_t options_size(const char *option, const char *text);

@@ -9,7 +9,8 @@ struct python_builtins;
 
 /* Returns NULL, quickly, for a module that is neither. `layout` is that of the interpreter that
  * has loaded it. The module must outlive the result. */
-struct python_builtins *python_builtins_open(struct module *module, const struct python_layout *layout);
+struct python_builtins *python_builtins_open(struct module *module,
+					     const struct python_layout *layout);
 void python_builtins_close(struct python_builtins *builtins);
 
 /* "sorted", "math.sqrt" or "re.Pattern.sub" if such a function starts at the address; else NULL. */

@@ -51,10 +51,11 @@ enum host_request {
 	HOST_SIGNAL_RETURN,   /* returns only if a signal has to be delivered first */
 	HOST_SNAPSHOT,	  /* (after, number, request): brackets a call whose writes are unknown */
 	HOST_FILTER_PROC, /* (fd, copy): replies whether it put a cleaned version in the copy */
-	HOST_NOTICE,	  /* (enum notice, two values) */
-	HOST_RECORD,	  /* replay: act on the record at the cursor */
-	HOST_EVENTS,	  /* replay: the buffer of call events is full */
-	HOST_DIVERGED,	  /* replay: (enum divergence, value); does not return */
+	HOST_CHECKPOINT,
+	HOST_NOTICE,   /* (enum notice, two values) */
+	HOST_RECORD,   /* replay: act on the record at the cursor */
+	HOST_EVENTS,   /* replay: the buffer of call events is full */
+	HOST_DIVERGED, /* replay: (enum divergence, value); does not return */
 };
 
 #define NO_CALL UINT64_MAX

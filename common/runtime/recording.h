@@ -84,7 +84,8 @@ struct recording_control {
 	bool must_share; /* set by the supervisor: settle, and take the global turn, before going on
 			  */
 	bool shares_memory; /* it is under the global turn */
-	bool has_seed, chaos;
+	bool has_seed, chaos, has_xsave, has_fsgsbase;
+	bool checkpoint_due;	/* set by the supervisor */
 	bool maps_part_of_file; /* of which the trace lacks the rest */
 	bool one_output;	/* standard output and error are the same file */
 	bool undumpable;    /* as the program asked; in truth that would shut the supervisor out */
@@ -102,6 +103,17 @@ struct recording_control {
 	uint8_t slots_used[THREADS_MAX];
 };
 
+enum parking {
+	NOT_PARKED,
+	PARKED_READY,
+	PARKED_IN_CALL,
+	PARKED_FOR_GOOD,
+};
+
+enum {
+	PARKED_XSTATE_SIZE = 2688 /* up to the end of AVX-512 */
+};
+
 struct recording_thread {
 	uint32_t serial, slot;
 	int32_t tid;
@@ -113,4 +125,9 @@ struct recording_thread {
 	bool ignored_signal; /* set by the supervisor when one goes by */
 	bool has_own_roles;  /* it shares memory but not descriptors, as after vfork */
 	struct descriptor_roles roles;
+
+	/* For checkpoints, while it does not have the turn. */
+	uint32_t parked; /* enum parking */
+	uint64_t fs_base, gs_base;
+	_Alignas(64) uint8_t xstate[PARKED_XSTATE_SIZE];
 };

@@ -37,15 +37,18 @@ static void add_unreadable(struct trace_audit *audit, const char *name, int erro
 		add_problem(audit, xasprintf("%s cannot be read: %s", name, strerror(error)));
 }
 
-static void audit_stream(struct trace_audit *audit, int trace_fd, uint32_t image, bool finished)
+static void audit_stream(struct trace_audit *audit, int trace_fd, uint32_t image,
+			 const struct manifest *manifest)
 {
+	const bool finished = manifest->complete;
 	AUTO_FREE char *name = stream_name(image);
 	struct stream_reader *reader = stream_open(trace_fd, image);
 	enum stream_status status;
 	size_t size;
 
 	if (!reader) {
-		add_unreadable(audit, name, errno);
+		if (errno != ENOENT || !manifest->dropped)
+			add_unreadable(audit, name, errno);
 		return;
 	}
 	while ((status = stream_skip(reader, &size)) == STREAM_FRAME)
@@ -107,7 +110,7 @@ void trace_audit_init(struct trace_audit *audit, int trace_fd, const struct mani
 					    : "the recording stopped before the program ended"));
 	for (uint32_t image = 0; image < manifest->images && audit->problems.count <= PROBLEMS_MAX;
 	     image++)
-		audit_stream(audit, trace_fd, image, manifest->complete);
+		audit_stream(audit, trace_fd, image, manifest);
 	audit_files(audit, trace_fd, manifest->files);
 }
 

@@ -25,7 +25,9 @@ struct program_exit {
 /* A place where replay can start. The state after each exec is one. */
 struct manifest_checkpoint {
 	uint32_t id;
-	uint32_t image; /* the address space, which names its stream */
+	uint32_t image;	  /* the stream at which replay starts */
+	uint32_t process; /* the first stream of its address space */
+	bool is_first;	  /* nothing that the trace still has leads to it */
 	char *thread;
 	uint64_t ticks;
 	uint64_t nanoseconds; /* since the recording began */
@@ -42,6 +44,7 @@ struct manifest {
 	uint32_t files;	      /* how many stored files there are, at least: file_store_count */
 	struct program_exit exit;
 	bool complete;
+	bool dropped;	      /* the oldest stretches were removed, to bound its size */
 	VEC(char *) warnings; /* what the recorder could not capture */
 	VEC(struct manifest_checkpoint) checkpoints;
 };

@@ -58,6 +58,9 @@ static struct json_object *new_checkpoints(const struct manifest *manifest)
 		add_number(object, "id", checkpoint->id);
 		json_object_object_add(object, "thread", new_text(checkpoint->thread));
 		add_number(object, "image", checkpoint->image);
+		add_number(object, "process", checkpoint->process);
+		json_object_object_add(object, "first",
+				       json_object_new_boolean(checkpoint->is_first));
 		add_number(object, "ticks", checkpoint->ticks);
 		add_number(object, "nanoseconds", checkpoint->nanoseconds);
 		json_object_array_add(array, object);
@@ -71,6 +74,7 @@ void manifest_add_to_json(const struct manifest *manifest, struct json_object *o
 			       new_texts(manifest->command.items, manifest->command.count));
 	json_object_object_add(object, "exit", program_exit_to_json(manifest->exit));
 	json_object_object_add(object, "complete", json_object_new_boolean(manifest->complete));
+	json_object_object_add(object, "dropped", json_object_new_boolean(manifest->dropped));
 	json_object_object_add(object, "directory", new_text(manifest->directory));
 	json_object_object_add(object, "started", json_object_new_int64(manifest->started));
 	add_number(object, "nanoseconds", manifest->nanoseconds);
@@ -172,6 +176,9 @@ static void get_checkpoints(struct json_object *object, struct manifest *manifes
 		checkpoint.id = (uint32_t)get_number(item, "id", UINT32_MAX, bad);
 		checkpoint.thread = get_text(item, "thread", bad);
 		checkpoint.image = (uint32_t)get_number(item, "image", UINT32_MAX, bad);
+		checkpoint.process = (uint32_t)get_number(item, "process", UINT32_MAX, bad);
+		checkpoint.is_first =
+			json_object_get_boolean(get(item, "first", json_type_boolean, bad));
 		checkpoint.ticks = get_number(item, "ticks", UINT64_MAX, bad);
 		checkpoint.nanoseconds = get_number(item, "nanoseconds", UINT64_MAX, bad);
 		require(!map_get(&ids, checkpoint.id), "id", bad);
@@ -190,6 +197,8 @@ const char *manifest_from_json(struct json_object *object, struct manifest *mani
 	manifest->exit = get_exit(object, &bad);
 	manifest->complete =
 		json_object_get_boolean(get(object, "complete", json_type_boolean, &bad));
+	manifest->dropped =
+		json_object_get_boolean(get(object, "dropped", json_type_boolean, &bad));
 	manifest->directory = get_text(object, "directory", &bad);
 	manifest->started = json_object_get_int64(get(object, "started", json_type_int, &bad));
 	manifest->nanoseconds = get_number(object, "nanoseconds", UINT64_MAX, &bad);

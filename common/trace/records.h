@@ -33,6 +33,10 @@ enum record_kind {
 	RECORD_STACK_LIMIT = 21,
 	RECORD_END = 22,
 	RECORD_SHARED_WRITE = 23,
+	RECORD_CONTINUE = 24,
+	RECORD_STATE = 25,
+	RECORD_PAGES = 26,
+	RECORD_PARKED = 27,
 	RECORD_KINDS
 };
 
@@ -195,6 +199,7 @@ struct record_shared {
 enum registers_cause {
 	REGISTERS_SET = 0,
 	REGISTERS_SIGNAL_RETURN = 1,
+	REGISTERS_PARKED = 2, /* of the thread that RECORD_PARKED has just named */
 };
 
 /* detail: enum registers_cause. `xstate` is in XSAVE's standard form, less trailing zeros. */
@@ -237,4 +242,52 @@ struct record_image {
 	struct record head;
 	uint32_t serial, unused;
 	char strings[];
+};
+
+enum continuation {
+	CONTINUE_PAST_CHECKPOINT = 0, /* this stream held the events before it */
+	CONTINUE_FROM_STATE = 1,      /* this stream held its state */
+};
+
+/* The last record of a stream whose image goes on in the `next`. detail: enum continuation. */
+struct record_continue {
+	struct record head;
+	uint32_t checkpoint, state, next, unused;
+};
+
+/* The first record of a checkpoint's state. `command` holds arguments that end in zero bytes. */
+struct record_state {
+	struct record head;
+	uint64_t ticks;
+	char command[];
+};
+
+enum {
+	PAGES_IN_FRAME = 64 /* at most, in a stream that holds pages and not records */
+};
+
+struct page_reference {
+	uint64_t hash;	   /* the first eight bytes of the page's XXH128 */
+	uint64_t position; /* of its frame */
+	uint32_t stream, index;
+};
+
+/* The content of pages in a row, whatever their protection. */
+struct record_pages {
+	struct record head;
+	uint64_t address;
+	struct page_reference references[];
+};
+
+enum thread_start {
+	STARTED_BY_EXEC = 0,
+	STARTED_AS_THREAD = 1,
+	STARTED_BY_FORK = 2,
+};
+
+/* A thread of a checkpoint. detail: POINT_SYSCALL if it is inside that, or else POINT_TICK. */
+struct record_parked {
+	struct record head;
+	uint32_t serial, started;
+	char name[];
 };

@@ -8,17 +8,10 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
-#include <unistd.h>
 
 enum {
 	PERMISSIONS_LENGTH = 4,
-	PAGES_AT_ONCE = 2048,
 };
-
-/* Bits of an entry in /proc/PID/pagemap. */
-#define PAGE_PRESENT (1UL << 63)
-#define PAGE_SWAPPED (1UL << 62)
-#define PAGE_OF_FILE (1UL << 61)
 
 void maps_init(struct maps *maps, const struct tracee *tracee)
 {
@@ -76,27 +69,4 @@ bool maps_find(const struct tracee *tracee, guest_addr address, struct mapping *
 	maps_deinit(&maps);
 	mapping->path = "";
 	return found;
-}
-
-static bool is_written(uint64_t entry)
-{
-	return entry & (PAGE_PRESENT | PAGE_SWAPPED) && !(entry & PAGE_OF_FILE);
-}
-
-void pages_visit(int pagemap, const struct mapping *mapping, enum page_choice choice,
-		 void (*visit)(void *context, uint64_t address), void *context)
-{
-	uint64_t entries[PAGES_AT_ONCE];
-
-	for (uint64_t at = mapping->start; at < mapping->end; at += PAGES_AT_ONCE * PAGE_BYTES) {
-		size_t count = MIN((mapping->end - at) / PAGE_BYTES, PAGES_AT_ONCE);
-		size_t size = count * sizeof *entries;
-		bool known = choice == PAGES_WRITTEN &&
-			     pread(pagemap, entries, size,
-				   (off_t)(at / PAGE_BYTES * sizeof *entries)) == (ssize_t)size;
-
-		for (size_t i = 0; i < count; i++)
-			if (!known || is_written(entries[i]))
-				visit(context, at + i * PAGE_BYTES);
-	}
 }

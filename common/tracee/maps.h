@@ -38,3 +38,9 @@ enum page_choice {
 /* `pagemap` is the tracee's file of that name. If it cannot be read, every page is visited. */
 void pages_visit(int pagemap, const struct mapping *mapping, enum page_choice choice,
 		 void (*visit)(void *context, uint64_t address), void *context);
+
+/* If not, that takes time for every page of a mapping, even those that were never touched. */
+bool pages_scan_quickly(int pagemap);
+
+/* Of PAGE_BYTES bytes. */
+bool page_is_zero(const uint8_t *page);

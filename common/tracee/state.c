@@ -18,6 +18,7 @@ enum {
 	FXSAVE_SIZE = 512,
 	XSTATE_SOFTWARE_AT = 464, /* the kernel's own notes, up to FXSAVE_SIZE */
 	XSTATE_PKRU_BIT = 9,
+	XSTATE_X87_AND_SSE = 3,
 	PROC_PATH_MAX = 96,
 };
 
@@ -86,24 +87,30 @@ static size_t get_whole_xstate(struct tracee *tracee, uint8_t state[XSTATE_MAX])
 	return request(tracee, PTRACE_GETREGSET, NT_X86_XSTATE, &buffer) ? buffer.iov_len : 0;
 }
 
-size_t tracee_get_xstate(struct tracee *tracee, uint8_t state[XSTATE_MAX])
+size_t xstate_tidy(uint8_t state[XSTATE_MAX], size_t size)
 {
 	const size_t least = FXSAVE_SIZE + sizeof(uint64_t);
-	size_t size = get_whole_xstate(tracee, state);
-	uint64_t present = 3; /* x87 and SSE */
-
-	if (size)
-		memcpy(&present, state + FXSAVE_SIZE, sizeof present);
-	else
-		get(tracee, PTRACE_GETFPREGS, 0, state, FXSAVE_SIZE);
+	uint64_t present;
 
 	/* Protection keys are refused, and processors disagree about where their state goes. */
+	memcpy(&present, state + FXSAVE_SIZE, sizeof present);
 	present &= ~(1UL << XSTATE_PKRU_BIT);
+	if (!__builtin_cpu_supports("avx"))
+		present |= XSTATE_X87_AND_SSE; /* it may be FXSAVE's, which has no such bits */
 	memcpy(state + FXSAVE_SIZE, &present, sizeof present);
 	memset(state + XSTATE_SOFTWARE_AT, 0, FXSAVE_SIZE - XSTATE_SOFTWARE_AT);
 	while (size > least && !state[size - 1])
 		size--;
 	return MAX(size, least);
+}
+
+size_t tracee_get_xstate(struct tracee *tracee, uint8_t state[XSTATE_MAX])
+{
+	size_t size = get_whole_xstate(tracee, state);
+
+	if (!size)
+		get(tracee, PTRACE_GETFPREGS, 0, state, FXSAVE_SIZE + sizeof(uint64_t));
+	return xstate_tidy(state, size);
 }
 
 bool tracee_set_xstate(struct tracee *tracee, const uint8_t *state, size_t size)

@@ -80,6 +80,9 @@ enum {
 /* The vector and x87 state, in XSAVE's standard form. Returns its size without trailing zeros. */
 size_t tracee_get_xstate(struct tracee *tracee, uint8_t state[XSTATE_MAX]);
 
+/* Makes what XSAVE stored into the same form. */
+size_t xstate_tidy(uint8_t state[XSTATE_MAX], size_t size);
+
 /* Returns false if this machine cannot hold that state. */
 bool tracee_set_xstate(struct tracee *tracee, const uint8_t *state, size_t size);
 

@@ -41,6 +41,7 @@ static void fork_image(struct replayed *parent, const struct record_spawn *spawn
 static void pass_output_on(struct replayed *image, const struct record_output *output)
 {
 	static uint8_t buffer[RECORD_PAYLOAD_MAX];
+	const struct replay_observer *observer = image->replay->observer;
 	uint64_t done = 0;
 
 	do {
@@ -48,8 +49,12 @@ static void pass_output_on(struct replayed *image, const struct record_output *o
 
 		if (!tracee_read(&image->tracee, GUEST(output->address + done), buffer, size))
 			divergence_fail(image, "what the program wrote is not in its memory");
-		output_order_add(&image->replay->output, output->sequence, output->head.detail,
-				 buffer, size);
+		if (observer->unordered_output)
+			observer->unordered_output(observer->context, output->sequence,
+						   output->head.detail, buffer, size);
+		else if (observer->output)
+			output_order_add(&image->replay->output, output->sequence,
+					 output->head.detail, buffer, size);
 		done += size;
 	} while (done < output->size);
 }
@@ -64,16 +69,14 @@ static void limit_stack(struct replayed *image, uint64_t size)
 	prlimit(image->tracee.tid, RLIMIT_STACK, &limit, NULL);
 }
 
-static void poke(struct replayed *image, const struct record_write *write)
+void action_poke(struct replayed *image, uint64_t address, const void *bytes, size_t size)
 {
-	size_t size = write->head.size - sizeof *write;
-
-	if (region_overlaps(write->address, size) ||
-	    !tracee_write_forced(&image->tracee, GUEST(write->address), write->bytes, size))
+	if (region_overlaps(address, size) ||
+	    !tracee_write_forced(&image->tracee, GUEST(address), bytes, size))
 		divergence_fail(image, "the trace writes to memory at %#lx that is not there",
-				write->address);
-	space_change(&image->process.space, GUEST(ALIGN_DOWN(write->address, PAGE_BYTES)),
-		     GUEST(ALIGN_UP(write->address + size, PAGE_BYTES)), CODE_PROTECTED);
+				address);
+	space_change(&image->process.space, GUEST(ALIGN_DOWN(address, PAGE_BYTES)),
+		     GUEST(ALIGN_UP(address + size, PAGE_BYTES)), CODE_PROTECTED);
 }
 
 /* The runtime has its own share of these to do, and then moves the cursor itself. */
@@ -95,6 +98,8 @@ static void apply(struct replayed *image, const struct record *record,
 {
 	const struct record_value *value = (const void *)record;
 	const struct record_image *first = (const void *)record;
+	const struct record_write *write = (const void *)record;
+	struct control *control = image->process.control;
 
 	switch (record->kind) {
 	case RECORD_IMAGE:
@@ -106,7 +111,20 @@ static void apply(struct replayed *image, const struct record *record,
 		memory_change_shared(image, (const void *)record);
 		break;
 	case RECORD_POKE:
-		poke(image, (const void *)record);
+		action_poke(image, write->address, write->bytes, record->size - sizeof *write);
+		break;
+	case RECORD_STATE:
+		control->ticks_ceiling +=
+			((const struct record_state *)record)->ticks - control_ticks(control);
+		break;
+	case RECORD_PAGES:
+		stretches_restore_pages(image, (const void *)record);
+		break;
+	case RECORD_PARKED:
+		threads_restore(image, (const void *)record);
+		break;
+	case RECORD_CONTINUE:
+		stretches_continue(image, (const void *)record);
 		break;
 	case RECORD_REGISTERS:
 		threads_set_registers(image, (const void *)record);
@@ -121,7 +139,8 @@ static void apply(struct replayed *image, const struct record *record,
 			threads_spawn(image, (const void *)record);
 		break;
 	case RECORD_EXEC:
-		vec_push(&image->replay->waiting, (uint32_t)MIN(value->value, UINT32_MAX));
+		if (!image->replay->from)
+			vec_push(&image->replay->waiting, (uint32_t)MIN(value->value, UINT32_MAX));
 		break;
 	case RECORD_THREAD_END:
 		threads_end_current(image);

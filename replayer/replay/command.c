@@ -2,7 +2,7 @@
 #include "common/base/commands.h"
 #include "common/base/diag.h"
 #include "common/base/options.h"
-#include "replayer/replay/replay.h"
+#include "replayer/replay/jobs.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -10,12 +10,15 @@
 #include <unistd.h>
 
 static const char help[] =
-	"usage: calltrace replay [TRACE]\n"
+	"usage: calltrace replay [--verify] [--jobs N] [TRACE]\n"
 	"\n"
 	"Runs the program again from the trace (default trace.dir), touching nothing outside, and\n"
 	"prints what it wrote to standard output and error. Every event is checked against the "
 	"trace.\n"
 	"Exits with 0 if the trace is whole, 1 if it is partial, and 2 on failure.\n"
+	"\n"
+	"  --verify  replay each stretch from its own checkpoint, and compare memory at its end\n"
+	"  --jobs N  replay N stretches at once\n"
 	"\n"
 	"example:\n"
 	"  calltrace record date && calltrace replay\n";
@@ -41,10 +44,21 @@ static void print(void *context, int stream, const void *bytes, size_t size)
 
 int replay_command(int argc, char **argv)
 {
-	static const struct option known[] = { { "help", no_argument, NULL, 'h' }, { 0 } };
+	static const struct option known[] = { { "verify", no_argument, NULL, 'v' },
+					       { "jobs", required_argument, NULL, 'j' },
+					       { "help", no_argument, NULL, 'h' },
+					       { 0 } };
+	uint64_t jobs = 1;
+	bool verifies = false;
 
-	while (options_next(argc, argv, ":h", known, help) >= 0)
-		continue;
+	for (int option; (option = options_next(argc, argv, ":hj:", known, help)) >= 0;) {
+		if (option == 'j' && !(jobs = options_number("--jobs", optarg)))
+			diag_fail("--jobs needs a number from 1 up");
+		verifies |= option == 'v';
+	}
+	if (verifies || jobs > 1)
+		return (int)jobs_replay(options_trace(argc, argv), (unsigned)MIN(jobs, UINT16_MAX),
+					verifies, print);
 
 	struct replay *replay = replay_open(options_trace(argc, argv));
 	enum replay_status status =

@@ -24,7 +24,7 @@ void feeder_start(struct replayed *image)
 
 	control->log_size = control->log_cursor = 0;
 	control->wants_events = observer->events;
-	control->wants_output = observer->output;
+	control->wants_output = observer->output || observer->unordered_output;
 	use_buffer(image, 0);
 	for (unsigned buffer = 0; observer->events && buffer < 2; buffer++)
 		process_syscall(&image->process, &image->tracee, SYS_mprotect,

@@ -151,6 +151,20 @@ void memory_change_shared(struct replayed *image, const struct record_shared *re
 			  strerror(-error));
 }
 
+bool memory_has_shared(const struct replayed *image, const struct record_shared *record)
+{
+	const struct shared_file *file = find_shared(image, record->object);
+
+	if (!file || record->offset >= file->size)
+		return file;
+
+	size_t size = MIN(record->head.size - sizeof *record, file->size - record->offset);
+	AUTO_FREE uint8_t *bytes = xmalloc(size);
+
+	return file_read_at(file->fd, bytes, size, record->offset) == (ssize_t)size &&
+	       !memcmp(bytes, record->bytes, size);
+}
+
 /* Copies it the first time that a mapping of it is met. */
 static int inherit_shared(struct replayed *child, const struct shared_file *original)
 {

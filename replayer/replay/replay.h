@@ -20,7 +20,9 @@ struct replay_module {
 /* An address space being replayed, as its observer sees it. */
 struct replay_view {
 	const struct code_space *space;
-	void *state; /* the observer's own */
+	struct tracee *tracee; /* stopped, except while events are told */
+	void *state;	       /* the observer's own */
+	bool is_cut;	       /* it ends because the window does */
 };
 
 /* Images are told one piece at a time. Any member may be NULL; if `events` is, no calls are logged.
@@ -45,6 +47,10 @@ struct replay_observer {
 
 	/* What a process wrote to standard output (1) or error (2), in the recorded order. */
 	void (*output)(void *context, int stream, const void *bytes, size_t size);
+
+	/* The same as it comes, with the number that gives its order. */
+	void (*unordered_output)(void *context, uint64_t sequence, int stream, const void *bytes,
+				 size_t size);
 };
 
 struct replay;
@@ -53,8 +59,32 @@ struct replay;
 struct replay *replay_open(const char *path);
 void replay_close(struct replay *replay);
 
-/* Replays every process. Warns if the trace is partial, and fails with a message, at the first
- * point that is not as recorded, if the replay goes wrong. */
+/* A part of one process's run. It takes in the children that are forked in it, each up to its own
+ * first checkpoint, so the stretches between all of a trace's checkpoints add up to the whole. */
+struct replay_window {
+	bool has_from, has_to;
+	uint64_t from, to; /* ids of checkpoints */
+	bool one_stretch;  /* stop at whichever comes next */
+	bool verifies;	   /* compare the process with each checkpoint that it reaches */
+};
+
+/* For the runs that follow. Fails with a message if the trace has no such window. */
+void replay_set_window(struct replay *replay, struct replay_window window);
+
+/* Fails with a message if there is none. */
+const struct manifest_checkpoint *replay_checkpoint(const struct replay *replay, uint64_t id);
+
+/* Says where the trace starts, if its beginning was dropped. */
+void replay_mention_start(const struct replay *replay);
+
+/* Visits the threads of an image, which is stopped, in no order. */
+void replay_view_threads(struct replay_view *view,
+			 void (*visit)(void *context, const char *name,
+				       const struct guest_regs *regs, uint64_t fs_base),
+			 void *context);
+
+/* Replays the window, or else every process. Warns if the trace is partial, and fails with a
+ * message, at the first point that is not as recorded, if the replay goes wrong. */
 enum replay_status replay_run(struct replay *replay, const struct replay_observer *observer);
 
 const struct manifest *replay_manifest(const struct replay *replay);

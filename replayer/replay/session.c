@@ -36,6 +36,9 @@ struct replay *replay_open(const char *path)
 
 void replay_close(struct replay *replay)
 {
+	if (replay->cache)
+		cache_release(replay->cache);
+	free(replay->page_frame.bytes);
 	vec_each(module, &replay->modules) {
 		if ((*module)->origin.builtins)
 			python_builtins_close((*module)->origin.builtins);
@@ -82,26 +85,43 @@ void replayed_give_up(struct replayed *image, const char *format, ...)
 	replay->partial = image->ended = true;
 }
 
-struct replayed *replayed_create(struct replay *replay, uint64_t id)
+bool replayed_open_stream(struct replayed *image, uint64_t id)
 {
-	struct replayed *image = xcalloc(1, sizeof *image);
+	struct replay *replay = image->replay;
 
 	if (id >= TRACE_IMAGES_MAX || map_get(&replay->seen_images, id))
-		diag_fail("%s is damaged: it starts process %lu more than once", replay->path, id);
+		diag_fail("%s is damaged: it leads to stream %lu more than once", replay->path, id);
 	map_set(&replay->seen_images, id, true);
-	image->replay = replay;
-	image->id = (uint32_t)id;
-	image->stream = stream_open(replay->trace_fd, image->id);
-	if (!image->stream) {
+
+	struct stream_reader *stream = stream_open(replay->trace_fd, (uint32_t)id);
+
+	if (!stream) {
 		const char *reason = strerror(errno);
-		AUTO_FREE char *name = stream_name(image->id);
+		AUTO_FREE char *name = stream_name((uint32_t)id);
 
 		if (!id)
 			diag_fail("cannot read %s/%s: %s", replay->path, name, reason);
 		replayed_give_up(image, "cannot read %s: %s", name, reason);
+		return false;
+	}
+	if (image->stream)
+		stream_close(image->stream);
+	image->stream = stream;
+	image->id = (uint32_t)id;
+	image->records = 0;
+	return true;
+}
+
+struct replayed *replayed_create(struct replay *replay, uint64_t id)
+{
+	struct replayed *image = xcalloc(1, sizeof *image);
+
+	image->replay = replay;
+	if (!replayed_open_stream(image, id)) {
 		free(image);
 		return NULL;
 	}
+	image->view.tracee = &image->tracee;
 	image->frame = xmalloc(STREAM_FRAME_MAX);
 	image->view.space = &image->process.space;
 	vec_push(&replay->running, image);
@@ -222,14 +242,24 @@ static void run_image(struct replayed *image)
 	}
 }
 
+/* Translations serve the next run too. */
+static void use_flavour(struct replay *replay, enum flavour flavour)
+{
+	if (replay->cache && replay->cache->flavour == flavour)
+		return;
+	if (replay->cache)
+		cache_release(replay->cache);
+	replay->cache = cache_create(flavour, cache_default_size());
+}
+
 enum replay_status replay_run(struct replay *replay, const struct replay_observer *observer)
 {
 	replay->observer = observer;
-	replay->cache =
-		cache_create(observer->events ? FLAVOUR_TREE | observer->extras : FLAVOUR_REPLAY,
-			     cache_default_size());
+	use_flavour(replay, observer->events ? FLAVOUR_TREE | observer->extras : FLAVOUR_REPLAY);
 	output_order_init(&replay->output, observer->output, observer->context);
-	vec_push(&replay->waiting, 0);
+	map_deinit(&replay->seen_images);
+	replay->waiting.count = 0;
+	stretches_queue_first(replay);
 	for (size_t next = 0;
 	     (next < replay->waiting.count && !has_had_enough(replay)) || replay->running.count;) {
 		if (!replay->running.count) {
@@ -247,8 +277,9 @@ enum replay_status replay_run(struct replay *replay, const struct replay_observe
 		}
 	}
 	output_order_finish(&replay->output);
-	cache_release(replay->cache);
-	if (!replay->partial && !replay->manifest.complete)
+	if (!replay->partial && !replay->manifest.complete && !replay->window.has_to) {
 		diag_warn("%s is partial: the recording did not run to its end", replay->path);
-	return replay->partial || !replay->manifest.complete ? REPLAY_PARTIAL : REPLAY_WHOLE;
+		replay->partial = true;
+	}
+	return replay->partial ? REPLAY_PARTIAL : REPLAY_WHOLE;
 }

@@ -12,12 +12,23 @@
 /* A fork is our own child, so that we are the one to reap it. */
 #define REPLAY_FORK_FLAGS (CLONE_PARENT | SIGCHLD)
 
+struct page_frame {
+	uint8_t *bytes;
+	size_t size;
+	uint64_t position;
+	uint32_t stream;
+};
+
 struct replay {
 	const char *path;
 	int trace_fd;
 	struct manifest manifest;
 	struct file_store *files;
 	VEC(struct replay_module *) modules;
+
+	struct replay_window window;
+	const struct manifest_checkpoint *from; /* NULL for the whole run */
+	struct page_frame page_frame;
 
 	const struct replay_observer *observer;
 	struct code_cache *cache;
@@ -48,7 +59,7 @@ struct shared_file {
 /* One image, on one real thread. */
 struct replayed {
 	struct replay *replay;
-	uint32_t id;
+	uint32_t id; /* of its current stream */
 	struct replay_view view;
 	struct tracee tracee;
 	struct process process;
@@ -78,6 +89,9 @@ static inline struct replay_control *replayed_control(const struct replayed *ima
 /* Makes an image with its stream open, and puts it last among the running. Returns NULL, with a
  * warning, if its stream cannot be read. */
 struct replayed *replayed_create(struct replay *replay, uint64_t id);
+
+/* Goes on with another stream. Returns false, having given up, if that cannot be read. */
+bool replayed_open_stream(struct replayed *image, uint64_t id);
 
 /* Ends an image early, because the trace has no more of it that can be used. */
 void replayed_give_up(struct replayed *image, const char *format, ...)
@@ -114,6 +128,16 @@ bool frame_is_valid(const uint8_t *frame, size_t size);
 /* actions.c: does what the record at the cursor asks of the supervisor. */
 void action_on_record(struct replayed *image);
 
+/* Writes to the process's memory, whatever its protection. */
+void action_poke(struct replayed *image, uint64_t address, const void *bytes, size_t size);
+
+/* stretches.c */
+
+/* Fills `waiting` with the streams at which the run starts. */
+void stretches_queue_first(struct replay *replay);
+void stretches_restore_pages(struct replayed *image, const struct record_pages *record);
+void stretches_continue(struct replayed *image, const struct record_continue *record);
+
 /* divergence.c: each says where the replay went wrong, and exits. */
 _Noreturn void divergence_report(struct replayed *image, enum divergence divergence,
 				 uint64_t value);
@@ -125,6 +149,11 @@ _Noreturn void divergence_fail(struct replayed *image, const char *format, ...)
 void threads_add(struct replayed *image, uint32_t serial, const char *name);
 void threads_spawn(struct replayed *image, const struct record_spawn *spawn);
 void threads_switch(struct replayed *image, uint64_t serial);
+void threads_restore(struct replayed *image, const struct record_parked *record);
+
+/* Returns false if there is no such thread. */
+bool threads_regs(struct replayed *image, uint32_t serial, struct guest_regs *regs);
+
 void threads_end_current(struct replayed *image);
 void threads_set_registers(struct replayed *image, const struct record_registers *record);
 void threads_deinit(struct replayed *image);
@@ -135,6 +164,9 @@ const char *threads_current_name(const struct replayed *image);
 void memory_map_file(struct replayed *image, const struct record_map_file *record);
 void memory_map_shared(struct replayed *image, const struct record_map_shared *record);
 void memory_change_shared(struct replayed *image, const struct record_shared *record);
+
+/* Whether shared memory holds what the record would write. */
+bool memory_has_shared(const struct replayed *image, const struct record_shared *record);
 
 /* Gives a forked image its own copy of its parent's shared memory. */
 void memory_fork(struct replayed *child, const struct replayed *parent);

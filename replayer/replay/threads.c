@@ -50,6 +50,16 @@ static void park(struct replayed *image, struct parked_thread *thread,
 	thread->xstate = xmemdup(xstate, thread->xstate_size);
 }
 
+static void park_current(struct replayed *image)
+{
+	struct parked_thread *current = find(image, image->serial);
+	struct user_regs_struct machine;
+
+	tracee_get_regs(&image->tracee, &machine);
+	if (current)
+		park(image, current, &machine);
+}
+
 void threads_spawn(struct replayed *image, const struct record_spawn *spawn)
 {
 	struct user_regs_struct machine;
@@ -100,8 +110,48 @@ void threads_set_registers(struct replayed *image, const struct record_registers
 	tracee_get_regs(&image->tracee, &machine);
 	machine.fs_base = record->fs_base;
 	machine.gs_base = record->gs_base;
-	replayed_control(image)->stopped_at = POINT_TICK;
+	if (record->head.detail != REGISTERS_PARKED)
+		replayed_control(image)->stopped_at = POINT_TICK;
 	load(image, &record->regs, &machine, record->xstate, record->head.size - sizeof *record);
+}
+
+/* Its registers come next. */
+void threads_restore(struct replayed *image, const struct record_parked *record)
+{
+	threads_add(image, record->serial, record->name);
+	park_current(image);
+	image->serial = record->serial;
+	replayed_control(image)->stopped_at = record->head.detail;
+	replayed_control(image)->python.thread = (struct python_thread){ 0 };
+}
+
+bool threads_regs(struct replayed *image, uint32_t serial, struct guest_regs *regs)
+{
+	const struct parked_thread *thread = find(image, serial);
+
+	if (serial == image->serial)
+		park_current(image);
+	if (thread)
+		*regs = thread->regs;
+	return thread;
+}
+
+void replay_view_threads(struct replay_view *view,
+			 void (*visit)(void *context, const char *name,
+				       const struct guest_regs *regs, uint64_t fs_base),
+			 void *context)
+{
+	struct replayed *image =
+		(struct replayed *)((char *)view - offsetof(struct replayed, view));
+
+	park_current(image);
+	for (size_t i = 0; i < image->threads.capacity; i++) {
+		const struct parked_thread *thread =
+			(const void *)(uintptr_t)image->threads.slots[i].value;
+
+		if (thread)
+			visit(context, thread->name, &thread->regs, thread->fs_base);
+	}
 }
 
 void threads_end_current(struct replayed *image)

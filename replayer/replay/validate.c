@@ -35,6 +35,10 @@ static const struct {
 	[RECORD_THREAD_END] = { sizeof(struct record_value), TAIL_NONE },
 	[RECORD_DESCRIPTOR] = { sizeof(struct record_path), TAIL_STRING },
 	[RECORD_STACK_LIMIT] = { sizeof(struct record_value), TAIL_NONE },
+	[RECORD_CONTINUE] = { sizeof(struct record_continue), TAIL_NONE },
+	[RECORD_STATE] = { sizeof(struct record_state), TAIL_STRING },
+	[RECORD_PAGES] = { sizeof(struct record_pages), TAIL_BYTES },
+	[RECORD_PARKED] = { sizeof(struct record_parked), TAIL_STRING },
 	[RECORD_END] = { sizeof(struct record_value), TAIL_NONE },
 };
 
@@ -72,6 +76,13 @@ static bool has_valid_fields(const struct record *record, uint32_t tail_size)
 		return is_user_range(shared->address, shared->size);
 	case RECORD_REGISTERS:
 		return tail_size <= XSTATE_MAX;
+	case RECORD_PAGES:
+		return tail_size <= PAGES_IN_FRAME * sizeof(struct page_reference) &&
+		       is_user_range(((const struct record_pages *)record)->address,
+				     tail_size / sizeof(struct page_reference) * PAGE_BYTES);
+	case RECORD_PARKED:
+		return record->detail <= POINT_SYSCALL &&
+		       ((const struct record_parked *)record)->started <= STARTED_BY_FORK;
 	case RECORD_SPAWN:
 		return record->detail <= SPAWN_FORK;
 	default:

@@ -114,6 +114,7 @@ struct traced_thread {
 
 struct traced_image {
 	struct builder *builder;
+	struct replay_view *view;
 	const struct code_space *space;
 	struct map threads;	      /* by serial */
 	struct traced_thread *thread; /* the running one, or NULL */

@@ -98,6 +98,8 @@ static void add_child(struct traced_image *image, const struct traced_thread *pa
 static void end_thread(struct traced_image *image, struct traced_thread *thread)
 {
 	if (thread->stack) {
+		/* A call that a window ends in belongs to the window that has its result. */
+		thread->syscall.is_open &= !image->view->is_cut;
 		syscall_leave_open(image->builder, thread);
 		fibers_finish(image, thread->stack);
 	}
@@ -105,13 +107,29 @@ static void end_thread(struct traced_image *image, struct traced_thread *thread)
 	free(thread);
 }
 
+static void take_command(struct traced_image *image, const char *words, const struct record *record)
+{
+	const char *end = (const char *)record + record->size;
+
+	for (const char *word = words; word < end; word = strchr(word, 0) + 1)
+		vec_push(&image->command, xstrdup(word));
+}
+
+static void on_parked(struct traced_image *image, const struct record_parked *record)
+{
+	static const char *const starts[] = { "exec", "thread", "fork" };
+	struct traced_thread *thread =
+		add_thread(image, record->serial, record->name, starts[record->started],
+			   image->thread ? descriptors_share(image->thread->descriptors)
+					 : descriptors_create());
+
+	thread->syscall.is_open = record->head.detail == POINT_SYSCALL;
+	switch_to(image, record->serial);
+}
+
 static void on_image(struct traced_image *image, const struct record_image *record)
 {
-	const char *end = (const char *)record + record->head.size;
-
-	for (const char *word = strchr(record->strings, 0) + 1; word < end;
-	     word = strchr(word, 0) + 1)
-		vec_push(&image->command, xstrdup(word));
+	take_command(image, strchr(record->strings, 0) + 1, &record->head);
 	add_thread(image, record->serial, record->strings, "exec", descriptors_create());
 	switch_to(image, record->serial);
 }
@@ -186,11 +204,25 @@ static void leave_handler(struct traced_image *image, const struct guest_regs *r
 	follow_jump(image, &place, sp);
 }
 
+static void restore_thread(struct traced_image *image, const struct guest_regs *regs)
+{
+	const uint64_t *gpr = regs->gpr;
+
+	image->thread->syscall.record =
+		(struct record_syscall){ .point.pc = regs->pc,
+					 .number = (uint32_t)gpr[GPR_RAX],
+					 .args = { gpr[GPR_RDI], gpr[GPR_RSI], gpr[GPR_RDX],
+						   gpr[GPR_R10], gpr[GPR_R8], gpr[GPR_R9] } };
+	start_stack(image, image->thread, gpr[GPR_RSP], regs->pc, FRAME_INHERITED);
+}
+
 static void on_registers(struct traced_image *image, const struct record_registers *record)
 {
 	struct traced_thread *thread = image->thread;
 
-	if (!thread->stack)
+	if (!thread->stack && record->head.detail == REGISTERS_PARKED)
+		restore_thread(image, &record->regs);
+	else if (!thread->stack)
 		start_stack(image, thread, record->regs.gpr[GPR_RSP], record->regs.pc, 0);
 	else if (thread->entering_signal)
 		enter_handler(image, &record->regs);
@@ -224,6 +256,10 @@ static void on_record(struct replay_view *view, const struct record *record,
 
 	if (record->kind == RECORD_IMAGE) {
 		on_image(image, (const void *)record);
+	} else if (record->kind == RECORD_STATE) {
+		take_command(image, ((const struct record_state *)record)->command, record);
+	} else if (record->kind == RECORD_PARKED) {
+		on_parked(image, (const void *)record);
 	} else if (record->kind == RECORD_THREAD) {
 		switch_to(image, ((const struct record_value *)record)->value);
 	} else if (record->kind == RECORD_THREAD_END && image->thread) {
@@ -247,6 +283,7 @@ static void on_begin(void *builder, struct replay_view *view, const struct repla
 	const struct traced_image *parent = parent_view ? parent_view->state : NULL;
 
 	image->builder = builder;
+	image->view = view;
 	image->space = view->space;
 	if (!parent || !parent->thread || !parent->thread->stack)
 		return;

@@ -149,7 +149,7 @@ void syscall_on_record(struct traced_image *image, const struct record *record)
 	} else if (record->kind == RECORD_RESULT) {
 		on_result(image->builder, thread,
 			  (int64_t)((const struct record_value *)record)->value);
-	} else if (record->kind == RECORD_REGISTERS) {
+	} else if (record->kind == RECORD_REGISTERS && record->detail != REGISTERS_PARKED) {
 		forget_call(open); /* rt_sigreturn, which the signal's node stands for */
 	}
 }

@@ -31,6 +31,11 @@ static uint64_t resume(struct runtime_thread *thread, uint64_t call)
 		turn_share(thread);
 		if (__atomic_load_n(&thread->signal_pending, __ATOMIC_RELAXED))
 			host_call(HOST_DELIVER_SIGNAL, call, 0, 0);
+		if (UNLIKELY(control.recording.checkpoint_due)) {
+			park(thread, PARKED_READY);
+			host_call(HOST_CHECKPOINT, 0, 0, 0);
+			thread->recording.parked = NOT_PARKED;
+		}
 	} while (!may_run_program());
 	return lookup_continuation(thread);
 }
@@ -43,7 +48,7 @@ static uint64_t poll(struct runtime_thread *thread)
 	thread->recording.quantum -= (int64_t)(now - recording->last_poll);
 	turn_grant_ticks(thread);
 	if (!thread->signal_pending && !turn_is_over(thread) && !recording->must_share &&
-	    now - recording->last_point < PROGRESS_TICKS)
+	    !recording->checkpoint_due && now - recording->last_point < PROGRESS_TICKS)
 		return thread->continuation;
 	recording->in_program = false;
 	log_point(POINT_TICK, &thread->regs);

@@ -88,6 +88,7 @@ int64_t call_spawn(struct runtime_thread *thread, struct syscall_call *call)
 
 	if (error)
 		return error;
+	park(thread, PARKED_IN_CALL); /* the child starts out with this too */
 	if (request.flags & CLONE_VM && !(child = make_thread(thread, &request)))
 		return -EAGAIN;
 
@@ -132,6 +133,7 @@ int64_t call_exit(struct runtime_thread *thread, struct syscall_call *call)
 	futex_release_at_exit(thread);
 	log_value(RECORD_THREAD_END, 0);
 	control.recording.last_thread = 0;
+	thread->recording.parked = PARKED_FOR_GOOD;
 	if (control.recording.inspector == thread->recording.serial)
 		control.recording.inspector = 0;
 	turn_release();

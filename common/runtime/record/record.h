@@ -52,6 +52,10 @@ bool log_store(uint64_t address, const void *from, size_t size);
 /* Logs the string at the address. Returns the copy, which holds until the next record, or NULL. */
 const char *log_path(uint64_t address, bool known_readable);
 
+/* park.c: before the thread gives up the turn. */
+
+void park(struct runtime_thread *thread, enum parking how);
+
 /* turn.c: one thread at a time. */
 
 /* Whether another thread may want the turn. */

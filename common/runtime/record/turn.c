@@ -129,6 +129,7 @@ void turn_take(struct runtime_thread *thread)
 	if (!claim(current_turn(), serial | TURN_IN_CALL, serial))
 		acquire(NULL, serial);
 	control.thread = (uint64_t)thread;
+	thread->recording.parked = NOT_PARKED;
 	if (control.recording.last_thread != serial) {
 		control.recording.last_thread = serial;
 		log_value(RECORD_THREAD, serial);
@@ -153,6 +154,7 @@ void turn_lend(struct runtime_thread *thread, bool sleeps)
 {
 	struct turn *turn = current_turn();
 
+	park(thread, PARKED_IN_CALL);
 	if (sleeps) {
 		turn_release();
 		return;
@@ -171,6 +173,7 @@ void turn_yield(struct runtime_thread *thread)
 {
 	if (!turn_is_contended())
 		return;
+	park(thread, PARKED_READY);
 	turn_release();
 	if (control.recording.chaos &&
 	    random_next(&thread->recording.chaos_random) % CHAOS_PAUSE_ODDS == 0)
