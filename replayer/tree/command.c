@@ -19,6 +19,8 @@
 	"  --depth N      keep N levels\n"                                                         \
 	"  --max-nodes N  give an overview of the whole run in at most N nodes\n"                  \
 	"  --thread ID    keep one thread, such as 1.2\n"                                          \
+	"  --from ID      start at this checkpoint; calltrace info lists them\n"                   \
+	"  --to ID        stop at this checkpoint of the same process\n"                           \
 	"  --internals    keep the C functions of a Python interpreter too\n"
 
 static const char tree_help[] =
@@ -54,6 +56,8 @@ static const char stats_help[] =
 	{ "depth", required_argument, NULL, 'd' }, \
 	{ "max-nodes", required_argument, NULL, 'n' }, \
 	{ "thread", required_argument, NULL, 't' }, \
+	{ "from", required_argument, NULL, 'F' }, \
+	{ "to", required_argument, NULL, 'T' }, \
 	{ "internals", no_argument, NULL, 'i' }, \
 	{ "help", no_argument, NULL, 'h' }
 /* clang-format on */
@@ -121,6 +125,17 @@ static void take_selection(struct selection *selection, int option, const char *
 		selection->thread = value;
 }
 
+static void take_window(struct replay_window *window, int option, const char *value)
+{
+	if (option == 'F') {
+		window->has_from = true;
+		window->from = options_number("--from", value);
+	} else if (option == 'T') {
+		window->has_to = true;
+		window->to = options_number("--to", value);
+	}
+}
+
 static struct tree_options parse_options(int argc, char **argv, bool is_stats)
 {
 	struct tree_options options = { .format = formats };
@@ -134,6 +149,7 @@ static struct tree_options parse_options(int argc, char **argv, bool is_stats)
 		if (option == 'f')
 			options.format = find_format(optarg);
 		take_selection(&options.selection, option, optarg);
+		take_window(&options.source.window, option, optarg);
 	}
 	options.source.trace = options_trace(argc, argv);
 	return options;

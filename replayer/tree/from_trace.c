@@ -4,6 +4,7 @@
 #include "replayer/tree/builder.h"
 #include "replayer/tree/values.h"
 
+#include <json-c/json.h>
 #include <string.h>
 
 static void add_module(struct tree *tree, const struct replay_module *module, bool internals)
@@ -46,6 +47,30 @@ static void describe_run(struct tree *tree, const struct replay *replay, bool in
 			add_module(tree, modules[i], internals);
 }
 
+static void select_checkpoint(struct tree *tree, const char *key, uint64_t id)
+{
+	if (!tree->select)
+		tree->select = json_object_new_object();
+	json_object_object_add(tree->select, key, json_object_new_uint64(id));
+}
+
+/* A trace whose beginning was dropped is a window too, so its tree says where it starts. */
+static void describe_window(struct tree *tree, const struct replay *replay,
+			    struct replay_window window)
+{
+	const struct manifest *manifest = replay_manifest(replay);
+	const struct manifest_checkpoint *first = manifest->checkpoints.items;
+
+	while (window.has_to && first->process != replay_checkpoint(replay, window.to)->process)
+		first++;
+	if (window.has_from)
+		select_checkpoint(tree, "from", window.from);
+	else if (manifest->dropped && first)
+		select_checkpoint(tree, "from", first->id);
+	if (window.has_to)
+		select_checkpoint(tree, "to", window.to);
+}
+
 static enum replay_status build(struct tree *tree, const struct tree_source *source,
 				uint64_t **counts)
 {
@@ -55,6 +80,8 @@ static enum replay_status build(struct tree *tree, const struct tree_source *sou
 	struct value_keys keys = { 0 };
 	struct watch watch = { .watcher = &values_watcher, .context = &keys };
 
+	replay_set_window(replay, source->window);
+	describe_window(tree, replay, source->window);
 	if (source->values && tree->store)
 		watch_attach(&watch, builder, &observer);
 

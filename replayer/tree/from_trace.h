@@ -8,6 +8,7 @@
 
 struct tree_source {
 	const char *trace;
+	struct replay_window window;
 	bool internals; /* keep the C functions of a Python interpreter */
 	bool values;	/* give calls their "args" and "ret" */
 };
