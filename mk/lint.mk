@@ -14,6 +14,7 @@ PYTHON_HEADERS = $(patsubst -I%,-isystem %,$(shell python3-config --includes 2>/
 TIDY_FLAGS = $(LANGUAGE) $(WARNINGS)
 $(LINT)/common/runtime/%: TIDY_FLAGS += -ffreestanding
 $(LINT)/tests/programs/%: TIDY_FLAGS = $(LANGUAGE) $(PYTHON_HEADERS)
+$(LINT)/examples/extension/%: TIDY_FLAGS += $(PYTHON_HEADERS)
 $(LINT)/%.cc.ok: LANGUAGE = -std=gnu++17 -I.
 
 .PHONY: lint lint-files

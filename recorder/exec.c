@@ -1,11 +1,11 @@
 /* A recorded thread has been through exec: ends its old image and sets up the new one. */
+#include "common/base/cpu_features.h"
 #include "common/base/diag.h"
 #include "common/base/random.h"
 #include "common/trace/folder.h"
 #include "recorder/recorder.h"
 
 #include <asm/hwcap2.h>
-#include <cpuid.h>
 #include <elf.h>
 #include <fcntl.h>
 #include <string.h>
@@ -42,6 +42,7 @@ static void start_trace(struct recorder *recorder)
 	manifest->directory = getcwd(NULL, 0);
 	if (!manifest->directory)
 		manifest->directory = xstrdup("");
+	manifest->cpu = cpu_features();
 	manifest->started = time(NULL);
 	manifest->region = REGION_BASE;
 }
@@ -143,17 +144,6 @@ static void warn_of_lost_privileges(struct thread *thread)
 	}
 }
 
-/* Asked once: in a virtual machine, cpuid is slow. */
-static bool has_xsave(void)
-{
-	static unsigned features;
-	unsigned unused;
-
-	if (!features)
-		__get_cpuid(1, &unused, &unused, &features, &unused);
-	return features & bit_OSXSAVE;
-}
-
 static void install_runtime(struct thread *thread, const struct legacy *legacy)
 {
 	struct image *image = thread->image;
@@ -177,7 +167,7 @@ static void install_runtime(struct thread *thread, const struct legacy *legacy)
 	control->last_thread = control->turn.owner = thread->serial;
 	control->has_seed = recorder->options->has_seed;
 	control->chaos = recorder->options->chaos;
-	control->has_xsave = has_xsave();
+	control->has_xsave = strstr(recorder->manifest.cpu, " xsave ");
 	control->has_fsgsbase = getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE;
 	control->one_output = recorder->one_output;
 	control->address_space_extra = recorder->address_space_extra;

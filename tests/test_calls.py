@@ -96,3 +96,11 @@ for case in sorted((support.PROGRAMS / "calls").glob("[a-z]*.c*")):
         setattr(Calls, f"test_{case.stem}_{name}", partialmethod(Calls.check_tree, case, name))
     if header(case, "tree"):
         setattr(Calls, f"test_{case.stem}_stripped", partialmethod(Calls.check_stripped, case))
+
+
+class Roots(support.TestCase):
+    def test_the_programs_start_is_a_root_beside_the_loaders(self):
+        self.record(self.compile(self.write("empty.c", "int main(void) { return 0; }\n")))
+        roots = self.tree()["threads"][0]["calls"]
+        self.assertEqual([(root["fn"], root["in"]) for root in roots],
+                         [("_start", "ld-linux-x86-64.so.2"), ("_start", "empty")])

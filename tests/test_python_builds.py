@@ -37,7 +37,7 @@ class Builds(python_support.TestCase):
                                f"-Wl,-rpath,{python.library.parent}")
         recorded = self.record(program, env={"PYTHONHOME": python.config["prefix"]})
         self.assertEqual(recorded.stdout, b"42\n")
-        wanted = "run_plugin(plugin(host_service(callback)))"
+        wanted = "run_plugin(plugin(host.service(callback)))"
         self.assertEqual(support.outline(self.tree(), names=re.findall(r"[\w.]+", wanted)), wanted)
 
     def test_internals_adds_the_interpreters_functions(self):

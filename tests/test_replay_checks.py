@@ -7,7 +7,7 @@ ECHO = """#include <unistd.h>
 int main(void) { char text[77]; return write(1, text, read(0, text, sizeof text)) < 0; }
 """
 STREAM_SOURCES = ["common/trace/stream.c", *(f"common/base/{name}.c" for name in (
-    "alloc", "diag", "file_io", "hash", "hash_avx2", "text"))]
+    "alloc", "diag", "file_io", "hash", "hash_avx2", "progress", "text"))]
 COMPLAINTS = {"byte": "output is not what it was", "result": "other arguments or registers",
               "argument": "other arguments or registers", "registers": "arguments or registers",
               "more-ticks": "the recording has system call read",

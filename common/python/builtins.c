@@ -190,16 +190,9 @@ static void drop_c_api(struct python_builtins *builtins)
 			map_set(&builtins->best, address, 0);
 }
 
-struct python_builtins *python_builtins_open(struct module *module,
-					     const struct python_layout *layout)
+static struct python_builtins *scan(struct module *module, const struct python_layout *layout,
+				    const char *extension)
 {
-	bool interpreter = module_export(module, "PyCode_Type") &&
-			   module_export(module, "_PyEval_EvalFrameDefault");
-	const char *extension = interpreter ? NULL : find_extension_name(module);
-
-	if (!interpreter && !extension)
-		return NULL;
-
 	struct python_builtins *builtins = xcalloc(1, sizeof *builtins);
 
 	builtins->module = module;
@@ -210,6 +203,22 @@ struct python_builtins *python_builtins_open(struct module *module,
 	choose_definitions(builtins);
 	drop_c_api(builtins);
 	return builtins;
+}
+
+struct python_builtins *python_builtins_open(struct module *module,
+					     const struct python_layout *layout)
+{
+	bool interpreter = module_export(module, "PyCode_Type") &&
+			   module_export(module, "_PyEval_EvalFrameDefault");
+	const char *extension = interpreter ? NULL : find_extension_name(module);
+
+	return interpreter || extension ? scan(module, layout, extension) : NULL;
+}
+
+struct python_builtins *python_builtins_open_host(struct module *module,
+						  const struct python_layout *layout)
+{
+	return scan(module, layout, module_name(module));
 }
 
 void python_builtins_close(struct python_builtins *builtins)

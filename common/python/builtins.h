@@ -11,6 +11,10 @@ struct python_builtins;
  * has loaded it. The module must outlive the result. */
 struct python_builtins *python_builtins_open(struct module *module,
 					     const struct python_layout *layout);
+
+/* The same for a program that embeds an interpreter, and may define modules of its own. */
+struct python_builtins *python_builtins_open_host(struct module *module,
+						  const struct python_layout *layout);
 void python_builtins_close(struct python_builtins *builtins);
 
 /* "sorted", "math.sqrt" or "re.Pattern.sub" if such a function starts at the address; else NULL. */

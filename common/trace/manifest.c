@@ -34,6 +34,7 @@ void manifest_deinit(struct manifest *manifest)
 	vec_free(&manifest->warnings);
 	vec_free(&manifest->checkpoints);
 	free(manifest->directory);
+	free(manifest->cpu);
 	*manifest = (struct manifest){ 0 };
 }
 

@@ -37,6 +37,7 @@ struct manifest_checkpoint {
 struct manifest {
 	VEC(char *) command;
 	char *directory;      /* where the program started */
+	char *cpu;	      /* the recording machine's features, as cpu_features gives them */
 	int64_t started;      /* seconds since the epoch */
 	uint64_t nanoseconds; /* how long the recording took */
 	uint64_t region;      /* the address of calltrace's region in each process */

@@ -76,6 +76,7 @@ void manifest_add_to_json(const struct manifest *manifest, struct json_object *o
 	json_object_object_add(object, "complete", json_object_new_boolean(manifest->complete));
 	json_object_object_add(object, "dropped", json_object_new_boolean(manifest->dropped));
 	json_object_object_add(object, "directory", new_text(manifest->directory));
+	json_object_object_add(object, "cpu", new_text(manifest->cpu));
 	json_object_object_add(object, "started", json_object_new_int64(manifest->started));
 	add_number(object, "nanoseconds", manifest->nanoseconds);
 	add_number(object, "region", manifest->region);
@@ -200,6 +201,7 @@ const char *manifest_from_json(struct json_object *object, struct manifest *mani
 	manifest->dropped =
 		json_object_get_boolean(get(object, "dropped", json_type_boolean, &bad));
 	manifest->directory = get_text(object, "directory", &bad);
+	manifest->cpu = get_text(object, "cpu", &bad);
 	manifest->started = json_object_get_int64(get(object, "started", json_type_int, &bad));
 	manifest->nanoseconds = get_number(object, "nanoseconds", UINT64_MAX, &bad);
 	manifest->region = get_number(object, "region", UINT64_MAX, &bad);

@@ -1,4 +1,5 @@
 /* Says where a replay stopped following its trace. */
+#include "common/base/cpu_features.h"
 #include "common/base/diag.h"
 #include "common/syscalls/syscalls.h"
 #include "replayer/replay/session.h"
@@ -6,6 +7,16 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+
+/* A trace is not refused up front, since most programs use few of their machine's features. */
+static void blame_processor(const struct replay *replay)
+{
+	AUTO_FREE char *missing = cpu_features_missing(replay->manifest.cpu);
+
+	if (*missing)
+		diag_warn("%s was recorded on a processor with features that this one lacks:%s",
+			  replay->path, missing);
+}
 
 void divergence_fail(struct replayed *image, const char *format, ...)
 {
@@ -15,6 +26,7 @@ void divergence_fail(struct replayed *image, const char *format, ...)
 	va_start(args, format);
 	vsnprintf(message, sizeof message, format, args);
 	va_end(args);
+	blame_processor(image->replay);
 	vec_each(warning, &image->replay->manifest.warnings)
 		diag_warn("while recording: %s", *warning);
 	diag_fail("%s: the replay diverged in thread %s, at record %lu of stream %u: %s",

@@ -37,6 +37,8 @@ static void map_code(struct replayed *image, const struct record_map_file *recor
 	struct replay_module *module = module_of(image->replay, file, record->path);
 
 	module->is_main |= record->is_main;
+	if (record->is_main)
+		image->main = module;
 	if (module->origin.python) {
 		image->python = module->origin.python->layout;
 		replayed_control(image)->python.layout = *image->python;
@@ -44,6 +46,9 @@ static void map_code(struct replayed *image, const struct record_map_file *recor
 	if (image->python && !module->origin.builtins)
 		module->origin.builtins =
 			python_builtins_open(module->origin.module, image->python);
+	if (image->python && image->main && !image->main->origin.builtins)
+		image->main->origin.builtins =
+			python_builtins_open_host(image->main->origin.module, image->python);
 	space_map_file(&image->process.space, &module->origin, GUEST(record->address), record->size,
 		       record->offset, record->protection & PROT_WRITE);
 }

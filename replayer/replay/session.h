@@ -76,6 +76,7 @@ struct replayed {
 	struct map threads; /* by serial, the running one included */
 	uint32_t serial;    /* of the running thread; 0 if it has ended */
 	VEC(struct shared_file) shared;
+	struct replay_module *main;	    /* its program, or NULL */
 	const struct python_layout *python; /* of its interpreter, or NULL */
 };
 

@@ -267,8 +267,11 @@ bool fibers_land(struct traced_image *image, const struct place *place, uint64_t
 		return landing.returns;
 	}
 
-	/* Code with no frame of its own, such as a stub, may realign the stack that it is on. */
-	if (arrived || !may_stay || stack_top(thread->stack)->slot - sp >= FRAME_REACH)
+	/* A stub may realign the stack that it is on, and the loader resets it before it jumps to
+	 * the program. */
+	const struct frame *top = stack_top(thread->stack);
+
+	if ((arrived && !(top->flags & FRAME_ROOT)) || !may_stay || top->slot - sp >= FRAME_REACH)
 		fibers_start(image, sp, goroutine);
 	return false;
 }

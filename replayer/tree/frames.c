@@ -30,7 +30,7 @@ void frame_store(struct builder *builder, struct stack *stack, enum call_end end
 	const struct call call = {
 		.function = frame->function,
 		.end = (uint8_t)(frame->flags & FRAME_RAISED ? END_UNWOUND : end),
-		.tail = frame->flags & FRAME_TAIL,
+		.tail = frame->flags & FRAME_TAIL && frame[-1].flags & FRAME_SHOWN,
 		.inherited = frame->flags & FRAME_INHERITED,
 		.detail = UNLIKELY(builder->watch) ? watch_close(builder->watch, stack, end) : NULL
 	};
