@@ -31,6 +31,10 @@ class Rewriting(scenario_support.TestCase):
     def test_patched_text(self):
         self.check_rewrites("patched_text", kind=None)
 
+    def test_rewriting_the_next_instruction(self):
+        program = self.compile("generated/next_instruction.c", "-O1")
+        self.assertEqual(self.round_trip(program), "123" * 3)
+
 
 class Compilers(scenario_support.TestCase):
     def check_hot_loop(self, *argv):

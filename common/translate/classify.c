@@ -205,6 +205,45 @@ void insn_classify(struct guest_insn *insn)
 		insn->class = CLASS_UNSUPPORTED;
 }
 
+static bool only_reads_operand(const struct insn *layout)
+{
+	const unsigned opcode = layout->opcode;
+
+	if (layout->map == MAP_0F)
+		return opcode == 0x10 || opcode == 0x28 || opcode == 0x2a || opcode == 0x2e ||
+		       opcode == 0x2f ||			  /* vector loads */
+		       (opcode >= 0x40 && opcode <= 0x6f) ||	  /* cmov, and vector arithmetic */
+		       opcode == 0xaf || (opcode & 0xf6) == 0xb6; /* imul, movzx, movsx */
+	if (layout->map != MAP_ONE_BYTE || layout->encoding != ENCODING_LEGACY)
+		return false;
+	if (opcode < 0x40) /* arithmetic into a register, and cmp */
+		return opcode & 2 || opcode >= 0x38;
+	if (opcode >= 0x80 && opcode <= 0x83) /* cmp with a constant */
+		return group_of(layout) == 7;
+	if (opcode == 0xf6 || opcode == 0xf7) /* all but not and neg */
+		return group_of(layout) != 2 && group_of(layout) != 3;
+	return opcode == 0x63 || opcode == 0x69 || opcode == 0x6b || opcode == 0x84 ||
+	       opcode == 0x85 || opcode == 0x8a || opcode == 0x8b ||
+	       opcode == 0x8d; /* movsxd, imul, test, mov, lea */
+}
+
+bool insn_may_store(const struct guest_insn *insn)
+{
+	const struct insn *layout = &insn->layout;
+	const unsigned opcode = layout->opcode;
+
+	if (!layout->modrm_at) /* mov to an absolute address, movs, stos */
+		return layout->map == MAP_ONE_BYTE &&
+		       ((opcode >= 0xa2 && opcode <= 0xa5) || opcode == 0xaa || opcode == 0xab);
+	if (insn_has_register_operand(layout))
+		return layout->map == MAP_0F && opcode == 0xf7; /* maskmovdqu */
+
+	bool by_stack = (layout->modrm & 7) == GPR_RSP && !(layout->rex & REX_B) &&
+			(insn->bytes[layout->modrm_at + 1] & 7) == GPR_RSP;
+
+	return !by_stack && !only_reads_operand(layout);
+}
+
 static int64_t signed_at(const uint8_t *bytes, size_t size)
 {
 	int32_t value;

@@ -34,6 +34,9 @@ struct guest_insn {
 /* Fills in `class` and `input` from the layout. */
 void insn_classify(struct guest_insn *insn);
 
+/* Whether it may write to memory other than by way of rsp. In doubt, it may. */
+bool insn_may_store(const struct guest_insn *insn);
+
 /* The target of a direct branch. */
 uint64_t insn_branch_target(const struct guest_insn *insn);
 

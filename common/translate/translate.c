@@ -94,13 +94,7 @@ static void emit_file_run(struct batch *batch, struct guest_insn *insn, uint32_t
 	}
 }
 
-static bool may_rewrite_what_follows(const struct guest_insn *insn)
-{
-	return insn->layout.rip_relative && insn_operand_address(insn) - insn->pc < 2 * BLOCK_SIZE;
-}
-
-/* Copies out the bytes of the block at pc. Its extent depends on nothing else, so that recording
- * and replay notice a change at the same instruction. */
+/* Copies out the bytes of the block at pc. A store ends it, since that may rewrite what follows. */
 static size_t read_block(struct batch *batch, uint64_t pc, uint8_t *bytes)
 {
 	struct guest_insn insn;
@@ -112,7 +106,7 @@ static size_t read_block(struct batch *batch, uint64_t pc, uint8_t *bytes)
 		if (insn.class != CLASS_PLAIN && insn.class != CLASS_PADDING &&
 		    insn.class != CLASS_JUMP_IF)
 			break;
-		if (may_rewrite_what_follows(&insn))
+		if (batch->source->checked && insn.class == CLASS_PLAIN && insn_may_store(&insn))
 			break;
 	}
 	return size;
