@@ -116,7 +116,7 @@ Inputs that differed later:
     late.txt  (other bytes were read)
 
 Left out of the two trees: 2 calls inside the C library.
---all compares the loader, the C library and memory too.
+--all compares those too, unless --ignore names them.
 Tree files hold only calls; the traces give more, such as branches and values.
 """)
 

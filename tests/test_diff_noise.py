@@ -25,6 +25,14 @@ class Noise(diff_support.TestCase):
                          {"loader": 3, "libc": 2, "memory": 2})
         self.assertEqual(self.diff(quiet, noisy, "--all")["hidden"], {})
 
+    def test_where_a_child_ends_is_noise_but_other_signals_are_not(self):
+        def run(name, early):
+            signal = [{"fn": name, "kind": "signal", "calls": [call("handler")]}]
+            return tree(call("main", call("work", *signal[:early]), call("wait", *signal[early:])))
+        self.assertEqual(self.assert_same(run("SIGCHLD", 0), run("SIGCHLD", 1))["hidden"],
+                         {"signals": 4})
+        self.assertEqual(len(self.changes(run("SIGALRM", 0), run("SIGALRM", 1))), 2)
+
     def test_callbacks_and_system_calls_stay(self):
         def run(name, **keys):
             return tree(libc("exit", libc("run_handlers", call(name, libc("fopen", libc(

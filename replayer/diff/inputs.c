@@ -111,7 +111,7 @@ static void visit_call(struct finder *finder, struct child child)
 	enum noise noise = noise_of_call(parent.role, summary.role);
 	bool is_shown = noise == NOISE_NONE;
 
-	if (noise == NOISE_IGNORED)
+	if (noise_takes_children(noise))
 		return;
 	if (is_shown && summary.is_read)
 		visit_read(finder, child);

@@ -50,7 +50,7 @@ static uint64_t next_width(const struct cursor *cursor)
 {
 	enum noise noise = next_noise(cursor);
 
-	if (noise == NOISE_IGNORED)
+	if (noise_takes_children(noise))
 		return 0;
 	return noise == NOISE_NONE ? 1 : next_summary(cursor)->children.length;
 }

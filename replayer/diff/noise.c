@@ -18,6 +18,9 @@ static const struct {
 	enum noise noise;
 } rules[] = {
 	{ ANYONE, ROLE_IGNORED, NOISE_IGNORED },
+	/* These interrupt whatever is running when a child ends, or a scheduler or profiler ticks.
+	 */
+	{ ANYONE, ROLE_UNTIMELY, NOISE_SIGNALS },
 	/* The loader and its helpers. The constructors that it runs are the program's. */
 	{ ANYONE, ROLE_LOADER, NOISE_LOADER },
 	{ ROLE_LOADER, ROLE_LIBC | ROLE_SYSCALL | ROLE_MAPPING, NOISE_LOADER },
@@ -44,10 +47,13 @@ static const struct {
 	{ "libc.musl-*", ROLE_LIBC },
 };
 
+static const char *const untimely_signals[] = { "SIGCHLD", "SIGURG", "SIGPROF" };
+
 const struct noise_name noise_names[NOISE_NONE] = {
 	[NOISE_LOADER] = { "loader", "of the dynamic loader" },
 	[NOISE_LIBC] = { "libc", "inside the C library" },
 	[NOISE_MEMORY] = { "memory", "that manage memory" },
+	[NOISE_SIGNALS] = { "signals", "under SIGCHLD, SIGURG or SIGPROF" },
 	[NOISE_IGNORED] = { "ignored", "that --ignore names" },
 };
 
@@ -79,6 +85,9 @@ enum role noise_role(const struct noise_options *options, const struct function 
 		return ROLE_PROGRAM;
 	if (function->kind == KIND_SYSCALL)
 		return manages_memory(function->name) ? ROLE_MAPPING : ROLE_SYSCALL;
+	for (size_t i = 0; function->kind == KIND_SIGNAL && i < COUNT_OF(untimely_signals); i++)
+		if (!strcmp(untimely_signals[i], function->name))
+			return ROLE_UNTIMELY;
 	if (function->kind == KIND_NATIVE && function->in)
 		for (size_t i = 0; i < COUNT_OF(modules); i++)
 			if (fnmatch(modules[i].glob, function->in, 0) == 0)

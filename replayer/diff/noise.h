@@ -12,14 +12,16 @@ enum role {
 	ROLE_LOADER = 1 << 1,
 	ROLE_LIBC = 1 << 2,
 	ROLE_SYSCALL = 1 << 3,
-	ROLE_MAPPING = 1 << 4, /* a system call that only manages memory */
-	ROLE_IGNORED = 1 << 5, /* named by --ignore */
+	ROLE_MAPPING = 1 << 4,	/* a system call that only manages memory */
+	ROLE_IGNORED = 1 << 5,	/* named by --ignore */
+	ROLE_UNTIMELY = 1 << 6, /* a signal that says nothing by where it arrives */
 };
 
 enum noise {
 	NOISE_LOADER,
 	NOISE_LIBC,
 	NOISE_MEMORY,
+	NOISE_SIGNALS,
 	NOISE_IGNORED,
 	NOISE_NONE,
 };
@@ -42,5 +44,10 @@ enum role noise_role(const struct noise_options *options, const struct function 
 bool noise_ignores(const struct noise_options *options, const char *text);
 
 /* Why a call is left out. Its children then take its place, and are judged with it as their
- * caller; but NOISE_IGNORED takes them with it. */
+ * caller, unless noise_takes_children. */
 enum noise noise_of_call(enum role caller, enum role callee);
+
+static inline bool noise_takes_children(enum noise noise)
+{
+	return noise == NOISE_IGNORED || noise == NOISE_SIGNALS;
+}

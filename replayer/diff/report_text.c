@@ -148,7 +148,7 @@ static void print_hidden(FILE *out, const struct comparison *comparison)
 	if (any)
 		fputs(comparison->views->options->all
 			      ? ".\n"
-			      : ".\n--all compares the loader, the C library and memory too.\n",
+			      : ".\n--all compares those too, unless --ignore names them.\n",
 		      out);
 }
 

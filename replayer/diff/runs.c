@@ -43,7 +43,7 @@ static struct run next_shown(struct runs *runs)
 		if (noise == NOISE_NONE)
 			return (struct run){ child.node, child.repeat, summary->key, summary->label,
 					     count_add(summary->below.shown, 1) };
-		if (noise != NOISE_IGNORED && summary->children.length)
+		if (!noise_takes_children(noise) && summary->children.length)
 			enter_hidden(runs, child, summary);
 	}
 	return (struct run){ 0 };

@@ -191,7 +191,7 @@ static void add_child(struct view *view, struct summary *parent, struct child ch
 	enum noise noise = noise_of_call(parent->role, summary->role);
 	struct tally *tally = &parent->below;
 
-	if (noise == NOISE_IGNORED) {
+	if (noise_takes_children(noise)) {
 		add_times(&tally->hidden[noise], store_weight(view->tree->store, child.node),
 			  child.repeat);
 		return;
