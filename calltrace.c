@@ -17,6 +17,7 @@ static const struct {
 	{ "tree", tree_command, "write every call that it made, as JSON" },
 	{ "diff", diff_command, "show where two runs parted" },
 	{ "stats", stats_command, "count the calls of each function" },
+	{ "stack", stack_command, "show where each thread was at the end, or at a checkpoint" },
 	{ "info", info_command, "describe a trace" },
 };
 

@@ -5,5 +5,6 @@ int record_command(int argc, char **argv);
 int replay_command(int argc, char **argv);
 int tree_command(int argc, char **argv);
 int stats_command(int argc, char **argv);
+int stack_command(int argc, char **argv);
 int info_command(int argc, char **argv);
 int diff_command(int argc, char **argv);

@@ -226,6 +226,14 @@ static const char *keep(struct module *module, struct map *map, uint64_t address
 	return map_get_pointer(map, address);
 }
 
+uint64_t module_unwind_entry(struct module *module, uint64_t address)
+{
+	struct span window = EVERYWHERE;
+	struct unwind_entry entry;
+
+	return unwind_entry_at(&module->ranges.unwind, address, &window, &entry) ? entry.address : 0;
+}
+
 const char *module_name_at(struct module *module, uint64_t start)
 {
 	const char *name = map_get_pointer(&module->name_at, start);

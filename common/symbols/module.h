@@ -51,6 +51,9 @@ uint64_t module_address_of_offset(const struct module *module, uint64_t offset);
 /* The range that holds the address. It depends on the file's bytes alone. Ranges never overlap. */
 struct code_range module_code_at(struct module *module, uint64_t address);
 
+/* The address of the entry of .eh_frame that covers the address, or 0. */
+uint64_t module_unwind_entry(struct module *module, uint64_t address);
+
 /* Names the function that starts at the address. */
 struct function_name module_function_name(struct module *module, uint64_t start);
 

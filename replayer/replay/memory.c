@@ -22,7 +22,7 @@ static struct replay_module *module_of(struct replay *replay, const struct store
 	struct replay_module *module = xmalloc(sizeof *module);
 
 	*module = (struct replay_module){ .origin.file = file, .path = xstrdup(path) };
-	if (replay->observer->events) {
+	if (replay->observer->events || replay->observer->reads_modules) {
 		module->origin.module = module_open(file->bytes, file->size, path);
 		module->origin.python = python_recognise(module->origin.module);
 		module->origin.extension = python_extension_find(module->origin.module);

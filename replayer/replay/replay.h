@@ -31,6 +31,7 @@ struct replay_view {
 struct replay_observer {
 	void *context;
 	unsigned extras;    /* FLAVOUR_VALUES and FLAVOUR_BRANCHES, for more events */
+	bool reads_modules; /* even with no `events`, origins are to have their modules */
 	const bool *enough; /* once this is true the replay ends, as if the trace did */
 
 	/* `parent` is NULL unless the image is a fork, which `spawn` describes. */

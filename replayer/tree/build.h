@@ -200,6 +200,29 @@ void python_on_gap(struct traced_image *image);
 void python_on_ufunc(struct traced_image *image, const char *name, size_t length);
 void python_on_frame(struct traced_image *image, const struct event_python_frame *event);
 void python_on_raised(struct stack *stack);
+void python_name_code(struct traced_image *image, const struct event_python_code *event,
+		      const char *name, const char *file);
+void python_names_deinit(struct traced_image *image);
+void python_inherit_frame(struct traced_image *image, uint64_t address, uint64_t code);
+
+/* python_recall.c: names with no history. */
+
+struct python_process;
+
+/* Names a code object, and before 3.11 those within it. */
+void python_recall_code(struct traced_image *image, const struct python_process *python,
+			uint64_t code);
+
+/* Before 3.11, names the code of every live function, unless the image has names already. */
+void python_recall_scopes(struct traced_image *image, const struct python_process *python);
+
+/* inherit.c: the edges of a window. */
+
+/* Gives the running thread, which a checkpoint has just restored, its stack. */
+void inherit_thread(struct traced_image *image, const struct record_registers *record);
+
+/* Opens the Python frames that have begun but were not yet seen: the next window inherits them. */
+void inherit_hand_over(struct traced_image *image);
 
 /* leaves.c: system calls. */
 

@@ -204,24 +204,12 @@ static void leave_handler(struct traced_image *image, const struct guest_regs *r
 	follow_jump(image, &place, sp);
 }
 
-static void restore_thread(struct traced_image *image, const struct guest_regs *regs)
-{
-	const uint64_t *gpr = regs->gpr;
-
-	image->thread->syscall.record =
-		(struct record_syscall){ .point.pc = regs->pc,
-					 .number = (uint32_t)gpr[GPR_RAX],
-					 .args = { gpr[GPR_RDI], gpr[GPR_RSI], gpr[GPR_RDX],
-						   gpr[GPR_R10], gpr[GPR_R8], gpr[GPR_R9] } };
-	start_stack(image, image->thread, gpr[GPR_RSP], regs->pc, FRAME_INHERITED);
-}
-
 static void on_registers(struct traced_image *image, const struct record_registers *record)
 {
 	struct traced_thread *thread = image->thread;
 
 	if (!thread->stack && record->head.detail == REGISTERS_PARKED)
-		restore_thread(image, &record->regs);
+		inherit_thread(image, record);
 	else if (!thread->stack)
 		start_stack(image, thread, record->regs.gpr[GPR_RSP], record->regs.pc, 0);
 	else if (thread->entering_signal)
@@ -300,6 +288,8 @@ static void on_end(struct replay_view *view)
 {
 	struct traced_image *image = view->state;
 
+	if (view->is_cut)
+		inherit_hand_over(image);
 	for (size_t i = 0; i < image->threads.capacity; i++)
 		if (image->threads.slots[i].value)
 			end_thread(
@@ -310,9 +300,7 @@ static void on_end(struct replay_view *view)
 		free(*word);
 	vec_free(&image->command);
 	map_deinit(&image->threads);
-	map_deinit(&image->python_code);
-	map_deinit(&image->python_scopes);
-	map_deinit(&image->python_classes);
+	python_names_deinit(image);
 	free(image);
 }
 

@@ -14,10 +14,10 @@ struct change {
 };
 
 static void open_frame(struct traced_image *image, struct stack *stack, uint64_t address,
-		       uint64_t code)
+		       uint64_t code, unsigned flags)
 {
 	function_id function = code ? (function_id)map_get(&image->python_code, code) : 0;
-	struct frame *frame = frame_chain(stack, FRAME_PYTHON);
+	struct frame *frame = frame_chain(stack, flags | FRAME_PYTHON);
 
 	frame->owner = frame[-1].owner;
 	frame->python_frame = address;
@@ -30,7 +30,12 @@ static void open_frame(struct traced_image *image, struct stack *stack, uint64_t
 void python_on_enter(struct traced_image *image, const struct event_python_frame *event)
 {
 	if (!frame_is_fixed(stack_top(image->thread->stack)))
-		open_frame(image, image->thread->stack, event->frame, event->code);
+		open_frame(image, image->thread->stack, event->frame, event->code, 0);
+}
+
+void python_inherit_frame(struct traced_image *image, uint64_t address, uint64_t code)
+{
+	open_frame(image, image->thread->stack, address, code, FRAME_INHERITED);
 }
 
 /* How many frames there are up to the one at that address in this evaluation, or 0. */
@@ -99,9 +104,9 @@ void python_on_frame(struct traced_image *image, const struct event_python_frame
 	stack_close_to(image->builder, stack, change.staying,
 		       event->raising ? END_UNWOUND : END_RETURNED);
 	if (change.adds_previous)
-		open_frame(image, stack, event->previous, 0);
+		open_frame(image, stack, event->previous, 0, 0);
 	if (change.adds_frame)
-		open_frame(image, stack, event->frame, event->code);
+		open_frame(image, stack, event->frame, event->code, 0);
 	for (size_t i = 0; i < count; i++)
 		put_back(image->builder, stack, &lifted[i]);
 }

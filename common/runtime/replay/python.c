@@ -3,19 +3,9 @@
 
 enum {
 	KNOWN_CODE_BITS = 12,
-	STRING_LENGTH_MAX = 4096,
-	CODE_MAKES_GENERATOR = 0x2a0, /* a generator, a coroutine or an asynchronous generator */
-	CODE_OPTIMIZED = 1,
-	CODE_POINTER_TAGS = 3,
 	OBJECT_TYPE_AT = 8, /* these two in the versions that have no co_qualname */
 	TUPLE_ITEMS_AT = 24,
 	UFUNC_NAME_MAX = 128,
-	GENERATOR_EXC_INFO_BEFORE_FRAME = 32,
-};
-
-enum frame_owner {
-	OWNER_GENERATOR = 1,
-	OWNER_FIRST_SHIM = 3,
 };
 
 struct text {
@@ -45,13 +35,14 @@ static uint64_t *known_slot(uint64_t code)
 static struct text read_string(const struct python_layout *layout, uint64_t string)
 {
 	uint32_t state = int_at(string + layout->string_state) >> layout->string_state_shift;
-	bool compact = state & 8, ascii = state & 16;
+	bool compact = state & PYTHON_STRING_COMPACT, ascii = state & PYTHON_STRING_ASCII;
 	uint64_t data =
 		string + (compact && ascii ? layout->string_ascii_data : layout->string_data);
 	uint64_t length = word_at(string + layout->object_size);
 
 	return (struct text){ pointer_to(compact ? data : word_at(data)),
-			      (uint16_t)MIN(length, STRING_LENGTH_MAX), state & 7 };
+			      (uint16_t)MIN(length, PYTHON_STRING_MAX),
+			      state & PYTHON_STRING_WIDTH };
 }
 
 static void describe_code(const struct python_layout *layout, uint64_t code)
@@ -70,7 +61,7 @@ static void describe_code(const struct python_layout *layout, uint64_t code)
 					     .name_width = name.width,
 					     .file_width = file.width,
 					     .is_function = int_at(code + layout->code_flags) &
-							    CODE_OPTIMIZED };
+							    PYTHON_CODE_OPTIMIZED };
 	memcpy(event + 1, name.bytes, name_size);
 	memcpy((char *)(event + 1) + name_size, file.bytes, file_size);
 }
@@ -112,20 +103,20 @@ static uint64_t visible_code(const struct python_layout *layout, uint64_t state,
 {
 	uint8_t owner = *(const uint8_t *)pointer_to(frame + layout->frame_owner);
 
-	if (owner >= OWNER_FIRST_SHIM)
+	if (owner >= PYTHON_OWNER_FIRST_SHIM)
 		return 0;
 
-	uint64_t code = word_at(frame + layout->frame_code) & ~(uint64_t)CODE_POINTER_TAGS;
+	uint64_t code = word_at(frame + layout->frame_code) & ~(uint64_t)PYTHON_CODE_POINTER_TAGS;
 
 	if (int_at(code + layout->code_first_traceable) >= word_at(code + layout->object_size))
 		return 0; /* the trampoline under __init__ */
-	if (owner != OWNER_GENERATOR)
-		return int_at(code + layout->code_flags) & CODE_MAKES_GENERATOR ? 0 : code;
+	if (owner != PYTHON_OWNER_GENERATOR)
+		return int_at(code + layout->code_flags) & PYTHON_CODE_MAKES_GENERATOR ? 0 : code;
 
 	/* `throw` links the generators that delegate, without running them. */
 	bool is_running =
 		layout->method != PYTHON_BY_STORES ||
-		word_at(state + layout->thread_exc_info) == frame - GENERATOR_EXC_INFO_BEFORE_FRAME;
+		word_at(state + layout->thread_exc_info) == frame - PYTHON_EXC_INFO_BEFORE_FRAME;
 
 	return is_running ? code : 0;
 }

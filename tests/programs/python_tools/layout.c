@@ -6,6 +6,10 @@
 #include <internal/pycore_interpframe_structs.h>
 #elif PY_MINOR_VERSION >= 11
 #include <internal/pycore_frame.h>
+#elif PY_MINOR_VERSION >= 9
+#include <internal/pycore_interp.h>
+#else
+#include <internal/pycore_pystate.h>
 #endif
 
 #include "common/python/layouts.h"
@@ -51,7 +55,11 @@ int main(void)
 	CHECK(frame_previous, PyFrameObject, f_back);
 	CHECK(code_name, PyCodeObject, co_name);
 	CHECK(code_constants, PyCodeObject, co_consts);
+	CHECK(frame_instruction, PyFrameObject, f_lasti);
+	CHECK(function_code, PyFunctionObject, func_code);
+	CHECK(function_name, PyFunctionObject, func_qualname);
 #else
+	CHECK(code_bytecode, PyCodeObject, co_code_adaptive);
 	CHECK(thread_exc_info, PyThreadState, exc_info);
 	CHECK(frame_previous, _PyInterpreterFrame, previous);
 	CHECK(frame_owner, _PyInterpreterFrame, owner);
@@ -62,15 +70,28 @@ int main(void)
 	CHECK(thread_frame, PyThreadState, cframe);
 	CHECK(cframe_frame, _PyCFrame, current_frame);
 	CHECK(frame_code, _PyInterpreterFrame, f_code);
+	CHECK(frame_instruction, _PyInterpreterFrame, prev_instr);
 #elif PY_MINOR_VERSION >= 13
 	CHECK(thread_frame, PyThreadState, current_frame);
 	CHECK(frame_code, _PyInterpreterFrame, f_executable);
+	CHECK(frame_instruction, _PyInterpreterFrame, instr_ptr);
 #endif
 #if PY_MINOR_VERSION == 11
 	CHECK(thread_raised, PyThreadState, curexc_type);
 #elif PY_MINOR_VERSION >= 12
 	CHECK(thread_raised, PyThreadState, current_exception);
 #endif
+#if PY_MINOR_VERSION == 8
+	CHECK(generations, _PyRuntimeState, gc.generations);
+#elif PY_MINOR_VERSION < 11
+	CHECK(generations, PyInterpreterState, gc.generations);
+#endif
+#if PY_MINOR_VERSION < 10
+	CHECK(code_lines, PyCodeObject, co_lnotab);
+#else
+	CHECK(code_lines, PyCodeObject, co_linetable);
+#endif
+	CHECK(thread_id, PyThreadState, thread_id);
 	CHECK(code_flags, PyCodeObject, co_flags);
 	CHECK(code_line, PyCodeObject, co_firstlineno);
 	CHECK(code_file, PyCodeObject, co_filename);

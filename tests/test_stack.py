@@ -1,0 +1,119 @@
+"""Stacks read with no history: the stack command, and the frames that a window starts with."""
+from __future__ import annotations
+
+import json
+from collections import Counter
+
+import python_support
+import support
+from python_support import FLAGS, Python
+
+OFTEN = ["--checkpoint-every", "20ms"]
+ABORTS = """\
+import os
+class Shelf:
+    def weigh(self, item):
+        def inner():
+            yield 1
+
+            os.abort()
+        for _ in inner():
+            pass
+def rank():
+    items = [1, 2]
+    return sorted(items, key=Shelf().weigh)
+rank()
+"""
+BUSY = """\
+import functools, threading, time
+def logged(function):
+    @functools.wraps(function)
+    def wrapper(*args): return function(*args)
+    return wrapper
+class Shelf:
+    def __init__(self): self.scale = lambda n: n * 2
+    @logged
+    def weigh(self, n): return sum(self.scale(i) for i in range(n))
+def rank():
+    end = time.monotonic() + 0.15
+    while time.monotonic() < end:
+        sorted(range(40), key=Shelf().weigh)
+thread = threading.Thread(target=rank)
+thread.start()
+rank()
+thread.join()
+"""
+
+
+@python_support.on_each_python
+class Stack(python_support.TestCase):
+    def stacks(self, *flags: str) -> dict[str, list[support.Json]]:
+        threads = self.calltrace_json("stack", "--json", *flags)["threads"]
+        return {thread["thread"]: thread["frames"] for thread in threads}
+
+    def crash(self, how: str, *flags: str) -> list[list[support.Json]]:
+        program = self.compile("stack/crash.c", "-O1", "-g", "-fomit-frame-pointer", "-pthread",
+                               *flags)
+        self.record(program, how, status=None)
+        return list(self.stacks().values())
+
+    def assert_calls(self, frames: list[support.Json], *wanted: str) -> None:
+        self.assertEqual(tuple(frame["fn"] for frame in frames if frame["fn"] in wanted), wanted)
+
+    def checkpoints(self) -> list[str]:
+        return [str(point["id"]) for point in self.calltrace_json("info", "--json")["checkpoints"]]
+
+    def counts(self, *window: str) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        for row in self.calltrace_json("stats", "--json", *window)["functions"]:
+            counts[support.name_of(row)] += row["calls"]
+        return counts
+
+    def test_a_crash_has_every_thread_and_its_lines(self):
+        source = (support.PROGRAMS / "stack/crash.c").read_text().splitlines()
+        for flags in ([], ["-static"]):
+            crashed, waiting = self.crash("plain", *flags)
+            self.assert_calls(crashed, "store", "work", "main", "_start")
+            self.assert_calls(waiting, "wait_forever")
+            for frame, mark in zip(crashed, ("the fault", "the call")):
+                self.assertIn(mark, source[int(frame["src"].rpartition(":")[2]) - 1])
+        self.assertRegex(self.calltrace("stack").stdout, rb"^thread 1\n  store  at .*crash.c:\d+\n")
+
+    def test_a_handler_lies_on_what_it_interrupted(self):
+        self.assert_calls(self.crash("handler")[0], "store", "handle", "<signal>", "work", "main")
+
+    def test_a_null_call_has_its_callers(self):
+        self.assertEqual([frame["fn"] for frame in self.crash("null")[0][:3]],
+                         ["0", "work", "main"])
+
+    def test_the_first_checkpoint_is_the_entry_point(self):
+        self.crash("plain", "-static")
+        self.assertEqual([frame["fn"] for frame in self.stacks("--checkpoint", "0")["1"]],
+                         ["_start"])
+        self.assertIn(b"no checkpoint 99",
+                      self.calltrace("stack", "--checkpoint", "99", status=2).stderr)
+
+    def test_a_program_that_was_replaced_has_no_stack(self):
+        self.record("sh", "-c", "exec true")
+        frames, = [thread["frames"] for thread in self.calltrace_json("stack", "--json")["threads"]]
+        self.assertIn("exit", json.dumps(frames))
+
+    def each_python_frames_are_merged_and_have_lines(self, python: Python) -> None:
+        script = self.write("aborts.py", ABORTS)
+        self.record(python.path, *FLAGS, script, status=None)
+        self.assertEqual(
+            [(frame["fn"], frame["src"] if frame["kind"] == "python" else None)
+             for frame in self.stacks()["1"] if "kind" in frame],
+            [("posix.abort", None), ("Shelf.weigh.<locals>.inner", f"{script}:7"),
+             ("Shelf.weigh", f"{script}:8"), ("sorted", None), ("rank", f"{script}:12"),
+             ("<module>", f"{script}:13")])
+
+    def each_windows_add_up(self, python: Python) -> None:
+        self.record(python.path, *FLAGS, self.write("busy.py", BUSY), flags=OFTEN)
+        ids = self.checkpoints()
+        self.assertGreater(len(ids), 2)
+        parts = self.counts("--from", ids[-1])
+        for start, stop in zip(ids, ids[1:]):
+            parts += self.counts("--from", start, "--to", stop)
+        whole = self.counts()
+        self.assertEqual((whole - parts, parts - whole), ({}, {}))
