@@ -68,3 +68,9 @@ class Builds(python_support.TestCase):
         self.assertRegex(stats.stderr, rb"future .*3\.99.* unknown")
         self.assertIn(b"_PyEval_EvalFrameDefault", stats.stdout)
         self.assertNotIn(b"<module>", stats.stdout)
+
+    def test_subscripts_are_no_calls(self):
+        self.need(str(SYSTEM))
+        self.record(SYSTEM, *FLAGS, "-c", "def f(d): return d[1], 1 in d, d.get(1)\nf({1: 2})")
+        call, = support.find_calls(self.tree(), "f")
+        self.assertEqual([child["fn"] for child in call["calls"]], ["dict.get"])

@@ -68,6 +68,14 @@ static enum function_class class_of(const struct code_origin *origin)
 		       : CLASS_SHOWN;
 }
 
+/* These methods are also the slots behind `a[b]` and `a in b`, which nobody thinks of as calls. */
+static bool is_operator(const char *name)
+{
+	const char *method = strrchr(name, '.');
+
+	return method && (!strcmp(method, ".__getitem__") || !strcmp(method, ".__contains__"));
+}
+
 static void name_for_python(struct builder *builder, const struct code_origin *origin,
 			    uint64_t address, struct place *place)
 {
@@ -78,7 +86,7 @@ static void name_for_python(struct builder *builder, const struct code_origin *o
 		name = address == python->start_up ? "<startup>" : "<shutdown>";
 		place->class = CLASS_PHASE;
 	}
-	if (name)
+	if (name && !(origin->python && is_operator(name)))
 		place->builtin = builder_intern(
 			builder, &(struct function){ name, module_name(origin->module), NULL,
 						     KIND_BUILTIN });
