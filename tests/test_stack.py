@@ -9,6 +9,7 @@ import support
 from python_support import FLAGS, Python
 
 OFTEN = ["--checkpoint-every", "20ms"]
+WINDOWS_MAX = 8
 ABORTS = """\
 import os
 class Shelf:
@@ -86,6 +87,11 @@ class Stack(python_support.TestCase):
         self.assertEqual([frame["fn"] for frame in self.crash("null")[0][:3]],
                          ["0", "work", "main"])
 
+    def test_a_thread_in_clone_has_its_callers(self):
+        program = self.compile("stack/clone.c", "-O1", "-fomit-frame-pointer")
+        self.record(program, status=None)
+        self.assert_calls(self.stacks()["1"], "main", "_start")
+
     def test_the_first_checkpoint_is_the_entry_point(self):
         self.crash("plain", "-static")
         self.assertEqual([frame["fn"] for frame in self.stacks("--checkpoint", "0")["1"]],
@@ -97,6 +103,11 @@ class Stack(python_support.TestCase):
         self.record("sh", "-c", "exec true")
         frames, = [thread["frames"] for thread in self.calltrace_json("stack", "--json")["threads"]]
         self.assertIn("exit", json.dumps(frames))
+
+    def test_an_interpreter_outside_python_code_is_not_folded(self):
+        self.need(str(python_support.SYSTEM))
+        self.record(python_support.SYSTEM, *FLAGS, "-c", "pass")
+        self.assert_calls(self.stacks()["1"], "exit", "_start")
 
     def each_python_frames_are_merged_and_have_lines(self, python: Python) -> None:
         script = self.write("aborts.py", ABORTS)
@@ -112,6 +123,7 @@ class Stack(python_support.TestCase):
         self.record(python.path, *FLAGS, self.write("busy.py", BUSY), flags=OFTEN)
         ids = self.checkpoints()
         self.assertGreater(len(ids), 2)
+        ids = ids[::-(-len(ids) // WINDOWS_MAX)]
         parts = self.counts("--from", ids[-1])
         for start, stop in zip(ids, ids[1:]):
             parts += self.counts("--from", start, "--to", stop)

@@ -41,11 +41,13 @@ static void add_thread(void *context, const char *name, const struct guest_regs 
 		       uint64_t fs_base)
 {
 	struct report *report = context;
+	function_list frames =
+		inherit_describe(&report->tree, report->internals, report->view, regs, fs_base);
 
-	vec_push(&report->threads,
-		 (struct thread_stack){ xstrdup(name),
-					inherit_describe(&report->tree, report->internals,
-							 report->view, regs, fs_base) });
+	/* Outside Python code, folding may leave nothing. */
+	if (!frames.count)
+		frames = inherit_describe(&report->tree, true, report->view, regs, fs_base);
+	vec_push(&report->threads, (struct thread_stack){ xstrdup(name), frames });
 }
 
 static void on_begin(void *report, struct replay_view *view, const struct replay_view *parent,

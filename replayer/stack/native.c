@@ -123,15 +123,35 @@ static void load_interrupted(struct unwinder *unwinder, uint64_t context)
 	unwinder->registers[UNW_X86_64_RIP] = (uint64_t)saved[REG_RIP];
 }
 
-/* A call through a bad pointer has pushed its return address, and nothing more has happened. */
-static void leave_bad_call(struct unwinder *unwinder)
+/* Whether the return address is likely to be on top of the stack: after a call through a bad
+ * pointer, or around the C library's clone, where the unwind table has a hole. */
+static bool is_bare(struct unwinder *unwinder, uint64_t pc)
+{
+	const struct code_area *area = space_area_at(unwinder->space, GUEST(pc));
+
+	if (!area)
+		return !peek_word(unwinder->peek, pc);
+	return area->origin && module_is_c_library(area->origin->module) &&
+	       !module_unwind_entry(area->origin->module, pc - area->bias);
+}
+
+/* A new thread's stack may begin with the address of its function, which is none. */
+static bool is_return_address(const struct unwinder *unwinder, uint64_t address)
+{
+	const struct code_area *area = space_area_at(unwinder->space, GUEST(address));
+
+	return area &&
+	       (!area->origin || module_code_at(area->origin->module, address - area->bias).start !=
+					 address - area->bias);
+}
+
+static void leave_bare_frame(struct unwinder *unwinder)
 {
 	uint64_t *pc = &unwinder->registers[UNW_X86_64_RIP];
 	uint64_t *sp = &unwinder->registers[UNW_X86_64_RSP];
 	const uint64_t after = peek_word(unwinder->peek, *sp);
 
-	if (space_area_at(unwinder->space, GUEST(*pc)) || peek_word(unwinder->peek, *pc) ||
-	    !space_area_at(unwinder->space, GUEST(after)))
+	if (!is_bare(unwinder, *pc) || !is_return_address(unwinder, after))
 		return;
 	vec_push(&unwinder->frames, (struct native_frame){ *pc, *sp, *sp, after, false });
 	*pc = after - 1;
@@ -143,7 +163,7 @@ static bool unwind_to_signal(struct unwinder *unwinder, unw_addr_space_t space)
 {
 	unw_cursor_t cursor;
 
-	leave_bad_call(unwinder);
+	leave_bare_frame(unwinder);
 
 	unw_word_t pc = unwinder->registers[UNW_X86_64_RIP];
 	unw_word_t sp = unwinder->registers[UNW_X86_64_RSP];

@@ -127,7 +127,7 @@ static void open_python(struct reading *reading, const struct python_stack_frame
 	if (frame->code)
 		python_recall_code(reading->image, process, frame->code);
 	python_inherit_frame(reading->image, frame->address, frame->code);
-	if (!top_function(reading))
+	if (!process->layout || !top_function(reading))
 		return;
 
 	AUTO_FREE char *file = python_string_in(process, frame->code + process->layout->code_file);
