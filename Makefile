@@ -1,6 +1,7 @@
 # make          builds build/calltrace
 # make test     installs what the tests need and runs them; TESTS="decode tree" picks some
 # make lint     checks format and lint; FILES="a.c b.py" picks some
+# make fuzz     fuzzes the trace and tree readers, each for FUZZ_SECONDS (600)
 # make demo     records an example twice and prints the diff
 # make clean    removes build/
 
@@ -23,6 +24,7 @@ include mk/rules.mk
 include mk/program.mk
 include mk/runtime.mk
 include mk/test.mk
+include mk/fuzz.mk
 include mk/lint.mk
 
 demo:

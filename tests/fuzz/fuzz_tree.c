@@ -1,0 +1,59 @@
+/* Any text is refused, or is a tree that can be written, read again and compared. */
+#include "common/base/diag.h"
+#include "common/base/file_io.h"
+#include "replayer/diff/read_tree.h"
+#include "replayer/diff/report.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* Returns whether the file is a tree. Either way it needs `unload`. */
+static bool load(struct tree *tree, int fd)
+{
+	ENSURE(lseek(fd, 0, SEEK_SET) == 0);
+	*tree = (struct tree){ .functions = functions_create() };
+	tree->store = store_create(tree->functions, MIB(1));
+
+	AUTO_FREE char *error = tree_read_json(tree, fd);
+
+	return !error;
+}
+
+static void unload(struct tree *tree)
+{
+	store_destroy(tree->store);
+	functions_destroy(tree->functions);
+	tree_deinit(tree);
+}
+
+static void compare(struct tree trees[SIDES])
+{
+	AUTO_CLOSE int fd = memfd_create("report", 0);
+	struct noise_options options = { 0 };
+	struct comparison comparison;
+	struct output out;
+
+	output_init(&out, fd);
+	comparison_init(&comparison, trees, (const char *[]){ "a", "b" }, &options);
+	ENSURE(report_json(&comparison, 0, &out) == report_text(&comparison, 0, true, &out));
+	ENSURE(output_finish(&out) == 0);
+	comparison_deinit(&comparison);
+}
+
+/* NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name */
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+	AUTO_CLOSE int given = memfd_create("given", 0);
+	AUTO_CLOSE int written = memfd_create("written", 0);
+	struct tree trees[SIDES];
+
+	ENSURE(file_write_at(given, bytes, size, 0) == 0);
+	if (load(&trees[SIDE_A], given)) {
+		ENSURE(tree_write_json(&trees[SIDE_A], written) == 0);
+		ENSURE(load(&trees[SIDE_B], written));
+		compare(trees);
+		unload(&trees[SIDE_B]);
+	}
+	unload(&trees[SIDE_A]);
+	return 0;
+}
