@@ -81,10 +81,9 @@ static struct info_options parse_options(int argc, char **argv)
 	return options;
 }
 
-/* NULL unless the trace's beginning was dropped. */
-static const struct manifest_checkpoint *late_start(const struct manifest *manifest)
+static bool starts_late(const struct manifest *manifest)
 {
-	return manifest->dropped ? manifest->checkpoints.items : NULL;
+	return manifest->dropped && manifest->checkpoints.count;
 }
 
 static void print_json(const struct manifest *manifest, const struct trace_audit *audit)
@@ -96,9 +95,9 @@ static void print_json(const struct manifest *manifest, const struct trace_audit
 	json_object_object_add(document, "calltrace", json_object_new_int(OUTPUT_FORMAT));
 	manifest_add_to_json(manifest, document);
 	json_object_object_del(document, "region");
-	if (late_start(manifest))
+	if (starts_late(manifest))
 		json_object_object_add(document, "from",
-				       json_object_new_uint64(late_start(manifest)->id));
+				       json_object_new_uint64(manifest->checkpoints.items->id));
 	json_object_object_add(document, "complete",
 			       json_object_new_boolean(!audit->problems.count));
 	json_object_object_add(bytes, "streams", json_object_new_uint64(audit->stream_bytes));
@@ -243,8 +242,8 @@ static void print_text(const struct manifest *manifest, const struct trace_audit
 	print_times(manifest);
 	print_exit(manifest->exit);
 	print_row("Trace", audit->problems.count ? "partial" : "whole");
-	if (late_start(manifest))
-		print_late_start(late_start(manifest));
+	if (starts_late(manifest))
+		print_late_start(manifest->checkpoints.items);
 	print_sizes(manifest, audit);
 	for (size_t i = 0; i < manifest->warnings.count; i++)
 		print_row("Warning", manifest->warnings.items[i]);

@@ -15,6 +15,8 @@ from typing import Any, Callable, Container, Iterator, Sequence, Union
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAMS = ROOT / "tests/programs"
 CALLTRACE = Path(os.environ.get("CALLTRACE", ROOT / "build/calltrace")).resolve()
+CHECKPOINTS = ("--checkpoint-every", "10ms")
+FEW_CHECKPOINTS = ("--checkpoint-every", "500ms")  # for programs that are slow to restore
 
 Json = dict[str, Any]
 Word = Union[str, bytes, Path]
@@ -140,5 +142,11 @@ class TestCase(unittest.TestCase):
     def assert_replays(self, recorded: Finished, trace: str = "trace.dir") -> None:
         """Checks that a replay prints what the recording did, on both streams."""
         replayed = self.calltrace("replay", trace)
+        self.assertEqual(replayed.stdout, recorded.stdout)
+        self.assertEqual(replayed.stderr, recorded.stderr)
+
+    def assert_verifies(self, recorded: Finished, trace: str = "trace.dir") -> None:
+        """The same, with each stretch replayed from its checkpoint and compared with the next."""
+        replayed = self.calltrace("replay", "--verify", trace)
         self.assertEqual(replayed.stdout, recorded.stdout)
         self.assertEqual(replayed.stderr, recorded.stderr)

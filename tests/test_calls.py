@@ -47,11 +47,14 @@ class Calls(support.TestCase):
         return self.compile(source, *header(source, "build").split(), *COMPILER_FLAGS[compiler],
                             compiler=compiler)
 
-    def trace(self, source: Path, program: Path) -> support.Json:
+    def trace(self, source: Path, program: Path, checkpoints: bool = False) -> support.Json:
         status = int(header(source, "status", "0"))
         self.command(program, status=SIGNALLED - status if status > SIGNALLED else status)
-        recorded = self.record(program, status=status)
+        recorded = self.record(program, status=status,
+                               flags=support.CHECKPOINTS if checkpoints else ())
         self.assert_replays(recorded)
+        if checkpoints:
+            self.assert_verifies(recorded)
         tree = self.tree()
         self.assertTrue(tree["complete"])
         self.printed = re.findall(r"^calls (\w+) (\d+)$", recorded.stdout.decode(), re.MULTILINE)
@@ -66,7 +69,8 @@ class Calls(support.TestCase):
 
     def check_tree(self, source: Path, compiler: str) -> None:
         program = self.build(source, compiler)
-        tree = self.trace(source, program)
+        is_last = compiler == header(source, "compilers", "gcc clang").split()[-1]
+        tree = self.trace(source, program, checkpoints=is_last)
         wanted = header(source, "tree")
         self.assertTrue(wanted or self.printed, "the program expects nothing")
         if wanted:

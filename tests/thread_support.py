@@ -27,6 +27,8 @@ class SelfChecking(support.TestCase):
         recorded = self.record(program, *words, flags=flags)
         self.assertEqual(recorded.stderr, b"")
         self.assert_replays(recorded)
+        if "--checkpoint-every" in flags:
+            self.assert_verifies(recorded)
         tree = self.tree()
         self.assertTrue(tree["complete"])
         printed: Counter[str] = Counter()
@@ -49,9 +51,10 @@ class SelfChecking(support.TestCase):
 
     @classmethod
     def add_programs(cls, folder: str) -> None:
-        """Two tests for each program. The second has another compiler and `--chaos`."""
+        """Two tests for each program. The second has another compiler, chaos and checkpoints."""
         for source in sorted((support.PROGRAMS / folder).glob("*.c")):
             compilers = header(source, "compilers", "gcc clang").split()
             setattr(cls, f"test_{source.stem}", partialmethod(cls.check, source, compilers[0], []))
             setattr(cls, f"test_{source.stem}_chaos",
-                    partialmethod(cls.check, source, compilers[-1], ["--chaos"]))
+                    partialmethod(cls.check, source, compilers[-1],
+                                  ["--chaos", *support.CHECKPOINTS]))

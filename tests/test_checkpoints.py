@@ -1,0 +1,107 @@
+"""Windows between checkpoints, verifying them, and traces of a bounded size."""
+import json
+import os
+import re
+from collections import Counter
+
+import checkpoint_support
+import support
+from checkpoint_support import STEPS_OF_A_ROUND, until_checkpoint
+
+
+def by_function(stats):
+    return Counter({(support.name_of(row), row.get("in"), row.get("kind")): row["calls"]
+                    for row in stats["functions"]})
+
+
+class Windows(checkpoint_support.TestCase):
+    def stats(self, *flags):
+        return self.calltrace_json("stats", "--json", *flags)
+
+    def test_windows_add_up_to_the_whole(self):
+        recorded = self.record_stretches()
+        whole = self.stats()
+        parts = [self.stats(*window.split())
+                 for window in ("--to 1", "--from 1 --to 3", "--from 3")]
+        self.assertEqual(sum(map(by_function, parts), Counter()), by_function(whole))
+        self.assertEqual(self.counts()["step"], STEPS_OF_A_ROUND * recorded.stdout.count(b"\n"))
+        self.assertLess(max(part["calls"] for part in parts), whole["calls"])
+
+    def test_a_tree_names_its_window(self):
+        self.record_stretches()
+        window = ("--from", "1", "--to", "3")
+        tree = self.tree(*window)
+        self.assertEqual(tree["select"], {"from": 1, "to": 3})
+        self.assertTrue(tree["complete"])
+        self.assertEqual(support.count_calls(tree).total(), self.stats(*window)["calls"])
+        self.assertEqual(self.tree("--to", "2", "--depth", "1")["select"], {"to": 2, "depth": 1})
+        self.assertEqual(self.tree()["select"], {})
+
+    def test_a_window_needs_no_earlier_events(self):
+        self.record_stretches()
+        before = self.tree("--from", "2")
+        (self.folder / "trace.dir/streams/0").unlink()
+        self.assertEqual(self.tree("--from", "2"), before)
+
+    def test_a_bad_window_is_refused(self):
+        self.record_stretches()
+        for window, complaint in {"--from 9999": "no checkpoint 9999", "--to 0": "is empty",
+                                  "--from 2 --to 1": "is empty", "--to x": "whole number"}.items():
+            with self.subTest(window):
+                failed = self.calltrace("tree", *window.split(), status=2)
+                self.assertIn(complaint, failed.stderr.decode())
+                self.assertEqual(failed.stdout, b"")
+
+    def test_info_lists_checkpoints_with_their_times(self):
+        self.record_stretches()
+        checkpoints = self.info()["checkpoints"]
+        times = [checkpoint["nanoseconds"] for checkpoint in checkpoints]
+        self.assertEqual(times, sorted(set(times)))
+        rows = re.findall(r"^ +(\d+) +([\d.]+) +\d+  1$", self.calltrace("info").stdout.decode(),
+                          re.M)
+        self.assertEqual(rows, [(str(id), f"{time / 1e9:.3f}") for id, time in enumerate(times)])
+        self.assertGreater(len(rows), 4)
+
+    def test_jobs_print_in_the_recorded_order(self):
+        recorded = self.record_stretches()
+        self.assertEqual(self.calltrace("replay", "--verify", "--jobs", "3").stdout,
+                         recorded.stdout)
+
+    def test_the_recipe_for_many_machines(self):
+        self.need("parallel", "jq")
+        script = f'"$0" 20 & "$0" {" ".join(until_checkpoint(8))}; wait; exec "$0" 10'
+        self.record("sh", "-c", script, self.program(), flags=support.CHECKPOINTS)
+        page = (support.ROOT / "docs/checkpoints.md").read_text()
+        recipe = re.search(r"## On many machines.*?```sh\n(.*?)```", page, re.S)[1]
+        self.write("machines", "2/:\n")
+        (self.folder / "calltrace").symlink_to(support.CALLTRACE)
+        summed = json.loads(self.command(
+            "bash", "-eo", "pipefail", "-c", recipe,
+            env={"PATH": f"{self.folder}:{os.environ['PATH']}", "HOME": str(self.folder)}).stdout)
+        whole = self.stats()
+        self.assertEqual(by_function(summed), by_function(whole))
+        self.assertEqual(summed["calls"], whole["calls"])
+
+
+class MaxSize(checkpoint_support.TestCase):
+    def test_what_is_left_replays_and_says_where_it_starts(self):
+        limit = 2 << 20
+        recorded = self.record(self.program("-static"), "150", "absent", "trace.dir/streams/0",
+                               flags=["--max-size", "2M"])
+        info = self.info()
+        first = info["checkpoints"][0]["id"]
+        self.assertGreater(first, 0)
+        self.assertEqual((info["from"], info["dropped"], info["complete"]), (first, True, True))
+        self.assertRegex(self.calltrace("info").stdout.decode(), f"Starts at +checkpoint {first},")
+        if not info["warnings"]:
+            self.assertLessEqual(info["bytes"]["streams"] + info["bytes"]["files"], limit * 1.01)
+        for flags in ([], ["--verify"]):
+            replayed = self.calltrace("replay", *flags)
+            self.assertIn(f"starts at checkpoint {first},", replayed.stderr.decode())
+            self.assertTrue(recorded.stdout.endswith(replayed.stdout))
+            self.assertLess(len(replayed.stdout), len(recorded.stdout))
+        tree = self.tree()
+        self.assertEqual(tree["select"], {"from": first})
+        writes = [call for call in support.find_calls(tree, "write") if call.get("kind")]
+        self.assertAlmostEqual(len(writes), replayed.stdout.count(b"\n"), delta=1)  # one inherited
+        self.assertIn(b"no checkpoint 0", self.calltrace("tree", "--from", "0", status=2).stderr)
