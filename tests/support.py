@@ -16,7 +16,6 @@ ROOT = Path(__file__).resolve().parent.parent
 PROGRAMS = ROOT / "tests/programs"
 CALLTRACE = Path(os.environ.get("CALLTRACE", ROOT / "build/calltrace")).resolve()
 CHECKPOINTS = ("--checkpoint-every", "10ms")
-FEW_CHECKPOINTS = ("--checkpoint-every", "500ms")  # for programs that are slow to restore
 
 Json = dict[str, Any]
 Word = Union[str, bytes, Path]

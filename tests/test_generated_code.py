@@ -37,8 +37,6 @@ class Rewriting(scenario_support.TestCase):
 
 
 class Compilers(scenario_support.TestCase):
-    checkpoints = support.FEW_CHECKPOINTS
-
     def check_hot_loop(self, *argv):
         self.need(argv[0])
         self.assertEqual(self.round_trip(*argv).split()[0], HOT_TOTAL)

@@ -52,8 +52,6 @@ class Libraries(scenario_support.TestCase):
 
 
 class Languages(scenario_support.TestCase):
-    checkpoints = support.FEW_CHECKPOINTS
-
     def test_goroutines_keep_their_frames_when_stacks_move(self):
         self.need("go")
         self.command("go", "build", support.PROGRAMS / "runtimes/goroutines.go",

@@ -13,11 +13,13 @@ enum {
 
 size_t cache_default_size(void)
 {
-	struct rlimit limit = { RLIM_INFINITY, RLIM_INFINITY };
+	struct rlimit limit = { RLIM_INFINITY, RLIM_INFINITY }, file = limit;
 
 	getrlimit(RLIMIT_AS, &limit);
+	getrlimit(RLIMIT_FSIZE, &file); /* shared memory counts as a file */
 
-	size_t share = ALIGN_DOWN(limit.rlim_cur / SHARE_OF_ADDRESS_SPACE, MIB(1));
+	size_t share =
+		ALIGN_DOWN(MIN(limit.rlim_cur / SHARE_OF_ADDRESS_SPACE, file.rlim_cur), MIB(16));
 
 	return MIN(MAX(share, CACHE_SIZE_MIN), CACHE_SIZE_MAX);
 }

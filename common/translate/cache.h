@@ -43,7 +43,7 @@ struct code_cache {
 	VEC(struct unit *) file_units;
 };
 
-/* The largest cache that the limit on our address space leaves room for. */
+/* The largest cache that the limits on our address space and files leave room for. */
 size_t cache_default_size(void);
 
 /* The caller is its one user. */

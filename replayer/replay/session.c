@@ -38,7 +38,7 @@ void replay_close(struct replay *replay)
 {
 	if (replay->cache)
 		cache_release(replay->cache);
-	free(replay->page_frame.bytes);
+	page_cache_clear(&replay->pages);
 	vec_each(module, &replay->modules) {
 		if ((*module)->origin.builtins)
 			python_builtins_close((*module)->origin.builtins);

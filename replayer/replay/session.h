@@ -5,19 +5,13 @@
 #include "common/trace/stream.h"
 #include "common/tracee/process.h"
 #include "replayer/replay/output_order.h"
+#include "replayer/replay/page_cache.h"
 #include "replayer/replay/replay.h"
 
 #include <sched.h>
 
 /* A fork is our own child, so that we are the one to reap it. */
 #define REPLAY_FORK_FLAGS (CLONE_PARENT | SIGCHLD)
-
-struct page_frame {
-	uint8_t *bytes;
-	size_t size;
-	uint64_t position;
-	uint32_t stream;
-};
 
 struct replay {
 	const char *path;
@@ -28,7 +22,7 @@ struct replay {
 
 	struct replay_window window;
 	const struct manifest_checkpoint *from; /* NULL for the whole run */
-	struct page_frame page_frame;
+	struct page_cache pages;
 
 	const struct replay_observer *observer;
 	struct code_cache *cache;

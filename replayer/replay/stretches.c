@@ -85,28 +85,6 @@ static size_t count_of(const struct record_pages *record)
 	return (record->head.size - sizeof *record) / sizeof *record->references;
 }
 
-/* Neighbouring pages mostly come from one frame, so the last one is kept. */
-static const uint8_t *fetch_page(struct replay *replay, const struct page_reference *page)
-{
-	struct page_frame *frame = &replay->page_frame;
-
-	if (!frame->bytes)
-		frame->bytes = xmalloc(STREAM_FRAME_MAX);
-	if (!frame->size || frame->stream != page->stream || frame->position != page->position) {
-		struct stream_reader *reader = stream_open(replay->trace_fd, page->stream);
-
-		*frame = (struct page_frame){ frame->bytes, 0, page->position, page->stream };
-		if (!reader)
-			return NULL;
-		stream_seek(reader, page->position);
-		stream_read(reader, frame->bytes, &frame->size);
-		stream_close(reader);
-	}
-	if (page->index >= frame->size / PAGE_BYTES)
-		return NULL;
-	return frame->bytes + page->index * PAGE_BYTES;
-}
-
 /* Code that is still as in its file keeps the file's translations. */
 static void restore_protected(struct replayed *image, uint64_t address, const uint8_t *page)
 {
@@ -124,7 +102,8 @@ void stretches_restore_pages(struct replayed *image, const struct record_pages *
 	const size_t count = count_of(record);
 
 	for (size_t i = 0; i < count; i++) {
-		const uint8_t *page = fetch_page(image->replay, &record->references[i]);
+		const uint8_t *page = page_cache_fetch(
+			&image->replay->pages, image->replay->trace_fd, &record->references[i]);
 
 		if (!page) {
 			AUTO_FREE char *name = stream_name(record->references[i].stream);
