@@ -8,6 +8,7 @@
 #include <asm/hwcap2.h>
 #include <elf.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -144,6 +145,26 @@ static void warn_of_lost_privileges(struct thread *thread)
 	}
 }
 
+/* PYPYLOG is CATEGORIES:FILE, FILE or +FILE. */
+static void find_pypy_log(struct thread *thread, char path[PYPY_LOG_PATH_MAX])
+{
+	static const char prefix[] = "PYPYLOG=";
+	AUTO_CLOSE int fd = tracee_open_proc(&thread->tracee, O_RDONLY, "environ");
+	size_t size;
+	AUTO_FREE char *variables = tracee_read_text(fd, &size);
+
+	for (const char *at = variables; at < variables + size; at += strlen(at) + 1) {
+		if (strncmp(at, prefix, strlen(prefix)) != 0)
+			continue;
+
+		const char *colon = strchr(at, ':'),
+			   *file = colon ? colon + 1 : at + strlen(prefix);
+
+		file += *file == '+';
+		snprintf(path, PYPY_LOG_PATH_MAX, "%.*s", (int)strcspn(file, "%"), file);
+	}
+}
+
 static void install_runtime(struct thread *thread, const struct legacy *legacy)
 {
 	struct image *image = thread->image;
@@ -172,6 +193,7 @@ static void install_runtime(struct thread *thread, const struct legacy *legacy)
 	control->one_output = recorder->one_output;
 	control->address_space_extra = recorder->address_space_extra;
 	control->roles = legacy->roles;
+	find_pypy_log(thread, control->pypy_log);
 	thread->slot = 0;
 	tracee_write(&thread->tracee, THREAD_FIELD(thread, recording), &own, sizeof own);
 	thread_join_image(thread, image, 0);

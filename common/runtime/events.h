@@ -39,6 +39,7 @@ enum site_kind {
 	SITE_JUMP,	    /* a direct jump, or a fall, into another function */
 	SITE_ARRIVAL,	    /* an indirect call or jump came here from another function */
 	SITE_RETURN,	    /* logged after the pop */
+	SITE_BLOCK,	    /* the `instructions` from `target` up to `after` are about to run */
 	SITE_BRANCH, /* the conditional jump at `after` went to `target`; or an indirect one, if
 			equal */
 };
@@ -48,7 +49,7 @@ struct site {
 	uint64_t target; /* where control goes, if known */
 	uint64_t after;	 /* of a call, the return address */
 	uint32_t kind;	 /* enum site_kind */
-	uint32_t unused;
+	uint32_t instructions;
 };
 
 /* The name and the file follow, each as the interpreter stores it. */

@@ -45,10 +45,13 @@ enum descriptor_role {
 	ROLE_STDERR,
 	ROLE_RANDOM, /* /dev/urandom, while a seed stands in for it */
 	ROLE_MEMORY, /* /proc/self/mem */
+	ROLE_PERF_MAP,
+	ROLE_PYPY_LOG,
 };
 
 enum {
-	DESCRIPTOR_ROLES_MAX = 120
+	DESCRIPTOR_ROLES_MAX = 120,
+	PYPY_LOG_PATH_MAX = 1024,
 };
 
 /* The few descriptors that matter to the recorder. Roles follow them through dup and exec. */
@@ -96,6 +99,8 @@ struct recording_control {
 	uint64_t address_space_extra;	  /* what our region adds to RLIMIT_AS */
 	uint64_t shared_low, shared_high; /* bounds of the shared mappings */
 	struct turn turn;
+	char pypy_log[PYPY_LOG_PATH_MAX]; /* the file that PYPYLOG names, up to any "%d"; or empty
+					   */
 	struct spawn_request spawn;
 	struct descriptor_roles roles;
 	struct descriptor_roles exec_roles; /* these two are of the thread that calls exec */

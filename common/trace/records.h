@@ -37,6 +37,7 @@ enum record_kind {
 	RECORD_STATE = 25,
 	RECORD_PAGES = 26,
 	RECORD_PARKED = 27,
+	RECORD_JIT_LOG = 28,
 	RECORD_KINDS
 };
 
@@ -290,4 +291,15 @@ struct record_parked {
 	struct record head;
 	uint32_t serial, started;
 	char name[];
+};
+
+enum jit_log {
+	JIT_LOG_PERF_MAP = 0,
+	JIT_LOG_PYPY = 1,
+};
+
+/* Bytes that the program wrote to a log in which its JIT names code. detail: enum jit_log. */
+struct record_jit_log {
+	struct record head;
+	uint8_t bytes[];
 };

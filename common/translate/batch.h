@@ -22,7 +22,7 @@ struct reference {
 struct batch {
 	struct unit *out;
 	const struct code_source *source;
-	bool logs_calls, logs_values, logs_branches;
+	bool logs_calls, logs_values, logs_branches, logs_blocks;
 	uint64_t first_pc;
 	VEC(uint64_t) wanted;		   /* targets to translate in this batch, if it has room */
 	VEC(struct reference) jumps;	   /* displacements to fill in at the end */
@@ -55,6 +55,9 @@ void branch_emit_fall(struct batch *batch, uint64_t from, uint64_t to);
 
 /* The code that an inline lookup leads to. It falls into whatever is emitted next. */
 void branch_emit_arrival(struct batch *batch, uint64_t pc, enum runtime_entry arrival);
+
+/* Logs that a block is about to run. */
+void branch_emit_block_event(struct unit *out, uint64_t start, uint64_t end, uint32_t instructions);
 
 /* A plain jump to the translation of pc. */
 void branch_emit_link(struct batch *batch, enum condition condition, uint64_t pc);

@@ -101,6 +101,12 @@ static void emit_lone_event(struct unit *out, enum site_kind kind, uint64_t targ
 	emit_load(out, GPR_RCX, SLOT(spill_rcx));
 }
 
+void branch_emit_block_event(struct unit *out, uint64_t start, uint64_t end, uint32_t instructions)
+{
+	emit_lone_event(out, SITE_BLOCK, start, end);
+	vec_last(&out->sites)->instructions = instructions;
+}
+
 static void emit_entry_events(struct batch *batch, enum site_kind kind, uint64_t target,
 			      uint64_t after)
 {

@@ -16,6 +16,7 @@ enum flavour {
 	FLAVOUR_TREE = 1 << 1,	   /* it logs call events, and with them perhaps... */
 	FLAVOUR_VALUES = 1 << 2,   /* ...arguments and results */
 	FLAVOUR_BRANCHES = 1 << 3, /* ...which way each branch goes */
+	FLAVOUR_BLOCKS = 1 << 4,   /* ...each block that runs */
 };
 
 struct unit;

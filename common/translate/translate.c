@@ -95,7 +95,7 @@ static void emit_file_run(struct batch *batch, struct guest_insn *insn, uint32_t
 }
 
 /* Copies out the bytes of the block at pc. A store ends it, since that may rewrite what follows. */
-static size_t read_block(struct batch *batch, uint64_t pc, uint8_t *bytes)
+static size_t read_block(struct batch *batch, uint64_t pc, uint8_t *bytes, uint32_t *instructions)
 {
 	struct guest_insn insn;
 	size_t size = 0;
@@ -103,6 +103,10 @@ static size_t read_block(struct batch *batch, uint64_t pc, uint8_t *bytes)
 	while (size < BLOCK_SIZE && batch_decode(batch, pc + size, &insn) != DECODE_TRUNCATED) {
 		memcpy(bytes + size, insn.bytes, insn.layout.length);
 		size += insn.layout.length;
+		++*instructions;
+		if (batch->logs_blocks && (insn.class == CLASS_JUMP_IF ||
+					   batch_leaves_function(batch, insn.pc, pc + size)))
+			break;
 		if (insn.class != CLASS_PLAIN && insn.class != CLASS_PADDING &&
 		    insn.class != CLASS_JUMP_IF)
 			break;
@@ -159,14 +163,16 @@ static void emit_block_body(struct batch *batch, uint64_t pc, uint64_t end)
 	branch_emit_exit(batch->out, ENTRY_STALE, pc);
 }
 
-/* Other code is cut into blocks that are entered only at the top. A block keeps its first label
- * for good: when it changes, that place is diverted to the new translation. */
+/* Other code, and all code whose blocks are counted, is cut into blocks that are entered only at
+ * the top. A block keeps its first label for good: when it changes, that place is diverted to the
+ * new translation. */
 static void emit_block(struct batch *batch, uint64_t pc)
 {
 	struct unit *out = batch->out;
 	uint8_t bytes[BLOCK_SIZE + INSN_MAX_LENGTH];
 	uint32_t to_stale[sizeof bytes], label = unit_label(out, pc, ENTRY_DIRECT);
-	size_t size = read_block(batch, pc, bytes), checks = 0;
+	uint32_t instructions = 0;
+	size_t size = read_block(batch, pc, bytes, &instructions), checks = 0;
 
 	if (label) {
 		emit_divert(out, label, out->size);
@@ -176,9 +182,12 @@ static void emit_block(struct batch *batch, uint64_t pc)
 		add_label(batch, pc);
 		emit_diversion_point(out);
 	}
-	vec_push(&out->blocks, (struct block){ pc, pc + size, label });
+	if (!out->of_file)
+		vec_push(&out->blocks, (struct block){ pc, pc + size, label });
 	if (batch->source->checked)
 		checks = emit_check(out, pc, bytes, size, to_stale);
+	if (batch->logs_blocks)
+		branch_emit_block_event(out, pc, pc + size, instructions);
 	emit_block_body(batch, pc, pc + size);
 	if (!checks)
 		return;
@@ -194,7 +203,7 @@ static void emit_run(struct batch *batch, uint64_t pc, uint32_t first_code)
 
 	if (batch_decode(batch, pc, &insn) == DECODE_TRUNCATED)
 		return;
-	if (batch->out->of_file)
+	if (batch->out->of_file && !batch->logs_blocks)
 		emit_file_run(batch, &insn, first_code);
 	else
 		emit_block(batch, pc);
@@ -293,6 +302,7 @@ enum translate_result translate(struct unit *unit, const struct code_source *sou
 		struct batch batch = { .out = unit,
 				       .source = source,
 				       .logs_calls = unit->cache->flavour & FLAVOUR_TREE,
+				       .logs_blocks = unit->cache->flavour & FLAVOUR_BLOCKS,
 				       .logs_values = unit->cache->flavour & FLAVOUR_VALUES,
 				       .logs_branches = unit->cache->flavour & FLAVOUR_BRANCHES,
 				       .first_pc = pc };

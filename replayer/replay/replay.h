@@ -30,7 +30,7 @@ struct replay_view {
  * size suits its kind and its strings are terminated. */
 struct replay_observer {
 	void *context;
-	unsigned extras;    /* FLAVOUR_VALUES and FLAVOUR_BRANCHES, for more events */
+	unsigned extras; /* FLAVOUR_VALUES, FLAVOUR_BRANCHES and FLAVOUR_BLOCKS, for more events */
 	bool reads_modules; /* even with no `events`, origins are to have their modules */
 	const bool *enough; /* once this is true the replay ends, as if the trace did */
 

@@ -39,6 +39,7 @@ static const struct {
 	[RECORD_STATE] = { sizeof(struct record_state), TAIL_STRING },
 	[RECORD_PAGES] = { sizeof(struct record_pages), TAIL_BYTES },
 	[RECORD_PARKED] = { sizeof(struct record_parked), TAIL_STRING },
+	[RECORD_JIT_LOG] = { sizeof(struct record_jit_log), TAIL_BYTES },
 	[RECORD_END] = { sizeof(struct record_value), TAIL_NONE },
 };
 

@@ -164,7 +164,7 @@ static bool is_mere_push(const struct traced_image *image, const struct place *p
 static enum site_action action_of(const struct traced_image *image, const struct place *place,
 				  enum site_kind kind)
 {
-	if (kind == SITE_BRANCH)
+	if (kind == SITE_BRANCH || kind == SITE_BLOCK)
 		return ACTION_NONE;
 	if (kind == SITE_RETURN)
 		return ACTION_RETURN;

@@ -137,11 +137,24 @@ static void replace_with_clean_copy(int fd)
 	own_syscall(__NR_close, copy);
 }
 
+static enum descriptor_role role_of_log(const char *path, const char *name)
+{
+	const char *rest = after(name, "perf-");
+
+	if (control.recording.pypy_log[0] && after(path, control.recording.pypy_log))
+		return ROLE_PYPY_LOG;
+	while (rest && *rest >= '0' && *rest <= '9')
+		rest++;
+	return rest && equals(rest, ".map") ? ROLE_PERF_MAP : ROLE_NONE;
+}
+
 void descriptor_opened(struct runtime_thread *thread, int fd, const char *path)
 {
 	const char *name = last_part(path);
 	enum descriptor_role role = path[0] == '/' ? role_of_path(thread, path) : ROLE_NONE;
 
+	if (!role)
+		role = role_of_log(path, name);
 	if (role)
 		set_role(thread, (uint64_t)fd, role);
 	else if (equals(name, "maps") || equals(name, "smaps") || equals(name, "auxv"))

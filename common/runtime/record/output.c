@@ -1,5 +1,5 @@
 /* Writes that others have to know about: to standard output and error, to files that are mapped
- * somewhere, and to the process's own memory. */
+ * somewhere, to the process's own memory, and to a JIT's log. */
 #include "common/runtime/record/record.h"
 
 #include <asm/fcntl.h>
@@ -128,6 +128,23 @@ static void log_sent(void *context, uint64_t address, uint64_t size, unsigned fl
 	log_commit(&output->head);
 }
 
+static void log_jit_text(void *context, uint64_t address, uint64_t size, unsigned flags)
+{
+	const struct write_watch *watch = context;
+	const enum jit_log kind = watch->role == ROLE_PYPY_LOG ? JIT_LOG_PYPY : JIT_LOG_PERF_MAP;
+
+	(void)flags;
+	for (uint64_t piece; size; address += piece, size -= piece) {
+		piece = MIN(size, RECORD_PAYLOAD_MAX);
+
+		struct record_jit_log *record =
+			log_begin(RECORD_JIT_LOG, kind, sizeof *record + piece);
+
+		if (access_read(address, record->bytes, piece))
+			log_commit(&record->head);
+	}
+}
+
 /* Where in the file the call wrote. Returns false if that is not known. */
 static bool find_written(const struct syscall_call *call, uint64_t fd, uint64_t *offset)
 {
@@ -158,6 +175,8 @@ void output_log(const struct syscall_call *call, uint64_t fd, const struct write
 		return;
 	if (watch->numbered)
 		syscall_sent(call, &checked_memory, log_sent, (void *)watch);
+	if (watch->role == ROLE_PERF_MAP || watch->role == ROLE_PYPY_LOG)
+		syscall_sent(call, &checked_memory, log_jit_text, (void *)watch);
 	if (watch->role == ROLE_MEMORY && find_written(call, fd, &offset))
 		log_poke(offset, size);
 	if (!watch->watched)

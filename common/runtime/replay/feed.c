@@ -168,6 +168,7 @@ static void apply(struct runtime_thread *thread, const struct record *record)
 		break;
 	case RECORD_PATH:
 	case RECORD_DESCRIPTOR:
+	case RECORD_JIT_LOG:
 		break;
 	default:
 		/* The supervisor moves the cursor, and may come back by way of ENTRY_RESUME. */
