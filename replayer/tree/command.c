@@ -3,6 +3,7 @@
 #include "common/base/diag.h"
 #include "common/base/options.h"
 #include "common/base/progress.h"
+#include "replayer/profile/profile.h"
 #include "replayer/tree/from_trace.h"
 #include "replayer/tree/select.h"
 #include "replayer/tree/visit.h"
@@ -39,11 +40,16 @@ static const char tree_help[] =
 
 static const char stats_help[] =
 	"usage: calltrace stats [SELECT] [--json] [TRACE]\n"
+	"       calltrace stats [--callers] [--blocks [--disassemble]] [--json] [TRACE]\n"
 	"\n"
 	"Replays the trace (default trace.dir) and counts the calls of each function.\n"
 	"Exits with 0 if the trace is whole, 1 if it is partial, and 2 on failure.\n"
 	"\n"
-	"  --json  print one JSON object\n"
+	"  --json           print one JSON object\n"
+	"  --callers        add callers, callees and instructions executed (slower)\n"
+	"  --blocks         count how often each basic block ran (slower)\n"
+	"  --disassemble    list the instructions of each block\n"
+	"Of SELECT, all but --json take only --from, --to and --internals.\n"
 	"\n" SELECT_HELP "\n"
 	"example:\n"
 	"  calltrace stats --root main | head\n";
@@ -72,6 +78,9 @@ static const struct option tree_known[] = {
 static const struct option stats_known[] = {
 	COMMON_OPTIONS,
 	{ "json", no_argument, NULL, 'j' },
+	{ "callers", no_argument, NULL, 'c' },
+	{ "blocks", no_argument, NULL, 'b' },
+	{ "disassemble", no_argument, NULL, 'D' },
 	{ 0 },
 };
 
@@ -88,6 +97,7 @@ struct tree_options {
 	struct tree_source source;
 	struct selection selection;
 	const struct format *format;
+	struct profile_request profile;
 	bool json;
 };
 
@@ -136,6 +146,27 @@ static void take_window(struct replay_window *window, int option, const char *va
 	}
 }
 
+static void take_profile(struct profile_request *request, int option)
+{
+	request->json |= option == 'j';
+	request->callers |= option == 'c';
+	request->blocks |= option == 'b';
+	request->disassemble |= option == 'D';
+}
+
+static bool wants_profile(const struct tree_options *options)
+{
+	const struct profile_request *request = &options->profile;
+	const bool wanted = request->callers || request->blocks || request->export;
+
+	if (request->disassemble && !request->blocks)
+		diag_fail("--disassemble needs --blocks");
+	if (wanted && !selection_is_empty(&options->selection))
+		diag_fail("instructions are counted for all calls; choose a part with --from and "
+			  "--to");
+	return wanted;
+}
+
 static struct tree_options parse_options(int argc, char **argv, bool is_stats)
 {
 	struct tree_options options = { .format = formats };
@@ -148,6 +179,7 @@ static struct tree_options parse_options(int argc, char **argv, bool is_stats)
 		options.source.values |= option == 'v';
 		if (option == 'f')
 			options.format = find_format(optarg);
+		take_profile(&options.profile, option);
 		take_selection(&options.selection, option, optarg);
 		take_window(&options.source.window, option, optarg);
 	}
@@ -158,11 +190,15 @@ static struct tree_options parse_options(int argc, char **argv, bool is_stats)
 static int run(int argc, char **argv, bool is_stats)
 {
 	struct tree_options options = parse_options(argc, argv, is_stats);
+
+	progress_enable();
+	if (wants_profile(&options))
+		return (int)profile_report(&options.source, &options.profile);
+
 	struct tree tree = { .functions = functions_create() };
 	AUTO_FREE uint64_t *counts = NULL;
 	enum replay_status status;
 
-	progress_enable();
 	if (is_stats && selection_is_empty(&options.selection)) {
 		status = counts_from_trace(tree.functions, &options.source, &counts);
 	} else {

@@ -1,0 +1,327 @@
+/* Replays a trace, counts the blocks that run, and charges each to the call that is running. */
+#include "replayer/profile/profile.h"
+#include "replayer/tree/frames.h"
+
+enum {
+	ID_BITS = 32,
+	STACK_SHIFT = 17, /* an aligned user address leaves 21 bits for a function */
+};
+
+#define NO_BLOCK UINT32_MAX /* a site of another kind */
+
+struct open_call {
+	function_id opened_as; /* a Python frame may be renamed later */
+	block_id site, latest;
+	bool is_inherited;
+	uint64_t self, inside;
+};
+
+struct collector {
+	struct watch watch; /* it has no builder unless calls are followed */
+	struct profile *profile;
+	struct map sites;  /* block ids, by cache and site */
+	struct map costs;  /* places in the profile's vector plus one, by function and block */
+	struct map pairs;  /* numbers, by caller and callee */
+	struct map calls;  /* like `costs`, by pair and site */
+	struct map depths; /* how many calls are open, by stack and function */
+};
+
+static uint64_t pair_key(uint64_t high, uint32_t low)
+{
+	return high << ID_BITS | low;
+}
+
+static uint64_t depth_key(const struct watched_call *call, function_id function)
+{
+	return (uintptr_t)call->stack << STACK_SHIFT ^ function;
+}
+
+static struct open_call *state_of(const struct watched_call *call)
+{
+	return (struct open_call *)(uintptr_t)call->number;
+}
+
+static struct function_cost *cost_of(struct profile *profile, function_id function)
+{
+	while (profile->functions.count <= function)
+		vec_push(&profile->functions, (struct function_cost){ 0 });
+	return &profile->functions.items[function];
+}
+
+/* The number of a key. Those that are new get the next one, from 1. */
+static uint64_t number_of(struct map *map, uint64_t key)
+{
+	const uint64_t known = map_get(map, key);
+
+	if (known)
+		return known;
+	map_set(map, key, map->count + 1);
+	return map->count;
+}
+
+static void on_open(struct watch *watch, struct watched_call *call)
+{
+	struct collector *collector = watch->context;
+	const struct watched_call *parent = watch_parent(call);
+	const struct stack *stack = call->stack;
+	const uint64_t key = depth_key(call, call->function);
+	struct open_call *state = xmalloc(sizeof *state);
+
+	*state = (struct open_call){
+		.opened_as = call->function,
+		.site = parent ? state_of(parent)->latest : 0,
+		.is_inherited = call->frame < stack->frames.count &&
+				stack->frames.items[call->frame].flags & FRAME_INHERITED,
+	};
+	call->number = (uintptr_t)state;
+	map_set(&collector->depths, key, map_get(&collector->depths, key) + 1);
+}
+
+static struct call_cost *edge_of(struct collector *collector, struct call_cost wanted)
+{
+	struct profile *profile = collector->profile;
+	const uint64_t pair = number_of(&collector->pairs, pair_key(wanted.caller, wanted.callee));
+	const uint64_t number = number_of(&collector->calls, pair_key(pair, wanted.site));
+
+	if (number > profile->calls.count)
+		vec_push(&profile->calls, wanted);
+	return &profile->calls.items[number - 1];
+}
+
+static const struct call_detail *on_close(struct watch *watch, struct watched_call *call)
+{
+	struct collector *collector = watch->context;
+	AUTO_FREE struct open_call *state = state_of(call);
+	const struct watched_call *parent = watch_parent(call);
+	const uint64_t key = depth_key(call, state->opened_as), all = state->self + state->inside;
+	struct function_cost *cost = cost_of(collector->profile, call->function);
+
+	map_set(&collector->depths, key, map_get(&collector->depths, key) - 1);
+
+	const uint64_t once =
+		map_get(&collector->depths, depth_key(call, call->function)) ? 0 : all;
+
+	cost->calls += !state->is_inherited;
+	cost->self += state->self;
+	cost->inclusive += once;
+	if (call->below)
+		state_of(call->below)->inside += all;
+	if (parent) {
+		struct call_cost *edge =
+			edge_of(collector, (struct call_cost){ .caller = parent->function,
+							       .callee = call->function,
+							       .site = state->site });
+
+		edge->calls += !state->is_inherited;
+		edge->instructions += all;
+		edge->inclusive += once;
+	}
+	return NULL;
+}
+
+/* The nearest frame that is shown. A child process has some that the watch has not met yet. */
+static struct watched_call *running_call(struct watch *watch, const struct traced_image *image)
+{
+	for (struct stack *stack = image->thread ? image->thread->stack : NULL; stack;
+	     stack = stack->host) {
+		for (size_t i = stack->frames.count; !stack->watched && i--;)
+			if (stack->frames.items[i].flags & FRAME_SHOWN)
+				watch_open(watch, stack, &stack->frames.items[i]);
+		if (stack->watched)
+			return stack->watched;
+	}
+	return NULL;
+}
+
+static void charge(struct collector *collector, const struct traced_image *image, block_id block)
+{
+	struct profile *profile = collector->profile;
+	const struct watched_call *call = running_call(&collector->watch, image);
+
+	if (!call)
+		return;
+
+	const uint64_t number = number_of(&collector->costs, pair_key(call->function, block));
+
+	if (number > profile->costs.count) {
+		struct function_cost *cost = cost_of(profile, call->function);
+
+		vec_push(&profile->costs, (struct block_cost){ call->function, block, 0 });
+		if (!cost->first)
+			cost->first = block;
+	}
+	profile->costs.items[number - 1].count++;
+	state_of(call)->self += profile->entered.items[block - 1].instructions;
+	state_of(call)->latest = block;
+}
+
+static block_id add_block(struct profile *profile, const struct code_space *space, uint32_t id)
+{
+	const struct placement *placement = cache_placement_of_site(space->cache, id);
+
+	if (!placement || id - placement->first_site >= placement->unit->sites.count)
+		return NO_BLOCK;
+
+	const struct site *site = &placement->unit->sites.items[id - placement->first_site];
+
+	if (site->kind != SITE_BLOCK)
+		return NO_BLOCK;
+
+	const uint64_t address = site->target + placement->unit->base;
+	const struct code_area *area = space_area_at(space, GUEST(address));
+	const bool of_file = area && area->origin;
+	const uint64_t start = address - (of_file ? area->bias : 0);
+
+	vec_push(&profile->entered,
+		 (struct counted_block){ .module = of_file ? area->origin->module : NULL,
+					 .start = start,
+					 .end = start + (site->after - site->target),
+					 .instructions = site->instructions });
+	return (block_id)profile->entered.count;
+}
+
+/* Returns false if the site is not a block's. */
+static bool take_block(struct collector *collector, const struct replay_view *view, uint32_t site)
+{
+	struct profile *profile = collector->profile;
+	const uint64_t key = pair_key(view->space->cache->serial, site);
+	block_id block = (block_id)map_get(&collector->sites, key);
+
+	if (!block) {
+		block = add_block(profile, view->space, site);
+		map_set(&collector->sites, key, block);
+	}
+	if (block == NO_BLOCK)
+		return false;
+	profile->entered.items[block - 1].count++;
+	profile->instructions += profile->entered.items[block - 1].instructions;
+	if (collector->watch.builder)
+		charge(collector, view->state, block);
+	return true;
+}
+
+static size_t take_events(struct collector *collector, struct replay_view *view,
+			  const struct call_event *events, size_t count)
+{
+	size_t at = 0;
+
+	while (at < count) {
+		const struct call_event now = events[at];
+		const size_t payload = now.site < FIRST_SITE ? now.value : 0;
+		const size_t length = 1 + ALIGN_UP(payload, sizeof now) / sizeof now;
+
+		if (now.site == EVENT_RECORDS)
+			break;
+		if (length > count - at)
+			return count;
+		if ((now.site < FIRST_SITE || !take_block(collector, view, now.site)) &&
+		    collector->watch.builder)
+			follow_events(view->state, events + at, length);
+		at += length;
+	}
+	return at;
+}
+
+static size_t on_events_with_calls(struct replay_view *view, const struct call_event *events,
+				   size_t count)
+{
+	struct traced_image *image = view->state;
+
+	image->builder->watch->image = image;
+	return take_events(image->builder->watch->context, view, events, count);
+}
+
+static size_t on_events_alone(struct replay_view *view, const struct call_event *events,
+			      size_t count)
+{
+	return take_events(view->state, view, events, count);
+}
+
+static void on_begin_alone(void *collector, struct replay_view *view,
+			   const struct replay_view *parent, const struct record_spawn *spawn)
+{
+	(void)parent;
+	(void)spawn;
+	view->state = collector;
+}
+
+static enum replay_status run_with_calls(struct collector *collector, bool internals)
+{
+	static const struct watcher watcher = { .open = on_open, .close = on_close };
+	struct tree *tree = &collector->profile->tree;
+
+	/* The builder tells a watch of a call's end only as it stores the call. */
+	tree->store = store_create(tree->functions, TREE_STORE_BUDGET);
+
+	struct builder *builder = builder_create(tree, internals);
+	struct replay_observer observer = builder_observer(builder);
+
+	collector->watch = (struct watch){ .watcher = &watcher, .context = collector };
+	watch_attach(&collector->watch, builder, &observer);
+	observer.extras = FLAVOUR_BLOCKS;
+	observer.events = on_events_with_calls;
+
+	const enum replay_status status = replay_run(collector->profile->replay, &observer);
+
+	builder_destroy(builder);
+	store_destroy(tree->store);
+	tree->store = NULL;
+	cost_of(collector->profile, functions_limit(tree->functions) - 1);
+	return status;
+}
+
+static int by_function(const void *left, const void *right)
+{
+	const struct block_cost *a = left, *b = right;
+
+	return profile_compare(pair_key(a->function, a->block), pair_key(b->function, b->block));
+}
+
+static int by_caller(const void *left, const void *right)
+{
+	const struct call_cost *a = left, *b = right;
+	const int order =
+		profile_compare(pair_key(a->caller, a->callee), pair_key(b->caller, b->callee));
+
+	return order ? order : profile_compare(a->site, b->site);
+}
+
+enum replay_status profile_collect(struct profile *profile, const struct tree_source *source,
+				   bool follows_calls)
+{
+	struct collector collector = { .profile = profile };
+	const struct replay_observer alone = { .context = &collector,
+					       .extras = FLAVOUR_BLOCKS,
+					       .begin = on_begin_alone,
+					       .events = on_events_alone };
+
+	profile->replay = replay_open(source->trace);
+	profile->tree.functions = functions_create();
+	replay_set_window(profile->replay, source->window);
+
+	const enum replay_status status = follows_calls
+						  ? run_with_calls(&collector, source->internals)
+						  : replay_run(profile->replay, &alone);
+
+	profile->counts = blocks_split(profile->entered.items, profile->entered.count);
+	profile_sort(&profile->costs, by_function);
+	profile_sort(&profile->calls, by_caller);
+	map_deinit(&collector.sites);
+	map_deinit(&collector.costs);
+	map_deinit(&collector.pairs);
+	map_deinit(&collector.calls);
+	map_deinit(&collector.depths);
+	return status;
+}
+
+void profile_deinit(struct profile *profile)
+{
+	vec_free(&profile->entered);
+	vec_free(&profile->counts.blocks);
+	vec_free(&profile->functions);
+	vec_free(&profile->costs);
+	vec_free(&profile->calls);
+	functions_destroy(profile->tree.functions);
+	tree_deinit(&profile->tree);
+	replay_close(profile->replay);
+}
