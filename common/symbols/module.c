@@ -252,6 +252,13 @@ struct function_name module_function_name(struct module *module, uint64_t start)
 	return (struct function_name){ module_name_at(module, start), *src ? src : NULL };
 }
 
+const char *module_linkage_name(struct module *module, uint64_t start)
+{
+	struct symbol own;
+
+	return symtab_best_at(&module->symtab, start, &own) ? own.name : NULL;
+}
+
 /* Compilers name a function that they have specialised or split with a suffix: `f.isra.0`. */
 static bool is_clone(struct module *module, uint64_t start)
 {

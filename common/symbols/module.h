@@ -60,6 +60,9 @@ struct function_name module_function_name(struct module *module, uint64_t start)
 /* The name alone. It reads no DWARF, which costs about a millisecond for each source file. */
 const char *module_name_at(struct module *module, uint64_t start);
 
+/* The symbol at the address as the linker spells it, or NULL. */
+const char *module_linkage_name(struct module *module, uint64_t start);
+
 /* The types of the function that starts at the address; NULL if DWARF does not give them. */
 const struct signature *module_signature(struct module *module, uint64_t start);
 

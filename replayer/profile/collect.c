@@ -152,7 +152,8 @@ static void charge(struct collector *collector, const struct traced_image *image
 	}
 	profile->costs.items[number - 1].count++;
 	state_of(call)->self += profile->entered.items[block - 1].instructions;
-	state_of(call)->latest = block;
+	if (stack_top(call->stack) == &call->stack->frames.items[call->frame])
+		state_of(call)->latest = block;
 }
 
 static block_id add_block(struct profile *profile, const struct code_space *space, uint32_t id)

@@ -26,7 +26,7 @@ struct block_cost {
 /* The calls of one function from one place in another. */
 struct call_cost {
 	function_id caller, callee;
-	block_id site; /* the last that the caller ran */
+	block_id site; /* the last that the caller ran, but for stubs */
 	uint64_t calls;
 	uint64_t instructions; /* all that those calls ran */
 	uint64_t inclusive;    /* the same, but for calls within another call of the callee */
@@ -63,6 +63,9 @@ void profile_deinit(struct profile *profile);
 void profile_write_blocks(const struct profile *profile, const struct profile_request *request,
 			  FILE *out);
 void profile_write_callers(const struct profile *profile, bool json, FILE *out);
+
+void profile_write_callgrind(const struct profile *profile, FILE *out);
+void profile_write_llvm(const struct profile *profile, FILE *out);
 
 /* Prints a string in quotes, as valid UTF-8. */
 void profile_print_json(FILE *out, const char *text);

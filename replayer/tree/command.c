@@ -41,6 +41,7 @@ static const char tree_help[] =
 static const char stats_help[] =
 	"usage: calltrace stats [SELECT] [--json] [TRACE]\n"
 	"       calltrace stats [--callers] [--blocks [--disassemble]] [--json] [TRACE]\n"
+	"       calltrace stats --format FORMAT [TRACE]\n"
 	"\n"
 	"Replays the trace (default trace.dir) and counts the calls of each function.\n"
 	"Exits with 0 if the trace is whole, 1 if it is partial, and 2 on failure.\n"
@@ -49,6 +50,7 @@ static const char stats_help[] =
 	"  --callers        add callers, callees and instructions executed (slower)\n"
 	"  --blocks         count how often each basic block ran (slower)\n"
 	"  --disassemble    list the instructions of each block\n"
+	"  --format FORMAT  export a profile: callgrind, or llvm (a sample profile)\n"
 	"Of SELECT, all but --json take only --from, --to and --internals.\n"
 	"\n" SELECT_HELP "\n"
 	"example:\n"
@@ -81,6 +83,7 @@ static const struct option stats_known[] = {
 	{ "callers", no_argument, NULL, 'c' },
 	{ "blocks", no_argument, NULL, 'b' },
 	{ "disassemble", no_argument, NULL, 'D' },
+	{ "format", required_argument, NULL, 'e' },
 	{ 0 },
 };
 
@@ -146,12 +149,20 @@ static void take_window(struct replay_window *window, int option, const char *va
 	}
 }
 
-static void take_profile(struct profile_request *request, int option)
+static void take_profile(struct profile_request *request, int option, const char *value)
 {
 	request->json |= option == 'j';
 	request->callers |= option == 'c';
 	request->blocks |= option == 'b';
 	request->disassemble |= option == 'D';
+	if (option != 'e')
+		return;
+	if (strcmp(value, "callgrind") == 0)
+		request->export = profile_write_callgrind;
+	else if (strcmp(value, "llvm") == 0)
+		request->export = profile_write_llvm;
+	else
+		diag_fail("--format needs callgrind or llvm, not \"%s\"", value);
 }
 
 static bool wants_profile(const struct tree_options *options)
@@ -161,6 +172,8 @@ static bool wants_profile(const struct tree_options *options)
 
 	if (request->disassemble && !request->blocks)
 		diag_fail("--disassemble needs --blocks");
+	if (request->export && (request->callers || request->blocks || request->json))
+		diag_fail("--format cannot be used with --callers, --blocks or --json");
 	if (wanted && !selection_is_empty(&options->selection))
 		diag_fail("instructions are counted for all calls; choose a part with --from and "
 			  "--to");
@@ -179,7 +192,7 @@ static struct tree_options parse_options(int argc, char **argv, bool is_stats)
 		options.source.values |= option == 'v';
 		if (option == 'f')
 			options.format = find_format(optarg);
-		take_profile(&options.profile, option);
+		take_profile(&options.profile, option, optarg);
 		take_selection(&options.selection, option, optarg);
 		take_window(&options.source.window, option, optarg);
 	}
