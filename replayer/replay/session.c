@@ -4,6 +4,7 @@
 #include "common/base/diag.h"
 #include "common/base/names.h"
 #include "common/base/progress.h"
+#include "replayer/replay/jit_logs.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -121,6 +122,7 @@ struct replayed *replayed_create(struct replay *replay, uint64_t id)
 		free(image);
 		return NULL;
 	}
+	image->first_id = image->id;
 	image->view.tracee = &image->tracee;
 	image->frame = xmalloc(STREAM_FRAME_MAX);
 	image->view.space = &image->process.space;
@@ -138,6 +140,7 @@ static void replayed_destroy(struct replayed *image)
 	process_deinit(&image->process);
 	threads_deinit(image);
 	memory_deinit(image);
+	jit_logs_destroy(image->jit_logs);
 	stream_close(image->stream);
 	free(image->frame);
 	free(image);

@@ -53,7 +53,7 @@ struct shared_file {
 /* One image, on one real thread. */
 struct replayed {
 	struct replay *replay;
-	uint32_t id; /* of its current stream */
+	uint32_t id, first_id; /* of its current stream, and of the one at which its replay began */
 	struct replay_view view;
 	struct tracee tracee;
 	struct process process;
@@ -72,6 +72,7 @@ struct replayed {
 	VEC(struct shared_file) shared;
 	struct replay_module *main;	    /* its program, or NULL */
 	const struct python_layout *python; /* of its interpreter, or NULL */
+	struct jit_logs *jit_logs;	    /* NULL until they are asked for */
 };
 
 static inline struct replay_control *replayed_control(const struct replayed *image)

@@ -125,6 +125,8 @@ struct traced_image {
 	struct map python_code;	   /* function ids, by the address of the code object */
 	struct map python_scopes;  /* likewise, for what their qualified names begin with */
 	struct map python_classes; /* the functions under which names get no "<locals>" */
+	struct map jit_functions;  /* by address, before the moment `jit_expiry` */
+	uint64_t jit_expiry;
 	VEC(char *) command;
 };
 
@@ -155,7 +157,9 @@ void places_deinit(struct builder *builder);
 void places_resolve(struct traced_image *image, uint32_t id);
 
 struct place place_at(const struct traced_image *image, uint64_t address);
-void place_name(struct traced_image *image, struct place *place);
+
+/* The function at a place, which keeps it unless it is generated code, whose name may change. */
+function_id place_name(struct traced_image *image, struct place *place);
 
 /* Whether two addresses are in the same file. */
 bool places_share_module(const struct traced_image *image, uint64_t a, uint64_t b);

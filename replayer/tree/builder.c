@@ -301,6 +301,7 @@ static void on_end(struct replay_view *view)
 	vec_free(&image->command);
 	map_deinit(&image->threads);
 	python_names_deinit(image);
+	map_deinit(&image->jit_functions);
 	free(image);
 }
 

@@ -82,9 +82,8 @@ static inline void frame_identify(struct traced_image *image, struct stack *stac
 	}
 	if (frame->flags & FRAME_IN_INTERPRETER && folds)
 		return;
-	if (UNLIKELY(!place->function))
-		place_name(image, place);
-	frame_show(image->builder, stack, frame, place->function);
+	frame_show(image->builder, stack, frame,
+		   UNLIKELY(!place->function) ? place_name(image, place) : place->function);
 }
 
 static inline void frame_close(struct builder *builder, struct stack *stack, enum call_end end)

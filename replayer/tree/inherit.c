@@ -239,6 +239,7 @@ function_list inherit_describe(struct tree *tree, bool internals, struct replay_
 	vec_free(&inward);
 	fibers_finish(&image, thread.stack);
 	python_names_deinit(&image);
+	map_deinit(&image.jit_functions);
 	builder_destroy(image.builder);
 	return outward;
 }

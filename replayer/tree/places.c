@@ -1,5 +1,6 @@
 /* What is at an address: its function, its name, and what a site there means for the tree. */
 #include "common/base/diag.h"
+#include "replayer/replay/jit_logs.h"
 #include "replayer/tree/build.h"
 
 #include <string.h>
@@ -115,17 +116,35 @@ struct place place_at(const struct traced_image *image, uint64_t address)
 	return place;
 }
 
-void place_name(struct traced_image *image, struct place *place)
+/* Sites outlive the code that they call, and processes share them, so they cannot keep these. */
+static function_id name_generated(struct traced_image *image, uint64_t address)
+{
+	if (jit_logs_moment(image->view) >= image->jit_expiry) {
+		map_deinit(&image->jit_functions);
+		image->jit_expiry = UINT64_MAX;
+	}
+
+	function_id function = (function_id)map_get(&image->jit_functions, address);
+
+	if (function)
+		return function;
+
+	const struct jit_name logged = jit_logs_name(image->view, address);
+	AUTO_FREE char *name = logged.name ? logged.name : xasprintf("%#lx", address);
+
+	function = builder_intern(image->builder,
+				  &(struct function){ name, NULL, logged.src, KIND_JIT });
+	map_set(&image->jit_functions, address, function);
+	image->jit_expiry = MIN(image->jit_expiry, logged.expiry);
+	return function;
+}
+
+function_id place_name(struct traced_image *image, struct place *place)
 {
 	const struct code_area *area = file_area(image, place->target);
 
-	if (!area) {
-		AUTO_FREE char *name = xasprintf("%#lx", place->target);
-
-		place->function = builder_intern(image->builder,
-						 &(struct function){ name, NULL, NULL, KIND_JIT });
-		return;
-	}
+	if (!area)
+		return name_generated(image, place->target);
 
 	struct module *module = area->origin->module;
 	uint64_t address = place->target - area->bias;
@@ -140,6 +159,7 @@ void place_name(struct traced_image *image, struct place *place)
 		function.name = module_name_at(module, address);
 	}
 	place->function = builder_intern(image->builder, &function);
+	return place->function;
 }
 
 /* A call that only pushes an address: to learn the pc, or as the first half of a retpoline. */

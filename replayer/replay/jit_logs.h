@@ -1,0 +1,19 @@
+/* What an image's JIT logged. Its streams are read ahead of the replay, at the first question. */
+#pragma once
+
+#include "common/symbols/jit_map.h"
+#include "replayer/replay/replay.h"
+
+/* All of the image's own entries, whatever the window. They last until the image ends. */
+const struct jit_map *jit_logs_map(struct replay_view *view);
+
+/* How far the observer has been told of the image. */
+uint64_t jit_logs_moment(struct replay_view *view);
+
+/* The name that an address has now. A fork has its parent's names too. */
+struct jit_name jit_logs_name(struct replay_view *view, uint64_t address);
+
+struct jit_logs;
+
+/* Takes NULL too. */
+void jit_logs_destroy(struct jit_logs *logs);

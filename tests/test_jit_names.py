@@ -1,0 +1,52 @@
+"""Names for generated code, from perf maps and PyPy's log."""
+import os
+
+import support
+
+PYPY_LOG = {"PYPYLOG": "jit-backend-addr,jit-log-opt,jit-backend-counts:pypy.log"}
+BRIDGE = support.PROGRAMS / "generated/bridge.py"
+
+
+class PerfMaps(support.TestCase):
+    def callees(self, mode):
+        """What the generated caller calls, in the parent and then in its fork."""
+        self.record(self.compile("generated/named.c"), mode)
+        callers = support.find_calls(self.tree(), "caller")
+        self.assertEqual({call["kind"] for call in callers}, {"jit"})
+        return [support.name_of(callee) for call in callers for callee in support.calls_of(call)]
+
+    def test_a_reused_address_has_the_name_of_the_moment(self):
+        self.assertEqual(self.callees("lines"), ["first", "second", 'third "one"', "first"])
+
+    def test_a_buffered_map_shows_its_doubt(self):
+        self.assertEqual(self.callees("buffered"),
+                         ["first", "first or second", 'third "one"', "first or second"])
+
+    def test_the_stack_of_a_crash(self):
+        self.record(self.compile("generated/named.c"), "crash", status=None)
+        self.assertIn(b"broken", self.calltrace("stack", "trace.dir").stdout)
+
+    def test_node(self):
+        self.need("node")
+        self.write("hot.js", "function spin(n) { return n * 3 % 7; }\n"
+                             "for (let i = 0; i < 1e5; i++) spin(i);\n")
+        pid = self.record("node", "--perf-basic-prof", "--no-turbo-inlining",
+                          "--no-concurrent-recompilation", "-p",
+                          "require('./hot.js'), process.pid").stdout
+        os.remove(f"/tmp/perf-{int(pid)}.map")
+        rows = self.calltrace_json("stats", "--json", "trace.dir")["functions"]
+        self.assertIn("jit", [row.get("kind") for row in rows if "spin" in support.name_of(row)])
+
+
+class PyPy(support.TestCase):
+    def setUp(self):
+        super().setUp()
+        self.need("pypy3")
+        self.record("pypy3", "-S", BRIDGE, env=PYPY_LOG)
+
+    def test_a_loop_has_its_position(self):
+        rows = self.calltrace_json("stats", "--json", "trace.dir")["functions"]
+        loop, = (row for row in rows if support.name_of(row).endswith(" in inner"))
+        self.assertEqual(loop["kind"], "jit")
+        self.assertRegex(support.name_of(loop), r"^loop \d+ in inner$")
+        self.assertRegex(loop["src"], r"bridge\.py:6$")
