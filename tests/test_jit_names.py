@@ -1,5 +1,6 @@
 """Names for generated code, from perf maps and PyPy's log."""
 import os
+import re
 
 import support
 
@@ -42,11 +43,35 @@ class PyPy(support.TestCase):
     def setUp(self):
         super().setUp()
         self.need("pypy3")
-        self.record("pypy3", "-S", BRIDGE, env=PYPY_LOG)
 
     def test_a_loop_has_its_position(self):
+        self.record("pypy3", "-S", BRIDGE, env=PYPY_LOG)
         rows = self.calltrace_json("stats", "--json", "trace.dir")["functions"]
         loop, = (row for row in rows if support.name_of(row).endswith(" in inner"))
         self.assertEqual(loop["kind"], "jit")
         self.assertRegex(support.name_of(loop), r"^loop \d+ in inner$")
         self.assertRegex(loop["src"], r"bridge\.py:6$")
+
+    def test_counts_agree_with_pypy(self):
+        self.record("pypy3", "-S", BRIDGE, env=PYPY_LOG)
+        log = (self.folder / "pypy.log").read_text().partition("{jit-backend-counts")[2]
+        expected = {}
+        for word, number, count in re.findall(r"^(\w+)[ (](\d+)\)?:(\d+)$", log, re.M):
+            if word == "TargetToken":
+                expected[next(reversed(expected))][1] = int(count)
+            else:
+                expected["loop" if word == "entry" else word, int(number)] = [int(count), None]
+        rows = self.calltrace_json("stats", "--blocks", "--json", "trace.dir")["pypy"]
+        self.assertEqual({(row["type"], row["id"]): [row["entered"], row.get("looped")]
+                          for row in rows}, expected)
+        bridge = next(row for row in rows if row["type"] == "bridge")
+        self.assertRegex(bridge["src"], r"bridge\.py:7$")
+        self.assertEqual(bridge["hex_id"], hex(bridge["id"]))
+
+    def test_a_trace_that_never_ran(self):
+        log = self.write("text", "Loop 26 (idle;a b.py:1-2~#4 NOP) has address 0x1010 to 0x1020 "
+                                 "(bootstrap 0x1000)\n")
+        self.record("dd", f"if={log}", "of=pypy.log", env=PYPY_LOG)
+        for flags in [], ["--callers"]:
+            self.assertRegex(self.calltrace("stats", "--blocks", *flags, "trace.dir").stdout,
+                             rb"\n +0 +- +26 +0x1a  loop 26 in idle  a b\.py:2\n")

@@ -19,7 +19,8 @@ struct open_call {
 struct collector {
 	struct watch watch; /* it has no builder unless calls are followed */
 	struct profile *profile;
-	struct map sites;  /* block ids, by cache and site */
+	void (*end_calls)(struct replay_view *view); /* the builder's */
+	struct map sites;			     /* block ids, by cache and site */
 	struct map costs;  /* places in the profile's vector plus one, by function and block */
 	struct map pairs;  /* numbers, by caller and callee */
 	struct map calls;  /* like `costs`, by pair and site */
@@ -246,6 +247,26 @@ static void on_begin_alone(void *collector, struct replay_view *view,
 	view->state = collector;
 }
 
+static void take_pypy_traces(const struct collector *collector, struct replay_view *view)
+{
+	if (collector->profile->pypy)
+		pypy_traces_add(collector->profile->pypy, view);
+}
+
+static void on_end_alone(struct replay_view *view)
+{
+	take_pypy_traces(view->state, view);
+}
+
+static void on_end_with_calls(struct replay_view *view)
+{
+	const struct traced_image *image = view->state;
+	const struct collector *collector = image->builder->watch->context;
+
+	take_pypy_traces(collector, view);
+	collector->end_calls(view);
+}
+
 static enum replay_status run_with_calls(struct collector *collector, bool internals)
 {
 	static const struct watcher watcher = { .open = on_open, .close = on_close };
@@ -261,6 +282,8 @@ static enum replay_status run_with_calls(struct collector *collector, bool inter
 	watch_attach(&collector->watch, builder, &observer);
 	observer.extras = FLAVOUR_BLOCKS;
 	observer.events = on_events_with_calls;
+	collector->end_calls = observer.end;
+	observer.end = on_end_with_calls;
 
 	const enum replay_status status = replay_run(collector->profile->replay, &observer);
 
@@ -294,6 +317,7 @@ enum replay_status profile_collect(struct profile *profile, const struct tree_so
 	const struct replay_observer alone = { .context = &collector,
 					       .extras = FLAVOUR_BLOCKS,
 					       .begin = on_begin_alone,
+					       .end = on_end_alone,
 					       .events = on_events_alone };
 
 	profile->replay = replay_open(source->trace);

@@ -3,6 +3,7 @@
 
 #include "common/base/map.h"
 #include "replayer/profile/blocks.h"
+#include "replayer/profile/pypy_traces.h"
 #include "replayer/tree/from_trace.h"
 
 #include <stdio.h>
@@ -38,6 +39,7 @@ struct profile {
 	uint64_t instructions;
 	VEC(struct counted_block) entered;
 	struct block_counts counts;
+	struct pypy_traces *pypy; /* the caller's, to be filled; or NULL */
 
 	/* These are empty unless calls were followed. */
 	VEC(struct function_cost) functions; /* by function_id */
@@ -54,7 +56,8 @@ struct profile_request {
 enum replay_status profile_report(const struct tree_source *source,
 				  const struct profile_request *request);
 
-/* Fills a profile that is all zeros. Fails with a message if the trace cannot be replayed. */
+/* Fills a profile that is all zeros but for `pypy`. Fails with a message if the trace cannot be
+ * replayed. */
 enum replay_status profile_collect(struct profile *profile, const struct tree_source *source,
 				   bool follows_calls);
 void profile_deinit(struct profile *profile);

@@ -37,8 +37,10 @@ static void write_tables(const struct profile *profile, const struct profile_req
 		fprintf(out, "{\"instructions\":%" PRIu64, profile->instructions);
 	if (request->callers)
 		profile_write_callers(profile, request->json, out);
-	if (request->blocks)
+	if (request->blocks) {
+		pypy_traces_write(profile->pypy, &profile->counts, request->json, out);
 		profile_write_blocks(profile, request, out);
+	}
 	if (request->json)
 		fputs("}\n", out);
 	else
@@ -48,7 +50,8 @@ static void write_tables(const struct profile *profile, const struct profile_req
 enum replay_status profile_report(const struct tree_source *source,
 				  const struct profile_request *request)
 {
-	struct profile profile = { 0 };
+	struct pypy_traces pypy = { 0 };
+	struct profile profile = { .pypy = request->blocks ? &pypy : NULL };
 	const enum replay_status status =
 		profile_collect(&profile, source, request->callers || request->export);
 
@@ -60,5 +63,6 @@ enum replay_status profile_report(const struct tree_source *source,
 		diag_fail("cannot write to standard output: %s", strerror(errno));
 	clearerr(stdout);
 	profile_deinit(&profile);
+	pypy_traces_deinit(&pypy);
 	return status;
 }

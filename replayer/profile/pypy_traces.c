@@ -1,0 +1,117 @@
+/* The rows of `stats --blocks` for PyPy's loops and bridges. */
+#include "replayer/profile/pypy_traces.h"
+
+#include "common/base/text.h"
+#include "replayer/profile/profile.h"
+#include "replayer/replay/jit_logs.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+struct row {
+	const struct jit_code *code;
+	uint64_t entered, looped;
+	bool is_mixed; /* other code was at these addresses too, and is counted with it */
+};
+
+/* A fork may log its parent's traces again, and a script that runs twice makes the same ones. */
+static bool is_listed(const struct pypy_traces *traces, const struct jit_code *code)
+{
+	vec_each(other, &traces->codes)
+		if (other->start == code->start && other->end == code->end &&
+		    !strcmp(other->name, code->name) &&
+		    !strcmp(other->src ? other->src : "", code->src ? code->src : ""))
+			return true;
+	return false;
+}
+
+void pypy_traces_add(struct pypy_traces *traces, struct replay_view *view)
+{
+	const struct jit_map *map = jit_logs_map(view);
+
+	vec_each(code, &map->codes) {
+		if (code->kind == JIT_FUNCTION || is_listed(traces, code))
+			continue;
+		vec_push(&traces->codes, *code);
+		vec_last(&traces->codes)->name = xstrdup(code->name);
+		vec_last(&traces->codes)->src = code->src ? xstrdup(code->src) : NULL;
+	}
+}
+
+void pypy_traces_deinit(struct pypy_traces *traces)
+{
+	vec_each(code, &traces->codes) {
+		free(code->name);
+		free(code->src);
+	}
+	vec_free(&traces->codes);
+}
+
+static struct row row_of(const struct pypy_traces *traces, const struct block_counts *counts,
+			 const struct jit_code *code)
+{
+	struct row row = { code, blocks_count_at(counts, NULL, code->start),
+			   blocks_count_at(counts, NULL, code->loop_head), false };
+
+	vec_each(other, &traces->codes)
+		row.is_mixed |=
+			other != code && other->start < code->end && code->start < other->end;
+	return row;
+}
+
+static void write_json_row(const struct row *row, FILE *out)
+{
+	const struct jit_code *code = row->code;
+
+	fputs("{\"fn\":", out);
+	profile_print_json(out, code->name);
+	if (code->src) {
+		fputs(",\"src\":", out);
+		profile_print_json(out, code->src);
+	}
+	fprintf(out,
+		",\"type\":\"%s\",\"id\":%" PRIu64 ",\"hex_id\":\"0x%" PRIx64
+		"\",\"address\":\"%#" PRIx64 "\",\"entered\":%" PRIu64,
+		code->kind == JIT_PYPY_LOOP ? "loop" : "bridge", code->id, code->id, code->start,
+		row->entered);
+	if (code->loop_head)
+		fprintf(out, ",\"looped\":%" PRIu64, row->looped);
+	fputs(row->is_mixed ? ",\"mixed\":true}" : "}", out);
+}
+
+static void write_text_row(const struct row *row, FILE *out)
+{
+	const struct jit_code *code = row->code;
+	AUTO_FREE char *looped =
+		code->loop_head ? xasprintf("%" PRIu64, row->looped) : xstrdup("-");
+	AUTO_FREE char *hex = xasprintf("0x%" PRIx64, code->id);
+
+	fprintf(out, "%12" PRIu64 "  %12s  %15" PRIu64 "  %14s  ", row->entered, looped, code->id,
+		hex);
+	text_print_escaped(out, code->name);
+	if (code->src) {
+		fputs("  ", out);
+		text_print_escaped(out, code->src);
+	}
+	fputs(row->is_mixed ? "  (mixed with other code at its address)\n" : "\n", out);
+}
+
+void pypy_traces_write(const struct pypy_traces *traces, const struct block_counts *counts,
+		       bool json, FILE *out)
+{
+	if (!traces->codes.count)
+		return;
+	if (json)
+		fputs(",\"pypy\":[", out);
+	else
+		fprintf(out, "%12s  %12s  %15s  %14s  PyPy's trace\n", "entered", "looped", "id",
+			"in hex");
+	vec_each(code, &traces->codes) {
+		const struct row row = row_of(traces, counts, code);
+
+		if (json)
+			fputs(code == traces->codes.items ? "\n" : ",\n", out);
+		(json ? write_json_row : write_text_row)(&row, out);
+	}
+	fputs(json ? "]" : "\n", out);
+}

@@ -1,0 +1,21 @@
+/* How often each of PyPy's loops and bridges was entered, and how often it looped. */
+#pragma once
+
+#include "common/symbols/jit_map.h"
+#include "replayer/profile/blocks.h"
+#include "replayer/replay/replay.h"
+
+#include <stdio.h>
+
+/* All zeros is an empty list. */
+struct pypy_traces {
+	VEC(struct jit_code) codes;
+};
+
+/* Copies those that an image's log has. */
+void pypy_traces_add(struct pypy_traces *traces, struct replay_view *view);
+void pypy_traces_deinit(struct pypy_traces *traces);
+
+/* Writes nothing if there are none. As JSON it is a key of an open object, after a comma. */
+void pypy_traces_write(const struct pypy_traces *traces, const struct block_counts *counts,
+		       bool json, FILE *out);
