@@ -6,8 +6,8 @@ OBJECTS := $(call objects,$(BUILD)/obj,$(MAIN) $(SOURCES))
 
 # Loading these as shared libraries takes about 4 ms at each start, a tenth of a short recording.
 # So each is linked from its archive where there is one. STATIC=no links them all shared.
-LIBRARIES := capstone unwind-ptrace unwind-generic unwind json-c dw elf zstd xxhash iberty
-LIBRARIES_OF_ARCHIVES := lzma bz2 z
+LIBRARIES := capstone unwind-ptrace unwind-generic unwind json-c dw elf zstd xxhash iberty lzma
+LIBRARIES_OF_ARCHIVES := bz2 z
 installed = $(filter /%,$(shell $(CC) -print-file-name=$1))
 archive_or_shared = $(or $(call installed,lib$1.a),$(if $(call installed,lib$1.so),-l$1,$2))
 

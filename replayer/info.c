@@ -4,8 +4,10 @@
 #include "common/base/macros.h"
 #include "common/base/names.h"
 #include "common/base/text.h"
+#include "common/symbols/debug_folders.h"
 #include "common/trace/audit.h"
 #include "common/trace/manifest.h"
+#include "replayer/info_modules.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -25,14 +27,15 @@ enum {
 };
 
 static const char help[] =
-	"Usage: calltrace info [--json] [TRACE]\n"
+	"Usage: calltrace info [--json] [--debug-dir DIR] [TRACE]\n"
 	"\n"
-	"Says what a trace recorded and where replay can start, and checks that no part of\n"
-	"it is damaged. TRACE defaults to trace.dir.\n"
+	"Says what a trace recorded, where replay can start and which modules lack names,\n"
+	"and checks that no part of it is damaged. TRACE defaults to trace.dir.\n"
 	"\n"
 	"Options:\n"
-	"  --json      print one JSON object\n"
-	"  -h, --help  print this help\n"
+	"  --json           print one JSON object\n"
+	"  --debug-dir DIR  also look here for separate debug files; may be repeated\n"
+	"  -h, --help       print this help\n"
 	"\n"
 	"Exit status: 0 the trace is whole, 1 it is partial, 2 it cannot be read.\n"
 	"\n"
@@ -42,6 +45,7 @@ static const char help[] =
 
 enum {
 	OPTION_JSON = UCHAR_MAX + 1,
+	OPTION_DEBUG_DIR,
 	OPTION_HELP,
 };
 
@@ -55,6 +59,7 @@ static struct info_options parse_options(int argc, char **argv)
 {
 	static const struct option known[] = {
 		{ "json", no_argument, NULL, OPTION_JSON },
+		{ "debug-dir", required_argument, NULL, OPTION_DEBUG_DIR },
 		{ "help", no_argument, NULL, OPTION_HELP },
 		{ NULL, 0, NULL, 0 },
 	};
@@ -62,9 +67,14 @@ static struct info_options parse_options(int argc, char **argv)
 
 	opterr = 0;
 	optind = 0;
-	for (int letter; (letter = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
+	for (int letter; (letter = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
 		if (letter == OPTION_JSON)
 			options.json = true;
+		else if (letter == OPTION_DEBUG_DIR)
+			debug_folders_add(optarg);
+		else if (letter == ':')
+			diag_fail("info: %s needs a value; see calltrace info --help",
+				  argv[optind - 1]);
 		else if (letter == 'h' || letter == OPTION_HELP)
 			options.help = true;
 		else if (optopt && optopt <= UCHAR_MAX)
@@ -86,7 +96,30 @@ static bool starts_late(const struct manifest *manifest)
 	return manifest->dropped && manifest->checkpoints.count;
 }
 
-static void print_json(const struct manifest *manifest, const struct trace_audit *audit)
+static void add_text(struct json_object *object, const char *key, const char *bytes)
+{
+	AUTO_FREE char *text = text_to_utf8(bytes);
+
+	json_object_object_add(object, key, json_object_new_string(text));
+}
+
+static struct json_object *modules_to_json(const info_module_list *modules)
+{
+	struct json_object *list = json_object_new_array();
+
+	vec_each(module, modules) {
+		struct json_object *entry = json_object_new_object();
+
+		add_text(entry, "name", module->name);
+		add_text(entry, "path", module->path);
+		add_text(entry, "names", module->names);
+		json_object_array_add(list, entry);
+	}
+	return list;
+}
+
+static void print_json(const struct manifest *manifest, const struct trace_audit *audit,
+		       const info_module_list *modules)
 {
 	struct json_object *document = json_object_new_object();
 	struct json_object *bytes = json_object_new_object();
@@ -104,6 +137,7 @@ static void print_json(const struct manifest *manifest, const struct trace_audit
 	json_object_object_add(bytes, "records", json_object_new_uint64(audit->record_bytes));
 	json_object_object_add(bytes, "files", json_object_new_uint64(audit->file_bytes));
 	json_object_object_add(document, "bytes", bytes);
+	json_object_object_add(document, "modules", modules_to_json(modules));
 	for (size_t i = 0; i < audit->problems.count; i++)
 		json_object_array_add(problems, json_object_new_string(audit->problems.items[i]));
 	json_object_object_add(document, "problems", problems);
@@ -235,7 +269,8 @@ static void print_late_start(const struct manifest_checkpoint *first)
 	       first->id, seconds_of(first->nanoseconds));
 }
 
-static void print_text(const struct manifest *manifest, const struct trace_audit *audit)
+static void print_text(const struct manifest *manifest, const struct trace_audit *audit,
+		       const info_module_list *modules)
 {
 	print_command(manifest);
 	print_row("Directory", manifest->directory);
@@ -245,6 +280,9 @@ static void print_text(const struct manifest *manifest, const struct trace_audit
 	if (starts_late(manifest))
 		print_late_start(manifest->checkpoints.items);
 	print_sizes(manifest, audit);
+	vec_each(module, modules)
+		if (module->lacks_names)
+			print_row("Lacks names", module->path);
 	for (size_t i = 0; i < manifest->warnings.count; i++)
 		print_row("Warning", manifest->warnings.items[i]);
 	print_checkpoints(manifest);
@@ -261,18 +299,21 @@ static int describe_trace(const struct info_options *options)
 	struct manifest manifest;
 	AUTO_CLOSE int trace_fd = manifest_open_trace(options->trace, &manifest);
 	struct trace_audit audit;
+	info_module_list modules;
 
 	trace_audit_init(&audit, trace_fd, &manifest);
+	info_modules_init(&modules, trace_fd, manifest.images);
 	if (options->json)
-		print_json(&manifest, &audit);
+		print_json(&manifest, &audit, &modules);
 	else
-		print_text(&manifest, &audit);
+		print_text(&manifest, &audit, &modules);
 	finish_output();
 	vec_each(problem, &audit.problems)
 		diag_warn("%s is partial: %s", options->trace, *problem);
 
 	int status = audit.problems.count ? STATUS_PARTIAL : STATUS_WHOLE;
 
+	info_modules_deinit(&modules);
 	trace_audit_deinit(&audit);
 	manifest_deinit(&manifest);
 	return status;

@@ -111,6 +111,7 @@ class Runner:
         self.running: set[subprocess.Popen[bytes]] = set()
         search_path = filter(None, [str(TESTS), os.environ.get("PYTHONPATH")])
         self.env = {**os.environ, "PYTHONPATH": os.pathsep.join(search_path),
+                    "DEBUGINFOD_URLS": "",
                     "CMOCKA_MESSAGE_OUTPUT": "STDOUT"}
 
     def run(self, job: Job) -> list[Result]:

@@ -17,6 +17,9 @@ PROGRAMS = ROOT / "tests/programs"
 CALLTRACE = Path(os.environ.get("CALLTRACE", ROOT / "build/calltrace")).resolve()
 CHECKPOINTS = ("--checkpoint-every", "10ms")
 
+# No test may ask another host for debug files.
+os.environ.pop("DEBUGINFOD_URLS", None)
+
 Json = dict[str, Any]
 Word = Union[str, bytes, Path]
 Finished = subprocess.CompletedProcess[bytes]

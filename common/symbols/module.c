@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "common/base/macros.h"
+#include "common/symbols/debug_file.h"
 #include "common/symbols/disasm.h"
 #include "common/symbols/loaded.h"
 #include "common/symbols/signature.h"
@@ -34,15 +35,24 @@ static const struct {
 	{ "ld-musl-*", C_LIBRARY | LOADER },
 };
 
+/* What a debug file adds. With no such file, its tables are empty. */
+struct debug_names {
+	bool sought;
+	struct debug_file file;
+	struct symtab symtab;
+	struct variants variants;
+};
+
 struct module {
-	char *name;
+	char *name, *path;
 	unsigned traits;
 	struct image image;
 	struct symtab symtab;
 	struct pointers pointers;
 	struct ranges ranges;
 	struct variants variants;
-	struct sources sources;
+	struct debug_names debug;      /* reached through debug_of */
+	struct sources sources;	       /* reached through sources_of */
 	struct map name_at, source_at; /* from an address to a string */
 	VEC(char *) strings;	       /* owns those */
 	struct map signature_at;
@@ -69,7 +79,10 @@ struct module *module_open(const void *image, size_t size, const char *path)
 	symtab_init(&module->symtab, &module->image);
 	pointers_init(&module->pointers, &module->symtab);
 	ranges_init(&module->ranges, &module->pointers);
-	variants_init(&module->variants, &module->ranges);
+	variants_init(&module->variants, &module->ranges, &module->symtab);
+	symtab_init(&module->debug.symtab, &module->debug.file.image);
+	variants_init(&module->debug.variants, &module->ranges, &module->debug.symtab);
+	module->path = xstrdup(path);
 	sources_init(&module->sources, &module->image);
 	module->name = choose_name(&module->image, path);
 	for (size_t i = 0; i < COUNT_OF(system_files); i++)
@@ -93,12 +106,16 @@ void module_close(struct module *module)
 	map_deinit(&module->name_at);
 	map_deinit(&module->source_at);
 	sources_deinit(&module->sources);
+	variants_deinit(&module->debug.variants);
+	symtab_deinit(&module->debug.symtab);
+	debug_file_deinit(&module->debug.file);
 	variants_deinit(&module->variants);
 	ranges_deinit(&module->ranges);
 	pointers_deinit(&module->pointers);
 	symtab_deinit(&module->symtab);
 	image_deinit(&module->image);
 	free(module->name);
+	free(module->path);
 	free(module);
 }
 
@@ -124,13 +141,51 @@ bool module_is_go(const struct module *module)
 	return image_find_section(&module->image, ".go.buildinfo", &section);
 }
 
-const char *module_names_source(struct module *module)
+static struct debug_names *debug_of(struct module *module)
 {
-	if (sources_present(&module->sources))
+	struct debug_names *debug = &module->debug;
+
+	if (!debug->sought && !sources_present(&module->image))
+		debug_file_find(&debug->file, &module->image, module->path);
+	debug->sought = true;
+	return debug;
+}
+
+static struct sources *sources_of(struct module *module)
+{
+	struct debug_file *file = &debug_of(module)->file;
+
+	if (file->origin != DEBUG_NONE)
+		module->sources.image = &file->image;
+	return &module->sources;
+}
+
+/* NULL unless something names more than the exported functions. */
+static const char *full_names_source(struct module *module)
+{
+	struct debug_names *debug = debug_of(module);
+
+	if (sources_present(&module->image))
 		return "dwarf";
+	if (sources_present(&debug->file.image) || symtab_names_code(&debug->symtab, TABLE_FULL))
+		return debug->file.origin == DEBUG_EMBEDDED ? "debugdata" : "debug-file";
 	if (symtab_names_code(&module->symtab, TABLE_FULL))
 		return "symtab";
+	return symtab_names_code(&module->symtab, TABLE_GO) ? "gopclntab" : NULL;
+}
+
+const char *module_names_source(struct module *module)
+{
+	const char *source = full_names_source(module);
+
+	if (source)
+		return source;
 	return symtab_names_code(&module->symtab, TABLE_DYNAMIC) ? "dynsym" : "none";
+}
+
+bool module_lacks_names(struct module *module)
+{
+	return !full_names_source(module);
 }
 
 uint64_t module_address_of_offset(const struct module *module, uint64_t offset)
@@ -202,14 +257,27 @@ static bool is_private_to_c_library(const struct module *module, const struct sy
 	return reserved && !image_dynamic(&module->image, DT_NEEDED);
 }
 
+/* The file's own symbols come first, so that a debug file never changes a public name. */
+static bool find_symbol(struct module *module, uint64_t start, struct symbol *symbol)
+{
+	return symtab_best_at(&module->symtab, start, symbol) ||
+	       symtab_best_at(&debug_of(module)->symtab, start, symbol);
+}
+
+static bool find_ifunc(struct module *module, uint64_t start, struct symbol *ifunc)
+{
+	return variants_ifunc_of(&module->variants, start, ifunc) ||
+	       variants_ifunc_of(&debug_of(module)->variants, start, ifunc);
+}
+
 static char *choose_function_name(struct module *module, uint64_t start)
 {
 	struct symbol own;
 	struct symbol ifunc;
-	bool named = symtab_best_at(&module->symtab, start, &own);
+	bool named = find_symbol(module, start, &own);
 
 	if (is_private_to_c_library(module, named ? &own : NULL) &&
-	    variants_ifunc_of(&module->variants, start, &ifunc))
+	    find_ifunc(module, start, &ifunc))
 		return spelling_of(ifunc.name, false);
 	if (named)
 		return spelling_of(own.name, module_code_at(module, start).role == CODE_FRAGMENT);
@@ -231,7 +299,8 @@ uint64_t module_unwind_entry(struct module *module, uint64_t address)
 	struct span window = EVERYWHERE;
 	struct unwind_entry entry;
 
-	return unwind_entry_at(&module->ranges.unwind, address, &window, &entry) ? entry.address : 0;
+	return unwind_entry_at(&module->ranges.unwind, address, &window, &entry) ? entry.address
+										 : 0;
 }
 
 const char *module_name_at(struct module *module, uint64_t start)
@@ -248,7 +317,7 @@ struct function_name module_function_name(struct module *module, uint64_t start)
 
 	if (!src)
 		src = keep(module, &module->source_at, start,
-			   sources_definition(&module->sources, start));
+			   sources_definition(sources_of(module), start));
 	return (struct function_name){ module_name_at(module, start), *src ? src : NULL };
 }
 
@@ -256,7 +325,7 @@ const char *module_linkage_name(struct module *module, uint64_t start)
 {
 	struct symbol own;
 
-	return symtab_best_at(&module->symtab, start, &own) ? own.name : NULL;
+	return find_symbol(module, start, &own) ? own.name : NULL;
 }
 
 /* Compilers name a function that they have specialised or split with a suffix: `f.isra.0`. */
@@ -264,7 +333,7 @@ static bool is_clone(struct module *module, uint64_t start)
 {
 	struct symbol own;
 
-	return symtab_best_at(&module->symtab, start, &own) && strchr(own.name, '.');
+	return find_symbol(module, start, &own) && strchr(own.name, '.');
 }
 
 const struct signature *module_signature(struct module *module, uint64_t start)
@@ -275,7 +344,7 @@ const struct signature *module_signature(struct module *module, uint64_t start)
 
 	if (!known) {
 		known = &none;
-		if (signature_read(&read, &module->sources, start, is_clone(module, start))) {
+		if (signature_read(&read, sources_of(module), start, is_clone(module, start))) {
 			vec_push(&module->signatures, xmemdup(&read, sizeof read));
 			known = *vec_last(&module->signatures);
 		}
@@ -286,7 +355,7 @@ const struct signature *module_signature(struct module *module, uint64_t start)
 
 char *module_line_at(struct module *module, uint64_t address)
 {
-	return sources_line(&module->sources, address);
+	return sources_line(sources_of(module), address);
 }
 
 void module_list_code(struct module *module, uint64_t address, struct listing *listing)

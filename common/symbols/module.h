@@ -1,7 +1,8 @@
 /* One ELF file: where its functions begin and end, and what they are called.
  *
  * Addresses are the file's own virtual addresses, before any load bias. The file may come from a
- * stranger's trace. Everything is read on first need, and strings live as long as the module. */
+ * stranger's trace. Everything is read on first need, and strings live as long as the module.
+ * Names, sources and signatures may come from a separate debug file; nothing else does. */
 #pragma once
 
 #include <stdbool.h>
@@ -41,8 +42,12 @@ void module_close(struct module *module);
 /* The soname, or else the last part of the path. */
 const char *module_name(const struct module *module);
 
-/* Where names come from: "dwarf", "symtab", "dynsym" or "none". */
+/* Where names come from: "dwarf", "debug-file", "symtab", "debugdata", "gopclntab", "dynsym" or
+ * "none". The string is static. */
 const char *module_names_source(struct module *module);
+
+/* True if no more than its exported functions have names. */
+bool module_lacks_names(struct module *module);
 
 /* The address at which the byte at this file offset is loaded, for a mapping of code that starts
  * there. The offset itself if no segment holds it. */

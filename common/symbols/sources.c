@@ -24,12 +24,12 @@ void sources_deinit(struct sources *sources)
 	map_deinit(&sources->functions);
 }
 
-bool sources_present(const struct sources *sources)
+bool sources_present(const struct image *image)
 {
 	struct section section;
 
-	return image_find_section(sources->image, ".debug_info", &section) ||
-	       image_find_section(sources->image, ".zdebug_info", &section);
+	return image_find_section(image, ".debug_info", &section) ||
+	       image_find_section(image, ".zdebug_info", &section);
 }
 
 static bool has_compressed_section(const struct image *image)
@@ -68,7 +68,7 @@ static void open_dwarf(struct sources *sources)
 	const void *other_id;
 
 	sources->opened = true;
-	if (!sources_present(sources))
+	if (!sources_present(image))
 		return;
 	/* libelf rewrites a section's header when it decompresses the section. */
 	if (has_compressed_section(image))

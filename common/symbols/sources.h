@@ -21,8 +21,8 @@ struct sources {
 void sources_init(struct sources *sources, const struct image *image);
 void sources_deinit(struct sources *sources);
 
-/* Whether the file has DWARF, without reading it. */
-bool sources_present(const struct sources *sources);
+/* Whether a file has DWARF, without reading it. */
+bool sources_present(const struct image *image);
 
 /* "file:line" for the function that starts at an address, which the caller frees; or NULL. */
 char *sources_definition(struct sources *sources, uint64_t address);

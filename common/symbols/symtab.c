@@ -2,6 +2,7 @@
 #include "common/symbols/symtab.h"
 
 #include "common/base/macros.h"
+#include "common/symbols/go_table.h"
 
 #define NO_BODY UINT64_MAX
 
@@ -109,6 +110,8 @@ static void locate_tables(struct symtab *symtab)
 	symtab->located = true;
 	symtab->tables[TABLE_DYNAMIC] = locate_dynamic_table(symtab->image);
 	symtab->tables[TABLE_FULL] = locate_full_table(symtab->image);
+	if (!symtab->tables[TABLE_FULL].count)
+		symtab->tables[TABLE_GO] = go_table_read(symtab->image);
 }
 
 void symtab_init(struct symtab *symtab, const struct image *image)
@@ -118,6 +121,7 @@ void symtab_init(struct symtab *symtab, const struct image *image)
 
 void symtab_deinit(struct symtab *symtab)
 {
+	free((void *)symtab->tables[TABLE_GO].entries);
 	vec_free(&symtab->code);
 	vec_free(&symtab->bodies);
 	vec_free(&symtab->ifuncs);

@@ -6,6 +6,7 @@
 enum symbol_table_kind {
 	TABLE_DYNAMIC,
 	TABLE_FULL,
+	TABLE_GO, /* made from Go's own table, if there is no full one */
 	TABLE_KINDS,
 };
 
@@ -25,7 +26,7 @@ struct symtab {
 };
 
 struct symbol {
-	uint64_t id; /* counts through both tables */
+	uint64_t id; /* counts through all the tables */
 	const char *name;
 	uint64_t address, size;
 	uint8_t type; /* STT_FUNC and so on */

@@ -15,9 +15,9 @@ enum {
 /* Old aliases that are shorter than the names that programs call. */
 static const char *const obsolete_names[] = { "bcmp", "index", "rindex" };
 
-void variants_init(struct variants *variants, struct ranges *ranges)
+void variants_init(struct variants *variants, struct ranges *ranges, struct symtab *symtab)
 {
-	*variants = (struct variants){ .ranges = ranges };
+	*variants = (struct variants){ .ranges = ranges, .symtab = symtab };
 }
 
 void variants_deinit(struct variants *variants)
@@ -37,7 +37,7 @@ static bool find_listed(struct variants *variants, uint64_t address, struct symb
 {
 	uint64_t listed = map_get(&variants->ifuncs, address);
 
-	return listed && symtab_get(variants->ranges->symtab, listed - 1, ifunc);
+	return listed && symtab_get(variants->symtab, listed - 1, ifunc);
 }
 
 static void add_variant(struct variants *variants, uint64_t address, const struct symbol *ifunc)
@@ -68,7 +68,7 @@ static void read_resolver(struct variants *variants, const struct symbol *ifunc)
 
 static void index_variants(struct variants *variants)
 {
-	struct symtab *symtab = variants->ranges->symtab;
+	struct symtab *symtab = variants->symtab;
 	const place_list *ifuncs = symtab_ifuncs(symtab);
 	struct symbol ifunc;
 

@@ -1,6 +1,7 @@
 /* The diff command: its options, its files and its exit status. */
 #include "common/base/commands.h"
 #include "common/base/diag.h"
+#include "common/symbols/debug_folders.h"
 #include "replayer/diff/read_tree.h"
 #include "replayer/diff/report.h"
 #include "replayer/tree/from_trace.h"
@@ -25,6 +26,7 @@ enum {
 	OPTION_ALL,
 	OPTION_IGNORE,
 	OPTION_LIMIT,
+	OPTION_DEBUG_DIR,
 	OPTION_HELP,
 };
 
@@ -42,6 +44,8 @@ static const char help[] =
 	"  --ignore GLOB  leave out calls to these functions with all that is under them, and\n"
 	"                 system calls on these paths; may be given more than once\n"
 	"  --limit N      list at most N differences, not as many as fit 60 lines\n"
+	"  --debug-dir DIR\n"
+	"                 also look here for separate debug files; may be repeated\n"
 	"  -h, --help     print this help\n"
 	"\n"
 	"Exit status: 0 same, 1 different, 2 trouble, or no difference but a tree is partial.\n"
@@ -77,6 +81,8 @@ static void parse_option(struct diff_options *options, int letter, const char *w
 		vec_push(&options->noise.ignore, optarg);
 	else if (letter == OPTION_LIMIT)
 		options->limit = parse_limit(optarg);
+	else if (letter == OPTION_DEBUG_DIR)
+		debug_folders_add(optarg);
 	else if (letter == OPTION_HELP || letter == 'h')
 		options->help = true;
 	else if (letter == ':')
@@ -99,6 +105,7 @@ static void parse_options(struct diff_options *options, int argc, char **argv)
 		{ "all", no_argument, NULL, OPTION_ALL },
 		{ "ignore", required_argument, NULL, OPTION_IGNORE },
 		{ "limit", required_argument, NULL, OPTION_LIMIT },
+		{ "debug-dir", required_argument, NULL, OPTION_DEBUG_DIR },
 		{ "help", no_argument, NULL, OPTION_HELP },
 		{ NULL, 0, NULL, 0 },
 	};

@@ -3,6 +3,7 @@
 #include "common/base/diag.h"
 #include "common/base/options.h"
 #include "common/base/text.h"
+#include "common/symbols/debug_folders.h"
 #include "replayer/tree/call_json.h"
 #include "replayer/tree/inherit.h"
 
@@ -17,6 +18,7 @@ static const char help[] =
 	"Exits with 0 if the trace is whole, 1 if it is partial, and 2 on failure.\n"
 	"\n"
 	"  --checkpoint ID  at this checkpoint instead; calltrace info lists them\n"
+	"  --debug-dir DIR  also look here for separate debug files; may be repeated\n"
 	"  --internals      keep the C functions of a Python interpreter\n"
 	"  --json           print JSON\n"
 	"\n"
@@ -213,6 +215,7 @@ static void report_deinit(struct report *report)
 int stack_command(int argc, char **argv)
 {
 	static const struct option known[] = { { "checkpoint", required_argument, NULL, 'c' },
+					       { "debug-dir", required_argument, NULL, 'D' },
 					       { "internals", no_argument, NULL, 'i' },
 					       { "json", no_argument, NULL, 'j' },
 					       { "help", no_argument, NULL, 'h' },
@@ -224,6 +227,8 @@ int stack_command(int argc, char **argv)
 	for (int option; (option = options_next(argc, argv, ":h", known, help)) >= 0;) {
 		if (option == 'c')
 			checkpoint = options_number("--checkpoint", optarg);
+		if (option == 'D')
+			debug_folders_add(optarg);
 		report.at_checkpoint |= option == 'c';
 		report.internals |= option == 'i';
 		json |= option == 'j';

@@ -3,6 +3,7 @@
 #include "common/base/diag.h"
 #include "common/base/options.h"
 #include "common/base/progress.h"
+#include "common/symbols/debug_folders.h"
 #include "replayer/profile/profile.h"
 #include "replayer/tree/from_trace.h"
 #include "replayer/tree/select.h"
@@ -22,7 +23,8 @@
 	"  --thread ID    keep one thread, such as 1.2\n"                                          \
 	"  --from ID      start at this checkpoint; calltrace info lists them\n"                   \
 	"  --to ID        stop at this checkpoint of the same process\n"                           \
-	"  --internals    keep the C functions of a Python interpreter too\n"
+	"  --internals    keep the C functions of a Python interpreter too\n"                      \
+	"\n--debug-dir DIR, which may be repeated, adds a folder of separate debug files.\n"
 
 static const char tree_help[] =
 	"usage: calltrace tree [SELECT] [--values] [--format FORMAT] [TRACE]\n"
@@ -67,6 +69,7 @@ static const char stats_help[] =
 	{ "from", required_argument, NULL, 'F' }, \
 	{ "to", required_argument, NULL, 'T' }, \
 	{ "internals", no_argument, NULL, 'i' }, \
+	{ "debug-dir", required_argument, NULL, 'G' }, \
 	{ "help", no_argument, NULL, 'h' }
 /* clang-format on */
 
@@ -192,6 +195,8 @@ static struct tree_options parse_options(int argc, char **argv, bool is_stats)
 		options.source.values |= option == 'v';
 		if (option == 'f')
 			options.format = find_format(optarg);
+		if (option == 'G')
+			debug_folders_add(optarg);
 		take_profile(&options.profile, option, optarg);
 		take_selection(&options.selection, option, optarg);
 		take_window(&options.source.window, option, optarg);

@@ -1,0 +1,197 @@
+/* Finds a stripped file's debug file. The stripped file may be a stranger's, so only regular files
+ * are opened, and one is used only if it has the build id or the checksum that was asked for. */
+#include "common/symbols/debug_file.h"
+
+#include <elfutils/libdwelf.h>
+#include <fcntl.h>
+#include <lzma.h>
+#include <stdio.h>
+#include <sys/mman.h>
+
+#include "common/base/diag.h"
+#include "common/base/file_io.h"
+#include "common/base/macros.h"
+#include "common/symbols/debug_folders.h"
+#include "common/symbols/debuginfod.h"
+
+enum {
+	BUILD_ID_MIN = 2,
+	BUILD_ID_MAX = 64,
+	UNPACK_STEP = 64 << 10,
+	UNPACK_MAX = 256 << 20, /* for the result, and for the decoder's own memory */
+};
+
+/* What tells the right file: a build id, or if that has no bytes, the CRC of the whole file. */
+struct identity {
+	const void *id;
+	size_t id_size;
+	uint32_t crc;
+};
+
+static struct identity read_build_id(const struct image *image)
+{
+	const void *id = NULL;
+	ssize_t size = image->elf ? dwelf_elf_gnu_build_id(image->elf, &id) : 0;
+
+	if (size < BUILD_ID_MIN || size > BUILD_ID_MAX)
+		return (struct identity){ 0 };
+	return (struct identity){ .id = id, .id_size = (size_t)size };
+}
+
+static bool has_identity(const struct image *image, const struct identity *wanted)
+{
+	if (!wanted->id_size)
+		return lzma_crc32(image->bytes, image->size, 0) == wanted->crc;
+
+	struct identity own = read_build_id(image);
+
+	return own.id_size == wanted->id_size && memcmp(own.id, wanted->id, own.id_size) == 0;
+}
+
+static void adopt(struct debug_file *file, enum debug_origin origin, const void *bytes, size_t size)
+{
+	file->origin = origin;
+	image_init(&file->image, bytes, size);
+	/* Some tools keep the headers of the segments whose bytes they leave out. */
+	file->image.dynamic = (struct cursor){ 0 };
+}
+
+void debug_file_deinit(struct debug_file *file)
+{
+	image_deinit(&file->image);
+	if (file->origin == DEBUG_SEPARATE)
+		munmap((void *)file->image.bytes, file->image.size);
+	else
+		free((void *)file->image.bytes);
+	*file = (struct debug_file){ 0 };
+}
+
+struct search {
+	struct debug_file *file;
+	const char *stripped_path;
+	struct identity wanted;
+};
+
+/* It takes over the path, which may be NULL. */
+static bool try_path(const struct search *search, char *candidate)
+{
+	AUTO_FREE char *path = candidate;
+	struct stat status;
+
+	/* A link may bear the name of the stripped file itself. */
+	if (!path || strcmp(path, search->stripped_path) == 0)
+		return false;
+
+	AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, path, &status);
+
+	if (fd < 0)
+		return false;
+
+	/* Writable, since libelf takes memory that it is given for its own. */
+	const size_t size = (size_t)status.st_size;
+	void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE, fd, 0);
+
+	if (bytes == MAP_FAILED)
+		return false;
+	adopt(search->file, DEBUG_SEPARATE, bytes, size);
+	if (image_has_sections(&search->file->image) &&
+	    has_identity(&search->file->image, &search->wanted))
+		return true;
+	diag_warn("ignoring %s: it is damaged, or belongs to another build of %s", path,
+		  search->stripped_path);
+	debug_file_deinit(search->file);
+	return false;
+}
+
+static bool find_by_build_id(const struct search *search)
+{
+	const uint8_t *id = search->wanted.id;
+	char hex[2 * BUILD_ID_MAX + 1];
+	const char *folder;
+
+	if (!search->wanted.id_size)
+		return false;
+	for (size_t i = 0; i < search->wanted.id_size; i++)
+		snprintf(hex + 2 * i, sizeof hex - 2 * i, "%02x", id[i]);
+	for (size_t i = 0; (folder = debug_folders_get(i)); i++)
+		if (try_path(search, xasprintf("%s/.build-id/%.2s/%s.debug", folder, hex, hex + 2)))
+			return true;
+	return false;
+}
+
+static struct cursor section_named(const struct image *image, const char *name)
+{
+	struct section section;
+
+	return image_find_section(image, name, &section) ? image_section_bytes(image, &section)
+							 : (struct cursor){ 0 };
+}
+
+/* The section holds a file's name, padding, and the CRC. NULL if there is no such link. */
+static const char *read_link(const struct image *stripped, uint32_t *crc)
+{
+	struct cursor link = section_named(stripped, ".gnu_debuglink");
+	const char *name = strings_get(strings_from(link), 0);
+
+	cursor_take(&link, ALIGN_UP(strlen(name) + 1, sizeof *crc));
+	*crc = (uint32_t)cursor_unsigned(&link, sizeof *crc);
+	return link.failed || !*name || strchr(name, '/') ? NULL : name;
+}
+
+static bool find_by_link(struct debug_file *file, const struct image *stripped, const char *path)
+{
+	struct search search = { .file = file, .stripped_path = path };
+	const char *name = read_link(stripped, &search.wanted.crc);
+	const char *slash = strrchr(path, '/');
+	const int home = slash ? (int)(slash + 1 - path) : 0;
+	const char *folder;
+
+	if (!name)
+		return false;
+	if (try_path(&search, xasprintf("%.*s%s", home, path, name)) ||
+	    try_path(&search, xasprintf("%.*s.debug/%s", home, path, name)))
+		return true;
+	for (size_t i = 0; (folder = debug_folders_get(i)); i++)
+		if (try_path(&search, xasprintf("%s/%.*s%s", folder, home, path, name)) ||
+		    try_path(&search, xasprintf("%s/%s", folder, name)))
+			return true;
+	return false;
+}
+
+static void unpack_embedded(struct debug_file *file, const struct image *stripped)
+{
+	struct cursor packed = section_named(stripped, ".gnu_debugdata");
+	lzma_stream stream = { .next_in = packed.at, .avail_in = packed.left };
+	VEC(uint8_t) bytes = { 0 };
+
+	if (!packed.left)
+		return;
+
+	lzma_ret status = lzma_stream_decoder(&stream, UNPACK_MAX, 0);
+
+	while (status == LZMA_OK && bytes.count < UNPACK_MAX) {
+		vec_reserve(&bytes, bytes.count + UNPACK_STEP);
+		stream.next_out = bytes.items + bytes.count;
+		stream.avail_out = UNPACK_STEP;
+		status = lzma_code(&stream, LZMA_FINISH);
+		bytes.count = stream.total_out;
+	}
+	lzma_end(&stream);
+	if (status == LZMA_STREAM_END)
+		adopt(file, DEBUG_EMBEDDED, bytes.items, bytes.count);
+	else
+		vec_free(&bytes);
+}
+
+/* What is embedded comes last, as it has symbols alone. */
+void debug_file_find(struct debug_file *file, const struct image *stripped, const char *path)
+{
+	const struct search by_id = { file, path, read_build_id(stripped) };
+
+	if (find_by_build_id(&by_id) || find_by_link(file, stripped, path))
+		return;
+	if (by_id.wanted.id_size &&
+	    try_path(&by_id, debuginfod_fetch(by_id.wanted.id, by_id.wanted.id_size)))
+		return;
+	unpack_embedded(file, stripped);
+}
