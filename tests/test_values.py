@@ -69,7 +69,9 @@ class Values(support.TestCase):
         source = self.write("lazy.c", '#include <stdlib.h>\n'
                                       'int main(void) { return atoi("1234") != 1234; }\n')
         call, = support.find_calls(self.values_of(source, "-Wl,-z,lazy"), "atoi")
-        self.assertEqual((call["args"][0], call["ret"]), ("1234", 1234))
+        # The argument has a name where the C library's debug file is installed.
+        text = call["args"]["nptr" if "src" in call else 0]
+        self.assertEqual((text, call["ret"]), ("1234", 1234))
 
     def test_the_calls_are_those_of_the_plain_tree(self):
         self.need("/usr/bin/python3")
