@@ -2,7 +2,6 @@
 from __future__ import annotations
 
 import re
-import sys
 from collections import Counter
 
 import support
@@ -75,8 +74,9 @@ class Counts(support.TestCase):
                          r" 176 +from fibonacci  \(lines\)")
 
     def test_nothing_is_lost_across_forks_threads_and_folded_frames(self):
+        self.need("/usr/bin/python3")
         script = "import threading\nt = threading.Thread(target=dir)\nt.start()\nt.join()"
-        for argv in (("sh", "-c", "echo a | cat"), (sys.executable, "-S", "-c", script)):
+        for argv in (("sh", "-c", "echo a | cat"), ("/usr/bin/python3", "-S", "-c", script)):
             with self.subTest(argv[0]):
                 self.record(*argv)
                 stats = self.stats("--callers")

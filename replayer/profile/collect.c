@@ -19,6 +19,7 @@ struct open_call {
 struct collector {
 	struct watch watch; /* it has no builder unless calls are followed */
 	struct profile *profile;
+	function_id outside;			     /* stands for no call; 0 until it is needed */
 	void (*end_calls)(struct replay_view *view); /* the builder's */
 	struct map sites;			     /* block ids, by cache and site */
 	struct map costs;  /* places in the profile's vector plus one, by function and block */
@@ -134,25 +135,47 @@ static struct watched_call *running_call(struct watch *watch, const struct trace
 	return NULL;
 }
 
-static void charge(struct collector *collector, const struct traced_image *image, block_id block)
+static void count_block(struct collector *collector, function_id function, block_id block)
 {
 	struct profile *profile = collector->profile;
-	const struct watched_call *call = running_call(&collector->watch, image);
-
-	if (!call)
-		return;
-
-	const uint64_t number = number_of(&collector->costs, pair_key(call->function, block));
+	const uint64_t number = number_of(&collector->costs, pair_key(function, block));
 
 	if (number > profile->costs.count) {
-		struct function_cost *cost = cost_of(profile, call->function);
+		struct function_cost *cost = cost_of(profile, function);
 
-		vec_push(&profile->costs, (struct block_cost){ call->function, block, 0 });
+		vec_push(&profile->costs, (struct block_cost){ function, block, 0 });
 		if (!cost->first)
 			cost->first = block;
 	}
 	profile->costs.items[number - 1].count++;
-	state_of(call)->self += profile->entered.items[block - 1].instructions;
+}
+
+/* An interpreter that is the main program runs a little with every frame folded. */
+static void charge_outside(struct collector *collector, block_id block, uint32_t instructions)
+{
+	if (!collector->outside)
+		collector->outside =
+			builder_intern(collector->watch.builder,
+				       &(struct function){ "<no call>", NULL, NULL, KIND_GAP });
+
+	struct function_cost *cost = cost_of(collector->profile, collector->outside);
+
+	cost->self += instructions;
+	cost->inclusive += instructions;
+	count_block(collector, collector->outside, block);
+}
+
+static void charge(struct collector *collector, const struct traced_image *image, block_id block)
+{
+	const struct watched_call *call = running_call(&collector->watch, image);
+	const uint32_t instructions = collector->profile->entered.items[block - 1].instructions;
+
+	if (!call) {
+		charge_outside(collector, block, instructions);
+		return;
+	}
+	count_block(collector, call->function, block);
+	state_of(call)->self += instructions;
 	if (stack_top(call->stack) == &call->stack->frames.items[call->frame])
 		state_of(call)->latest = block;
 }
