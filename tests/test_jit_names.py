@@ -52,6 +52,29 @@ class PyPy(support.TestCase):
         self.assertRegex(support.name_of(loop), r"^loop \d+ in inner$")
         self.assertRegex(loop["src"], r"bridge\.py:6$")
 
+    def test_a_window_has_the_names_that_were_logged_before_it(self):
+        script = (f"exec(open({str(BRIDGE)!r}).read())\nimport time\n"
+                  "for _ in range(20): time.sleep(0.05); inner(100)")
+        self.record("pypy3", "-S", "-c", script, flags=["--checkpoint-every", "0.2s"],
+                    env=PYPY_LOG)
+        start = self.calltrace_json("info", "--json", "trace.dir")["checkpoints"][-3]["id"]
+        self.assertRegex(self.calltrace("stats", "--from", str(start), "trace.dir").stdout,
+                         rb"loop \d+ in inner")
+
+    def test_a_bridge_with_no_bytecode_is_at_its_guard(self):
+        self.write("text", "Loop 1 (f;a.py:1-2~#4 NOP) has address 0x10 to 0x20 (bootstrap 0x8)\n"
+                           "[1] {jit-log-opt-loop\n"
+                           "debug_merge_point(0, 0, 'f;a.py:1-9~#6 NOP')\n"
+                           "+4: guard_true(i1, descr=<Guard0xab>) []\n"
+                           "[2] jit-log-opt-loop}\n"
+                           "bridge out of Guard 0xab has address 0x30 to 0x40\n"
+                           "[3] {jit-log-opt-bridge\n"
+                           "+8: --end of the loop--\n")
+        self.record("dd", "if=text", "of=pypy.log", "bs=64", env=PYPY_LOG)
+        rows = self.calltrace_json("stats", "--blocks", "--json", "trace.dir")["pypy"]
+        self.assertEqual([(row["fn"], row["src"]) for row in rows],
+                         [("loop 1 in f", "a.py:2"), ("bridge 0xab in f", "a.py:9")])
+
     def test_counts_agree_with_pypy(self):
         self.record("pypy3", "-S", BRIDGE, env=PYPY_LOG)
         log = (self.folder / "pypy.log").read_text().partition("{jit-backend-counts")[2]

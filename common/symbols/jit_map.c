@@ -50,6 +50,10 @@ void jit_map_deinit(struct jit_map *map)
 		free(code->src);
 	}
 	vec_free(&map->codes);
+	vec_each(position, &map->positions)
+		free(*position);
+	vec_free(&map->positions);
+	map_deinit(&map->guards);
 	for (size_t i = 0; i < COUNT_OF(map->texts); i++)
 		vec_free(&map->texts[i].line);
 }

@@ -39,8 +39,12 @@ struct jit_map {
 	struct map buckets;
 	struct jit_text texts[JIT_LOG_PYPY + 1];
 
+	VEC(char *) positions; /* in PyPy's listings */
+	struct map guards;     /* the position of each: its index, plus one */
+
 	/* Of PyPy's latest trace. */
-	size_t trace; /* its index, plus one */
+	size_t trace;	 /* its index, plus one */
+	size_t position; /* likewise */
 	uint64_t offsets_base;
 	bool in_listing, after_label;
 };

@@ -96,26 +96,43 @@ static void read_trace(struct jit_map *map, const char *at, struct jit_code code
 		describe(&code, at, (size_t)(position_end - at));
 	vec_push(&map->codes, code);
 	map->trace = map->codes.count;
+	map->position = is_loop ? 0 : map_get(&map->guards, code.id);
 	map->offsets_base = 0;
 	map->in_listing = map->after_label = false;
 }
 
-/* A bridge is where its first bytecode is. A label may begin with moves that jumps to it pass over,
- * so it is the next operation that runs once in each pass. */
+/* A bridge is where its first bytecode is, or else where its guard is. */
+static void place_bridge(const struct jit_map *map, struct jit_code *code)
+{
+	if (code->kind != JIT_PYPY_BRIDGE || !map->position || strstr(code->name, " in "))
+		return;
+
+	const char *text = map->positions.items[map->position - 1];
+
+	describe(code, text, strlen(text));
+}
+
+/* A label may begin with moves that jumps to it pass over, so it is the next operation that runs
+ * once in each pass. */
 static void read_operation(struct jit_map *map, struct jit_code *code, const char *at)
 {
-	uint64_t offset;
+	const char *open = strchr(at, '\''), *close = strrchr(at, '\'');
+	const char *guard = strstr(at, "descr=<Guard");
+	uint64_t number;
 
-	if (take(&at, "debug_merge_point(")) {
-		const char *open = strchr(at, '\''), *close = strrchr(at, '\'');
-
-		if (code->kind == JIT_PYPY_BRIDGE && open != close && !strstr(code->name, " in "))
-			describe(code, open + 1, (size_t)(close - open - 1));
-	} else if (take(&at, "+") && take_number(&at, DECIMAL, &offset)) {
+	if (take(&at, "debug_merge_point(") && open != close) {
+		vec_push(&map->positions, xasprintf("%.*s", (int)(close - open - 1), open + 1));
+		map->position = map->positions.count;
+		place_bridge(map, code);
+	} else if (take(&at, "+") && take_number(&at, DECIMAL, &number)) {
 		if (map->after_label && map->offsets_base)
-			code->loop_head = map->offsets_base + offset;
+			code->loop_head = map->offsets_base + number;
 		map->after_label = take(&at, ": label(");
+		if (take(&at, ": --end of the loop--"))
+			place_bridge(map, code);
 	}
+	if (guard && take(&guard, "descr=<Guard") && take_number(&guard, HEX, &number))
+		map_set(&map->guards, number, map->position);
 }
 
 static void read_pypy_line(struct jit_map *map, const char *at, struct jit_code fresh)
