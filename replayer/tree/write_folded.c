@@ -13,6 +13,9 @@ struct stack {
 struct folder {
 	VEC(struct stack) stacks; /* the first is the empty one */
 	struct map by_parent;	  /* a parent and a function give a stack's index */
+	const struct function_table *functions;
+	struct function_table *by_name; /* a frame is a name alone, so namesakes are one */
+	struct map frame_of;		/* from an id in `functions` to one in `by_name` */
 	struct labels names;
 	VEC(function_id) path;
 };
@@ -27,10 +30,23 @@ static char *make_name(const struct function *function)
 	return name;
 }
 
+static function_id frame_of(struct folder *folder, function_id function)
+{
+	if (!map_get(&folder->frame_of, function)) {
+		struct function frame = {
+			.name = functions_get(folder->functions, function)->name
+		};
+
+		map_set(&folder->frame_of, function, functions_intern(folder->by_name, &frame));
+	}
+	return (function_id)map_get(&folder->frame_of, function);
+}
+
 static void add_call(void *context, struct visit *visit)
 {
 	struct folder *folder = context;
-	uint64_t key = visit->parent_mark << 32 | visit->call.function;
+	function_id frame = frame_of(folder, visit->call.function);
+	uint64_t key = visit->parent_mark << 32 | frame;
 	uint64_t calls = count_add(!visit->call.inherited, call_omitted(&visit->call));
 
 	visit->mark = map_get(&folder->by_parent, key);
@@ -39,7 +55,7 @@ static void add_call(void *context, struct visit *visit)
 		ENSURE(visit->mark <= UINT32_MAX);
 		map_set(&folder->by_parent, key, visit->mark);
 		vec_push(&folder->stacks, (struct stack){ .parent = (uint32_t)visit->parent_mark,
-							  .function = visit->call.function });
+							  .function = frame });
 	}
 
 	struct stack *stack = &folder->stacks.items[visit->mark];
@@ -62,7 +78,7 @@ static void write_stack(struct folder *folder, struct output *out, const struct 
 
 int tree_write_folded(const struct tree *tree, int fd)
 {
-	struct folder folder = { 0 };
+	struct folder folder = { .functions = tree->functions, .by_name = functions_create() };
 	const struct visitor visitor = { .enter = add_call, .context = &folder };
 	struct output out;
 
@@ -70,11 +86,13 @@ int tree_write_folded(const struct tree *tree, int fd)
 	vec_each(thread, &tree->threads)
 		visit_calls(tree, thread->calls, &visitor);
 	tree_output_init(&out, fd);
-	labels_init(&folder.names, tree->functions, make_name);
+	labels_init(&folder.names, folder.by_name, make_name);
 	vec_each(stack, &folder.stacks)
 		if (stack->calls && !out.error)
 			write_stack(&folder, &out, stack);
 	labels_deinit(&folder.names);
+	functions_destroy(folder.by_name);
+	map_deinit(&folder.frame_of);
 	map_deinit(&folder.by_parent);
 	vec_free(&folder.stacks);
 	vec_free(&folder.path);
