@@ -24,7 +24,7 @@ class Builds(python_support.TestCase):
         # A shared build has a `main` of its own, outside the interpreter.
         tree = self.tree()
         start, = [call for call in support.find_calls(tree, "main")
-                  if "kind" not in call] or support.calls_of(tree)
+                  if "kind" not in call] or [tree]
         top = [call for call in support.calls_of(start) if call["fn"].startswith("<")]
         self.assertEqual([call["fn"] for call in top], ["<startup>", "<module>", "<shutdown>"])
         self.assertTrue(support.find_calls(top[0], "getsitepackages"))

@@ -101,12 +101,16 @@ static void a_whole_trace_as_json(void **state)
 		outcome.out,
 		"{\"calltrace\":1,"
 		"\"command\":[\"sh\",\"-c\",\"echo 'hi'\",\"\",\"\\u001b[2J\xef\xbf\xbd\"],"
-		"\"exit\":{\"signal\":\"SIGINT\"},\"complete\":true,\"directory\":\"/home/me\","
+		"\"exit\":{\"signal\":\"SIGINT\"},\"complete\":true,\"dropped\":false,"
+		"\"directory\":\"/home/me\",\"cpu\":\"\","
 		"\"started\":1700000000,\"nanoseconds\":1500000000,\"images\":1,\"files\":1,"
 		"\"warnings\":[\"an unknown ioctl\"],\"checkpoints\":["
-		"{\"id\":0,\"thread\":\"1\",\"image\":0,\"ticks\":0,\"nanoseconds\":0},"
-		"{\"id\":1,\"thread\":\"1\",\"image\":0,\"ticks\":99,\"nanoseconds\":250000000}],"
-		"\"bytes\":{\"streams\":31,\"records\":7,\"files\":1536},\"problems\":[]}\n");
+		"{\"id\":0,\"thread\":\"1\",\"image\":0,\"process\":0,\"first\":false,"
+		"\"ticks\":0,\"nanoseconds\":0},"
+		"{\"id\":1,\"thread\":\"1\",\"image\":0,\"process\":0,\"first\":false,"
+		"\"ticks\":99,\"nanoseconds\":250000000}],"
+		"\"bytes\":{\"streams\":31,\"records\":7,\"files\":1536},"
+		"\"modules\":[],\"problems\":[]}\n");
 	assert_int_equal(outcome.status, 0);
 }
 

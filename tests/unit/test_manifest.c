@@ -172,7 +172,8 @@ static void rewrite(const char *key, const char *value)
 }
 
 #define CHECKPOINT(image)                                                                          \
-	"{\"id\":0,\"thread\":\"1\",\"image\":" #image ",\"ticks\":0,\"nanoseconds\":0}"
+	"{\"id\":0,\"thread\":\"1\",\"image\":" #image ",\"process\":0,\"first\":true,"            \
+	"\"ticks\":0,\"nanoseconds\":0}"
 
 static void impossible_members_are_named(void **state)
 {
