@@ -14,6 +14,9 @@
 #include "common/symbols/debug_folders.h"
 #include "common/symbols/debuginfod.h"
 
+#define SHARED_LINK ".gnu_debugaltlink"
+#define SHARED_FOLDER ".dwz/"
+
 enum {
 	BUILD_ID_MIN = 2,
 	BUILD_ID_MAX = 64,
@@ -63,6 +66,7 @@ void debug_file_deinit(struct debug_file *file)
 		munmap((void *)file->image.bytes, file->image.size);
 	else
 		free((void *)file->image.bytes);
+	free(file->path);
 	*file = (struct debug_file){ 0 };
 }
 
@@ -94,6 +98,7 @@ static bool try_path(const struct search *search, char *candidate)
 	if (bytes == MAP_FAILED)
 		return false;
 	adopt(search->file, DEBUG_SEPARATE, bytes, size);
+	search->file->path = xstrdup(path);
 	if (image_has_sections(&search->file->image) &&
 	    has_identity(&search->file->image, &search->wanted))
 		return true;
@@ -183,15 +188,70 @@ static void unpack_embedded(struct debug_file *file, const struct image *strippe
 		vec_free(&bytes);
 }
 
+static bool find_by_server(const struct search *search)
+{
+	return search->wanted.id_size &&
+	       try_path(search, debuginfod_fetch(search->wanted.id, search->wanted.id_size));
+}
+
 /* What is embedded comes last, as it has symbols alone. */
 void debug_file_find(struct debug_file *file, const struct image *stripped, const char *path)
 {
 	const struct search by_id = { file, path, read_build_id(stripped) };
 
-	if (find_by_build_id(&by_id) || find_by_link(file, stripped, path))
+	if (!find_by_build_id(&by_id) && !find_by_link(file, stripped, path) &&
+	    !find_by_server(&by_id))
+		unpack_embedded(file, stripped);
+}
+
+bool debug_file_has_shared(const struct image *image)
+{
+	struct section section;
+
+	return image_find_section(image, SHARED_LINK, &section);
+}
+
+/* A relative name counts from the real file, since .build-id often holds symbolic links. */
+static bool find_shared_by_path(const struct search *search, const char *name)
+{
+	AUTO_FREE char *real = realpath(search->stripped_path, NULL);
+	const char *from = real ? real : search->stripped_path;
+	const char *slash = strrchr(from, '/');
+	const int home = slash && *name != '/' ? (int)(slash + 1 - from) : 0;
+
+	return try_path(search, xasprintf("%.*s%s", home, from, name));
+}
+
+/* Distributions keep these files under .dwz, and a package may be unpacked anywhere. */
+static bool find_shared_in_folders(const struct search *search, const char *name)
+{
+	const char *below = strstr(name, SHARED_FOLDER);
+	const char *slash = strrchr(name, '/');
+	const char *folder;
+
+	for (size_t i = 0; (folder = debug_folders_get(i)); i++)
+		if ((below && try_path(search, xasprintf("%s/%s", folder, below))) ||
+		    try_path(search, xasprintf("%s/%s", folder, slash ? slash + 1 : name)))
+			return true;
+	return false;
+}
+
+/* The section holds the other file's path, and then its build id. */
+void debug_file_find_shared(struct debug_file *file, const struct image *image, const char *path)
+{
+	struct cursor link = section_named(image, SHARED_LINK);
+	const char *name = strings_get(strings_from(link), 0);
+
+	cursor_take(&link, strlen(name) + 1);
+	if (link.left < BUILD_ID_MIN || link.left > BUILD_ID_MAX) {
+		diag_warn("ignoring the DWARF of %s: its " SHARED_LINK " is damaged", path);
 		return;
-	if (by_id.wanted.id_size &&
-	    try_path(&by_id, debuginfod_fetch(by_id.wanted.id, by_id.wanted.id_size)))
-		return;
-	unpack_embedded(file, stripped);
+	}
+
+	const struct search search = { file, path, { .id = link.at, .id_size = link.left } };
+
+	if (!find_by_build_id(&search) && !find_shared_by_path(&search, name) &&
+	    !find_shared_in_folders(&search, name) && !find_by_server(&search))
+		diag_warn("ignoring the DWARF of %s: a part of it is in %s, which was not found",
+			  path, name);
 }

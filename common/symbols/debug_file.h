@@ -13,8 +13,15 @@ enum debug_origin {
 struct debug_file {
 	enum debug_origin origin;
 	struct image image;
+	char *path; /* NULL unless it is separate */
 };
 
 /* Looks for the debug file of `stripped`, which was at `path` when it was recorded. */
 void debug_file_find(struct debug_file *file, const struct image *stripped, const char *path);
 void debug_file_deinit(struct debug_file *file);
+
+/* Whether dwz has moved some of a file's DWARF to another, which several files share. */
+bool debug_file_has_shared(const struct image *image);
+
+/* Looks for that other file, and warns if it is missing. `path` is where `image` is or was. */
+void debug_file_find_shared(struct debug_file *file, const struct image *image, const char *path);

@@ -7,6 +7,7 @@
 #include "common/base/macros.h"
 #include "common/symbols/debug_file.h"
 #include "common/symbols/disasm.h"
+#include "common/symbols/go_table.h"
 #include "common/symbols/loaded.h"
 #include "common/symbols/signature.h"
 #include "common/symbols/sources.h"
@@ -51,8 +52,10 @@ struct module {
 	struct pointers pointers;
 	struct ranges ranges;
 	struct variants variants;
-	struct debug_names debug;      /* reached through debug_of */
-	struct sources sources;	       /* reached through sources_of */
+	struct debug_names debug; /* reached through debug_of */
+	struct sources sources;	  /* reached through sources_of */
+	struct go_table go;	  /* reached through go_of */
+	bool go_sought;
 	struct map name_at, source_at; /* from an address to a string */
 	VEC(char *) strings;	       /* owns those */
 	struct map signature_at;
@@ -83,7 +86,7 @@ struct module *module_open(const void *image, size_t size, const char *path)
 	symtab_init(&module->debug.symtab, &module->debug.file.image);
 	variants_init(&module->debug.variants, &module->ranges, &module->debug.symtab);
 	module->path = xstrdup(path);
-	sources_init(&module->sources, &module->image);
+	sources_init(&module->sources, &module->image, module->path);
 	module->name = choose_name(&module->image, path);
 	for (size_t i = 0; i < COUNT_OF(system_files); i++)
 		if (module->image.segments.count &&
@@ -157,7 +160,17 @@ static struct sources *sources_of(struct module *module)
 
 	if (file->origin != DEBUG_NONE)
 		module->sources.image = &file->image;
+	if (file->path)
+		module->sources.path = file->path;
 	return &module->sources;
+}
+
+static const struct go_table *go_of(struct module *module)
+{
+	if (!module->go_sought)
+		go_table_init(&module->go, &module->image);
+	module->go_sought = true;
+	return &module->go;
 }
 
 /* NULL unless something names more than the exported functions. */
@@ -311,13 +324,19 @@ const char *module_name_at(struct module *module, uint64_t start)
 		    : keep(module, &module->name_at, start, choose_function_name(module, start));
 }
 
+static char *find_definition(struct module *module, uint64_t start)
+{
+	char *source = sources_definition(sources_of(module), start);
+
+	return source ? source : go_table_definition(go_of(module), start);
+}
+
 struct function_name module_function_name(struct module *module, uint64_t start)
 {
 	const char *src = map_get_pointer(&module->source_at, start);
 
 	if (!src)
-		src = keep(module, &module->source_at, start,
-			   sources_definition(sources_of(module), start));
+		src = keep(module, &module->source_at, start, find_definition(module, start));
 	return (struct function_name){ module_name_at(module, start), *src ? src : NULL };
 }
 
@@ -355,7 +374,9 @@ const struct signature *module_signature(struct module *module, uint64_t start)
 
 char *module_line_at(struct module *module, uint64_t address)
 {
-	return sources_line(sources_of(module), address);
+	char *source = sources_line(sources_of(module), address);
+
+	return source ? source : go_table_line(go_of(module), address);
 }
 
 void module_list_code(struct module *module, uint64_t address, struct listing *listing)

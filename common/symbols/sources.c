@@ -2,23 +2,24 @@
 #include "common/symbols/sources.h"
 
 #include <dwarf.h>
-#include <elfutils/libdwelf.h>
 #include <inttypes.h>
 
 enum {
-	MAX_NESTING = 64
+	MAX_NESTING = 64,
+	MAX_IMPORTS = 64,
 };
 
-void sources_init(struct sources *sources, const struct image *image)
+void sources_init(struct sources *sources, const struct image *image, const char *path)
 {
-	*sources = (struct sources){ .image = image };
+	*sources = (struct sources){ .image = image, .path = path };
 }
 
 void sources_deinit(struct sources *sources)
 {
-	dwarf_end(sources->dwarf);
-	elf_end(sources->elf);
-	free(sources->copy);
+	dwarf_file_close(&sources->own);
+	dwarf_file_close(&sources->shared);
+	debug_file_deinit(&sources->shared_file);
+	source_cache_deinit(&sources->cache);
 	vec_free(&sources->units);
 	map_deinit(&sources->read_units);
 	map_deinit(&sources->functions);
@@ -32,23 +33,13 @@ bool sources_present(const struct image *image)
 	       image_find_section(image, ".zdebug_info", &section);
 }
 
-static bool has_compressed_section(const struct image *image)
-{
-	struct section section;
-
-	for (size_t i = 1; image_section(image, i, &section); i++)
-		if ((section.header.sh_flags & SHF_COMPRESSED) || strstr(section.name, ".z"))
-			return true;
-	return false;
-}
-
 /* .debug_aranges would say the same, but clang does not write it. */
 static void list_units(struct sources *sources)
 {
 	Dwarf_CU *unit = NULL;
 	Dwarf_Die die;
 
-	while (dwarf_get_units(sources->dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0) {
+	while (dwarf_get_units(sources->own.dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0) {
 		Dwarf_Addr base;
 		Dwarf_Addr start;
 		Dwarf_Addr end;
@@ -61,25 +52,27 @@ static void list_units(struct sources *sources)
 	places_sort(&sources->units);
 }
 
+/* False if dwz has moved a part to a file that is missing. The rest would give wrong types. */
+static bool open_shared(struct sources *sources)
+{
+	if (!debug_file_has_shared(sources->image))
+		return true;
+	debug_file_find_shared(&sources->shared_file, sources->image, sources->path);
+	dwarf_file_open(&sources->shared, &sources->shared_file.image);
+	return sources->shared.dwarf != NULL;
+}
+
 static void open_dwarf(struct sources *sources)
 {
-	const struct image *image = sources->image;
-	const char *other_file;
-	const void *other_id;
-
 	sources->opened = true;
-	if (!sources_present(image))
+	if (!sources_present(sources->image) || !open_shared(sources))
 		return;
-	/* libelf rewrites a section's header when it decompresses the section. */
-	if (has_compressed_section(image))
-		sources->copy = xmemdup(image->bytes, image->size);
-	sources->elf =
-		elf_memory(sources->copy ? sources->copy : (void *)image->bytes, image->size);
-	sources->dwarf = dwarf_begin_elf(sources->elf, DWARF_C_READ, NULL);
-	/* libdw would open any path that such a link names, and the file may be a stranger's. */
-	if (sources->dwarf &&
-	    dwelf_dwarf_gnu_debugaltlink(sources->dwarf, &other_file, &other_id) == 0)
-		list_units(sources);
+	dwarf_file_open(&sources->own, sources->image);
+	if (!sources->own.dwarf)
+		return;
+	if (sources->shared.dwarf)
+		dwarf_setalt(sources->own.dwarf, sources->shared.dwarf);
+	list_units(sources);
 }
 
 static void add_function(struct sources *sources, Dwarf_Die *function)
@@ -134,7 +127,7 @@ static char *format_source(Dwarf_Die *unit, const char *file, uint64_t line)
 }
 
 /* dwarf_decl_file takes file 0 for none, though in DWARF 5 clang numbers the main file so. */
-static char *declared_source(Dwarf_Die *function)
+static char *declared_source(Dwarf_Die *home, Dwarf_Die *function)
 {
 	Dwarf_Attribute file;
 	Dwarf_Attribute line;
@@ -148,7 +141,9 @@ static char *declared_source(Dwarf_Die *function)
 	    !dwarf_cu_die(file.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
 	    dwarf_getsrcfiles(&unit, &files, NULL))
 		return NULL;
-	return format_source(&unit, dwarf_filesrc(files, file_number, NULL, NULL), line_number);
+	/* The declaration may be in a unit that dwz made, which was not compiled in any folder. */
+	return format_source(dwarf_tag(&unit) == DW_TAG_partial_unit ? home : &unit,
+			     dwarf_filesrc(files, file_number, NULL, NULL), line_number);
 }
 
 /* For assembly and for what the compiler made up, which have lines but no declaration. */
@@ -169,11 +164,11 @@ static bool find_unit(struct sources *sources, uint64_t address, Dwarf_Die *unit
 
 	const struct place *place = places_around(&sources->units, address, NULL);
 
-	return place && dwarf_offdie(sources->dwarf, place->value, unit);
+	return place && dwarf_offdie(sources->own.dwarf, place->value, unit);
 }
 
-bool sources_function(struct sources *sources, uint64_t address, Dwarf_Die *unit,
-		      Dwarf_Die *function)
+static bool find_function(struct sources *sources, uint64_t address, Dwarf_Die *unit,
+			  Dwarf_Die *function)
 {
 	if (!find_unit(sources, address, unit))
 		return false;
@@ -184,16 +179,40 @@ bool sources_function(struct sources *sources, uint64_t address, Dwarf_Die *unit
 
 	uint64_t offset = map_get(&sources->functions, address);
 
-	return offset && dwarf_offdie(sources->dwarf, offset, function);
+	return offset && dwarf_offdie(sources->own.dwarf, offset, function);
 }
 
+bool sources_function(struct sources *sources, uint64_t address, Dwarf_Die *unit,
+		      Dwarf_Die *function)
+{
+	if (!find_function(sources, address, unit, function))
+		return false;
+	dwarf_file_load_locations(&sources->own);
+	return true;
+}
+
+static bool import_of(Dwarf_Die *die, Dwarf_Die *unit)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_tag(die) == DW_TAG_imported_unit &&
+	       dwarf_formref_die(dwarf_attr(die, DW_AT_import, &attribute), unit);
+}
+
+/* dwz moves types to partial units, which import each other. */
 bool sources_has_types(Dwarf_Die *unit)
 {
+	Dwarf_Die units[MAX_IMPORTS] = { *unit };
 	Dwarf_Die child;
 
-	for (int end = dwarf_child(unit, &child); !end; end = dwarf_siblingof(&child, &child))
-		if (dwarf_tag(&child) == DW_TAG_base_type)
-			return true;
+	for (size_t i = 0, count = 1; i < count; i++)
+		for (int end = dwarf_child(&units[i], &child); !end;
+		     end = dwarf_siblingof(&child, &child)) {
+			if (dwarf_tag(&child) == DW_TAG_base_type)
+				return true;
+			if (count < MAX_IMPORTS && import_of(&child, &units[count]))
+				count++;
+		}
 	return false;
 }
 
@@ -204,13 +223,31 @@ char *sources_line(struct sources *sources, uint64_t address)
 	return find_unit(sources, address, &unit) ? first_line_source(&unit, address) : NULL;
 }
 
-char *sources_definition(struct sources *sources, uint64_t address)
+static char *read_definition(struct sources *sources, uint64_t address)
 {
 	Dwarf_Die unit;
 	Dwarf_Die function;
-	char *source = sources_function(sources, address, &unit, &function)
-			       ? declared_source(&function)
+	char *source = find_function(sources, address, &unit, &function)
+			       ? declared_source(&unit, &function)
 			       : NULL;
 
 	return source ? source : sources_line(sources, address);
+}
+
+char *sources_definition(struct sources *sources, uint64_t address)
+{
+	if (!sources->cache.opened && !sources_present(sources->image))
+		return NULL;
+
+	const char *known = source_cache_recall(&sources->cache, sources->image, address);
+
+	if (known)
+		return *known ? xstrdup(known) : NULL;
+
+	char *source = read_definition(sources, address);
+
+	/* DWARF that cannot be opened now may be once its other file is installed. */
+	if (sources->own.dwarf)
+		source_cache_remember(&sources->cache, address, source ? source : "");
+	return source;
 }

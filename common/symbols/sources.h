@@ -1,24 +1,26 @@
 /* Where functions are defined, from DWARF. */
 #pragma once
 
-#include <elfutils/libdw.h>
-
 #include "common/base/map.h"
-#include "common/symbols/image.h"
+#include "common/symbols/debug_file.h"
+#include "common/symbols/dwarf_file.h"
+#include "common/symbols/source_cache.h"
 
 struct sources {
 	const struct image *image; /* the file that has the DWARF */
+	const char *path;	   /* of that file */
 	bool opened;
-	void *copy; /* of the file, if libelf has to write to it */
-	Elf *elf;
-	Dwarf *dwarf;	  /* NULL if there is none that can be used */
+	struct dwarf_file own;	       /* closed if there is none that can be used */
+	struct debug_file shared_file; /* what dwz has moved out of it */
+	struct dwarf_file shared;
+	struct source_cache cache;
 	place_list units; /* where each stretch of a unit's code starts, and the unit's offset */
 	struct map read_units; /* by offset: those whose functions are in `functions` */
 	struct map functions;  /* from an address to the offset of the function that starts there */
 };
 
 /* Reads nothing yet. */
-void sources_init(struct sources *sources, const struct image *image);
+void sources_init(struct sources *sources, const struct image *image, const char *path);
 void sources_deinit(struct sources *sources);
 
 /* Whether a file has DWARF, without reading it. */
@@ -30,7 +32,7 @@ char *sources_definition(struct sources *sources, uint64_t address);
 /* Likewise for the instruction at an address. */
 char *sources_line(struct sources *sources, uint64_t address);
 
-/* Finds the function that starts at an address, and its unit. */
+/* Finds the function that starts at an address, and its unit, with all that they refer to. */
 bool sources_function(struct sources *sources, uint64_t address, Dwarf_Die *unit,
 		      Dwarf_Die *function);
 

@@ -69,6 +69,71 @@ static void test_changed_and_cut(void **state)
 	damage("sample");
 }
 
+static void test_compressed_with_zstd(void **state)
+{
+	(void)state;
+	elf_build("gcc -g " SAMPLES "assembly.s");
+	free(elf_shell("objcopy --compress-debug-sections=zstd \"$SCRATCH/sample\""));
+	damage("sample");
+}
+
+/* The table of one function, "f", of 16 bytes at 0x1000. Its first 4 bytes are line 8 of a.go and
+ * the rest line 6. */
+static const struct {
+	uint32_t magic, sizes;
+	uint64_t function_count, file_count, text, names, units, files, values, functions;
+	char name[4];
+	uint32_t unit;
+	char file[8];
+	uint8_t steps[16];
+	uint32_t rows[4], details[10];
+} go_sample = {
+	.magic = 0xfffffff1,
+	.function_count = 1,
+	.text = 0x1000,
+	.names = offsetof(typeof(go_sample), name),
+	.units = offsetof(typeof(go_sample), unit),
+	.files = offsetof(typeof(go_sample), file),
+	.values = offsetof(typeof(go_sample), steps),
+	.functions = offsetof(typeof(go_sample), rows),
+	.name = "f",
+	.file = "a.go",
+	.steps = { 0, 2, 16, 0, 18, 4, 3, 12, 0 },
+	.rows = { 0, 16, 16 },
+	.details = { [5] = 1, [6] = 4, [9] = 5 },
+};
+
+static void expect_line(struct module *module, uint64_t address, const char *expected)
+{
+	AUTO_FREE char *line = module_line_at(module, address);
+
+	assert_string_equal(line ? line : "", expected);
+}
+
+static void test_go_lines(void **state)
+{
+	AUTO_FREE char *path = xasprintf("%s/table", getenv("SCRATCH"));
+	FILE *table = fopen(path, "w");
+
+	(void)state;
+	assert_non_null(table);
+	assert_int_equal(fwrite(&go_sample, sizeof go_sample, 1, table), 1);
+	assert_int_equal(fclose(table), 0);
+	elf_build("gcc -O2 " SAMPLES "layout.c");
+	free(elf_shell("cd \"$SCRATCH\" && objcopy --add-section .gopclntab=table stripped"));
+
+	struct elf_file file = elf_open("stripped");
+
+	assert_string_equal(module_function_name(file.module, 0x1000).src, "a.go:5");
+	expect_line(file.module, 0xfff, "");
+	expect_line(file.module, 0x1003, "a.go:8");
+	expect_line(file.module, 0x1004, "a.go:6");
+	expect_line(file.module, 0x100f, "a.go:6");
+	expect_line(file.module, 0x1010, "");
+	elf_close(&file);
+	damage("stripped");
+}
+
 static void expect_unknown(const void *bytes, size_t size)
 {
 	struct elf_file file = elf_open_bytes(bytes, size, "/opt/libc.so.6");
@@ -136,6 +201,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_changed_and_cut),
+		cmocka_unit_test(test_compressed_with_zstd),
+		cmocka_unit_test(test_go_lines),
 		cmocka_unit_test(test_other_files),
 		cmocka_unit_test(test_names_that_explode),
 	};
