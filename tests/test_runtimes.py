@@ -39,7 +39,7 @@ class Libraries(scenario_support.TestCase):
         self.assert_replays(recorded)
 
     def test_openmp(self):
-        self.round_trip(self.compile("runtimes/openmp.c", "-fopenmp"))
+        self.round_trip(self.compile("threads/openmp_team.c", "-fopenmp"))
         self.assertEqual(self.outlines("lead_part", "helper_part", "add_share"),
                          {"1": "lead_part(add_share)", "1.1": "helper_part(add_share,add_share)"})
 
