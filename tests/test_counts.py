@@ -123,9 +123,68 @@ class Counts(support.TestCase):
         self.assertRegex(self.calltrace("stats", "--format", "llvm").stdout.decode(),
                          r"(?m)^_Z1fi:\d+:1\n 0: 1$")
 
+    def test_blocks_come_with_the_plain_table_of_calls(self):
+        self.record(self.compile(LINES, "-O0"))
+        plain, blocks = self.stats("--thread", "1"), self.stats("--blocks")
+        self.assertEqual({key: blocks[key] for key in plain}, plain)
+        calls = [row["calls"] for row in self.stats("--callers")["functions"]]
+        self.assertEqual(calls, sorted(calls, reverse=True))
+
+    def test_select_keeps_the_calls_that_a_tree_would(self):
+        def calls(*flags):
+            found: Counter[str] = Counter()
+            for row in self.stats(*flags)["functions"]:
+                found[support.name_of(row)] += row["calls"]
+            return +found
+
+        self.need("/usr/bin/python3")
+        script = ("import os, threading\ndef f(n): return n and f(n - 1) + len(os.getcwd())\n"
+                  "t = threading.Thread(target=f, args=[3])\nt.start()\nt.join()\nos.fork()\nf(2)")
+        self.record("/usr/bin/python3", "-S", "-c", script)
+        for flags in (("--root", "f"), ("--thread", "1.1"), ("--thread", "1.2"), ("--depth", "4"),
+                      ("--only", "kind:python", "--hide", "f", "--depth", "3"),
+                      ("--root", "f", "--only", "kind:syscall")):
+            with self.subTest(flags):
+                self.assertTrue(wanted := calls(*flags))
+                self.assertEqual(calls("--callers", *flags), wanted)
+
+    def test_select_on_instructions(self):
+        self.record(self.compile(LINES, "-O0", "-g"))
+        whole = self.functions()
+        part = self.stats("--callers", "--blocks", "--root", "collatz")
+        self.assertEqual(part["instructions"], whole["collatz"]["inclusive"])
+        blocks = self.stats("--blocks")["blocks"]
+        self.assertEqual(part["blocks"], [row for row in blocks if row["fn"] == "collatz"])
+        self.assertEqual(self.stats("--blocks", "--only", "collatz")["blocks"], part["blocks"])
+
+        cut = self.stats("--callers", "--blocks", "--root", "main", "--depth", "1")
+        self.assertEqual([(row["fn"], row["self"], row["inclusive"]) for row in cut["functions"]],
+                         [("main", whole["main"]["self"], whole["main"]["inclusive"])])
+        self.assertEqual({row["fn"] for row in cut["blocks"]}, {"main"})
+
+        rows = self.stats("--callers", "--only", "lines", "--hide", "main")["functions"]
+        collatz, = (row for row in rows if row["fn"] == "collatz")
+        self.assertEqual([(row["fn"], row["calls"]) for row in collatz["callers"]],
+                         [("_start", 30)])
+        self.write("exported",
+                   self.calltrace("stats", "--format", "callgrind", "--root", "collatz").stdout)
+        self.assertEqual(self.annotated("exported"), {"collatz": whole["collatz"]["self"]})
+        self.assertIn(b"no thread '7'",
+                      self.calltrace("stats", "--blocks", "--thread", "7", status=2).stderr)
+        self.assertIn(b"'absent' matches nothing",
+                      self.calltrace("stats", "--blocks", "--only", "absent").stderr)
+
+    def test_generated_blocks_stay_apart_where_their_code_differs(self):
+        self.record(self.compile("counts/unnamed.c"))
+        rows = self.stats("--blocks", "--disassemble", "--only", "kind:jit")["blocks"]
+        self.assertEqual([(row["count"], row["code"]) for row in rows],
+                         [(count, [f"mov al, {value}", "ret"])
+                          for count, value in ((10, 1), (7, 2), (4, 3))])
+        self.assertEqual({row["fn"] for row in rows}, {rows[0]["address"]})
+
     def test_options_that_do_not_fit(self):
         for flags, message in ((("--disassemble",), b"needs --blocks"),
                                (("--format", "text"), b"callgrind or llvm"),
                                (("--format", "llvm", "--json"), b"cannot be used with"),
-                               (("--blocks", "--root", "main"), b"--from and --to")):
+                               (("--blocks", "--max-nodes", "9"), b"make no tree")):
             self.assertIn(message, self.calltrace("stats", *flags, status=2).stderr)

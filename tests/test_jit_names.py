@@ -23,6 +23,30 @@ class PerfMaps(support.TestCase):
         self.assertEqual(self.callees("buffered"),
                          ["first", "first or second", 'third "one"', "first or second"])
 
+    def blocks(self, *flags):
+        rows = self.calltrace_json("stats", "--blocks", "--disassemble", "--json", *flags)["blocks"]
+        return sorted((row["fn"], row["offset"], row["count"], row["code"][0].split()[-1])
+                      for row in rows if row.get("kind") == "jit" and row["fn"] != "caller")
+
+    def test_blocks_have_the_name_and_the_code_of_the_moment(self):
+        self.record(self.compile("generated/named.c"), "lines")
+        self.assertEqual(self.blocks(), [("first", 0, 2, hex(ord("f"))),
+                                         ("second", 0, 1, hex(ord("s"))),
+                                         ('third "one"', 0, 1, hex(ord("t")))])
+        self.assertEqual(self.blocks("--thread", "1.1"), [("first", 0, 1, hex(ord("f")))])
+        self.assertRegex(self.calltrace("stats", "--blocks", "--disassemble").stdout.decode(),
+                         r" 4 +1 +0x5  caller  \(jit\)\n +\w+:  ret\n")
+
+    def test_a_window_in_a_fork_has_the_names_of_its_ancestors(self):
+        self.record(self.compile("generated/named.c"), "linger",
+                    flags=["--checkpoint-every", "50ms"])
+        start = next(str(row["id"]) for row in self.calltrace_json("info", "--json")["checkpoints"]
+                     if row["thread"] == "1.1.1")
+        callers = support.find_calls(self.tree("--from", start), "caller")
+        self.assertEqual({callee["fn"] for call in callers for callee in support.calls_of(call)},
+                         {"first"})
+        self.assertEqual([row[0] for row in self.blocks("--from", start)], ["first"])
+
     def test_the_stack_of_a_crash(self):
         self.record(self.compile("generated/named.c"), "crash", status=None)
         self.assertIn(b"broken", self.calltrace("stack", "trace.dir").stdout)
@@ -37,6 +61,51 @@ class PerfMaps(support.TestCase):
         os.remove(f"/tmp/perf-{int(pid)}.map")
         rows = self.calltrace_json("stats", "--json", "trace.dir")["functions"]
         self.assertIn("jit", [row.get("kind") for row in rows if "spin" in support.name_of(row)])
+
+
+class PyPyLogs(support.TestCase):
+    """Logs that a script writes for its own code, so that it decides when each line comes."""
+
+    def run_script(self, steps, **options):
+        self.need("/usr/bin/python3")
+        self.record("/usr/bin/python3", "-S", "-c", """
+import ctypes, mmap, os, time
+page = mmap.mmap(-1, 4096, mmap.MAP_PRIVATE, mmap.PROT_READ | mmap.PROT_WRITE | mmap.PROT_EXEC)
+page[0] = page[32] = 0xc3
+base = ctypes.addressof(ctypes.c_char.from_buffer(page))
+log = open("pypy.log", "w", buffering=1)
+def run(at): ctypes.CFUNCTYPE(None)(base + at)()
+def name(n, at):
+    log.write(f"Loop {n} (f;a.py:1-{n}~#4 NOP) has address {base + at:#x} to {base + at + 1:#x}\\n")
+""" + steps, env=PYPY_LOG, **options)
+
+    def stats(self, *flags):
+        return self.calltrace_json("stats", "--blocks", "--json", "--only", "kind:jit", *flags)
+
+    def test_code_that_runs_before_the_log_can_have_named_it(self):
+        self.run_script("run(0); log.write('other\\n'); name(1, 0); run(0); run(0)")
+        stats = self.stats("--internals")
+        for table, key in ("functions", "calls"), ("blocks", "count"):
+            self.assertEqual({row["fn"]: row[key] for row in stats[table]},
+                             {"loop 1 in f?": 1, "loop 1 in f": 2})
+
+    def test_traces_that_share_an_address_are_mixed(self):
+        self.run_script("name(1, 0); name(2, 32); run(0); run(32); name(3, 0); run(0); run(0)")
+        self.assertEqual([(row["id"], row["entered"], row.get("mixed"))
+                          for row in self.stats()["pypy"]],
+                         [(1, 3, True), (2, 1, None), (3, 3, True)])
+        self.assertEqual(self.calltrace("stats", "--blocks").stdout.count(b"(mixed with"), 2)
+        self.assertEqual([row["id"] for row in self.stats("--hide", "loop 1*")["pypy"]], [2, 3])
+
+    def test_a_window_in_a_fork_has_the_traces_of_its_parent(self):
+        self.run_script("name(1, 0)\nif os.fork(): os.wait(); log.write('other\\n'); name(2, 32)"
+                        "\nelse:\n for _ in range(20): time.sleep(0.02); run(0)",
+                        flags=["--checkpoint-every", "50ms"])
+        start = next(str(row["id"]) for row in self.calltrace_json("info", "--json")["checkpoints"]
+                     if row["thread"] == "1.1")
+        first, = self.stats("--from", start)["pypy"]
+        self.assertEqual(first["fn"], "loop 1 in f")
+        self.assertGreater(first["entered"], 0)
 
 
 class PyPy(support.TestCase):

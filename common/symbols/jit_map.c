@@ -128,9 +128,11 @@ struct jit_name jit_map_name(const struct jit_map *map, uint64_t address, uint64
 
 	if (found.count) {
 		name.name = join_names(&found);
+		name.start = found.present[0]->start;
 		name.src = found.count == 1 ? found.present[0]->src : NULL;
 	} else if (found.later) {
 		name.name = xasprintf("%s?", found.later->name);
+		name.start = found.later->start;
 		name.src = found.later->src;
 		name.is_early = true;
 	}

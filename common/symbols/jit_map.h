@@ -60,6 +60,7 @@ void jit_map_deinit(struct jit_map *map);
 struct jit_name {
 	char *name;	 /* NULL if there is none; the caller frees it */
 	const char *src; /* or NULL */
+	uint64_t start;	 /* of the code so named; of the first, if there is doubt */
 	bool is_early;	 /* the log names the address only later, so the name ends in "?" */
 	uint64_t expiry; /* the answer holds before this moment */
 };

@@ -3,6 +3,18 @@
 
 #include "common/base/macros.h"
 
+#include <string.h>
+
+enum {
+	CLUSTERS_TRIED = 64 /* so that code that is rewritten very often takes linear time */
+};
+
+/* Blocks of the same code that overlap, by their starts. */
+struct cluster {
+	VEC(struct counted_block) blocks;
+	const struct counted_block *furthest;
+};
+
 /* An address at which some block starts or ends. */
 struct boundary {
 	uint64_t address;
@@ -26,6 +38,24 @@ static int by_place(const void *left, const void *right)
 
 	return a->module == b->module ? compare_numbers(a->start, b->start)
 				      : compare_numbers((uintptr_t)a->module, (uintptr_t)b->module);
+}
+
+int blocks_compare(const struct counted_block *a, const struct counted_block *b)
+{
+	const uint64_t first[] = { a->name, a->named_start, a->start, a->end, !a->bytes };
+	const uint64_t second[] = { b->name, b->named_start, b->start, b->end, !b->bytes };
+
+	for (size_t i = 0; i < COUNT_OF(first); i++)
+		if (first[i] != second[i])
+			return compare_numbers(first[i], second[i]);
+	return a->bytes && b->bytes ? memcmp(a->bytes, b->bytes, a->end - a->start) : 0;
+}
+
+static int by_code(const void *left, const void *right)
+{
+	const struct counted_block *a = left, *b = right;
+
+	return a->module == b->module ? blocks_compare(a, b) : by_place(a, b);
 }
 
 static int by_address(const void *left, const void *right)
@@ -59,7 +89,7 @@ static struct boundaries find_boundaries(const struct counted_block *blocks, siz
 	return cuts;
 }
 
-/* Generated code is gone by now, so the pieces are measured by the lengths of the blocks alone. */
+/* The pieces are measured by the lengths of the blocks alone, which needs no decoder. */
 static void number_boundaries(struct boundaries *cuts, const struct counted_block *blocks,
 			      size_t count)
 {
@@ -85,42 +115,85 @@ static void split_cluster(struct block_counts *counts, const struct counted_bloc
 			  size_t count)
 {
 	struct boundaries cuts = find_boundaries(blocks, count);
+	const struct counted_block *holder = blocks;
 	uint64_t runs = 0;
 
 	number_boundaries(&cuts, blocks, count);
 	for (const struct boundary *cut = cuts.all.items; cut < vec_last(&cuts.all); cut++) {
 		const bool known = cut->has_ordinal && cut[1].has_ordinal;
-		const int64_t length = known ? MAX(cut[1].ordinal - cut->ordinal, 0) : 0;
+
+		while (holder->end <= cut->address)
+			holder++;
+
+		struct counted_block piece = *holder;
 
 		runs += cut->change;
+		piece.start = cut->address;
+		piece.end = cut[1].address;
+		piece.count = runs;
+		piece.instructions = known ? (uint32_t)MAX(cut[1].ordinal - cut->ordinal, 0) : 0;
+		if (piece.bytes)
+			piece.bytes += piece.start - holder->start;
 		if (runs)
-			vec_push(&counts->blocks,
-				 (struct counted_block){ blocks->module, cut->address,
-							 cut[1].address, runs, (uint32_t)length });
+			vec_push(&counts->blocks, piece);
 	}
 	vec_free(&cuts.all);
 }
 
-struct block_counts blocks_split(const struct counted_block *entered, size_t count)
+/* Whether a block that starts no earlier overlaps another, and is the same code there. */
+static bool continues(const struct counted_block *block, const struct counted_block *earlier)
+{
+	if (block->module != earlier->module || block->name != earlier->name ||
+	    block->named_start != earlier->named_start || block->start >= earlier->end)
+		return false;
+	if (!block->bytes || !earlier->bytes)
+		return block->bytes == earlier->bytes;
+	return memcmp(block->bytes, earlier->bytes + (block->start - earlier->start),
+		      MIN(block->end, earlier->end) - block->start) == 0;
+}
+
+/* The one among the latest that the block belongs to, or NULL. */
+static struct cluster *cluster_of(struct cluster *clusters, size_t count,
+				  const struct counted_block *block)
+{
+	for (size_t back = 1; back <= MIN(count, CLUSTERS_TRIED); back++)
+		if (continues(block, clusters[count - back].furthest))
+			return &clusters[count - back];
+	return NULL;
+}
+
+struct block_counts blocks_split(const struct counted_block *entered, size_t count,
+				 enum block_merging merging)
 {
 	struct block_counts counts = { 0 };
+	VEC(struct cluster) clusters = { 0 };
 
 	if (!count)
 		return counts;
 
 	AUTO_FREE struct counted_block *sorted = xmemdup(entered, count * sizeof *entered);
 
-	qsort(sorted, count, sizeof *sorted, by_place);
-	for (size_t first = 0, next; first < count; first = next) {
-		uint64_t end = sorted[first].end;
-
-		for (next = first + 1;
-		     next < count && sorted[next].module == sorted[first].module &&
-		     sorted[next].start < end;
-		     next++)
-			end = MAX(end, sorted[next].end);
-		split_cluster(&counts, sorted + first, next - first);
+	for (size_t i = 0; merging == BLOCKS_BY_ADDRESS && i < count; i++) {
+		sorted[i].named_start = sorted[i].name = 0;
+		sorted[i].bytes = NULL;
 	}
+	qsort(sorted, count, sizeof *sorted, by_code);
+	for (const struct counted_block *block = sorted; block < sorted + count; block++) {
+		struct cluster *cluster = cluster_of(clusters.items, clusters.count, block);
+
+		if (!cluster) {
+			vec_push(&clusters, (struct cluster){ .furthest = block });
+			cluster = vec_last(&clusters);
+		}
+		vec_push(&cluster->blocks, *block);
+		if (block->end > cluster->furthest->end)
+			cluster->furthest = block;
+	}
+	vec_each(cluster, &clusters) {
+		split_cluster(&counts, cluster->blocks.items, cluster->blocks.count);
+		vec_free(&cluster->blocks);
+	}
+	vec_free(&clusters);
 	return counts;
 }
 

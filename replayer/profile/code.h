@@ -4,11 +4,12 @@
 #include "common/symbols/disasm.h"
 #include "replayer/profile/blocks.h"
 
-/* The block's bytes, for disasm_next. There are none for code from no file. */
+/* The block's bytes, for disasm_next. */
 static inline struct cursor code_of(const struct counted_block *block)
 {
 	const size_t size = block->end - block->start;
-	const void *bytes = block->module ? module_bytes(block->module, block->start, size) : NULL;
+	const void *bytes =
+		block->module ? module_bytes(block->module, block->start, size) : block->bytes;
 
 	return (struct cursor){ .at = bytes, .left = bytes ? size : 0, .address = block->start };
 }

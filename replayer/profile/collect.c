@@ -1,5 +1,6 @@
 /* Replays a trace, counts the blocks that run, and charges each to the call that is running. */
-#include "replayer/profile/profile.h"
+#include "replayer/profile/scope.h"
+#include "replayer/profile/sites.h"
 #include "replayer/tree/frames.h"
 
 enum {
@@ -7,10 +8,10 @@ enum {
 	STACK_SHIFT = 17, /* an aligned user address leaves 21 bits for a function */
 };
 
-#define NO_BLOCK UINT32_MAX /* a site of another kind */
-
 struct open_call {
-	function_id opened_as; /* a Python frame may be renamed later */
+	function_id judged_as; /* a Python frame may be renamed later */
+	struct standing standing;
+	function_id caller; /* the nearest that is kept, or 0 */
 	block_id site, latest;
 	bool is_inherited;
 	uint64_t self, inside;
@@ -21,11 +22,13 @@ struct collector {
 	struct profile *profile;
 	function_id outside;			     /* stands for no call; 0 until it is needed */
 	void (*end_calls)(struct replay_view *view); /* the builder's */
-	struct map sites;			     /* block ids, by cache and site */
+	struct replay_view *view;		     /* whose events are being told */
+	struct block_sites sites;
+	struct scope scope;
 	struct map costs;  /* places in the profile's vector plus one, by function and block */
 	struct map pairs;  /* numbers, by caller and callee */
 	struct map calls;  /* like `costs`, by pair and site */
-	struct map depths; /* how many calls are open, by stack and function */
+	struct map depths; /* how many kept calls are open, by stack and function */
 };
 
 static uint64_t pair_key(uint64_t high, uint32_t low)
@@ -61,22 +64,52 @@ static uint64_t number_of(struct map *map, uint64_t key)
 	return map->count;
 }
 
+static void change_depth(struct collector *collector, const struct watched_call *call, int change)
+{
+	const struct open_call *state = state_of(call);
+	const uint64_t key = depth_key(call, state->judged_as);
+
+	if (state->standing.is_kept)
+		map_set(&collector->depths, key,
+			map_get(&collector->depths, key) + (uint64_t)change);
+}
+
+/* The call's state, with a standing that suits the name that it has now. */
+static struct open_call *judged(struct collector *collector, const struct watched_call *call)
+{
+	struct open_call *state = state_of(call);
+
+	if (state->judged_as == call->function)
+		return state;
+
+	const struct watched_call *parent = watch_parent(call);
+	const struct standing above = parent ? state_of(parent)->standing
+					     : scope_of_thread(&collector->scope, call->thread);
+
+	change_depth(collector, call, -1);
+	state->judged_as = call->function;
+	state->standing = scope_of_call(&collector->scope, &above, call->function);
+	change_depth(collector, call, 1);
+	return state;
+}
+
 static void on_open(struct watch *watch, struct watched_call *call)
 {
 	struct collector *collector = watch->context;
 	const struct watched_call *parent = watch_parent(call);
 	const struct stack *stack = call->stack;
-	const uint64_t key = depth_key(call, call->function);
-	struct open_call *state = xmalloc(sizeof *state);
+	struct open_call *state = xcalloc(1, sizeof *state);
 
-	*state = (struct open_call){
-		.opened_as = call->function,
-		.site = parent ? state_of(parent)->latest : 0,
-		.is_inherited = call->frame < stack->frames.count &&
-				stack->frames.items[call->frame].flags & FRAME_INHERITED,
-	};
+	state->is_inherited = call->frame < stack->frames.count &&
+			      stack->frames.items[call->frame].flags & FRAME_INHERITED;
+	if (parent) {
+		const struct open_call *above = judged(collector, parent);
+
+		state->caller = above->standing.is_kept ? parent->function : above->caller;
+		state->site = above->standing.is_kept ? above->latest : above->site;
+	}
 	call->number = (uintptr_t)state;
-	map_set(&collector->depths, key, map_get(&collector->depths, key) + 1);
+	judged(collector, call);
 }
 
 static struct call_cost *edge_of(struct collector *collector, struct call_cost wanted)
@@ -93,24 +126,25 @@ static struct call_cost *edge_of(struct collector *collector, struct call_cost w
 static const struct call_detail *on_close(struct watch *watch, struct watched_call *call)
 {
 	struct collector *collector = watch->context;
-	AUTO_FREE struct open_call *state = state_of(call);
-	const struct watched_call *parent = watch_parent(call);
-	const uint64_t key = depth_key(call, state->opened_as), all = state->self + state->inside;
+	AUTO_FREE struct open_call *state = judged(collector, call);
+	const uint64_t all = state->self + state->inside;
+
+	change_depth(collector, call, -1);
+	if (call->below)
+		state_of(call->below)->inside += all;
+	if (!state->standing.is_kept)
+		return NULL;
+
 	struct function_cost *cost = cost_of(collector->profile, call->function);
-
-	map_set(&collector->depths, key, map_get(&collector->depths, key) - 1);
-
 	const uint64_t once =
 		map_get(&collector->depths, depth_key(call, call->function)) ? 0 : all;
 
 	cost->calls += !state->is_inherited;
 	cost->self += state->self;
 	cost->inclusive += once;
-	if (call->below)
-		state_of(call->below)->inside += all;
-	if (parent) {
+	if (state->caller && watch_parent(call)) {
 		struct call_cost *edge =
-			edge_of(collector, (struct call_cost){ .caller = parent->function,
+			edge_of(collector, (struct call_cost){ .caller = state->caller,
 							       .callee = call->function,
 							       .site = state->site });
 
@@ -151,100 +185,94 @@ static void count_block(struct collector *collector, function_id function, block
 }
 
 /* An interpreter that is the main program runs a little with every frame folded. */
-static void charge_outside(struct collector *collector, block_id block, uint32_t instructions)
+static struct standing charge_outside(struct collector *collector, const struct traced_image *image,
+				      block_id block)
 {
+	const uint32_t instructions = collector->profile->entered.items[block - 1].instructions;
+
 	if (!collector->outside)
 		collector->outside =
 			builder_intern(collector->watch.builder,
 				       &(struct function){ "<no call>", NULL, NULL, KIND_GAP });
 
-	struct function_cost *cost = cost_of(collector->profile, collector->outside);
+	const struct standing thread =
+		image->thread
+			? scope_of_thread(&collector->scope, image->thread->entry - 1)
+			: (struct standing){ .in_thread = !collector->scope.selection->thread };
+	const struct standing standing =
+		scope_of_call(&collector->scope, &thread, collector->outside);
 
-	cost->self += instructions;
-	cost->inclusive += instructions;
-	count_block(collector, collector->outside, block);
+	if (standing.is_kept) {
+		struct function_cost *cost = cost_of(collector->profile, collector->outside);
+
+		cost->self += instructions;
+		cost->inclusive += instructions;
+		count_block(collector, collector->outside, block);
+	}
+	return standing;
 }
 
-static void charge(struct collector *collector, const struct traced_image *image, block_id block)
+/* Returns the standing of the call that ran the block. */
+static struct standing charge(struct collector *collector, const struct traced_image *image,
+			      block_id block)
 {
 	const struct watched_call *call = running_call(&collector->watch, image);
-	const uint32_t instructions = collector->profile->entered.items[block - 1].instructions;
 
-	if (!call) {
-		charge_outside(collector, block, instructions);
-		return;
-	}
-	count_block(collector, call->function, block);
-	state_of(call)->self += instructions;
+	if (!call)
+		return charge_outside(collector, image, block);
+
+	struct open_call *state = judged(collector, call);
+
+	if (state->standing.is_kept)
+		count_block(collector, call->function, block);
+	state->self += collector->profile->entered.items[block - 1].instructions;
 	if (stack_top(call->stack) == &call->stack->frames.items[call->frame])
-		state_of(call)->latest = block;
+		state->latest = block;
+	return state->standing;
 }
 
-static block_id add_block(struct profile *profile, const struct code_space *space, uint32_t id)
-{
-	const struct placement *placement = cache_placement_of_site(space->cache, id);
-
-	if (!placement || id - placement->first_site >= placement->unit->sites.count)
-		return NO_BLOCK;
-
-	const struct site *site = &placement->unit->sites.items[id - placement->first_site];
-
-	if (site->kind != SITE_BLOCK)
-		return NO_BLOCK;
-
-	const uint64_t address = site->target + placement->unit->base;
-	const struct code_area *area = space_area_at(space, GUEST(address));
-	const bool of_file = area && area->origin;
-	const uint64_t start = address - (of_file ? area->bias : 0);
-
-	vec_push(&profile->entered,
-		 (struct counted_block){ .module = of_file ? area->origin->module : NULL,
-					 .start = start,
-					 .end = start + (site->after - site->target),
-					 .instructions = site->instructions });
-	return (block_id)profile->entered.count;
-}
-
-/* Returns false if the site is not a block's. */
-static bool take_block(struct collector *collector, const struct replay_view *view, uint32_t site)
+static void take_block(struct collector *collector, block_id id)
 {
 	struct profile *profile = collector->profile;
-	const uint64_t key = pair_key(view->space->cache->serial, site);
-	block_id block = (block_id)map_get(&collector->sites, key);
+	struct counted_block *block = &profile->entered.items[id - 1];
+	const struct standing standing =
+		collector->watch.builder ? charge(collector, collector->view->state, id)
+					 : (struct standing){ .in_part = true, .in_depth = true };
 
-	if (!block) {
-		block = add_block(profile, view->space, site);
-		map_set(&collector->sites, key, block);
-	}
-	if (block == NO_BLOCK)
-		return false;
-	profile->entered.items[block - 1].count++;
-	profile->instructions += profile->entered.items[block - 1].instructions;
-	if (collector->watch.builder)
-		charge(collector, view->state, block);
-	return true;
+	block->count += standing.in_depth;
+	if (standing.in_part)
+		profile->instructions += block->instructions;
+}
+
+static void take_event(void *context, struct call_event now, const struct call_event *event,
+		       size_t length)
+{
+	struct collector *collector = context;
+	const block_id block = now.site < FIRST_SITE
+				       ? 0
+				       : sites_block(&collector->sites, collector->profile,
+						     collector->view, now.site);
+
+	if (block)
+		take_block(collector, block);
+	else if (collector->watch.builder)
+		follow_events(collector->view->state, event, length);
 }
 
 static size_t take_events(struct collector *collector, struct replay_view *view,
 			  const struct call_event *events, size_t count)
 {
-	size_t at = 0;
+	struct profile *profile = collector->profile;
 
-	while (at < count) {
-		const struct call_event now = events[at];
-		const size_t payload = now.site < FIRST_SITE ? now.value : 0;
-		const size_t length = 1 + ALIGN_UP(payload, sizeof now) / sizeof now;
+	collector->view = view;
+	if (profile->lists_blocks)
+		generated_before_events(&profile->generated, view);
 
-		if (now.site == EVENT_RECORDS)
-			break;
-		if (length > count - at)
-			return count;
-		if ((now.site < FIRST_SITE || !take_block(collector, view, now.site)) &&
-		    collector->watch.builder)
-			follow_events(view->state, events + at, length);
-		at += length;
-	}
-	return at;
+	const size_t taken = watch_each_event(events, count, take_event, collector);
+
+	if (profile->lists_blocks)
+		generated_after_events(&profile->generated, view, count - taken);
+	return taken;
 }
 
 static size_t on_events_with_calls(struct replay_view *view, const struct call_event *events,
@@ -272,8 +300,8 @@ static void on_begin_alone(void *collector, struct replay_view *view,
 
 static void take_pypy_traces(const struct collector *collector, struct replay_view *view)
 {
-	if (collector->profile->pypy)
-		pypy_traces_add(collector->profile->pypy, view);
+	if (collector->profile->lists_blocks)
+		pypy_traces_add(&collector->profile->pypy, view);
 }
 
 static void on_end_alone(struct replay_view *view)
@@ -336,7 +364,9 @@ static int by_caller(const void *left, const void *right)
 enum replay_status profile_collect(struct profile *profile, const struct tree_source *source,
 				   bool follows_calls)
 {
-	struct collector collector = { .profile = profile };
+	struct collector collector = { .profile = profile,
+				       .scope = { .selection = profile->selection,
+						  .tree = &profile->tree } };
 	const struct replay_observer alone = { .context = &collector,
 					       .extras = FLAVOUR_BLOCKS,
 					       .begin = on_begin_alone,
@@ -351,10 +381,12 @@ enum replay_status profile_collect(struct profile *profile, const struct tree_so
 						  ? run_with_calls(&collector, source->internals)
 						  : replay_run(profile->replay, &alone);
 
-	profile->counts = blocks_split(profile->entered.items, profile->entered.count);
+	profile->counts =
+		blocks_split(profile->entered.items, profile->entered.count, BLOCKS_BY_ADDRESS);
 	profile_sort(&profile->costs, by_function);
 	profile_sort(&profile->calls, by_caller);
-	map_deinit(&collector.sites);
+	sites_deinit(&collector.sites);
+	scope_deinit(&collector.scope);
 	map_deinit(&collector.costs);
 	map_deinit(&collector.pairs);
 	map_deinit(&collector.calls);
@@ -366,6 +398,8 @@ void profile_deinit(struct profile *profile)
 {
 	vec_free(&profile->entered);
 	vec_free(&profile->counts.blocks);
+	generated_deinit(&profile->generated);
+	pypy_traces_deinit(&profile->pypy);
 	vec_free(&profile->functions);
 	vec_free(&profile->costs);
 	vec_free(&profile->calls);

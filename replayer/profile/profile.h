@@ -3,8 +3,10 @@
 
 #include "common/base/map.h"
 #include "replayer/profile/blocks.h"
+#include "replayer/profile/generated.h"
 #include "replayer/profile/pypy_traces.h"
 #include "replayer/tree/from_trace.h"
+#include "replayer/tree/select.h"
 
 #include <stdio.h>
 
@@ -36,10 +38,15 @@ struct call_cost {
 struct profile {
 	struct replay *replay; /* it stays open, for its modules */
 	struct tree tree;      /* for its functions */
-	uint64_t instructions;
+	const struct selection *selection;
+	uint64_t instructions; /* of the chosen thread and roots */
 	VEC(struct counted_block) entered;
-	struct block_counts counts;
-	struct pypy_traces *pypy; /* the caller's, to be filled; or NULL */
+	struct block_counts counts; /* by address */
+
+	/* Unless blocks are to be listed, generated code gets no names, bytes or traces. */
+	bool lists_blocks;
+	struct generated_code generated;
+	struct pypy_traces pypy;
 
 	/* These are empty unless calls were followed. */
 	VEC(struct function_cost) functions; /* by function_id */
@@ -54,17 +61,22 @@ struct profile_request {
 
 /* Replays a trace and prints a report on standard output. */
 enum replay_status profile_report(const struct tree_source *source,
+				  const struct selection *selection,
 				  const struct profile_request *request);
 
-/* Fills a profile that is all zeros but for `pypy`. Fails with a message if the trace cannot be
- * replayed. */
+/* Fills a profile that is all zeros but for `selection` and `lists_blocks`. A selection that is not
+ * empty needs `follows_calls`. Fails with a message if the trace cannot be replayed. */
 enum replay_status profile_collect(struct profile *profile, const struct tree_source *source,
 				   bool follows_calls);
 void profile_deinit(struct profile *profile);
 
-/* As JSON, these two write keys of an object that is open, each after a comma. */
+/* Whether the globs keep the row of a block or a trace that is in this function. */
+bool profile_keeps_row(const struct profile *profile, const struct function *function);
+
+/* As JSON, these three write keys of an object that is open, each after a comma. */
 void profile_write_blocks(const struct profile *profile, const struct profile_request *request,
 			  FILE *out);
+void profile_write_pypy(const struct profile *profile, bool json, FILE *out);
 void profile_write_callers(const struct profile *profile, bool json, FILE *out);
 
 void profile_write_callgrind(const struct profile *profile, FILE *out);

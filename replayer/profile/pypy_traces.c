@@ -25,17 +25,29 @@ static bool is_listed(const struct pypy_traces *traces, const struct jit_code *c
 	return false;
 }
 
-void pypy_traces_add(struct pypy_traces *traces, struct replay_view *view)
+static void add_until(struct pypy_traces *traces, const struct jit_map *map, uint64_t moment)
 {
-	const struct jit_map *map = jit_logs_map(view);
-
 	vec_each(code, &map->codes) {
-		if (code->kind == JIT_FUNCTION || is_listed(traces, code))
+		if (code->kind == JIT_FUNCTION || code->since > moment || is_listed(traces, code))
 			continue;
 		vec_push(&traces->codes, *code);
 		vec_last(&traces->codes)->name = xstrdup(code->name);
 		vec_last(&traces->codes)->src = code->src ? xstrdup(code->src) : NULL;
 	}
+}
+
+void pypy_traces_add(struct pypy_traces *traces, struct replay_view *view)
+{
+	size_t count = 0;
+
+	while (jit_logs_ancestor(view, count).map)
+		count++;
+	while (count--) {
+		const struct jit_ancestor ancestor = jit_logs_ancestor(view, count);
+
+		add_until(traces, ancestor.map, ancestor.moment);
+	}
+	add_until(traces, jit_logs_map(view), UINT64_MAX);
 }
 
 void pypy_traces_deinit(struct pypy_traces *traces)
@@ -96,22 +108,33 @@ static void write_text_row(const struct row *row, FILE *out)
 	fputs(row->is_mixed ? "  (mixed with other code at its address)\n" : "\n", out);
 }
 
-void pypy_traces_write(const struct pypy_traces *traces, const struct block_counts *counts,
-		       bool json, FILE *out)
+static void write_heading(bool json, FILE *out)
 {
-	if (!traces->codes.count)
-		return;
 	if (json)
-		fputs(",\"pypy\":[", out);
+		fputs(",\"pypy\":[\n", out);
 	else
 		fprintf(out, "%12s  %12s  %15s  %14s  PyPy's trace\n", "entered", "looped", "id",
 			"in hex");
-	vec_each(code, &traces->codes) {
-		const struct row row = row_of(traces, counts, code);
+}
 
-		if (json)
-			fputs(code == traces->codes.items ? "\n" : ",\n", out);
+void profile_write_pypy(const struct profile *profile, bool json, FILE *out)
+{
+	bool any = false;
+
+	vec_each(code, &profile->pypy.codes) {
+		if (!profile_keeps_row(profile,
+				       &(struct function){ code->name, NULL, code->src, KIND_JIT }))
+			continue;
+
+		const struct row row = row_of(&profile->pypy, &profile->counts, code);
+
+		if (!any)
+			write_heading(json, out);
+		else if (json)
+			fputs(",\n", out);
 		(json ? write_json_row : write_text_row)(&row, out);
+		any = true;
 	}
-	fputs(json ? "]" : "\n", out);
+	if (any)
+		fputs(json ? "]" : "\n", out);
 }

@@ -5,17 +5,11 @@
 #include "replayer/profile/blocks.h"
 #include "replayer/replay/replay.h"
 
-#include <stdio.h>
-
 /* All zeros is an empty list. */
 struct pypy_traces {
 	VEC(struct jit_code) codes;
 };
 
-/* Copies those that an image's log has. */
+/* Copies those that an image's log has, and those that it inherited from before the window. */
 void pypy_traces_add(struct pypy_traces *traces, struct replay_view *view);
 void pypy_traces_deinit(struct pypy_traces *traces);
-
-/* Writes nothing if there are none. As JSON it is a key of an open object, after a comma. */
-void pypy_traces_write(const struct pypy_traces *traces, const struct block_counts *counts,
-		       bool json, FILE *out);

@@ -1,5 +1,6 @@
 /* Puts together the report that was asked for. */
 #include "common/base/diag.h"
+#include "common/base/file_io.h"
 #include "common/base/text.h"
 #include "replayer/profile/profile.h"
 
@@ -7,6 +8,8 @@
 #include <inttypes.h>
 #include <json-c/json.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 void profile_print_json(FILE *out, const char *text)
 {
@@ -29,7 +32,41 @@ void profile_print_function(FILE *out, const struct function *function)
 	}
 }
 
-/* Each table takes the whole profile: `counts` for the blocks, and `replay` for the trace. */
+bool profile_keeps_row(const struct profile *profile, const struct function *function)
+{
+	if (!selection_has_globs(profile->selection))
+		return true;
+
+	/* It may never have been called, and a glob that names it is still no mistake. */
+	const function_id id = functions_intern(profile->tree.functions, function);
+
+	return selection_choice(profile->selection, functions_get(profile->tree.functions, id)) !=
+	       0;
+}
+
+/* The members of the object that plain `stats --json` prints, after a comma. */
+static void write_call_counts(const struct profile *profile, FILE *out)
+{
+	AUTO_FREE uint64_t *counts =
+		xcalloc(functions_limit(profile->tree.functions), sizeof *counts);
+	AUTO_CLOSE int fd = memfd_create("stats", MFD_CLOEXEC);
+
+	for (size_t id = 0; id < profile->functions.count; id++)
+		counts[id] = profile->functions.items[id].calls;
+
+	const int error = fd < 0 ? -errno : stats_write(profile->tree.functions, counts, true, fd);
+
+	if (error)
+		diag_fail("cannot make the table of calls: %s", strerror(-error));
+
+	const size_t size = (size_t)lseek(fd, 0, SEEK_CUR) - strlen("{}\n");
+	AUTO_FREE char *members = xmalloc(size);
+
+	ENSURE(pread(fd, members, size, 1) == (ssize_t)size);
+	fputc(',', out);
+	fwrite(members, 1, size, out);
+}
+
 static void write_tables(const struct profile *profile, const struct profile_request *request,
 			 FILE *out)
 {
@@ -37,8 +74,10 @@ static void write_tables(const struct profile *profile, const struct profile_req
 		fprintf(out, "{\"instructions\":%" PRIu64, profile->instructions);
 	if (request->callers)
 		profile_write_callers(profile, request->json, out);
+	else if (request->json)
+		write_call_counts(profile, out);
 	if (request->blocks) {
-		pypy_traces_write(profile->pypy, &profile->counts, request->json, out);
+		profile_write_pypy(profile, request->json, out);
 		profile_write_blocks(profile, request, out);
 	}
 	if (request->json)
@@ -48,13 +87,16 @@ static void write_tables(const struct profile *profile, const struct profile_req
 }
 
 enum replay_status profile_report(const struct tree_source *source,
+				  const struct selection *selection,
 				  const struct profile_request *request)
 {
-	struct pypy_traces pypy = { 0 };
-	struct profile profile = { .pypy = request->blocks ? &pypy : NULL };
+	struct profile profile = { .selection = selection, .lists_blocks = request->blocks };
 	const enum replay_status status =
-		profile_collect(&profile, source, request->callers || request->export);
+		profile_collect(&profile, source,
+				request->callers || request->export || request->json ||
+					!selection_is_empty(selection));
 
+	selection_check_thread(selection, &profile.tree);
 	if (request->export)
 		request->export(&profile, stdout);
 	else
@@ -62,7 +104,7 @@ enum replay_status profile_report(const struct tree_source *source,
 	if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE)
 		diag_fail("cannot write to standard output: %s", strerror(errno));
 	clearerr(stdout);
+	selection_check_globs(selection, profile.tree.functions);
 	profile_deinit(&profile);
-	pypy_traces_deinit(&pypy);
 	return status;
 }

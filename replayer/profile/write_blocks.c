@@ -26,12 +26,18 @@ static int by_count(const void *left, const void *right)
 	if (!order)
 		order = strcmp(a->module ? module_name(a->module) : "",
 			       b->module ? module_name(b->module) : "");
-	return order ? order : profile_compare(a->start, b->start);
+	if (!order)
+		order = profile_compare(a->start, b->start);
+	return order ? order : blocks_compare(a, b);
 }
 
 /* `*text` is a string of the row's that the caller frees. */
-static struct row describe(const struct counted_block *block, char **text)
+static struct row describe(const struct profile *profile, const struct counted_block *block,
+			   char **text)
 {
+	if (block->name)
+		return (struct row){ block, *functions_get(profile->tree.functions, block->name),
+				     block->start - block->named_start };
 	if (!block->module) {
 		*text = xasprintf("%#" PRIx64, block->start);
 		return (struct row){ block, { *text, NULL, NULL, KIND_JIT }, 0 };
@@ -96,9 +102,9 @@ static void write_json_row(struct writer *writer, const struct row *row)
 		",\"instructions\":%" PRIu32 ",\"count\":%" PRIu64,
 		valid, row->offset, block->start, block->end - block->start, block->instructions,
 		block->count);
-	if (row->function.src)
+	if (row->function.src && block->module)
 		write_json_lines(writer, block);
-	if (writer->disassemble && block->module) {
+	if (writer->disassemble && code_of(block).left) {
 		fputs(",\"code\":[", writer->out);
 		write_listing(writer, block, true);
 		fputc(']', writer->out);
@@ -124,18 +130,21 @@ void profile_write_blocks(const struct profile *profile, const struct profile_re
 			  FILE *out)
 {
 	struct writer writer = { .out = out, .disassemble = request->disassemble };
-	struct block_counts sorted = { 0 };
+	struct block_counts sorted =
+		blocks_split(profile->entered.items, profile->entered.count, BLOCKS_BY_CODE);
+	const char *separator = "\n";
 
-	vec_each(block, &profile->counts.blocks)
-		vec_push(&sorted.blocks, *block);
 	profile_sort(&sorted.blocks, by_count);
 	fputs(request->json ? ",\"blocks\":[" : "       count  length  offset  function\n", out);
 	vec_each(block, &sorted.blocks) {
 		AUTO_FREE char *text = NULL;
-		const struct row row = describe(block, &text);
+		const struct row row = describe(profile, block, &text);
 
+		if (!profile_keeps_row(profile, &row.function))
+			continue;
 		if (request->json) {
-			fputs(block == sorted.blocks.items ? "\n" : ",\n", out);
+			fputs(separator, out);
+			separator = ",\n";
 			write_json_row(&writer, &row);
 		} else {
 			write_text_row(&writer, &row);

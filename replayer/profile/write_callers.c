@@ -1,4 +1,4 @@
-/* Prints each function's instructions, callers and callees, the most costly first. */
+/* Prints each function's instructions, callers and callees. */
 #include "replayer/profile/profile.h"
 #include "replayer/tree/call_json.h"
 
@@ -45,7 +45,16 @@ static int by_inclusive(const void *left, const void *right)
 		       : profile_compare(b->cost.inclusive, a->cost.inclusive);
 }
 
-static struct row *make_rows(const struct profile *profile)
+static int by_own_calls(const void *left, const void *right)
+{
+	const struct row *a = left, *b = right;
+
+	return a->cost.calls == b->cost.calls ? by_inclusive(a, b)
+					      : profile_compare(b->cost.calls, a->cost.calls);
+}
+
+/* JSON has the most called first, whatever the options; text has the most costly. */
+static struct row *make_rows(const struct profile *profile, bool json)
 {
 	const size_t count = profile->functions.count;
 	struct row *rows = xcalloc(count, sizeof *rows);
@@ -60,7 +69,7 @@ static struct row *make_rows(const struct profile *profile)
 		profile_sort(&rows[id].callers.all, by_calls);
 		profile_sort(&rows[id].callees.all, by_calls);
 	}
-	qsort(rows, count, sizeof *rows, by_inclusive);
+	qsort(rows, count, sizeof *rows, json ? by_own_calls : by_inclusive);
 	return rows;
 }
 
@@ -120,7 +129,7 @@ static void write_text_row(const struct profile *profile, const struct row *row,
 
 void profile_write_callers(const struct profile *profile, bool json, FILE *out)
 {
-	AUTO_FREE struct row *rows = make_rows(profile);
+	AUTO_FREE struct row *rows = make_rows(profile, json);
 	const char *separator = "\n";
 	uint64_t calls = 0;
 

@@ -6,11 +6,54 @@
 
 #define STREAM_MOMENTS (UINT64_C(1) << 40)
 
+struct forebear {
+	struct jit_logs *logs;
+	uint64_t moment;
+};
+
 struct jit_logs {
 	struct jit_map map;
 	struct map starts; /* the moment at which each stream begins */
 	uint64_t last_start;
+	VEC(struct forebear) ancestors; /* only of the image that a window starts in */
 };
+
+/* Goes through a stream's records. Damage ends it: that is for the replay to report. */
+struct scan {
+	struct stream_reader *reader;
+	uint8_t *frame;
+	size_t at, size;
+	uint64_t records;
+};
+
+static struct scan scan_open(int trace_fd, uint32_t id)
+{
+	return (struct scan){ .reader = stream_open(trace_fd, id),
+			      .frame = xmalloc(STREAM_FRAME_MAX) };
+}
+
+static void scan_close(struct scan *scan)
+{
+	if (scan->reader)
+		stream_close(scan->reader);
+	free(scan->frame);
+}
+
+/* NULL at the end. */
+static const struct record *scan_next(struct scan *scan)
+{
+	for (; scan->at >= scan->size; scan->at = 0)
+		if (!scan->reader ||
+		    stream_read(scan->reader, scan->frame, &scan->size) != STREAM_FRAME ||
+		    !frame_is_valid(scan->frame, scan->size))
+			return NULL;
+
+	const struct record *record = (const void *)(scan->frame + scan->at);
+
+	scan->at += record_span(record);
+	scan->records++;
+	return record;
+}
 
 static uint64_t place_stream(struct jit_logs *logs, uint32_t id)
 {
@@ -19,33 +62,22 @@ static uint64_t place_stream(struct jit_logs *logs, uint32_t id)
 	return logs->last_start;
 }
 
-/* Returns true if the process goes on in another stream, which is then `id`. Damage is for the
- * replay to report, when it gets there. */
+/* Returns true if the process goes on in another stream, which is then `id`. */
 static bool read_stream(struct jit_logs *logs, int trace_fd, uint32_t *id)
 {
-	struct stream_reader *reader = stream_open(trace_fd, *id);
-	AUTO_FREE uint8_t *frame = xmalloc(STREAM_FRAME_MAX);
-	uint64_t moment = place_stream(logs, *id);
+	struct scan scan = scan_open(trace_fd, *id);
+	const uint64_t start = place_stream(logs, *id);
 	struct record_continue onward = { 0 };
-	size_t size;
 
-	while (reader && stream_read(reader, frame, &size) == STREAM_FRAME &&
-	       frame_is_valid(frame, size)) {
-		for (size_t at = 0; at < size;) {
-			const struct record *record = (const void *)(frame + at);
-
-			moment++;
-			if (record->kind == RECORD_JIT_LOG && record->detail <= JIT_LOG_PYPY)
-				jit_map_feed(&logs->map, (enum jit_log)record->detail,
-					     frame + at + sizeof *record,
-					     record->size - sizeof *record, moment);
-			if (record->kind == RECORD_CONTINUE)
-				onward = *(const struct record_continue *)record;
-			at += record_span(record);
-		}
+	for (const struct record *record; (record = scan_next(&scan));) {
+		if (record->kind == RECORD_JIT_LOG && record->detail <= JIT_LOG_PYPY)
+			jit_map_feed(&logs->map, (enum jit_log)record->detail,
+				     (const uint8_t *)(record + 1), record->size - sizeof *record,
+				     start + scan.records);
+		if (record->kind == RECORD_CONTINUE)
+			onward = *(const struct record_continue *)record;
 	}
-	if (reader)
-		stream_close(reader);
+	scan_close(&scan);
 	if (onward.head.kind != RECORD_CONTINUE)
 		return false;
 	if (onward.head.detail == CONTINUE_PAST_CHECKPOINT)
@@ -81,6 +113,78 @@ static uint32_t earliest_stream(const struct replayed *image)
 	return image->first_id;
 }
 
+static bool begins_with(const struct replay *replay, uint32_t id, enum record_kind kind)
+{
+	struct scan scan = scan_open(replay->trace_fd, id);
+	const struct record *first = scan_next(&scan);
+	const bool found = first && first->kind == kind;
+
+	scan_close(&scan);
+	return found;
+}
+
+/* The record that leads to a stream. */
+struct lead {
+	uint32_t stream;
+	uint64_t records; /* up to and with it; 0 if there is none */
+	bool is_fork;
+};
+
+static bool leads_to(const struct record *record, uint32_t id)
+{
+	if (record->kind == RECORD_SPAWN)
+		return record->detail == SPAWN_FORK &&
+		       ((const struct record_spawn *)record)->image == id;
+	return record->kind == RECORD_CONTINUE &&
+	       ((const struct record_continue *)record)->next == id;
+}
+
+/* A stream does not name the one before it, but that one has a lower number. */
+static struct lead find_lead(const struct replay *replay, uint32_t id)
+{
+	struct lead lead = { 0 };
+
+	if (begins_with(replay, id, RECORD_IMAGE))
+		return lead;
+	for (uint32_t earlier = id; !lead.records && earlier--;) {
+		struct scan scan = scan_open(replay->trace_fd, earlier);
+
+		for (const struct record *record;
+		     !lead.records && (record = scan_next(&scan)) && record->kind != RECORD_STATE;)
+			if (leads_to(record, id))
+				lead = (struct lead){ earlier, scan.records,
+						      record->kind == RECORD_SPAWN };
+		scan_close(&scan);
+	}
+	return lead;
+}
+
+/* Goes back to a process's first stream that is left, and returns the fork that made it. */
+static struct lead rewind_process(const struct replay *replay, uint32_t *id)
+{
+	struct lead lead;
+
+	while ((lead = find_lead(replay, *id)).records && !lead.is_fork)
+		*id = lead.stream;
+	return lead;
+}
+
+static void read_ancestors(struct jit_logs *logs, const struct replay *replay, uint32_t id)
+{
+	for (struct lead lead = rewind_process(replay, &id); lead.is_fork;) {
+		const struct lead forked = lead;
+
+		id = forked.stream;
+		lead = rewind_process(replay, &id);
+
+		struct jit_logs *theirs = read_from(replay, id);
+
+		vec_push(&logs->ancestors,
+			 (struct forebear){ theirs, map_get(&theirs->starts, forked.stream) +
+							    forked.records });
+	}
+}
+
 static const struct jit_logs *logs_of(struct replayed *image)
 {
 	if (image->jit_logs)
@@ -92,6 +196,8 @@ static const struct jit_logs *logs_of(struct replayed *image)
 		jit_logs_destroy(image->jit_logs);
 		image->jit_logs = read_from(image->replay, image->first_id);
 	}
+	if (image == image->replay->running.items[0])
+		read_ancestors(image->jit_logs, image->replay, earliest_stream(image));
 	return image->jit_logs;
 }
 
@@ -117,30 +223,63 @@ static struct jit_name own_name(struct replay_view *view, uint64_t address)
 	return jit_map_name(jit_logs_map(view), address, jit_logs_moment(view));
 }
 
-/* Its ancestors wait, each at its fork, so their names are still those that it inherited. */
+struct jit_ancestor jit_logs_ancestor(struct replay_view *view, size_t number)
+{
+	const struct jit_logs *logs = logs_of(image_of(view)->replay->running.items[0]);
+
+	if (number >= logs->ancestors.count)
+		return (struct jit_ancestor){ 0 };
+	return (struct jit_ancestor){ &logs->ancestors.items[number].logs->map,
+				      logs->ancestors.items[number].moment };
+}
+
+static bool is_settled(const struct jit_name *name)
+{
+	return name->name && !name->is_early;
+}
+
+static void inherit(struct jit_name *name, struct jit_name inherited)
+{
+	if (!is_settled(&inherited)) {
+		free(inherited.name);
+		return;
+	}
+	free(name->name);
+	inherited.expiry = name->expiry;
+	*name = inherited;
+}
+
+/* Ancestors in the window wait, each at its fork, so their names are those that it inherited. */
 struct jit_name jit_logs_name(struct replay_view *view, uint64_t address)
 {
 	const struct replay *replay = image_of(view)->replay;
 	struct jit_name name = own_name(view, address);
 
-	for (size_t i = replay->running.count; i-- && (!name.name || name.is_early);) {
-		struct jit_name inherited = own_name(&replay->running.items[i]->view, address);
+	for (size_t i = replay->running.count; i-- && !is_settled(&name);)
+		inherit(&name, own_name(&replay->running.items[i]->view, address));
+	for (size_t i = 0; !is_settled(&name); i++) {
+		const struct jit_ancestor ancestor = jit_logs_ancestor(view, i);
 
-		if (inherited.name && !inherited.is_early) {
-			free(name.name);
-			inherited.expiry = name.expiry;
-			return inherited;
-		}
-		free(inherited.name);
+		if (!ancestor.map)
+			break;
+		inherit(&name, jit_map_name(ancestor.map, address, ancestor.moment));
 	}
 	return name;
+}
+
+static void free_logs(struct jit_logs *logs)
+{
+	jit_map_deinit(&logs->map);
+	map_deinit(&logs->starts);
+	free(logs);
 }
 
 void jit_logs_destroy(struct jit_logs *logs)
 {
 	if (!logs)
 		return;
-	jit_map_deinit(&logs->map);
-	map_deinit(&logs->starts);
-	free(logs);
+	vec_each(ancestor, &logs->ancestors)
+		free_logs(ancestor->logs);
+	vec_free(&logs->ancestors);
+	free_logs(logs);
 }

@@ -42,8 +42,9 @@ static const char tree_help[] =
 
 static const char stats_help[] =
 	"usage: calltrace stats [SELECT] [--json] [TRACE]\n"
-	"       calltrace stats [--callers] [--blocks [--disassemble]] [--json] [TRACE]\n"
-	"       calltrace stats --format FORMAT [TRACE]\n"
+	"       calltrace stats [SELECT] [--callers] [--blocks [--disassemble]] [--json]\n"
+	"                       [TRACE]\n"
+	"       calltrace stats [SELECT] --format FORMAT [TRACE]\n"
 	"\n"
 	"Replays the trace (default trace.dir) and counts the calls of each function.\n"
 	"Exits with 0 if the trace is whole, 1 if it is partial, and 2 on failure.\n"
@@ -53,7 +54,7 @@ static const char stats_help[] =
 	"  --blocks         count how often each basic block ran (slower)\n"
 	"  --disassemble    list the instructions of each block\n"
 	"  --format FORMAT  export a profile: callgrind, or llvm (a sample profile)\n"
-	"Of SELECT, all but --json take only --from, --to and --internals.\n"
+	"The last four take all of SELECT but --max-nodes.\n"
 	"\n" SELECT_HELP "\n"
 	"example:\n"
 	"  calltrace stats --root main | head\n";
@@ -177,9 +178,9 @@ static bool wants_profile(const struct tree_options *options)
 		diag_fail("--disassemble needs --blocks");
 	if (request->export && (request->callers || request->blocks || request->json))
 		diag_fail("--format cannot be used with --callers, --blocks or --json");
-	if (wanted && !selection_is_empty(&options->selection))
-		diag_fail("instructions are counted for all calls; choose a part with --from and "
-			  "--to");
+	if (wanted && options->selection.max_nodes)
+		diag_fail("--max-nodes limits a tree's nodes, and --callers, --blocks and --format "
+			  "make no tree; use --depth, --root, --only or --hide");
 	return wanted;
 }
 
@@ -210,8 +211,13 @@ static int run(int argc, char **argv, bool is_stats)
 	struct tree_options options = parse_options(argc, argv, is_stats);
 
 	progress_enable();
-	if (wants_profile(&options))
-		return (int)profile_report(&options.source, &options.profile);
+	if (wants_profile(&options)) {
+		const enum replay_status status =
+			profile_report(&options.source, &options.selection, &options.profile);
+
+		selection_deinit(&options.selection);
+		return (int)status;
+	}
 
 	struct tree tree = { .functions = functions_create() };
 	AUTO_FREE uint64_t *counts = NULL;

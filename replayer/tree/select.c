@@ -17,14 +17,14 @@ void selection_deinit(struct selection *selection)
 	vec_free(&selection->hide);
 }
 
-static bool has_globs(const struct selection *selection)
+bool selection_has_globs(const struct selection *selection)
 {
 	return selection->root.count || selection->only.count || selection->hide.count;
 }
 
 bool selection_is_empty(const struct selection *selection)
 {
-	return !has_globs(selection) && !selection->depth && !selection->max_nodes &&
+	return !selection_has_globs(selection) && !selection->depth && !selection->max_nodes &&
 	       !selection->thread;
 }
 
@@ -78,42 +78,73 @@ static bool matches_anywhere(const char *glob, const struct function *function)
 	       (function->src && matches_source(glob, function->src));
 }
 
-/* Whether any of the globs matches, by function_id. The caller frees it. */
-static bool *match_all(const struct function_table *functions, const char *option,
-		       const struct globs *globs,
-		       bool (*match)(const char *, const struct function *))
-{
-	bool *matched = xcalloc(functions_limit(functions), sizeof *matched);
+typedef bool matcher(const char *glob, const struct function *function);
 
+static bool matches_any(const struct globs *globs, matcher *match, const struct function *function)
+{
+	vec_each(glob, globs)
+		if (match(*glob, function))
+			return true;
+	return false;
+}
+
+unsigned selection_choice(const struct selection *selection, const struct function *function)
+{
+	const bool inner = (!selection->only.count ||
+			    matches_any(&selection->only, matches_anywhere, function)) &&
+			   !matches_any(&selection->hide, matches_anywhere, function);
+	const bool root = selection->root.count
+				  ? matches_any(&selection->root, matches_name, function)
+				  : inner;
+
+	return (inner ? CHOICE_INNER : 0U) | (root ? CHOICE_ROOT : 0U);
+}
+
+static void warn_unmatched(const struct function_table *functions, const char *option,
+			   const struct globs *globs, matcher *match)
+{
 	vec_each(glob, globs) {
 		bool any = false;
 
-		for (function_id id = 1; id < functions_limit(functions); id++)
-			if (match(*glob, functions_get(functions, id)))
-				matched[id] = any = true;
+		for (function_id id = 1; !any && id < functions_limit(functions); id++)
+			any = match(*glob, functions_get(functions, id));
 		if (!any)
 			diag_warn("%s '%s' matches nothing; calltrace stats lists the functions",
 				  option, *glob);
 	}
-	return matched;
+}
+
+static bool has_thread(const struct tree *tree, const char *id)
+{
+	vec_each(thread, &tree->threads)
+		if (strcmp(thread->id, id) == 0)
+			return true;
+	return false;
+}
+
+void selection_check_thread(const struct selection *selection, const struct tree *tree)
+{
+	if (selection->thread && !has_thread(tree, selection->thread))
+		diag_fail("the trace has no thread '%s'; "
+			  "calltrace tree --format text --depth 1 lists them",
+			  selection->thread);
+}
+
+void selection_check_globs(const struct selection *selection,
+			   const struct function_table *functions)
+{
+	warn_unmatched(functions, "--root", &selection->root, matches_name);
+	warn_unmatched(functions, "--only", &selection->only, matches_anywhere);
+	warn_unmatched(functions, "--hide", &selection->hide, matches_anywhere);
 }
 
 static void apply_globs(const struct selection *selection, struct tree *tree)
 {
 	const struct function_table *functions = tree->functions;
-	AUTO_FREE bool *root = match_all(functions, "--root", &selection->root, matches_name);
-	AUTO_FREE bool *only = match_all(functions, "--only", &selection->only, matches_anywhere);
-	AUTO_FREE bool *hide = match_all(functions, "--hide", &selection->hide, matches_anywhere);
 	AUTO_FREE uint8_t *choices = xcalloc(functions_limit(functions), sizeof *choices);
 
-	for (function_id id = 1; id < functions_limit(functions); id++) {
-		bool inner = (only[id] || !selection->only.count) && !hide[id];
-
-		if (inner)
-			choices[id] |= CHOICE_INNER;
-		if (selection->root.count ? root[id] : inner)
-			choices[id] |= CHOICE_ROOT;
-	}
+	for (function_id id = 1; id < functions_limit(functions); id++)
+		choices[id] = (uint8_t)selection_choice(selection, functions_get(functions, id));
 	tree_filter(tree, choices);
 }
 
@@ -128,10 +159,6 @@ static void keep_thread(struct tree *tree, const char *id)
 			tree_thread_deinit(thread);
 	}
 	tree->threads.count = kept;
-	if (!kept)
-		diag_fail("the trace has no thread '%s'; "
-			  "calltrace tree --format text --depth 1 lists them",
-			  id);
 }
 
 static void describe_globs(struct json_object *select, const char *key, const struct globs *globs)
@@ -164,9 +191,11 @@ void selection_apply(const struct selection *selection, struct tree *tree)
 {
 	if (selection_is_empty(selection))
 		return;
+	selection_check_thread(selection, tree);
+	selection_check_globs(selection, tree->functions);
 	if (selection->thread)
 		keep_thread(tree, selection->thread);
-	if (has_globs(selection))
+	if (selection_has_globs(selection))
 		apply_globs(selection, tree);
 	if (selection->depth || selection->max_nodes)
 		tree_cut(tree, selection->depth, selection->max_nodes);

@@ -18,6 +18,7 @@ struct selection {
 };
 
 void selection_deinit(struct selection *selection);
+bool selection_has_globs(const struct selection *selection);
 bool selection_is_empty(const struct selection *selection);
 
 /* Cuts the tree, and fills in its `select`. Ends the program with a message if the thread is not
@@ -28,6 +29,14 @@ enum function_choice {
 	CHOICE_ROOT = 1, /* kept outside any kept call */
 	CHOICE_INNER = 2 /* kept inside one */
 };
+
+/* The flags that the globs give a function. */
+unsigned selection_choice(const struct selection *selection, const struct function *function);
+
+/* The error and the warnings of selection_apply, for those who have no tree to cut. */
+void selection_check_thread(const struct selection *selection, const struct tree *tree);
+void selection_check_globs(const struct selection *selection,
+			   const struct function_table *functions);
 
 /* Drops calls, whose children move up. `choices` has the flags of each function_id. */
 void tree_filter(struct tree *tree, const uint8_t *choices);

@@ -160,11 +160,14 @@ static bool take_site(struct watch *watch, uint32_t id)
 }
 
 /* The builder gets one event at a time, so that its frames are current for the next. */
-static void take_event(struct watch *watch, const struct call_event *event, size_t length)
+static void take_event(void *context, struct call_event now, const struct call_event *event,
+		       size_t length)
 {
-	const struct call_event now = *event;
+	struct watch *watch = context;
 	struct event_values values;
 
+	if (watch->enough)
+		return;
 	if (now.site != EVENT_ARGUMENTS && now.site != EVENT_RESULT) {
 		if (now.site < FIRST_SITE || !take_site(watch, now.site))
 			follow_events(watch->image, event, length);
@@ -189,23 +192,9 @@ static struct watch *watch_of(const struct replay_view *view)
 static size_t on_events(struct replay_view *view, const struct call_event *events, size_t count)
 {
 	struct watch *watch = watch_of(view);
-	size_t at = 0;
 
 	places_prepare(watch->image);
-	while (at < count) {
-		const struct call_event now = events[at];
-		const size_t payload = now.site < FIRST_SITE ? now.value : 0;
-		const size_t length = 1 + ALIGN_UP(payload, sizeof now) / sizeof now;
-
-		if (now.site == EVENT_RECORDS)
-			break;
-		if (length > count - at)
-			return count;
-		if (!watch->enough)
-			take_event(watch, events + at, length);
-		at += length;
-	}
-	return at;
+	return watch_each_event(events, count, take_event, watch);
 }
 
 static void on_record(struct replay_view *view, const struct record *record,

@@ -1,6 +1,7 @@
 /* Follows the builder's calls with their arguments, results and branches, for a watcher. */
 #pragma once
 
+#include "common/base/macros.h"
 #include "common/symbols/signature.h"
 #include "replayer/tree/build.h"
 
@@ -61,6 +62,30 @@ struct watched_call *watch_parent(const struct watched_call *call);
 
 const struct function *watch_function(const struct watch *watch, const struct watched_call *call);
 const char *watch_thread_id(const struct watch *watch, const struct watched_call *call);
+
+/* Does an observer's `events` by passing them to `take` one at a time. `length` counts the event
+ * and its payload. The process can still write to them, so `take` gets a copy of the head. */
+static inline size_t watch_each_event(const struct call_event *events, size_t count,
+				      void (*take)(void *context, struct call_event head,
+						   const struct call_event *event, size_t length),
+				      void *context)
+{
+	size_t at = 0;
+
+	while (at < count) {
+		const struct call_event now = events[at];
+		const size_t payload = now.site < FIRST_SITE ? now.value : 0;
+		const size_t length = 1 + ALIGN_UP(payload, sizeof now) / sizeof now;
+
+		if (now.site == EVENT_RECORDS)
+			break;
+		if (length > count - at)
+			return count;
+		take(context, now, events + at, length);
+		at += length;
+	}
+	return at;
+}
 
 /* The builder's side: a frame is shown, the top frame is stored, or a leaf is added. */
 void watch_open(struct watch *watch, struct stack *stack, const struct frame *frame);

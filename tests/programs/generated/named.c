@@ -1,5 +1,6 @@
 /* A JIT that puts three functions at one address in turn, and names them in a perf map.
- * Its argument says how the map is written: "lines", "buffered" or "crash". */
+ * Its argument says how the map is written: "lines" or "buffered". With "crash" the function
+ * faults, and with "linger" a fork of the fork goes on calling it. */
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -8,7 +9,9 @@
 
 enum {
 	PAGE = 4096,
-	CALLEE_AT = 64
+	CALLEE_AT = 64,
+	LINGER_CALLS = 20,
+	LINGER_MICROSECONDS = 20000,
 };
 
 /* call CALLEE_AT; ret. It is never written again, whatever becomes of what it calls. */
@@ -34,6 +37,18 @@ static void run(void)
 	((void (*)(void))page)();
 }
 
+static void linger(void)
+{
+	if (fork()) {
+		wait(NULL);
+		return;
+	}
+	for (int i = 0; i < LINGER_CALLS; i++) {
+		usleep(LINGER_MICROSECONDS);
+		run();
+	}
+}
+
 int main(int argc, char **argv)
 {
 	const char *mode = argv[argc - 1];
@@ -55,6 +70,8 @@ int main(int argc, char **argv)
 	fflush(map);
 	if (!fork()) {
 		run();
+		if (!strcmp(mode, "linger"))
+			linger();
 		_exit(0);
 	}
 	wait(NULL);
