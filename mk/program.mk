@@ -22,8 +22,9 @@ else
 LINK_INPUTS = -no-pie $(OBJECTS) -Wl,--as-needed $(STATIC_LIBS) $(LDLIBS)
 endif
 
+# The build ID tells one build's cached translations from another's.
 COMPILE := $(CC) $(LANGUAGE) -I$(BUILD)/runtime $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
-LINK := $(CC) $(CFLAGS) $(LDFLAGS) -pthread -Wl,-z,noexecstack $(LINK_INPUTS) -lm
+LINK := $(CC) $(CFLAGS) $(LDFLAGS) -pthread -Wl,--build-id,-z,noexecstack $(LINK_INPUTS) -lm
 
 all: $(if $(MAIN),$(BUILD)/calltrace,$(OBJECTS))
 
