@@ -1,5 +1,6 @@
 /* Starts the program under ptrace, changing as little of what it inherits as possible. */
 #include "common/base/diag.h"
+#include "common/tracee/refusal.h"
 #include "recorder/recorder.h"
 
 #include <elf.h>
@@ -112,7 +113,10 @@ static void turn_randomisation_off(struct recorder *recorder)
 
 	if (current < 0 || personality((unsigned long)current | ADDR_NO_RANDOMIZE) < 0)
 		recorder_warn(recorder,
-			      "address randomisation cannot be turned off here, so it stays on");
+			      "address randomisation stays on, as a seccomp filter forbids the "
+			      "personality system call (%s). Allow it in the container's seccomp "
+			      "profile, or pass --aslr",
+			      strerror(errno));
 }
 
 void launch_program(struct recorder *recorder)
@@ -123,6 +127,7 @@ void launch_program(struct recorder *recorder)
 
 	occupy_standard_descriptors();
 	refuse_foreign_program(options->command[0]);
+	refusal_check_filter();
 	if (!options->aslr)
 		turn_randomisation_off(recorder);
 	recorder->address_space_extra = make_room_for_region(cache_size);
@@ -139,7 +144,7 @@ void launch_program(struct recorder *recorder)
 	int error = tracee_seize(&root->tracee, recorder->root);
 
 	if (error || write(go[1], "", 1) != 1)
-		tracee_fail_to_seize(error ? error : errno);
+		refusal_fail_to_seize(recorder->root, error ? error : errno);
 	close(go[0]);
 	close(go[1]);
 	close(errors[1]);

@@ -7,7 +7,7 @@ declare -A needs=(
 		libdw-dev libzstd-dev libxxhash-dev libiberty-dev libbz2-dev liblzma-dev zlib1g-dev"
 	[test]="libcmocka-dev libzydis-dev clang g++ valgrind lld llvm sqlite3 lua5.4 python3 python3-dev
 		musl-tools golang-go libdebuginfod1 pypy3 python3-numpy python3-greenlet jq parallel
-		dwz libdeflate0"
+		dwz libdeflate0 strace"
 	[fuzz]="clang libclang-rt-dev"
 	[demo]="g++"
 	[lint]="clang-format clang-tidy flake8 shellcheck"

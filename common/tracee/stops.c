@@ -32,15 +32,6 @@ int tracee_seize(struct tracee *tracee, pid_t pid)
 	return ptrace(PTRACE_SEIZE, pid, 0, options) ? errno : 0;
 }
 
-void tracee_fail_to_seize(int error)
-{
-	diag_fail(
-		"cannot trace a child process: %s. Check that kernel.yama.ptrace_scope is 0 or 1, "
-		"that a container allows ptrace (docker run --cap-add=SYS_PTRACE), and that "
-		"calltrace is not itself being traced",
-		strerror(error));
-}
-
 int tracee_prepare_self(void)
 {
 	struct sock_filter filter[] = {

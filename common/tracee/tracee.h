@@ -38,9 +38,6 @@ struct stop {
 /* Attaches to a child, and to all that it starts. They die if we do. Returns 0 or an errno. */
 int tracee_seize(struct tracee *tracee, pid_t pid);
 
-/* Explains a failure of tracee_seize and exits. */
-_Noreturn void tracee_fail_to_seize(int error);
-
 /* In a child, before exec: makes HOST_SYSCALL stop for the supervisor. Returns 0 or an errno. */
 int tracee_prepare_self(void);
 

@@ -1,5 +1,6 @@
 /* Starts a process, empties it of all but the runtime, and confines it. */
 #include "common/base/diag.h"
+#include "common/tracee/refusal.h"
 #include "replayer/replay/session.h"
 
 #include <errno.h>
@@ -80,6 +81,7 @@ static void start_process(struct replayed *image)
 	AUTO_FREE char *stack = xmalloc(CHILD_STACK_SIZE);
 	int go[2];
 
+	refusal_check_filter();
 	if (pipe2(go, O_CLOEXEC))
 		diag_fail("cannot make a pipe: %s", strerror(errno));
 
@@ -91,10 +93,8 @@ static void start_process(struct replayed *image)
 
 	int error = tracee_seize(&image->tracee, pid);
 
-	if (error || write(go[1], "", 1) != 1) {
-		kill(pid, SIGKILL);
-		tracee_fail_to_seize(error);
-	}
+	if (error || write(go[1], "", 1) != 1)
+		refusal_fail_to_seize(pid, error ? error : errno);
 
 	struct stop stop = tracee_wait(&image->tracee);
 
