@@ -1,4 +1,6 @@
 # make          builds build/calltrace
+# make install  installs it under PREFIX (/usr/local) and DESTDIR; make uninstall removes it
+# make deb      builds a Debian package in build/
 # make test     installs what the tests need and runs them; TESTS="decode tree" picks some
 # make lint     checks format and lint; FILES="a.c b.py" picks some
 # make fuzz     fuzzes the trace and tree readers, each for FUZZ_SECONDS (600)
@@ -9,9 +11,22 @@ BUILD := build
 CFLAGS ?= -O2 -g
 OBJCOPY ?= objcopy
 PYTHON ?= python3
+PKG_CONFIG ?= pkg-config
 
-LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I.
-WARNINGS := -Wall -Wextra -Wconversion -Werror
+# Its headers are included as capstone/NAME.h, but pkg-config names the inner folder.
+CAPSTONE_FLAGS := $(shell $(PKG_CONFIG) --cflags --libs capstone 2>/dev/null)
+CAPSTONE_HEADERS := $(filter-out -I/usr/include,\
+	$(patsubst %/capstone,%,$(filter -I%,$(CAPSTONE_FLAGS))))
+
+# Other compilers and flags bring new warnings, which must not stop a user's build.
+# These are the versions that Debian 12's gcc and clang report.
+CHECKED_COMPILERS := 12 14.0.6
+ifeq ($(origin CFLAGS),file)
+WERROR ?= $(if $(filter $(CHECKED_COMPILERS),$(shell $(CC) -dumpversion 2>/dev/null)),yes)
+endif
+
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I.$(CAPSTONE_HEADERS:-I%= -isystem %)
+WARNINGS := -Wall -Wextra -Wconversion $(if $(filter yes,$(WERROR)),-Werror)
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:
@@ -23,6 +38,7 @@ all:
 include mk/rules.mk
 include mk/program.mk
 include mk/runtime.mk
+include mk/install.mk
 include mk/test.mk
 include mk/fuzz.mk
 include mk/lint.mk

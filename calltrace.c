@@ -7,6 +7,9 @@
 #include <stdio.h>
 #include <string.h>
 
+/* The manual page and the Debian package take theirs from --version. */
+#define VERSION "0.1.0"
+
 static const struct {
 	const char *name;
 	int (*run)(int argc, char **argv);
@@ -23,7 +26,9 @@ static const struct {
 
 static void print_usage(FILE *out)
 {
-	fputs("usage: calltrace COMMAND [OPTION...]\n\n", out);
+	fputs("usage: calltrace COMMAND [OPTION...]\n"
+	      "       calltrace --help | --version\n\n",
+	      out);
 	for (size_t i = 0; i < COUNT_OF(commands); i++)
 		fprintf(out, "  %-8s%s\n", commands[i].name, commands[i].summary);
 	fputs("\nEach command has --help. For example:\n"
@@ -43,6 +48,8 @@ int main(int argc, char **argv)
 		print_usage(stdout);
 		return 0;
 	}
+	if (!strcmp(argv[1], "--version"))
+		return puts("calltrace " VERSION) < 0 || fflush(stdout) ? 2 : 0;
 	for (size_t i = 0; i < COUNT_OF(commands); i++) {
 		if (strcmp(argv[1], commands[i].name) != 0)
 			continue;

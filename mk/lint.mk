@@ -5,13 +5,13 @@ CLANG_TIDY ?= clang-tidy
 
 LINT := $(BUILD)/lint
 FILES := $(MAIN) .ci/run $(foreach pattern,*.[ch] *.cc *.py *.sh,\
-	$(call find_files,common recorder replayer tests examples scripts,$(pattern)))
+	$(call find_files,common recorder replayer tests examples scripts packaging,$(pattern)))
 LINT_STAMPS := $(patsubst %,$(LINT)/%.ok,$(filter %.c %.h %.cc %.py %.sh .ci/run,$(FILES)))
 C_CONFIGS := .clang-format .clang-tidy tests/programs/.clang-tidy mk/lint.mk
 
 PYTHON_HEADERS = $(patsubst -I%,-isystem %,$(shell python3-config --includes 2>/dev/null))
 
-TIDY_FLAGS = $(LANGUAGE) $(WARNINGS)
+TIDY_FLAGS = $(LANGUAGE) $(WARNINGS) $(CPPFLAGS)
 $(LINT)/common/runtime/%: TIDY_FLAGS += -ffreestanding
 $(LINT)/tests/programs/%: TIDY_FLAGS = $(LANGUAGE) $(PYTHON_HEADERS)
 $(LINT)/examples/extension/%: TIDY_FLAGS += $(PYTHON_HEADERS)

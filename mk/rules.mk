@@ -24,9 +24,14 @@ $(BUILD)/settings/%: FORCE
 	@mkdir -p $(@D)
 	@printf '%s\n' $(call quoted,$($*)) | cmp -s - $@ || printf '%s\n' $(call quoted,$($*)) >$@
 
+# Before anything is compiled, names what is not installed.
+.PHONY: check-compiler
+check-compiler:
+	@scripts/check-compiler.sh $(CC) $(LANGUAGE) $(CPPFLAGS) $(CFLAGS)
+
 # $(eval $(call compile_rule,FOLDER,VARIABLE)): compiles into FOLDER with the variable's command.
 define compile_rule
-$1/%.o: % $(call setting,$2)
+$1/%.o: % $(call setting,$2) | check-compiler
 	$$(call step,CC)
 	$$(Q)$$($2) -MMD -MP -c $$< -o $$@
 endef

@@ -17,7 +17,7 @@ LINK_RUNTIME := $(CC) -nostdlib -static -Wl,--no-relax,--build-id=none,-z,noexec
 
 $(eval $(call compile_rule,$(RUNTIME)/obj,COMPILE_RUNTIME))
 
-$(RUNTIME)/runtime.ld: common/runtime/runtime.ld.in
+$(RUNTIME)/runtime.ld: common/runtime/runtime.ld.in | check-compiler
 	$(call step,CPP)
 	$(Q)$(CC) -E -x c -P -I. -D__ASSEMBLER__ -MMD -MP -MT $@ -MF $@.d $< -o $@
 

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Installs the Debian packages that are missing for each named purpose: build, test, fuzz, demo or lint.
+# Installs the Debian packages that are missing for each named purpose in the table.
 set -euo pipefail
 
 declare -A needs=(
@@ -7,8 +7,9 @@ declare -A needs=(
 		libdw-dev libzstd-dev libxxhash-dev libiberty-dev libbz2-dev liblzma-dev zlib1g-dev"
 	[test]="libcmocka-dev libzydis-dev clang g++ valgrind lld llvm sqlite3 lua5.4 python3 python3-dev
 		musl-tools golang-go libdebuginfod1 pypy3 python3-numpy python3-greenlet jq parallel
-		dwz libdeflate0 strace"
+		dwz libdeflate0 strace mandoc zsh bash-completion dpkg-dev pkgconf"
 	[fuzz]="clang libclang-rt-dev"
+	[deb]="dpkg-dev"
 	[demo]="g++"
 	[lint]="clang-format clang-tidy flake8 shellcheck"
 )
@@ -51,4 +52,4 @@ echo "Installing missing packages: ${missing[*]}" >&2
 # One unreachable repository fails the update, though the others may have all that is needed.
 "${apt[@]}" update >&2 || echo "Going on with the package lists as they are." >&2
 "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >&2 ||
-	fail "could not install: ${missing[*]}"
+	fail "could not install: ${missing[*]}; as root, run: apt-get install ${missing[*]}"
