@@ -8,6 +8,7 @@
 #define ALIGN_UP(value, unit) ALIGN_DOWN((value) + (unit)-1, unit)
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define ALWAYS_INLINE inline __attribute__((always_inline))
 
 #define PAGE_BYTES 4096UL
 #define KIB(count) ((count) * (1UL << 10))

@@ -6,7 +6,6 @@
 #include "common/base/text.h"
 #include "replayer/tree/shorten.h"
 
-#include <inttypes.h>
 #include <json-c/json.h>
 
 static const char *json_text(struct json_object *value)
@@ -77,6 +76,15 @@ const char *call_end_name(enum call_end end)
 	return end == END_UNWOUND ? "unwound" : end == END_OPEN ? "open" : NULL;
 }
 
+static void output_hex(struct output *out, uint64_t word)
+{
+	char digits[2 * sizeof word];
+
+	for (size_t i = sizeof digits; i-- > 0; word /= 16)
+		digits[i] = "0123456789abcdef"[word % 16];
+	output_bytes(out, digits, sizeof digits);
+}
+
 static void output_detail(struct output *out, const struct call_detail *detail, int error)
 {
 	if (detail->omitted) {
@@ -99,10 +107,9 @@ static void output_detail(struct output *out, const struct call_detail *detail, 
 		output_json_string(out, errno_name(error).text);
 	}
 	if (detail->has_data) {
-		char text[sizeof ",\"data\":\"0123456789abcdef\""];
-
-		snprintf(text, sizeof text, ",\"data\":\"%016" PRIx64 "\"", detail->data);
-		output_text(out, text);
+		output_text(out, ",\"data\":\"");
+		output_hex(out, detail->data);
+		output_text(out, "\"");
 	}
 }
 

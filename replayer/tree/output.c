@@ -6,9 +6,14 @@
 #include "common/base/progress.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+enum {
+	PIPE_BYTES = MIB(1) /* the most that Linux allows by default */
+};
 
 void output_init(struct output *out, int fd)
 {
@@ -17,6 +22,15 @@ void output_init(struct output *out, int fd)
 	*out = (struct output){ .ring = xmalloc(OUTPUT_RING), .fd = fd };
 	out->to_file = fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
 	progress_clear();
+}
+
+/* With the usual 64 KB, the writer and the reader take turns. A refusal only costs that time. */
+static void widen_pipe(int fd)
+{
+	int size = fcntl(fd, F_GETPIPE_SZ);
+
+	if (size > 0 && size < PIPE_BYTES)
+		fcntl(fd, F_SETPIPE_SZ, PIPE_BYTES);
 }
 
 static void report(struct output *out)
@@ -68,6 +82,8 @@ void output_across_chunks(struct output *out, const char *bytes, size_t size)
 		bytes += part;
 		size -= part;
 		if (out->position % OUTPUT_CHUNK == 0) {
+			if (out->position == OUTPUT_CHUNK)
+				widen_pipe(out->fd);
 			write_last(out, OUTPUT_CHUNK);
 			report(out);
 		}

@@ -1,4 +1,4 @@
-/* An append-only run of records, of which only a window is in memory. */
+/* A growing run of records, of which only a window is in memory. */
 #include "replayer/tree/spool.h"
 
 #include "common/base/alloc.h"
@@ -7,12 +7,32 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
+
+#define HUGE_PAGE MIB(2)
+
+void *spool_map(size_t size)
+{
+	char *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (bytes == MAP_FAILED)
+		diag_fail("out of memory");
+	/* Only a hint. It leaves out the start, or a small tree would pay to clear a huge page. */
+	if (size > HUGE_PAGE)
+		madvise(bytes + PAGE_BYTES, size - PAGE_BYTES, MADV_HUGEPAGE);
+	return bytes;
+}
+
+void spool_unmap(void *bytes, size_t size)
+{
+	munmap(bytes, size);
+}
 
 void spool_init(struct spool *spool, size_t window_size)
 {
 	*spool = (struct spool){
-		.window = xcalloc(1, window_size),
+		.window = spool_map(window_size),
 		.mask = window_size - 1,
 		.slots = xcalloc(window_size / SPOOL_BLOCK, sizeof *spool->slots),
 		.end = SPOOL_BLOCK,
@@ -22,7 +42,7 @@ void spool_init(struct spool *spool, size_t window_size)
 
 void spool_deinit(struct spool *spool)
 {
-	free(spool->window);
+	spool_unmap(spool->window, spool->mask + 1);
 	free(spool->slots);
 	cleanup_close(&spool->fd);
 }
@@ -74,7 +94,8 @@ static void claim_slot(struct spool *spool, uint64_t offset)
 {
 	struct spool_slot *slot = slot_of(spool, offset);
 
-	if (slot->dirty)
+	if (slot->dirty && slot->block != offset / SPOOL_BLOCK &&
+	    slot->block * SPOOL_BLOCK < spool->end)
 		transfer(spool, slot->block, true);
 	*slot = (struct spool_slot){ .block = offset / SPOOL_BLOCK };
 }
@@ -104,4 +125,21 @@ void *spool_append(struct spool *spool, size_t size, uint64_t *offset)
 	if (*offset % SPOOL_BLOCK == 0)
 		claim_slot(spool, *offset);
 	return spool_edit(spool, *offset);
+}
+
+/* The records of a stack lie in a row, but for the gap at the end of each block. */
+void spool_push(struct spool *spool, const void *record, size_t size)
+{
+	uint64_t offset;
+
+	memcpy(spool_append(spool, size, &offset), record, size);
+}
+
+void spool_pop(struct spool *spool, void *record, size_t size)
+{
+	ENSURE(spool->end > SPOOL_BLOCK);
+	if (spool->end % SPOOL_BLOCK == 0)
+		spool->end -= SPOOL_BLOCK % size;
+	memcpy(record, spool_at(spool, spool->end - size), size);
+	spool->end -= size;
 }

@@ -1,4 +1,4 @@
-/* An append-only run of records, of which only a window is in memory.
+/* A growing run of records, of which only a window is in memory.
  *
  * The rest is in an unlinked temporary file, made on first need. It is read and written, never
  * mapped, because mapped pages would count as resident. A failure of that file ends the program
@@ -37,6 +37,15 @@ void *spool_append(struct spool *spool, size_t size, uint64_t *offset);
 
 /* Like spool_at, for changing the record. */
 void *spool_edit(struct spool *spool, uint64_t offset);
+
+/* Use a spool as a stack. All its records must then have one size. */
+void spool_push(struct spool *spool, const void *record, size_t size);
+void spool_pop(struct spool *spool, void *record, size_t size);
+
+/* Zeroed memory for a window or a table that is reached at random: in huge pages, if it is large.
+ */
+void *spool_map(size_t size);
+void spool_unmap(void *bytes, size_t size);
 
 void spool_load(struct spool *spool, uint64_t offset);
 

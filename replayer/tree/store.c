@@ -6,16 +6,20 @@
 #include "common/base/text.h"
 #include "replayer/tree/store_layout.h"
 
+#include <limits.h>
 #include <string.h>
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #define NOINLINE __attribute__((noinline))
 #define KEY_MULTIPLIER 0x9e3779b97f4a7c15U
+#define KEY_MASK ((UINT64_C(1) << PLACE_SHIFT) - 1)
 
 enum {
 	FIRST_BUCKETS = 256,
+	BUCKET_LOAD = 3, /* entries on average, past which the table grows */
 	KEY_ROTATION = 23,
-	WINDOW_PER_TABLE = 4, /* the sharing table's limit is this many times under the window */
+	WINDOW_PER_TABLE = 8, /* the sharing table's limit is this many times under the window */
 	DETAIL_MAX = sizeof(struct detail_record) + STORE_PATH_MAX + WORD_BYTES,
 };
 
@@ -23,16 +27,6 @@ _Static_assert(sizeof(struct node_record) + DETAIL_MAX +
 			       sizeof(struct child) * PIECE_LENGTH * (FORM_MASK - FORM_PIECE + 2) <=
 		       SPOOL_BLOCK,
 	       "the largest record fits in a block");
-
-static struct share_bucket *create_buckets(size_t count)
-{
-	size_t size = count * sizeof(struct share_bucket);
-	struct share_bucket *buckets = aligned_alloc(sizeof *buckets, size);
-
-	if (!buckets)
-		diag_fail("out of memory");
-	return memset(buckets, 0, size);
-}
 
 struct node_store *store_create(struct function_table *functions, size_t memory_budget)
 {
@@ -45,7 +39,7 @@ struct node_store *store_create(struct function_table *functions, size_t memory_
 	spool_init(&store->spool, window);
 	store->bucket_limit = window / WINDOW_PER_TABLE / sizeof(struct share_bucket);
 	store->bucket_count = MIN(FIRST_BUCKETS, store->bucket_limit);
-	store->buckets = create_buckets(store->bucket_count);
+	store->buckets = spool_map(store->bucket_count * sizeof *store->buckets);
 	store->staged = xmalloc(DETAIL_MAX);
 	return store;
 }
@@ -55,7 +49,7 @@ void store_destroy(struct node_store *store)
 	if (!store)
 		return;
 	spool_deinit(&store->spool);
-	free(store->buckets);
+	spool_unmap(store->buckets, store->bucket_count * sizeof *store->buckets);
 	free(store->staged);
 	vec_free(&store->promises);
 	vec_free(&store->hashed);
@@ -67,34 +61,41 @@ static struct share_bucket *bucket_of(const struct node_store *store, uint64_t k
 	return &store->buckets[key & (store->bucket_count - 1)];
 }
 
-static void put_entry(struct node_store *store, struct share_entry entry)
+static void put_entry(struct node_store *store, uint64_t entry)
 {
-	struct share_entry *entries = bucket_of(store, entry.key)->entries;
+	struct share_bucket *bucket = bucket_of(store, entry);
+	struct share_bucket old = *bucket;
 
-	for (size_t way = BUCKET_WAYS - 1; way > 0; way--)
-		entries[way] = entries[way - 1];
-	entries[0] = entry;
+	bucket->entries[0] = entry;
+	memcpy(bucket->entries + 1, old.entries, sizeof old - sizeof entry);
 }
 
 /* The table starts small so that a program with few distinct calls keeps it in the cache. */
-static void grow_table(struct node_store *store)
+static NOINLINE void grow_table(struct node_store *store)
 {
-	AUTO_FREE struct share_bucket *old = store->buckets;
+	struct share_bucket *old = store->buckets;
 	size_t old_count = store->bucket_count;
 
 	store->bucket_count *= 2;
-	store->buckets = create_buckets(store->bucket_count);
-	for (size_t i = 0; i < old_count; i++)
-		for (size_t way = BUCKET_WAYS; way-- > 0;)
-			if (old[i].entries[way].node)
-				put_entry(store, old[i].entries[way]);
+	store->buckets = spool_map(store->bucket_count * sizeof *old);
+	for (size_t i = 0; i < old_count; i++) {
+		size_t used[2] = { 0 };
+
+		for (size_t way = 0; way < BUCKET_WAYS && old[i].entries[way]; way++) {
+			uint64_t entry = old[i].entries[way];
+
+			bucket_of(store, entry)->entries[used[!(entry & old_count)]++] = entry;
+		}
+	}
+	spool_unmap(old, old_count * sizeof *old);
 }
 
 static void remember(struct node_store *store, uint64_t key, node_id node)
 {
-	if (++store->added > store->bucket_count && store->bucket_count < store->bucket_limit)
+	if (++store->added > store->bucket_count * BUCKET_LOAD &&
+	    store->bucket_count < store->bucket_limit)
 		grow_table(store);
-	put_entry(store, (struct share_entry){ key, node });
+	put_entry(store, (node & ~KEY_MASK) | key);
 }
 
 static uint64_t head_word(struct node_head head)
@@ -106,15 +107,17 @@ static uint64_t head_word(struct node_head head)
 }
 
 /* Made for speed, with no step waiting on a product: a poor key can only cost some sharing. */
-static inline uint64_t share_key(struct node_head head, const struct child *children)
+static inline uint64_t share_key(const struct node_store *store, struct node_head head,
+				 const struct child *children)
 {
 	uint64_t key = head_word(head);
 
 	for (size_t i = 0; i < head.count; i++)
 		key = (key << KEY_ROTATION | key >> (64 - KEY_ROTATION)) +
 		      (children[i].node + (children[i].repeat << FORM_BITS)) * KEY_MULTIPLIER;
-	key = (key ^ key >> 32) * KEY_MULTIPLIER;
-	return key ^ key >> 32;
+	if (UNLIKELY(head.marks & MARK_DETAIL))
+		key = XXH3_64bits_withSeed(store->staged, store->staged->size, key);
+	return (key ^ key >> 32) * KEY_MULTIPLIER >> (64 - PLACE_SHIFT);
 }
 
 static size_t staged_size(const struct node_store *store, struct node_head head)
@@ -157,75 +160,126 @@ static uint64_t weigh(struct node_store *store, struct node_head head, const str
 	return total;
 }
 
-static NOINLINE node_id add_record(struct node_store *store, struct node_head head,
-				   const struct child *children, uint64_t key)
+static node_id id_of(uint64_t place, const struct node_record *record)
 {
-	struct node_record fixed = {
-		.hash = hash_content(store, head, children),
-		.weight = weigh(store, head, children),
-		.head = head,
-	};
-	size_t children_size = head.count * sizeof *children;
-	size_t detail_size = staged_size(store, head);
-	uint64_t offset;
-	void *to = spool_append(&store->spool, sizeof fixed + children_size + detail_size, &offset);
-	node_id node = offset / WORD_BYTES << PLACE_SHIFT | (fixed.hash.low & TAG_MASK) | head.form;
-
-	ENSURE(node_place(node) * WORD_BYTES == offset);
-	to = mempcpy(to, &fixed, sizeof fixed);
-	if (children_size)
-		to = mempcpy(to, children, children_size);
-	memcpy(to, store->staged, detail_size);
-	remember(store, key, node);
-	return node;
+	return place << PLACE_SHIFT | (record->hash.low & TAG_MASK) | record->head.form;
 }
 
-/* A record that has left memory does not count: making it again costs less than reading it. */
-static inline bool is_record_of(struct node_store *store, node_id node, struct node_head head,
-				const struct child *children)
+static node_id add_record(struct node_store *store, struct node_head head,
+			  const struct child *children)
+{
+	struct content_hash hash = hash_content(store, head, children);
+	uint64_t weight = weigh(store, head, children);
+	size_t detail_size = staged_size(store, head);
+	uint64_t offset;
+	struct node_record *record =
+		spool_append(&store->spool,
+			     sizeof *record + head.count * sizeof *children + detail_size, &offset);
+
+	*record = (struct node_record){ .weight = weight, .hash = hash, .head = head };
+	for (size_t i = 0; i < head.count; i++)
+		record->children[i] = children[i];
+	if (detail_size)
+		memcpy(record->children + head.count, store->staged, detail_size);
+	store->newest = id_of(offset / WORD_BYTES, record);
+	ENSURE(node_place(store->newest) * WORD_BYTES == offset);
+	return store->newest;
+}
+
+/* The record at this id's place, if it has this head and these children; or NULL. One that has left
+ * memory does not count: making it again costs less than reading it. */
+static ALWAYS_INLINE const struct node_record *record_with(struct node_store *store, node_id node,
+							   uint64_t head,
+							   const struct child *children,
+							   size_t count)
 {
 	if (!node || !spool_in_memory(&store->spool, node_place(node) * WORD_BYTES))
-		return false;
+		return NULL;
 
 	const struct node_record *record = node_record(store, node);
 	uint64_t unlike = 0;
 
-	if (head_word(record->head) != head_word(head))
-		return false;
-	for (size_t i = 0; i < head.count; i++)
+	if (head_word(record->head) != head)
+		return NULL;
+	for (size_t i = 0; i < count; i++)
 		unlike |= (record->children[i].node ^ children[i].node) |
 			  (record->children[i].repeat ^ children[i].repeat);
-	if (LIKELY(!(head.marks & MARK_DETAIL)))
-		return !unlike;
-	return !unlike && node_detail(record)->size == store->staged->size &&
-	       memcmp(node_detail(record), store->staged, store->staged->size) == 0;
+	return unlike ? NULL : record;
 }
 
-/* Makes a node of the children from `base` up, and takes them off the stack. */
-static NOINLINE node_id make_node(struct node_store *store, struct child_stack *stack, size_t base,
-				  function_id function, unsigned form, unsigned marks)
+static bool has_staged_detail(const struct node_store *store, const struct node_record *record)
 {
-	struct node_head head = { function, (uint8_t)form, (uint8_t)marks,
-				  (uint16_t)(stack->count - base) };
-	const struct child *children = head.count ? stack->items + base : NULL;
-	uint64_t key = share_key(head, children);
+	return !(record->head.marks & MARK_DETAIL) ||
+	       (node_detail(record)->size == store->staged->size &&
+		memcmp(node_detail(record), store->staged, store->staged->size) == 0);
+}
 
-	ENSURE(stack->count - base <= (size_t)PIECE_LENGTH * FORM_MASK);
+static NOINLINE node_id find_or_add(struct node_store *store, struct node_head head,
+				    const struct child *children)
+{
+	uint64_t key = share_key(store, head, children);
+	const uint64_t *entries = bucket_of(store, key)->entries;
+
+	/* No record can hold the newest one, so a new call's callers need not wait for the table.
+	 */
+	if (head.count && children[head.count - 1].node == store->newest) {
+		__builtin_prefetch(entries);
+	} else {
+		for (size_t way = 0; way < BUCKET_WAYS; way++) {
+			if ((entries[way] & KEY_MASK) != key)
+				continue;
+
+			const struct node_record *record = record_with(
+				store, entries[way], head_word(head), children, head.count);
+
+			if (record && has_staged_detail(store, record))
+				return id_of(node_place(entries[way]), record);
+		}
+	}
+
+	node_id node = add_record(store, head, children);
+
+	remember(store, key, node);
+	return node;
+}
+
+/* Takes the children from `base` up off the stack, and gives the head of a node that has them. */
+static inline struct node_head take_children(struct child_stack *stack, size_t base,
+					     function_id function, unsigned form, unsigned marks)
+{
+	size_t count = stack->count - base;
+
+	ENSURE(count <= (size_t)PIECE_LENGTH * FORM_MASK);
 	stack->count = base;
-	if (UNLIKELY(marks & MARK_DETAIL))
-		key = XXH3_64bits_withSeed(store->staged, store->staged->size, key);
+	return (struct node_head){ function, (uint8_t)form, (uint8_t)marks, (uint16_t)count };
+}
 
-	const struct share_entry *entries = bucket_of(store, key)->entries;
+static node_id make_node(struct node_store *store, struct child_stack *stack, size_t base,
+			 function_id function, unsigned form, unsigned marks)
+{
+	struct node_head head = take_children(stack, base, function, form, marks);
 
-	for (size_t way = 0; way < BUCKET_WAYS; way++)
-		if (entries[way].key == key &&
-		    is_record_of(store, entries[way].node, head, children))
-			return entries[way].node;
-	return add_record(store, head, children, key);
+	return find_or_add(store, head, head.count ? stack->items + base : NULL);
+}
+
+static bool is_ascii(const char *text, size_t length)
+{
+	unsigned char bits = 0;
+
+	for (size_t i = 0; i < length; i++)
+		bits |= (unsigned char)text[i];
+	return bits <= SCHAR_MAX;
 }
 
 static size_t stage_path(char *to, const char *path)
 {
+	size_t plain = strnlen(path, STORE_PATH_MAX);
+
+	if (is_ascii(path, plain)) {
+		memcpy(to, path, plain);
+		return plain;
+	}
+
 	AUTO_FREE char *valid = text_to_utf8(path);
 	size_t length = strnlen(valid, STORE_PATH_MAX);
 
@@ -235,7 +289,7 @@ static size_t stage_path(char *to, const char *path)
 	return length;
 }
 
-static NOINLINE void stage_detail(struct node_store *store, const struct call_detail *detail)
+static void stage_detail(struct node_store *store, const struct call_detail *detail)
 {
 	struct detail_record *staged = store->staged;
 	const char *text = detail->path ? detail->path : detail->values;
@@ -255,20 +309,33 @@ static NOINLINE void stage_detail(struct node_store *store, const struct call_de
 	memset(staged->path + length, 0, padded - length);
 }
 
-node_id store_close(struct node_store *store, struct child_stack *stack, size_t base,
-		    const struct call *call)
+/* Most calls do what they did the last time that they ended as they do now. Checking that guess
+ * takes no key, and seldom misses the cache. */
+node_id store_make_call(struct node_store *store, struct child_stack *stack, size_t base,
+			function_id function, unsigned marks)
 {
-	const struct call_detail *detail = call->detail;
-	unsigned marks = call->end | call->tail * MARK_TAIL | call->inherited * MARK_INHERITED;
+	const struct child *children = stack->items + base;
+	struct node_head head = take_children(stack, base, function, FORM_CALL, marks);
+	uint64_t word = head_word(head);
+	node_id *guess = &store->guesses[(word + children[head.count - 1].node) * KEY_MULTIPLIER >>
+					 (64 - GUESS_BITS)];
 
-	if (UNLIKELY(detail) && (detail->path || detail->has_ret || detail->has_data ||
-				 detail->omitted || detail->values)) {
+	if (!record_with(store, *guess, word, children, head.count))
+		*guess = find_or_add(store, head, children);
+	return *guess;
+}
+
+node_id store_make_detailed(struct node_store *store, struct child_stack *stack, size_t base,
+			    function_id function, unsigned marks, const struct call_detail *detail)
+{
+	if (detail->path || detail->has_ret || detail->has_data || detail->omitted ||
+	    detail->values) {
 		stage_detail(store, detail);
 		marks |= MARK_DETAIL;
 	} else if (stack->count == base) {
-		return (node_id)call->function << PLACE_SHIFT | marks << FORM_BITS | FORM_LEAF;
+		return node_of_leaf(function, marks);
 	}
-	return make_node(store, stack, base, call->function, FORM_CALL, marks);
+	return make_node(store, stack, base, function, FORM_CALL, marks);
 }
 
 node_id store_close_list(struct node_store *store, struct child_stack *stack, size_t base)
@@ -276,47 +343,19 @@ node_id store_close_list(struct node_store *store, struct child_stack *stack, si
 	return stack->count == base ? 0 : make_node(store, stack, base, 0, FORM_LIST, 0);
 }
 
-/* Pieces are cut like the digits of a counter, so their bounds depend on the list alone, and the
- * larger ones lie deeper in the stack. */
-static bool piece_is_full(const struct child_stack *stack, size_t base, unsigned form)
-{
-	return stack->count - base >= PIECE_LENGTH &&
-	       node_form(stack->items[stack->count - PIECE_LENGTH].node) < form;
-}
-
-static NOINLINE void append_slowly(struct node_store *store, struct child_stack *stack, size_t base,
-				   struct child child)
+void store_append_slowly(struct node_store *store, struct child_stack *stack, size_t base,
+			 struct child child)
 {
 	if (stack->count > base && store_equal(store, vec_last(stack)->node, child.node)) {
 		vec_last(stack)->repeat = count_add(vec_last(stack)->repeat, child.repeat);
 		return;
 	}
-	for (unsigned form = FORM_PIECE; piece_is_full(stack, base, form); form++) {
+	for (unsigned form = FORM_PIECE; store_piece_is_full(stack, base, form); form++) {
 		node_id piece = make_node(store, stack, stack->count - PIECE_LENGTH, 0, form, 0);
 
 		vec_push(stack, (struct child){ piece, 1 });
 	}
 	vec_push(stack, child);
-}
-
-void store_append(struct node_store *store, struct child_stack *stack, size_t base, node_id node,
-		  uint64_t repeat)
-{
-	bool slow = stack->count == stack->capacity;
-
-	if (stack->count > base) {
-		struct child *last = vec_last(stack);
-
-		if (last->node == node) {
-			last->repeat = count_add(last->repeat, repeat);
-			return;
-		}
-		slow |= node_may_equal(last->node, node) || piece_is_full(stack, base, FORM_PIECE);
-	}
-	if (UNLIKELY(slow))
-		append_slowly(store, stack, base, (struct child){ node, repeat });
-	else
-		stack->items[stack->count++] = (struct child){ node, repeat };
 }
 
 node_id store_promise(struct node_store *store)

@@ -5,13 +5,12 @@
 #pragma once
 
 #include "common/base/alloc.h"
+#include "common/base/macros.h"
 #include "replayer/tree/functions.h"
+#include "replayer/tree/store_ids.h"
 
 #include <stdbool.h>
 #include <stdint.h>
-
-/* Equal nodes often have one id, but only store_equal can tell. 0 is the empty list. */
-typedef uint64_t node_id;
 
 enum {
 	STORE_PATH_MAX = 16384, /* a longer path is cut to this many bytes */
@@ -60,12 +59,12 @@ void store_destroy(struct node_store *store);
 
 /* Adds a node to the children that start at `base`. An equal neighbour becomes a repeat, and a
  * long list is moved into the store piece by piece, so the stack stays short. */
-void store_append(struct node_store *store, struct child_stack *stack, size_t base, node_id node,
-		  uint64_t repeat);
+static inline void store_append(struct node_store *store, struct child_stack *stack, size_t base,
+				node_id node, uint64_t repeat);
 
 /* Makes the node of a call whose children start at `base`, and takes them off the stack. */
-node_id store_close(struct node_store *store, struct child_stack *stack, size_t base,
-		    const struct call *call);
+static inline node_id store_close(struct node_store *store, struct child_stack *stack, size_t base,
+				  const struct call *call);
 
 /* The same for a bare list of calls, such as the roots of a thread. */
 node_id store_close_list(struct node_store *store, struct child_stack *stack, size_t base);
@@ -80,9 +79,6 @@ void store_fulfil(struct node_store *store, node_id promise, node_id list);
 /* Whether two nodes have the same content, all the way down. A promise equals only itself. */
 bool store_equal(struct node_store *store, node_id a, node_id b);
 
-/* 64 bits of the hash of a node's content. */
-uint64_t store_hash(struct node_store *store, node_id node);
-
 /* The call that a node stands for. Its detail lives until the next store_call. */
 struct call store_call(struct node_store *store, node_id node);
 
@@ -90,8 +86,14 @@ struct call store_call(struct node_store *store, node_id node);
  * behind a promise are not counted. */
 uint64_t store_weight(struct node_store *store, node_id node);
 
+/* Whether a call has no children. */
+bool store_is_leaf(struct node_store *store, node_id node);
+
 /* False for a plain leaf, which takes no room in the store and so cannot have a note. */
-bool store_takes_note(node_id node);
+static inline bool store_takes_note(node_id node)
+{
+	return node_has_record(node);
+}
 
 /* One word beside each node, for a reader's own use. It starts as 0, and is no part of content. */
 uint64_t store_note(struct node_store *store, node_id node);
@@ -144,4 +146,55 @@ static inline uint64_t count_times(uint64_t a, uint64_t b)
 	uint64_t product;
 
 	return __builtin_mul_overflow(a, b, &product) ? UINT64_MAX : product;
+}
+
+/* The rest is store_close and store_append, which run for every call, and the parts of them that
+ * are not worth having inline. */
+
+node_id store_make_call(struct node_store *store, struct child_stack *stack, size_t base,
+			function_id function, unsigned marks);
+node_id store_make_detailed(struct node_store *store, struct child_stack *stack, size_t base,
+			    function_id function, unsigned marks, const struct call_detail *detail);
+void store_append_slowly(struct node_store *store, struct child_stack *stack, size_t base,
+			 struct child child);
+
+static inline node_id store_close(struct node_store *store, struct child_stack *stack, size_t base,
+				  const struct call *call)
+{
+	unsigned marks = call->end | call->tail * MARK_TAIL | call->inherited * MARK_INHERITED;
+
+	if (UNLIKELY(call->detail))
+		return store_make_detailed(store, stack, base, call->function, marks, call->detail);
+	if (stack->count == base)
+		return node_of_leaf(call->function, marks);
+	return store_make_call(store, stack, base, call->function, marks);
+}
+
+/* Pieces are cut like the digits of a counter, so their bounds depend on the list alone, and the
+ * larger ones lie deeper in the stack. */
+static inline bool store_piece_is_full(const struct child_stack *stack, size_t base, unsigned form)
+{
+	return stack->count - base >= PIECE_LENGTH &&
+	       node_form(stack->items[stack->count - PIECE_LENGTH].node) < form;
+}
+
+static inline void store_append(struct node_store *store, struct child_stack *stack, size_t base,
+				node_id node, uint64_t repeat)
+{
+	bool slow = stack->count == stack->capacity;
+
+	if (stack->count > base) {
+		struct child *last = vec_last(stack);
+
+		if (last->node == node) {
+			last->repeat = count_add(last->repeat, repeat);
+			return;
+		}
+		slow |= node_may_equal(last->node, node) ||
+			store_piece_is_full(stack, base, FORM_PIECE);
+	}
+	if (UNLIKELY(slow))
+		store_append_slowly(store, stack, base, (struct child){ node, repeat });
+	else
+		stack->items[stack->count++] = (struct child){ node, repeat };
 }

@@ -15,11 +15,6 @@ bool store_equal(struct node_store *store, node_id a, node_id b)
 	return first.low == second.low && first.high == second.high;
 }
 
-uint64_t store_hash(struct node_store *store, node_id node)
-{
-	return node_hash(store, node).low;
-}
-
 uint64_t store_weight(struct node_store *store, node_id node)
 {
 	return node_has_record(node) ? node_record(store, node)->weight
@@ -67,9 +62,9 @@ struct call store_call(struct node_store *store, node_id node)
 	return call;
 }
 
-bool store_takes_note(node_id node)
+bool store_is_leaf(struct node_store *store, node_id node)
 {
-	return node_has_record(node);
+	return !node_has_record(node) || !node_record(store, node)->head.count;
 }
 
 uint64_t store_note(struct node_store *store, node_id node)

@@ -71,7 +71,7 @@ static bool copy_call(struct writer *writer, struct child call)
 	return true;
 }
 
-static void begin_call(struct writer *writer, struct child child)
+static void write_keys(struct writer *writer, struct child child)
 {
 	struct call call = store_call(writer->tree->store, child.node);
 	struct function_text *function = &writer->functions[call.function];
@@ -81,10 +81,25 @@ static void begin_call(struct writer *writer, struct child child)
 			function_json(functions_get(writer->tree->functions, call.function));
 		function->size = strlen(function->text);
 	}
-	vec_push(&writer->open, (struct span){ .call = child, .start = writer->out.position });
 	output_bytes(&writer->out, function->text, function->size);
 	output_call_keys(&writer->out, &call, child.repeat);
+}
+
+/* Returns whether the walk went into the call; if not, the call is written whole. */
+static bool begin_call(struct writer *writer, struct child child)
+{
+	if (!store_takes_note(child.node)) {
+		write_keys(writer, child);
+		output_text(&writer->out, "}");
+		note_levels(writer, 1);
+		return false;
+	}
+	if (copy_call(writer, child))
+		return false;
+	vec_push(&writer->open, (struct span){ .call = child, .start = writer->out.position });
+	write_keys(writer, child);
 	store_walk_enter(&writer->walk, child.node);
+	return true;
 }
 
 static void end_call(struct writer *writer, bool is_leaf)
@@ -110,12 +125,11 @@ static void write_calls(struct writer *writer, node_id list)
 		if (store_walk_next(writer->tree->store, &writer->walk, &child)) {
 			if (!first)
 				output_text(&writer->out, ",\n");
+			else if (writer->open.count)
+				output_text(&writer->out, ",\"calls\":[\n");
 			else
-				output_text(&writer->out,
-					    writer->open.count ? ",\"calls\":[\n" : "\n");
-			first = !copy_call(writer, child);
-			if (first)
-				begin_call(writer, child);
+				output_text(&writer->out, "\n");
+			first = begin_call(writer, child);
 		} else if (writer->open.count) {
 			end_call(writer, first);
 			first = false;

@@ -1,5 +1,6 @@
 /* The node store gives back what it was given, whatever its memory budget. */
 #include "common/base/macros.h"
+#include "replayer/tree/spool.h"
 #include "replayer/tree/store.h"
 
 #include <setjmp.h>
@@ -205,12 +206,70 @@ static void functions_are_told_apart_by_all_four_fields(void **state)
 	functions_destroy(table);
 }
 
+static void equal_nodes_are_shared_while_the_table_grows(void **state)
+{
+	enum {
+		NODES = 20000
+	};
+	struct node_store *store = store_create(NULL, ROOMY);
+	AUTO_FREE node_id *first = xcalloc(NODES, sizeof *first);
+	size_t shared = 0;
+
+	(void)state;
+	for (function_id i = 0; i < NODES; i++)
+		first[i] = parent_of(store, leaf(store, i + 1), 1);
+	for (function_id i = NODES; i-- > 0;) {
+		node_id again = parent_of(store, leaf(store, i + 1), 1);
+
+		assert_true(store_equal(store, again, first[i]));
+		shared += again == first[i];
+	}
+	assert_in_range(shared, NODES - NODES / 100, NODES);
+	store_destroy(store);
+}
+
+/* The stack rises and falls across blocks, in a window that holds only two. */
+static void check_stack(size_t words)
+{
+	static const size_t heights[] = { 9000, 4095, 4097, 4096, 20000, 1, 13000, 8191, 8200, 0 };
+	AUTO_FREE uint64_t *record = xcalloc(words, sizeof *record);
+	VEC(uint64_t) wanted = { 0 };
+	struct spool spool;
+	uint64_t serial = 0;
+
+	spool_init(&spool, 2 * SPOOL_BLOCK);
+	for (size_t i = 0; i < COUNT_OF(heights); i++) {
+		while (wanted.count < heights[i]) {
+			record[0] = record[words - 1] = ++serial;
+			spool_push(&spool, record, words * sizeof *record);
+			vec_push(&wanted, serial);
+		}
+		for (; wanted.count > heights[i]; wanted.count--) {
+			spool_pop(&spool, record, words * sizeof *record);
+			assert_int_equal(record[0], *vec_last(&wanted));
+			assert_int_equal(record[words - 1], *vec_last(&wanted));
+		}
+	}
+	spool_deinit(&spool);
+	vec_free(&wanted);
+}
+
+static void a_spool_serves_as_a_stack(void **state)
+{
+	(void)state;
+	check_stack(1);
+	check_stack(3);
+	check_stack(47);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(equal_neighbours_become_a_repeat),
 		cmocka_unit_test(every_field_tells_nodes_apart),
 		cmocka_unit_test(a_forgotten_node_is_still_equal),
+		cmocka_unit_test(equal_nodes_are_shared_while_the_table_grows),
+		cmocka_unit_test(a_spool_serves_as_a_stack),
 		cmocka_unit_test(a_wide_call_keeps_the_stack_short),
 		cmocka_unit_test(promises_read_as_their_lists),
 		cmocka_unit_test(paths_are_kept_as_utf8_and_cut_between_characters),

@@ -1,8 +1,9 @@
 /* The exact text of trees and of statistics. */
 #include "common/base/macros.h"
 #include "replayer/tree/output.h"
+#include "replayer/tree/select.h"
 #include "replayer/tree/shorten.h"
-#include "replayer/tree/tree.h"
+#include "replayer/tree/visit.h"
 
 #include <errno.h>
 #include <setjmp.h>
@@ -190,6 +191,70 @@ static void deep_and_large_trees_do_not_depend_on_the_budget(void **state)
 	}
 }
 
+/* Each is called as often as the others, and some are namesakes. */
+static const struct function tied[] = {
+	{ "f", "m", "a.c:1", KIND_NATIVE }, { "f", "m", "b.c:1", KIND_NATIVE },
+	{ "f", "n", "a.c:1", KIND_NATIVE }, { "f", "m", NULL, KIND_PYTHON },
+	{ "g", "m", NULL, KIND_NATIVE },    { "g", NULL, NULL, KIND_SYSCALL },
+	{ "h", "m", "a.c:2", KIND_NATIVE },
+};
+
+/* The calls of one thread of three, which starts with a function of its own. */
+static node_id tied_calls(struct bench *bench, size_t thread)
+{
+	for (size_t i = thread; i < thread + 30 * COUNT_OF(tied); i++) {
+		size_t base = bench->stack.count;
+
+		for (size_t level = 1; level <= 3; level++)
+			finish(bench, level == 3 ? 0 : base, base, tied[i * level % COUNT_OF(tied)],
+			       (struct call){ 0 });
+	}
+	return store_close_list(bench->tree.store, &bench->stack, 0);
+}
+
+/* Every format and both statistics, of a tree whose threads are built from `first` on. */
+static char *all_outputs(size_t first, uint64_t max_nodes)
+{
+	int (*const writers[])(const struct tree *, int) = { tree_write_json, tree_write_jsonl,
+							     tree_write_text, tree_write_folded,
+							     tree_write_perfetto };
+	AUTO_CLOSE int fd = memfd_create("outputs", 0);
+	struct bench bench;
+	struct tree *tree = &bench.tree;
+
+	bench_init(&bench, MIB(1));
+	for (size_t i = 0; i < 3; i++)
+		finish_thread(&bench);
+	for (size_t i = first; i < first + 3; i++)
+		tree->threads.items[i % 3].calls = tied_calls(&bench, i % 3);
+	tree_cut(tree, 0, max_nodes);
+	for (size_t i = 0; i < COUNT_OF(writers); i++)
+		assert_int_equal(writers[i](tree, fd), 0);
+
+	AUTO_FREE uint64_t *counts = tree_count_calls(tree);
+
+	assert_int_equal(stats_write(tree->functions, counts, false, fd), 0);
+	assert_int_equal(stats_write(tree->functions, counts, true, fd), 0);
+	bench_deinit(&bench);
+	return contents(fd);
+}
+
+static void no_output_depends_on_the_order_of_ids(void **state)
+{
+	static const uint64_t limits[] = { 0, 10, 100, 1000 };
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(limits); i++) {
+		AUTO_FREE char *wanted = all_outputs(0, limits[i]);
+
+		for (size_t first = 1; first < 3; first++) {
+			AUTO_FREE char *text = all_outputs(first, limits[i]);
+
+			assert_string_equal(text, wanted);
+		}
+	}
+}
+
 static void a_closed_pipe_is_returned(void **state)
 {
 	struct bench bench;
@@ -273,6 +338,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_tree_is_one_call_a_line),
 		cmocka_unit_test(deep_and_large_trees_do_not_depend_on_the_budget),
+		cmocka_unit_test(no_output_depends_on_the_order_of_ids),
 		cmocka_unit_test(text_shows_values),
 		cmocka_unit_test(a_closed_pipe_is_returned),
 		cmocka_unit_test(stats_merge_namesakes_and_sort),
