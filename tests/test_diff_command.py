@@ -68,6 +68,13 @@ class Reading(diff_support.TestCase):
                 self.assertIn(words, refusal.stderr.decode())
                 self.assertEqual(refusal.stdout, b"")
 
+    def test_of_two_broken_files_the_first_is_named(self):
+        self.write("late.json", as_written(sample())[:-1])
+        self.write("early.json", "[")
+        for first, second in ("late.json", "early.json"), ("early.json", "late.json"):
+            refusal = self.calltrace("diff", first, second, status=2)
+            self.assertRegex(refusal.stderr.decode(), rf"^calltrace: {first}: [^\n]*\n$")
+
     def test_bad_arguments_name_their_cause(self):
         self.write("a.json", as_written(tree()))
         self.write("trace.dir/manifest.json", "")

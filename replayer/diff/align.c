@@ -11,6 +11,8 @@
 #include <string.h>
 #include <xxhash.h>
 
+#define LEVELS_WINDOW MIB(8)
+
 /* Two lists of children that are being aligned. */
 struct level {
 	struct runs runs[SIDES];
@@ -35,7 +37,8 @@ struct aligner {
 	const struct thread_pair *pair;
 	struct store_walk walks[SIDES];
 	struct lookahead lookahead;
-	VEC(struct level) levels;
+	struct level level; /* the innermost */
+	struct spool outer; /* a stack of those around it, one for each call in `path` */
 	VEC(node_id) path;
 	VEC(struct step) steps;
 	struct block blocks[SIDES];
@@ -50,7 +53,7 @@ static struct call call_of(const struct aligner *aligner, enum side side, node_i
 
 static void report(struct aligner *aligner, struct difference difference)
 {
-	const struct level *level = vec_last(&aligner->levels);
+	const struct level *level = &aligner->level;
 	uint64_t words[2 + 2 * SIDES] = { level->path_hash, difference.change };
 
 	for (enum side side = 0; side < SIDES; side++) {
@@ -81,14 +84,14 @@ static void report(struct aligner *aligner, struct difference difference)
 
 static void report_last_pair(struct aligner *aligner, enum change change)
 {
-	const struct child *last = vec_last(&aligner->levels)->last;
+	const struct child *last = aligner->level.last;
 
 	report(aligner, (struct difference){ change, .calls = { last[SIDE_A], last[SIDE_B] } });
 }
 
 static void pass_unpaired(struct aligner *aligner, enum side side, uint64_t count)
 {
-	struct runs *runs = &vec_last(&aligner->levels)->runs[side];
+	struct runs *runs = &aligner->level.runs[side];
 	struct block *block = &aligner->blocks[side];
 
 	if (block->runs < 2) {
@@ -104,7 +107,7 @@ static void pass_unpaired(struct aligner *aligner, enum side side, uint64_t coun
 
 static void pass_runs(struct aligner *aligner, enum side side, uint64_t count)
 {
-	const struct run *head = &vec_last(&aligner->levels)->runs[side].head;
+	const struct run *head = &aligner->level.runs[side].head;
 
 	for (; count && head->repeat; count--)
 		pass_unpaired(aligner, side, head->repeat);
@@ -114,7 +117,7 @@ static void pass_runs(struct aligner *aligner, enum side side, uint64_t count)
  * own: not calls that the other side replaced one for one, nor the start of a longer loop body. */
 static bool starts_with_surplus(const struct aligner *aligner, enum side side)
 {
-	const struct child *last = vec_last(&aligner->levels)->last;
+	const struct child *last = aligner->level.last;
 	const struct block *block = &aligner->blocks[side];
 	const struct block *other = &aligner->blocks[!side];
 
@@ -171,7 +174,7 @@ static bool results_differ(const struct aligner *aligner, const struct child pai
 
 static void enter_pair(struct aligner *aligner, uint64_t count, uint64_t end_position)
 {
-	const struct level *outer = vec_last(&aligner->levels);
+	const struct level *outer = &aligner->level;
 	struct level level = {
 		.times = count_times(outer->times, count),
 		.found_before = aligner->found,
@@ -195,12 +198,13 @@ static void enter_pair(struct aligner *aligner, uint64_t count, uint64_t end_pos
 	aligner->position = count_add(aligner->position, 1);
 	vec_push(&aligner->path, outer->last[SIDE_A].node);
 	vec_push(&aligner->steps, outer->last_at);
-	vec_push(&aligner->levels, level);
+	spool_push(&aligner->outer, outer, sizeof *outer);
+	aligner->level = level;
 }
 
 static void pair_heads(struct aligner *aligner)
 {
-	struct level *level = vec_last(&aligner->levels);
+	struct level *level = &aligner->level;
 	struct run a = level->runs[SIDE_A].head;
 	struct run b = level->runs[SIDE_B].head;
 	uint64_t count = MIN(a.repeat, b.repeat);
@@ -222,7 +226,7 @@ static void pair_heads(struct aligner *aligner)
 
 static bool ends_differ(const struct aligner *aligner)
 {
-	const struct child *last = vec_last(&aligner->levels)->last;
+	const struct child *last = aligner->level.last;
 
 	return call_of(aligner, SIDE_A, last[SIDE_A].node).end !=
 		       call_of(aligner, SIDE_B, last[SIDE_B].node).end &&
@@ -230,10 +234,12 @@ static bool ends_differ(const struct aligner *aligner)
 	       !breaks_off(aligner, SIDE_B, last[SIDE_B].node);
 }
 
-/* Once a list has run out, the rest of the other has no partner. */
-static void leave_level(struct aligner *aligner)
+/* Once a list has run out, the rest of the other has no partner. Returns whether a level is left.
+ */
+static bool leave_level(struct aligner *aligner)
 {
-	struct level *level = vec_last(&aligner->levels);
+	struct level *level = &aligner->level;
+	const uint64_t found_before = level->found_before, end_position = level->end_position;
 	bool unknown = false;
 
 	for (enum side side = 0; side < SIDES; side++)
@@ -244,14 +250,16 @@ static void leave_level(struct aligner *aligner)
 		runs_close(&level->runs[side]);
 	}
 	report_blocks(aligner);
-	if (--aligner->levels.count == 0)
-		return;
+	if (!aligner->path.count)
+		return false;
+	spool_pop(&aligner->outer, level, sizeof *level);
 	aligner->path.count--;
 	aligner->steps.count--;
 	/* A crash or an exception changes how every call around it ends; the innermost tells. */
-	if (aligner->found == level->found_before && ends_differ(aligner))
+	if (aligner->found == found_before && ends_differ(aligner))
 		report_last_pair(aligner, CHANGE_RESULT);
-	aligner->position = level->end_position;
+	aligner->position = end_position;
+	return true;
 }
 
 static struct gap gap_to_anchor(struct aligner *aligner, struct level *level)
@@ -305,6 +313,7 @@ static void align_unequal_heads(struct aligner *aligner, struct level *level)
 static void align_thread(struct aligner *aligner, const struct thread_pair *pair)
 {
 	struct level root = { .times = 1 };
+	struct level *level = &aligner->level;
 
 	aligner->pair = pair;
 	for (enum side side = 0; side < SIDES; side++) {
@@ -318,12 +327,10 @@ static void align_thread(struct aligner *aligner, const struct thread_pair *pair
 		runs_open(&root.runs[side], view, &aligner->walks[side], thread ? thread->calls : 0,
 			  &summary);
 	}
-	vec_push(&aligner->levels, root);
-	while (aligner->levels.count && !aligner->stopped) {
-		struct level *level = vec_last(&aligner->levels);
-
+	*level = root;
+	for (bool more = true; more && !aligner->stopped;) {
 		if (!level->runs[SIDE_A].head.repeat || !level->runs[SIDE_B].head.repeat)
-			leave_level(aligner);
+			more = leave_level(aligner);
 		else if (level->runs[SIDE_A].head.key == level->runs[SIDE_B].head.key)
 			pair_heads(aligner);
 		else
@@ -345,6 +352,7 @@ void align_views(struct view views[SIDES], difference_fn *visit, void *context)
 	struct aligner aligner = { .views = views, .visit = visit, .context = context };
 	struct thread_pairs pairs = threads_pair(views[SIDE_A].tree, views[SIDE_B].tree);
 
+	spool_init(&aligner.outer, LEVELS_WINDOW);
 	for (size_t i = 0; i < pairs.count && !aligner.stopped; i++)
 		align_thread(&aligner, &pairs.items[i]);
 	if (!aligner.found && align_exits_differ(views))
@@ -353,7 +361,7 @@ void align_views(struct view views[SIDES], difference_fn *visit, void *context)
 	vec_free(&pairs);
 	vec_free(&aligner.walks[SIDE_A]);
 	vec_free(&aligner.walks[SIDE_B]);
-	vec_free(&aligner.levels);
+	spool_deinit(&aligner.outer);
 	vec_free(&aligner.path);
 	vec_free(&aligner.steps);
 	lookahead_deinit(&aligner.lookahead);

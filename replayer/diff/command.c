@@ -141,20 +141,50 @@ static int open_tree(const char *file, const char *name)
 	return -1;
 }
 
-static void read_tree(struct tree *tree, int fd, const char *name)
+struct reading {
+	struct tree trees[SIDES];
+	const char *names[SIDES];
+	int fds[SIDES];
+	char *error; /* in B's file; it waits, so that A's is always the one that is told */
+};
+
+static void read_side(void *context, enum side side)
 {
+	struct reading *reading = context;
+	struct tree *tree = &reading->trees[side];
+
 	*tree = (struct tree){ .functions = functions_create() };
 	tree->store = store_create(tree->functions, STORE_BUDGET);
-	if (fd < 0) {
-		tree_from_trace(tree, &(struct tree_source){ .trace = name });
+	if (reading->fds[side] < 0) {
+		tree_from_trace(tree, &(struct tree_source){ .trace = reading->names[side] });
 		return;
 	}
 
-	AUTO_FREE char *error = tree_read_json(tree, fd);
+	char *error = tree_read_json(tree, reading->fds[side]);
 
-	if (error)
-		diag_fail("%s: %s", name, error);
-	close(fd);
+	close(reading->fds[side]);
+	if (side == SIDE_B)
+		reading->error = error;
+	else if (error)
+		diag_fail("%s: %s", reading->names[side], error);
+}
+
+static void read_trees(struct reading *reading, const char *const files[SIDES])
+{
+	/* Both are opened first, so that a mistyped name does not wait for a large file. */
+	for (enum side side = 0; side < SIDES; side++) {
+		reading->names[side] =
+			is_standard_input(files[side]) ? "standard input" : files[side];
+		reading->fds[side] = open_tree(files[side], reading->names[side]);
+	}
+	/* A replay forks and waits for children, so it has the process to itself. */
+	if (reading->fds[SIDE_A] >= 0 && reading->fds[SIDE_B] >= 0)
+		both_sides(read_side, reading);
+	else
+		for (enum side side = 0; side < SIDES; side++)
+			read_side(reading, side);
+	if (reading->error)
+		diag_fail("%s: %s", reading->names[SIDE_B], reading->error);
 }
 
 static bool wants_colour(void)
@@ -168,23 +198,14 @@ static bool wants_colour(void)
 
 static int compare_files(const struct diff_options *options, struct output *out)
 {
-	struct tree trees[SIDES];
-	const char *names[SIDES];
-	int fds[SIDES];
+	struct reading reading = { 0 };
+	struct tree *trees = reading.trees;
 	struct comparison comparison;
 
-	/* Both are opened first, so that a mistyped name does not wait for a large file. */
-	for (enum side side = 0; side < SIDES; side++) {
-		const char *file = options->files[side];
-
-		names[side] = is_standard_input(file) ? "standard input" : file;
-		fds[side] = open_tree(file, names[side]);
-	}
+	read_trees(&reading, options->files);
+	comparison_init(&comparison, trees, reading.names, &options->noise);
 	for (enum side side = 0; side < SIDES; side++)
-		read_tree(&trees[side], fds[side], names[side]);
-	comparison_init(&comparison, trees, names, &options->noise);
-	for (enum side side = 0; side < SIDES; side++)
-		comparison.views[side].is_trace = fds[side] < 0;
+		comparison.views[side].is_trace = reading.fds[side] < 0;
 	vec_each(warning, &comparison.warnings)
 		diag_warn("warning: %s", *warning);
 

@@ -62,16 +62,30 @@ static void warn_of_holes(struct comparison *comparison, const struct view *view
 		     view->name, view->total.gaps);
 }
 
+struct viewing {
+	struct comparison *comparison;
+	const struct tree *trees;
+	const char *const *names;
+	const struct noise_options *options;
+};
+
+static void view_side(void *context, enum side side)
+{
+	const struct viewing *viewing = context;
+	struct path_rules *paths = &viewing->comparison->paths[side];
+
+	path_rules_init(paths);
+	view_init(&viewing->comparison->views[side], viewing->names[side], &viewing->trees[side],
+		  &viewing->trees[!side], viewing->options, paths);
+}
+
 void comparison_init(struct comparison *comparison, const struct tree trees[SIDES],
 		     const char *const names[SIDES], const struct noise_options *options)
 {
 	*comparison = (struct comparison){ 0 };
-	path_rules_init(&comparison->paths);
-	for (enum side side = 0; side < SIDES; side++) {
-		view_init(&comparison->views[side], names[side], &trees[side], &trees[!side],
-			  options, &comparison->paths);
+	both_sides(view_side, &(struct viewing){ comparison, trees, names, options });
+	for (enum side side = 0; side < SIDES; side++)
 		warn_of_holes(comparison, &comparison->views[side]);
-	}
 	warn_of_options(comparison);
 	warn_of_names(comparison);
 	inputs_init(&comparison->inputs, comparison->views);
@@ -86,9 +100,10 @@ void comparison_deinit(struct comparison *comparison)
 		free(*warning);
 	vec_free(&comparison->warnings);
 	inputs_deinit(&comparison->inputs);
-	view_deinit(&comparison->views[SIDE_A]);
-	view_deinit(&comparison->views[SIDE_B]);
-	path_rules_deinit(&comparison->paths);
+	for (enum side side = 0; side < SIDES; side++) {
+		view_deinit(&comparison->views[side]);
+		path_rules_deinit(&comparison->paths[side]);
+	}
 }
 
 uint64_t comparison_hidden(const struct comparison *comparison, enum noise noise)

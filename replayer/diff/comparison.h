@@ -6,7 +6,7 @@
 /* It must not be moved. */
 struct comparison {
 	struct view views[SIDES];
-	struct path_rules paths;
+	struct path_rules paths[SIDES];
 	struct inputs inputs;
 	VEC(char *) warnings; /* each a reason why "same" would not be the whole truth */
 };

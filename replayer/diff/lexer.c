@@ -1,6 +1,8 @@
 /* JSON as a stream of tokens. */
 #include "replayer/diff/lexer.h"
 
+#include "replayer/diff/scan.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
@@ -13,7 +15,9 @@
 
 enum {
 	MESSAGE_MAX = 200,
-	WORD_MAX = 400, /* a double, written out in full, is shorter */
+	SHORT_STRING = 64,
+	SAFE_DIGITS = 19, /* so many always fit 64 bits */
+	WORD_MAX = 400,	  /* a double, written out in full, is shorter */
 };
 
 void lexer_init(struct lexer *lexer, int fd)
@@ -80,12 +84,14 @@ static int peek_byte(struct lexer *lexer)
 
 int lexer_skip_space(struct lexer *lexer)
 {
-	for (;; lexer->source.at++) {
-		int byte = peek_byte(lexer);
+	struct source *source = &lexer->source;
 
-		if (byte != ' ' && byte != '\n' && byte != '\r' && byte != '\t')
-			return byte;
-	}
+	do {
+		source->at = scan_space(source->at, source->end);
+		if (source->at < source->end)
+			return (unsigned char)*source->at;
+	} while (peek_byte(lexer) != LEXER_END);
+	return LEXER_END;
 }
 
 void lexer_unexpected(struct lexer *lexer, const char *what)
@@ -165,18 +171,37 @@ static void read_escapes(struct lexer *lexer)
 static void read_plain_bytes(struct lexer *lexer)
 {
 	const char *start = lexer->source.at;
-	const char *at = start;
 
-	while (at < lexer->source.end && (unsigned char)*at >= ' ' && *at != '"' && *at != '\\')
-		at++;
-	lexer->source.at = at;
-	add_text(lexer, start, (size_t)(at - start));
+	lexer->source.at = scan_plain(start, lexer->source.end);
+	add_text(lexer, start, (size_t)(lexer->source.at - start));
+}
+
+/* Reads the rest of a string in one step, if it is short, has no escape, and is all in the buffer.
+ */
+static bool read_short_string(struct lexer *lexer)
+{
+	struct source *source = &lexer->source;
+
+	if (source->end - source->at < SHORT_STRING)
+		return false;
+
+	size_t length = (size_t)(scan_plain(source->at, source->at + SHORT_STRING) - source->at);
+
+	if (length == SHORT_STRING || source->at[length] != '"')
+		return false;
+	memcpy(lexer->text.items, source->at, SHORT_STRING);
+	lexer->text.items[length] = '\0';
+	lexer->text.count = length;
+	source->at += length + 1;
+	return true;
 }
 
 const char *lexer_string(struct lexer *lexer)
 {
-	lexer->text.count = 0;
 	lexer_expect(lexer, '"', "a string");
+	if (LIKELY(read_short_string(lexer)))
+		return lexer->text.items;
+	lexer->text.count = 0;
 	for (int byte; (byte = peek_byte(lexer)) != '"';) {
 		if (byte < ' ') {
 			lexer_unexpected(lexer, "the end of the string");
@@ -252,8 +277,28 @@ bool lexer_null(struct lexer *lexer)
 	return true;
 }
 
+/* Reads a number in one step, if it is digits alone and ends its value. */
+static bool read_digits(struct lexer *lexer, uint64_t *number)
+{
+	int first = lexer_peek(lexer);
+	const char *at = lexer->source.at;
+
+	if (first < '1' || first > '9' || lexer->source.end - at <= SAFE_DIGITS)
+		return false;
+	for (*number = 0; *at >= '0' && *at <= '9' && at - lexer->source.at < SAFE_DIGITS; at++)
+		*number = *number * 10 + (uint64_t)(*at - '0');
+	if (*at != ',' && *at != '}' && *at != '\n')
+		return false;
+	lexer->source.at = at;
+	return true;
+}
+
 bool lexer_integer(struct lexer *lexer, bool *negative, uint64_t *magnitude)
 {
+	*negative = false;
+	if (read_digits(lexer, magnitude))
+		return true;
+
 	const char *word = read_word(lexer);
 
 	*negative = *word == '-';

@@ -38,9 +38,10 @@ static inline int lexer_peek(struct lexer *lexer)
 	struct source *source = &lexer->source;
 
 	if (LIKELY(source->end - source->at >= 2)) {
-		source->at += *source->at == '\n';
 		if (LIKELY(*source->at > ' '))
 			return *source->at;
+		if ((*source->at == '\n' || *source->at == ' ') && source->at[1] > ' ')
+			return *++source->at;
 	}
 	return lexer_skip_space(lexer);
 }

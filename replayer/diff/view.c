@@ -5,9 +5,11 @@
 #include "replayer/diff/modules.h"
 
 #include <string.h>
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #define SUMMARY_WINDOW MIB(64)
+#define PENDING_WINDOW MIB(1)
 
 /* A row's hash is a polynomial in ROW_BASE, modulo this Mersenne prime. */
 #define ROW_PRIME_BITS 61
@@ -172,10 +174,10 @@ static void finish_summary(struct view *view, node_id node, struct summary *summ
 	store_set_note(view->tree->store, node, offset);
 }
 
-/* NULL if the node has children, or may have, and was not summed yet. */
+/* NULL if the node has children and was not summed yet. */
 static const struct summary *known_summary(struct view *view, node_id node)
 {
-	if (!store_takes_note(node)) {
+	if (store_is_leaf(view->tree->store, node)) {
 		begin_summary(view, node, &view->leaf);
 		return &view->leaf;
 	}
@@ -209,51 +211,57 @@ static void add_child(struct view *view, struct summary *parent, struct child ch
 		   child.repeat);
 }
 
-static struct summary summarise_list(struct view *view, node_id list)
+/* `outer` is an empty stack, for the calls around the one that is being summed. */
+static struct summary summarise_list(struct view *view, node_id list, struct spool *outer)
 {
 	struct store_walk walk = { 0 };
-	VEC(struct pending) open = { 0 };
-	struct pending next = { .summary = { .children = EMPTY_ROW, .role = ROLE_PROGRAM } };
+	struct pending open = { .summary = { .children = EMPTY_ROW, .role = ROLE_PROGRAM } };
+	struct child child;
 
-	vec_push(&open, next);
 	store_walk_enter(&walk, list);
-	while (walk.count) {
-		const struct summary *known = &next.summary;
+	for (;;) {
+		while (store_walk_next(view->tree->store, &walk, &child)) {
+			const struct summary *known = known_summary(view, child.node);
 
-		if (!store_walk_next(view->tree->store, &walk, &next.child)) {
-			next = open.items[--open.count];
-			if (!open.count)
-				break;
-			finish_summary(view, next.child.node, &next.summary);
-		} else {
-			known = known_summary(view, next.child.node);
+			if (known) {
+				add_child(view, &open.summary, child, known);
+				continue;
+			}
+			spool_push(outer, &open, sizeof open);
+			open.child = child;
+			begin_summary(view, child.node, &open.summary);
+			store_walk_enter(&walk, child.node);
 		}
-		if (known) {
-			add_child(view, &vec_last(&open)->summary, next.child, known);
-		} else {
-			begin_summary(view, next.child.node, &next.summary);
-			vec_push(&open, next);
-			store_walk_enter(&walk, next.child.node);
-		}
+		if (!walk.count)
+			break;
+
+		struct pending done = open;
+
+		finish_summary(view, done.child.node, &done.summary);
+		spool_pop(outer, &open, sizeof open);
+		add_child(view, &open.summary, done.child, &done.summary);
 	}
 	vec_free(&walk);
-	vec_free(&open);
-	return next.summary;
+	return open.summary;
 }
 
 void view_init(struct view *view, const char *name, const struct tree *tree,
 	       const struct tree *other, const struct noise_options *options,
 	       struct path_rules *paths)
 {
+	struct spool outer;
+
 	*view = (struct view){ .tree = tree, .name = name, .options = options, .paths = paths };
 	spool_init(&view->summaries, SUMMARY_WINDOW);
+	spool_init(&outer, PENDING_WINDOW);
 	view_functions(view, other);
 	for (size_t i = 0; i < tree->threads.count; i++) {
-		struct summary summary = summarise_list(view, tree->threads.items[i].calls);
+		struct summary summary = summarise_list(view, tree->threads.items[i].calls, &outer);
 
 		tally_add(&view->total, &summary.below, 1);
 		vec_push(&view->threads, summary);
 	}
+	spool_deinit(&outer);
 }
 
 void view_deinit(struct view *view)

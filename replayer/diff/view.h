@@ -1,19 +1,14 @@
 /* A tree as the diff sees it: without its noise, and with a key for each call.
  *
- * Nothing is copied. Each node gets a summary, which its note in the store points to. Two calls,
- * of one tree or of both, have the same key when nothing under them differs. */
+ * Nothing is copied. Each call has a summary; one with children keeps it, by its note in the store.
+ * Two calls, of one tree or of both, have the same key when nothing under them differs. */
 #pragma once
 
+#include "replayer/diff/both.h"
 #include "replayer/diff/noise.h"
 #include "replayer/diff/paths.h"
 #include "replayer/tree/spool.h"
 #include "replayer/tree/tree.h"
-
-enum side {
-	SIDE_A,
-	SIDE_B,
-	SIDES,
-};
 
 /* A hash of a row of keys, such that joining or repeating rows needs only their hashes. So it
  * does not matter how the row was folded, or how hidden calls divided it. */
@@ -45,7 +40,7 @@ struct view {
 	struct path_rules *paths;
 	struct function_view *functions; /* by id */
 	struct spool summaries;
-	struct summary leaf;	     /* of the plain leaf that was asked about last */
+	struct summary leaf;	     /* of the leaf that was asked about last */
 	VEC(struct summary) threads; /* of their lists */
 	struct tally total;
 };

@@ -1,6 +1,7 @@
 /* The reader of tree files loses nothing, and survives any damage. */
 #include "replayer/diff/read_tree.h"
 #include "replayer/diff/report.h"
+#include "replayer/diff/scan.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -57,16 +58,16 @@ static void unload(struct tree *tree)
 	tree_deinit(tree);
 }
 
-static void assert_reads_as_sample(const char *text, size_t size)
+static void assert_reads_as(const char *text, size_t size, const char *wanted)
 {
 	AUTO_CLOSE int fd = memfd_create("written", 0);
-	char written[2 * sizeof sample] = "";
+	AUTO_FREE char *written = xcalloc(2, strlen(wanted));
 	struct tree tree;
 
 	assert_true(load(&tree, text, size));
 	assert_int_equal(tree_write_json(&tree, fd), 0);
-	assert_int_equal(pread(fd, written, sizeof written - 1, 0), SAMPLE_SIZE);
-	assert_string_equal(written, sample);
+	assert_true(pread(fd, written, 2 * strlen(wanted) - 1, 0) > 0);
+	assert_string_equal(written, wanted);
 	unload(&tree);
 }
 
@@ -78,7 +79,79 @@ static void a_tree_comes_back_wherever_a_read_ends(void **state)
 	for (size_t padding = READ_SIZE - SAMPLE_SIZE; padding <= READ_SIZE; padding++) {
 		memset(text, ' ', padding);
 		memcpy(text + padding, sample, SAMPLE_SIZE);
-		assert_reads_as_sample(text, padding + SAMPLE_SIZE);
+		assert_reads_as(text, padding + SAMPLE_SIZE, sample);
+	}
+}
+
+/* Pairs of a call and how it is written. The first few end in the same text, which means something
+ * else after each beginning; the rest mislead the search for the end of the keys. */
+static const char *const spellings[][2] = {
+	{ "{'fn':'f','calls':[],'in':'m'}", "{'fn':'f','in':'m'}" },
+	{ "{'fn':'g','calls':[],'in':'m'}", "{'fn':'g','in':'m'}" },
+	{ "{'fn':'f','repeat':2,'calls':[],'in':'m'}", "{'fn':'f','in':'m','repeat':2}" },
+	{ "{'fn':'f','tail':true,'calls':[],'in':'m'}", "{'fn':'f','in':'m','tail':true}" },
+	{ "{'fn':'f','repeat':65537,'calls':[],'in':'m'}", "{'fn':'f','in':'m','repeat':65537}" },
+	{ "{'fn':'f','end':'open','calls':[],'in':'m'}", "{'fn':'f','in':'m','end':'open'}" },
+	{ "{'fn':'f','omitted':1,'calls':[],'in':'m'}", "{'fn':'f','in':'m','omitted':1}" },
+	{ "{'fn':'f','inherited':true,'calls':[],'in':'m'}",
+	  "{'fn':'f','in':'m','inherited':true}" },
+	{ "{'sym':'s','calls':[],'fn':'h'}", "{'fn':'s'}" },
+	{ "{'fn':'s','calls':[],'fn':'h'}", "{'fn':'h'}" },
+	{ "{'fn':'a\\'}','in':'m'}", "{'fn':'a\\'}','in':'m'}" },
+	{ "{'fn':'a\\'}','in':'n'}", "{'fn':'a\\'}','in':'n'}" },
+	{ "{'x':{'calls':[]},'fn':'[]'}", "{'fn':'[]'}" },
+	{ "{'x':{'calls':[]},'fn':'{}'}", "{'fn':'{}'}" },
+	{ "{'fn':'p','calls'\t:\n[{'fn':'q'}]}", "{'fn':'p','calls':[\n{'fn':'q'}]}" },
+	{ "{'fn':'p','calls'\t:\n[{'fn':'r'}]}", "{'fn':'p','calls':[\n{'fn':'r'}]}" },
+	{ "{'fn':'n','repeat':9999999999999999999}", "{'fn':'n','repeat':9999999999999999999}" },
+	{ "{'fn':'o','repeat':18446744073709551615}", "{'fn':'o','repeat':18446744073709551615}" },
+};
+
+/* A tree with one column of `spellings`, three times over. */
+static char *spelled(size_t column)
+{
+	char *text = NULL;
+	size_t size;
+	FILE *file = open_memstream(&text, &size);
+
+	fputs("{'calltrace':1,\n'command':[],\n'threads':[\n"
+	      "{'thread':'1','started':null,'command':[],'calls':[",
+	      file);
+	for (size_t i = 0; i < 3 * COUNT_OF(spellings); i++)
+		fprintf(file, "%s\n%s", i ? "," : "", spellings[i % COUNT_OF(spellings)][column]);
+	fputs("]}],\n'modules':[],\n'select':{},\n'folded':[],\n'exit':null,\n'complete':true}\n",
+	      file);
+	assert_int_equal(fclose(file), 0);
+	for (char *at = strchr(text, '\''); at; at = strchr(at, '\''))
+		*at = '"';
+	return text;
+}
+
+static void remembered_keys_mean_what_parsed_ones_do(void **state)
+{
+	AUTO_FREE char *given = spelled(0);
+	AUTO_FREE char *wanted = spelled(1);
+
+	(void)state;
+	assert_reads_as(given, strlen(given), wanted);
+}
+
+static void the_keys_end_at_their_own_bracket(void **state)
+{
+	static const char *const runs[] = {
+		"\"fn\":\"f\"}",
+		"\"fn\":\"f\",\"calls\":[",
+		"\n  \"calls\": [",
+		"\"fn\":\"{lambda()#1}::operator[]\",\"calls\":[",
+		"\"fn\":\"f\",\"args\":[1,{\"calls\":[]}],\"ret\":{}}",
+	};
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(runs); i++) {
+		AUTO_FREE char *text = xasprintf("%s]}]}]}]}]}]}]}]}", runs[i]);
+
+		assert_int_equal(scan_keys(text, text + strlen(text)), strlen(runs[i]));
+		assert_int_equal(scan_keys(text, text + strlen(runs[i]) - 1), 0);
 	}
 }
 
@@ -143,6 +216,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_tree_comes_back_wherever_a_read_ends),
+		cmocka_unit_test(remembered_keys_mean_what_parsed_ones_do),
+		cmocka_unit_test(the_keys_end_at_their_own_bracket),
 		cmocka_unit_test(every_cut_is_refused),
 		cmocka_unit_test(a_changed_byte_is_refused_or_compared),
 	};
