@@ -2,11 +2,16 @@
 from __future__ import annotations
 
 import copy
+import os
 import random
+import subprocess
 
 import diff_support
+import support
 from diff_support import LIBC, brief, call, syscall, thread, tree
 from support import Json
+
+MEMORY_LIMIT_KB = 512 * 1024
 
 
 def leaves(text: str) -> list[Json]:
@@ -101,12 +106,25 @@ class Lists(diff_support.TestCase):
                           for each in self.diff(a, b)["differences"]],
                          [("1.1", "replaced"), ("1.2", "only_b")])
 
-    def test_any_depth(self):
-        depth = 200_000
+    def write_chains(self, depth: int) -> None:
         for name in "ab":
             calls = '{"fn":"down","calls":[\n' * depth + f'{{"fn":"{name}"}}' + "]}" * depth
             self.write(f"{name}.json",
                        f'{{"calltrace":1,"threads":[{{"thread":"1","calls":[{calls}]}}]}}')
+
+    def test_a_million_levels_take_little_memory(self):
+        self.write_chains(1_000_000)
+        with subprocess.Popen([support.CALLTRACE, "diff", "a.json", "b.json"], cwd=self.folder,
+                              stdout=subprocess.PIPE) as process:
+            text = process.stdout.read()
+            _, status, usage = os.wait4(process.pid, 0)
+        self.assertEqual(os.waitstatus_to_exitcode(status), 1)
+        self.assertIn(b"999980 calls deeper", text)
+        self.assertLess(usage.ru_maxrss, MEMORY_LIMIT_KB)
+
+    def test_any_depth(self):
+        depth = 200_000
+        self.write_chains(depth)
         found = self.calltrace_json("diff", "--json", "a.json", "b.json", status=1)
         self.assertEqual([len(each["path"]) for each in found["differences"]], [depth])
         self.assertIn("199980 calls deeper",

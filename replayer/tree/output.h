@@ -8,7 +8,7 @@
 #include <string.h>
 
 #define OUTPUT_CHUNK KIB(64) /* written at a time */
-#define OUTPUT_RING MIB(4)   /* kept for output_again */
+#define OUTPUT_RING KIB(512) /* kept for output_again */
 
 struct output {
 	char *ring;

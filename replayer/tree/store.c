@@ -309,20 +309,22 @@ static void stage_detail(struct node_store *store, const struct call_detail *det
 	memset(staged->path + length, 0, padded - length);
 }
 
-/* Most calls do what they did the last time that they ended as they do now. Checking that guess
- * takes no key, and seldom misses the cache. */
+/* Most calls are like the last one that began and ended as they do. Checking that guess takes no
+ * key, and seldom misses the cache. */
 node_id store_make_call(struct node_store *store, struct child_stack *stack, size_t base,
 			function_id function, unsigned marks)
 {
 	const struct child *children = stack->items + base;
 	struct node_head head = take_children(stack, base, function, FORM_CALL, marks);
 	uint64_t word = head_word(head);
-	node_id *guess = &store->guesses[(word + children[head.count - 1].node) * KEY_MULTIPLIER >>
-					 (64 - GUESS_BITS)];
+	uint64_t outline =
+		(word + children[0].node * 2 + children[head.count - 1].node) * KEY_MULTIPLIER;
+	struct guess *guess = &store->guesses[outline >> (64 - GUESS_BITS)];
 
-	if (!record_with(store, *guess, word, children, head.count))
-		*guess = find_or_add(store, head, children);
-	return *guess;
+	if (guess->outline != outline ||
+	    !record_with(store, guess->node, word, children, head.count))
+		*guess = (struct guess){ outline, find_or_add(store, head, children) };
+	return guess->node;
 }
 
 node_id store_make_detailed(struct node_store *store, struct child_stack *stack, size_t base,

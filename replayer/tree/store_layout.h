@@ -43,6 +43,12 @@ struct share_bucket {
 	uint64_t entries[BUCKET_WAYS];
 };
 
+/* The latest call with this outline, which is a hash of its head and its first and last child. */
+struct guess {
+	uint64_t outline;
+	node_id node;
+};
+
 struct node_store {
 	struct spool spool;
 	struct share_bucket *buckets; /* recent nodes, by their head and their children's ids */
@@ -53,7 +59,7 @@ struct node_store {
 	VEC(uint64_t) hashed;	      /* the words that its content hash is taken of */
 	struct call_detail detail;    /* what store_call gave last */
 	char path[STORE_PATH_MAX + 1];
-	node_id guesses[1 << GUESS_BITS]; /* the latest call, by its head and its last child */
+	struct guess guesses[1 << GUESS_BITS];
 };
 
 /* The pointer lasts until another record is read or made. */

@@ -11,7 +11,7 @@
 #define RECENT_MULTIPLIER 0x9e3779b97f4a7c15U
 
 enum {
-	RECENT_BITS = 14,
+	RECENT_BITS = 12,
 	FX_LEVELS = 24, /* at 100 columns */
 	JQ_LEVELS = 84, /* of jq 1.6 */
 };
