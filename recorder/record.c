@@ -141,6 +141,7 @@ int record_command(int argc, char **argv)
 			      "one checkpoint and what follows that",
 			      recorder.history.size);
 	finish_manifest(&recorder);
+	cache_release(recorder.cache);
 	if (recorder.failed)
 		return STATUS_RECORDER_FAILED;
 	return recorder.manifest.exit.code +

@@ -43,6 +43,9 @@ ALLOCATES void *vec_grow(void *items, size_t *capacity, size_t wanted, size_t it
 	for (__typeof__ (&*(vec)->items)(item) = (vec)->items;                                     \
 	     (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
+/* Makes `to` a view of `from`'s items, which must be neither changed nor freed through it. */
+#define vec_borrow(to, from) ((to)->items = (from)->items, (to)->count = (from)->count)
+
 /* Makes `to`, which owns nothing yet, a copy of `from`. */
 #define vec_copy(to, from)                                                                         \
 	((to)->items = xmemdup((from)->items, (from)->count * sizeof(__typeof__(*(from)->items))), \

@@ -2,6 +2,7 @@
 #include "common/base/shared_memory.h"
 
 #include "common/base/diag.h"
+#include "common/base/file_io.h"
 
 #include <errno.h>
 #include <string.h>
@@ -36,4 +37,11 @@ void shared_memory_discard(const struct shared_memory *memory, size_t offset, si
 {
 	if (madvise(memory->view + offset, size, MADV_REMOVE))
 		memset(memory->view + offset, 0, size);
+}
+
+void shared_memory_write(const struct shared_memory *memory, size_t offset, const void *bytes,
+			 size_t size)
+{
+	if (file_write_at(memory->fd, bytes, size, offset))
+		memcpy(memory->view + offset, bytes, size);
 }

@@ -19,3 +19,7 @@ void shared_memory_seal(struct shared_memory *memory);
 
 /* Zeroes a range and gives its pages back. */
 void shared_memory_discard(const struct shared_memory *memory, size_t offset, size_t size);
+
+/* Quicker than copying to the view, if the pages are untouched. */
+void shared_memory_write(const struct shared_memory *memory, size_t offset, const void *bytes,
+			 size_t size);

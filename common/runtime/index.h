@@ -24,10 +24,14 @@ union unit_locator {
 	};
 };
 
+enum {
+	INDEX_ARRIVAL_BITS = 2
+};
+
 /* `arrival` is ENTRY_DIRECT, ENTRY_JUMP or ENTRY_RETURN. */
 static inline uint64_t index_key(uint64_t offset, unsigned arrival)
 {
-	return offset << 2 | arrival;
+	return offset << INDEX_ARRIVAL_BITS | arrival;
 }
 
 /* The position of the key, or of the free slot where it belongs. */

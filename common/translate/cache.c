@@ -2,7 +2,7 @@
 #include "common/translate/cache.h"
 
 #include "common/runtime/events.h"
-#include "common/translate/unit.h"
+#include "common/translate/file_units.h"
 
 #include <sys/resource.h>
 
@@ -48,9 +48,7 @@ void cache_release(struct code_cache *cache)
 {
 	if (--cache->users)
 		return;
-	vec_each(unit, &cache->file_units)
-		unit_destroy(*unit);
-	vec_free(&cache->file_units);
+	file_units_finish(cache);
 	vec_free(&cache->placements);
 	vec_free(&cache->free);
 	shared_memory_deinit(&cache->memory);

@@ -19,6 +19,7 @@ enum flavour {
 	FLAVOUR_BLOCKS = 1 << 4,   /* ...each block that runs */
 };
 
+struct saved_unit;
 struct unit;
 
 /* Cache memory that holds a unit's code. A unit that has moved keeps its old places, where other
@@ -42,6 +43,7 @@ struct code_cache {
 	VEC(struct extent) free;
 	VEC(struct placement) placements; /* in the order of their sites */
 	VEC(struct unit *) file_units;
+	VEC(struct saved_unit *) saved; /* which those may borrow from */
 };
 
 /* The largest cache that the limits on our address space and files leave room for. */
@@ -50,6 +52,8 @@ size_t cache_default_size(void);
 /* The caller is its one user. */
 struct code_cache *cache_create(enum flavour flavour, size_t size);
 struct code_cache *cache_hold(struct code_cache *cache);
+
+/* When the last user goes, new translations of files are saved for later runs. */
 void cache_release(struct code_cache *cache);
 
 /* For a program that is about to start: swaps the caller's hold for one on an empty cache if this

@@ -106,7 +106,7 @@ static bool fits_constant(const struct unit *out, uint64_t address)
 
 void emit_mark(struct unit *out, uint64_t pc, unsigned fix)
 {
-	uint64_t guest = pc - out->base;
+	uint64_t guest = pc - out->mapping.base;
 
 	if (fix == FIX_COPIED && out->marks.count) {
 		const struct mark *last = vec_last(&out->marks);
@@ -365,7 +365,8 @@ void emit_event(struct unit *out, enum site_kind kind, uint64_t target, uint64_t
 	emit_u32(out, out->place.first_site + (uint32_t)out->sites.count);
 	emit_add_constant(out, GPR_RCX, sizeof(struct call_event));
 	emit_store(out, SLOT(events_cursor), GPR_RCX);
-	vec_push(&out->sites, (struct site){ target - out->base, after - out->base, kind, 0 });
+	vec_push(&out->sites,
+		 (struct site){ target - out->mapping.base, after - out->mapping.base, kind, 0 });
 }
 
 /*   mov rcx, rax
@@ -454,4 +455,9 @@ void emit_with_absolute(struct unit *out, const struct insn *insn, const uint8_t
 	emit_byte(out, SIB_ABSOLUTE);
 	emit_u32(out, address);
 	emit_tail(out, insn, bytes);
+}
+
+unsigned emit_dialect(void)
+{
+	return 0;
 }

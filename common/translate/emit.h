@@ -94,3 +94,6 @@ void emit_with_base(struct unit *out, const struct insn *insn, const uint8_t *by
 /* Likewise with an absolute address below 2 GiB. It grows by a byte. */
 void emit_with_absolute(struct unit *out, const struct insn *insn, const uint8_t *bytes,
 			uint32_t address);
+
+/* A number that differs between processors for which these helpers emit different code. */
+unsigned emit_dialect(void);

@@ -4,14 +4,12 @@
 #include "common/base/diag.h"
 #include "common/tracee/maps.h"
 #include "common/translate/decode.h"
+#include "common/translate/file_units.h"
 
 #include <string.h>
 #include <sys/mman.h>
 
 enum {
-	FILE_CAPACITY_MIN = 256 << 10,
-	FILE_CAPACITY_MAX = 16 << 20,
-	FILE_EXPANSION = 3,
 	OWN_CAPACITY_MIN = 1 << 20,
 	OWN_GROWTH = 8,
 	OWN_SHARE_OF_CACHE = 4,
@@ -32,7 +30,7 @@ static void publish_windows(const struct code_space *space)
 		diag_fail("the program has more than %d mappings of code", CODE_WINDOWS_MAX);
 	vec_each(area, &space->areas)
 		*window++ = (struct code_window){ area->start, area->end,
-						  area->unit ? area->unit->base : 0,
+						  area->unit ? area->unit->mapping.base : 0,
 						  locator_of(space, area) };
 	space->control->window_count = (uint32_t)space->areas.count;
 }
@@ -196,27 +194,6 @@ void space_map_file(struct code_space *space, const struct code_origin *origin, 
 	publish_windows(space);
 }
 
-static struct unit *file_unit(struct code_cache *cache, const struct code_area *area)
-{
-	const struct stored_file *file = area->origin->file;
-	struct unit_identity identity = { file->hash, area->offset,
-					  MIN(area->end - area->start, file->size - area->offset) };
-	uint64_t capacity = ALIGN_UP(identity.size * FILE_EXPANSION, FILE_CAPACITY_MIN);
-
-	vec_each(unit, &cache->file_units)
-		if ((*unit)->base == area->start &&
-		    !memcmp(&(*unit)->identity, &identity, sizeof identity))
-			return *unit;
-
-	struct unit *unit = unit_create(
-		cache, &identity, area->start,
-		(uint32_t)MIN(capacity, MIN(FILE_CAPACITY_MAX, cache->memory.size / 16)));
-
-	if (unit)
-		vec_push(&cache->file_units, unit);
-	return unit;
-}
-
 /* Asks the kernel about an address that no file's unit covers, and makes an area for it. */
 static struct code_area *discover(struct code_space *space, struct tracee *tracee, uint64_t pc)
 {
@@ -256,12 +233,15 @@ static struct code_area *executable_area(struct code_space *space, struct tracee
 static struct unit *ready_file_unit(struct code_space *space, struct code_area *area)
 {
 	if (!area->unit) {
-		area->unit = file_unit(space->cache, area);
+		const struct unit_mapping mapping = { area->origin, area->start, area->offset,
+						      MIN(area->end - area->start,
+							  area->origin->file->size - area->offset),
+						      area->bias };
+
+		area->unit = file_units_get(space->cache, &mapping);
 		publish_windows(space);
 	}
-	if (area->unit && !unit_has_room(area->unit, TRANSLATION_ROOM) && !unit_grow(area->unit))
-		return NULL;
-	return area->unit;
+	return area->unit && file_unit_make_room(area->unit) ? area->unit : NULL;
 }
 
 /* A full unit of changeable code is mostly stale, so it is dropped and not moved. */
@@ -274,7 +254,7 @@ static struct unit *ready_own_unit(struct code_space *space)
 		space->own_capacity = (uint32_t)MIN((size_t)space->own_capacity * OWN_GROWTH,
 						    space->cache->memory.size / OWN_SHARE_OF_CACHE);
 	}
-	space->own = unit_create(space->cache, NULL, 0, space->own_capacity);
+	space->own = unit_create(space->cache, NULL, space->own_capacity);
 	publish_windows(space);
 	return space->own;
 }
@@ -311,8 +291,7 @@ enum space_result space_translate(struct code_space *space, struct tracee *trace
 
 	if (area->state == STATE_FILE) {
 		unit = ready_file_unit(space, area);
-		source.bytes = area->origin->file->bytes + area->offset;
-		source.end = unit ? source.start + unit->identity.size : source.end;
+		source = unit ? file_unit_source(unit) : source;
 	} else {
 		unit = ready_own_unit(space);
 	}
@@ -345,7 +324,7 @@ bool space_recover(const struct code_space *space, struct guest_regs *regs)
 
 	if (!mark)
 		return false;
-	regs->pc = place->unit->base + mark->guest +
+	regs->pc = place->unit->mapping.base + mark->guest +
 		   (mark->fix & FIX_COPIED ? offset - mark->code : 0);
 	if (mark->fix & FIX_RCX)
 		regs->gpr[GPR_RCX] = space->control->spill_rcx;

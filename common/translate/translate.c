@@ -298,6 +298,8 @@ enum translate_result translate(struct unit *unit, const struct code_source *sou
 	enum runtime_entry label = arrival == ENTRY_STALE ? ENTRY_DIRECT : arrival;
 	bool fits = true;
 
+	if (unit->of_file && !unit_is_published(unit, pc, label))
+		vec_push(&unit->asked, index_key(pc - unit->mapping.base, label));
 	if (arrival == ENTRY_STALE || !unit_label(unit, pc, label)) {
 		struct batch batch = { .out = unit,
 				       .source = source,
@@ -310,6 +312,7 @@ enum translate_result translate(struct unit *unit, const struct code_source *sou
 
 		if (batch_decode(&batch, pc, &first) == DECODE_TRUNCATED)
 			return TRANSLATE_TRUNCATED;
+		unit_stop_borrowing(unit);
 		fits = emit_batch(&batch, arrival);
 		ENSURE(unit->size <= unit->place.code_capacity);
 		vec_each(position, &batch.filled)

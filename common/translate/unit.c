@@ -1,8 +1,6 @@
 /* A unit's place in the cache, its labels, and its relocation. */
 #include "common/translate/unit.h"
 
-#include "common/runtime/index.h"
-
 #include <string.h>
 
 enum {
@@ -11,6 +9,8 @@ enum {
 	FIRST_INDEX_BITS = 10,
 	GROWTH = 4,
 	CAPACITY_MAX = 256 << 20,
+	SPARE_FRACTION = 4,
+	COPY_PIECE = 64 << 10,
 };
 
 typedef uint32_t unaligned_u32 __attribute__((aligned(1), may_alias));
@@ -52,26 +52,118 @@ static bool take_place(struct unit *unit, uint32_t capacity)
 	return true;
 }
 
-struct unit *unit_create(struct code_cache *cache, const struct unit_identity *identity,
-			 uint64_t base, uint32_t capacity)
+static struct unit *make_unit(struct code_cache *cache, const struct unit_mapping *mapping,
+			      uint32_t capacity, uint32_t index_bits)
 {
 	struct unit *unit = xmalloc(sizeof *unit);
 
-	*unit = (struct unit){ .cache = cache,
-			       .of_file = identity,
-			       .base = base,
-			       .size = FIRST_CODE,
-			       .index_bits = FIRST_INDEX_BITS };
-	if (identity)
-		unit->identity = *identity;
+	*unit = (struct unit){
+		.cache = cache, .of_file = mapping, .size = FIRST_CODE, .index_bits = index_bits
+	};
+	if (mapping)
+		unit->mapping = *mapping;
 	unit->locator_at = cache_allocate(cache, PAGE_BYTES);
-	unit->index_at = cache_allocate(cache, index_size(unit->index_bits));
+	unit->index_at = cache_allocate(cache, index_size(index_bits));
+	unit->index = index_slots(unit, unit->index_at);
 	if (!unit->locator_at || !unit->index_at || !take_place(unit, capacity)) {
 		unit_destroy(unit);
 		return NULL;
 	}
 	publish_locator(unit);
 	return unit;
+}
+
+struct unit *unit_create(struct code_cache *cache, const struct unit_mapping *mapping,
+			 uint32_t capacity)
+{
+	return make_unit(cache, mapping, capacity, FIRST_INDEX_BITS);
+}
+
+static void relocate(uint8_t *field, unsigned kind, const int64_t *shifts)
+{
+	if (kind == RELOCATE_GUEST || kind == RELOCATE_GUEST_NEGATED)
+		*(unaligned_u64 *)field += (uint64_t)shifts[kind];
+	else
+		*(unaligned_u32 *)field += (uint32_t)shifts[kind];
+}
+
+/* Fills the unit's place with the model's code, adjusted piece by piece. Writing to the cache as
+ * a file spares a page fault for each page. */
+static void copy_code(struct unit *unit, const struct unit *model)
+{
+	const int64_t guest_shift = (int64_t)(unit->mapping.base - model->mapping.base);
+	const int64_t shifts[] = {
+		[RELOCATE_REGION] = (int64_t)model->place.code_at - unit->place.code_at,
+		[RELOCATE_GUEST] = guest_shift,
+		[RELOCATE_GUEST_NEGATED] = -guest_shift,
+		[RELOCATE_GUEST_LOW] = guest_shift,
+		[RELOCATE_GUEST_LOW_NEGATED] = -guest_shift,
+		[RELOCATE_SITE] = (int64_t)unit->place.first_site - model->place.first_site,
+	};
+	const uint32_t *relocations = model->relocations.items;
+	uint8_t piece[COPY_PIECE + sizeof(uint64_t)];
+	size_t next = 0;
+
+	for (uint32_t start = 0; start < model->size; start += COPY_PIECE) {
+		/* A field may reach past the end of a piece. The next one starts with those bytes.
+		 */
+		const uint32_t carried = start ? MIN(sizeof(uint64_t), model->size - start) : 0;
+
+		memcpy(piece, piece + COPY_PIECE, carried);
+		memcpy(piece + carried, model->code + start + carried,
+		       MIN(model->size - start, sizeof piece) - carried);
+		for (; next < model->relocations.count; next++) {
+			const uint32_t at = (relocations[next] >> RELOCATION_KIND_BITS) - start;
+
+			if (at >= COPY_PIECE)
+				break;
+			relocate(piece + at, relocations[next] % (1 << RELOCATION_KIND_BITS),
+				 shifts);
+		}
+		shared_memory_write(&unit->cache->memory, unit->place.code_at + start, piece,
+				    MIN(model->size - start, COPY_PIECE));
+	}
+}
+
+struct unit *unit_copy(struct code_cache *cache, const struct unit_mapping *mapping,
+		       uint32_t capacity, const struct unit *model)
+{
+	const uint64_t needed = MAX(model->size, model->sites.count * CODE_PER_SITE);
+
+	while (capacity < needed + needed / SPARE_FRACTION && capacity < CAPACITY_MAX)
+		capacity *= 2;
+
+	struct unit *unit =
+		capacity < needed ? NULL : make_unit(cache, mapping, capacity, model->index_bits);
+
+	if (!unit)
+		return NULL;
+	copy_code(unit, model);
+	shared_memory_write(&cache->memory, unit->index_at, model->index,
+			    index_size(model->index_bits));
+	unit->size = model->size;
+	unit->index_count = model->index_count;
+	unit->labels = model->labels;
+	vec_borrow(&unit->links, &model->links);
+	vec_borrow(&unit->relocations, &model->relocations);
+	vec_borrow(&unit->marks, &model->marks);
+	vec_borrow(&unit->sites, &model->sites);
+	unit->borrows = true;
+	if (!model->borrows)
+		unit_stop_borrowing(unit);
+	return unit;
+}
+
+void unit_stop_borrowing(struct unit *unit)
+{
+	if (!unit->borrows)
+		return;
+	map_copy(&unit->labels, &unit->labels);
+	vec_copy(&unit->links, &unit->links);
+	vec_copy(&unit->relocations, &unit->relocations);
+	vec_copy(&unit->marks, &unit->marks);
+	vec_copy(&unit->sites, &unit->sites);
+	unit->borrows = false;
 }
 
 void unit_destroy(struct unit *unit)
@@ -88,12 +180,15 @@ void unit_destroy(struct unit *unit)
 	cache->placements.count = kept;
 	cache_free(cache, unit->locator_at, PAGE_BYTES);
 	cache_free(cache, unit->index_at, index_size(unit->index_bits));
-	map_deinit(&unit->labels);
-	vec_free(&unit->links);
-	vec_free(&unit->relocations);
-	vec_free(&unit->marks);
-	vec_free(&unit->sites);
+	if (!unit->borrows) {
+		map_deinit(&unit->labels);
+		vec_free(&unit->links);
+		vec_free(&unit->relocations);
+		vec_free(&unit->marks);
+		vec_free(&unit->sites);
+	}
 	vec_free(&unit->blocks);
+	vec_free(&unit->asked);
 	free(unit);
 }
 
@@ -105,41 +200,15 @@ bool unit_has_room(const struct unit *unit, uint32_t size)
 	return unit->size + size <= unit->place.code_capacity;
 }
 
-void unit_relocate(const struct unit *unit, uint8_t *code, int64_t code_shift, int64_t guest_shift,
-		   int64_t site_shift)
-{
-	const int64_t shifts[] = {
-		[RELOCATE_REGION] = -code_shift,
-		[RELOCATE_GUEST] = guest_shift,
-		[RELOCATE_GUEST_NEGATED] = -guest_shift,
-		[RELOCATE_GUEST_LOW] = guest_shift,
-		[RELOCATE_GUEST_LOW_NEGATED] = -guest_shift,
-		[RELOCATE_SITE] = site_shift,
-	};
-
-	vec_each(relocation, &unit->relocations) {
-		unsigned kind = *relocation % (1 << RELOCATION_KIND_BITS);
-		uint8_t *field = code + (*relocation >> RELOCATION_KIND_BITS);
-
-		if (kind == RELOCATE_GUEST || kind == RELOCATE_GUEST_NEGATED)
-			*(unaligned_u64 *)field += (uint64_t)shifts[kind];
-		else
-			*(unaligned_u32 *)field += (uint32_t)shifts[kind];
-	}
-}
-
 bool unit_grow(struct unit *unit)
 {
 	struct cache_header *header = (struct cache_header *)unit->cache->memory.view;
-	const struct placement old = unit->place;
-	const uint8_t *old_code = unit->code;
+	const struct unit old = *unit;
 
-	if (old.code_capacity >= CAPACITY_MAX ||
-	    !take_place(unit, MIN(old.code_capacity * GROWTH, CAPACITY_MAX)))
+	if (old.place.code_capacity >= CAPACITY_MAX ||
+	    !take_place(unit, MIN(old.place.code_capacity * GROWTH, CAPACITY_MAX)))
 		return false;
-	memcpy(unit->code, old_code, unit->size);
-	unit_relocate(unit, unit->code, (int64_t)unit->place.code_at - old.code_at, 0,
-		      (int64_t)unit->place.first_site - old.first_site);
+	copy_code(unit, &old);
 	publish_locator(unit);
 	__atomic_add_fetch(&header->moves, 1, __ATOMIC_RELEASE);
 	return true;
@@ -147,14 +216,14 @@ bool unit_grow(struct unit *unit)
 
 uint32_t unit_label(const struct unit *unit, uint64_t pc, enum runtime_entry arrival)
 {
-	uint64_t label = map_get(&unit->labels, index_key(pc - unit->base, arrival));
+	uint64_t label = map_get(&unit->labels, index_key(pc - unit->mapping.base, arrival));
 
 	return label & 1 ? (uint32_t)(label >> 1) : 0;
 }
 
 static uint32_t first_link(const struct unit *unit, uint64_t pc)
 {
-	uint64_t label = map_get(&unit->labels, index_key(pc - unit->base, ENTRY_DIRECT));
+	uint64_t label = map_get(&unit->labels, index_key(pc - unit->mapping.base, ENTRY_DIRECT));
 
 	return label & 1 ? 0 : (uint32_t)(label >> 1);
 }
@@ -171,7 +240,8 @@ bool unit_awaits(const struct unit *unit, uint64_t pc, uint32_t *stub)
 void unit_await(struct unit *unit, uint64_t pc, uint32_t displacement_at, uint32_t stub)
 {
 	vec_push(&unit->links, (struct link){ displacement_at, stub, first_link(unit, pc) });
-	map_set(&unit->labels, index_key(pc - unit->base, ENTRY_DIRECT), unit->links.count << 1);
+	map_set(&unit->labels, index_key(pc - unit->mapping.base, ENTRY_DIRECT),
+		unit->links.count << 1);
 	unit_patch(unit, displacement_at, stub);
 }
 
@@ -181,7 +251,8 @@ void unit_define(struct unit *unit, uint64_t pc, enum runtime_entry arrival, uin
 
 	for (; link; link = unit->links.items[link - 1].next)
 		unit_patch(unit, unit->links.items[link - 1].displacement_at, code);
-	map_set(&unit->labels, index_key(pc - unit->base, arrival), (uint64_t)code << 1 | 1);
+	map_set(&unit->labels, index_key(pc - unit->mapping.base, arrival),
+		(uint64_t)code << 1 | 1);
 }
 
 static bool insert(struct index_slot *slots, uint32_t bits, uint64_t key, uint64_t code)
@@ -198,7 +269,7 @@ static bool insert(struct index_slot *slots, uint32_t bits, uint64_t key, uint64
 static bool grow_index(struct unit *unit)
 {
 	uint32_t bits = unit->index_bits + 1, at = cache_allocate(unit->cache, index_size(bits));
-	const struct index_slot *old = index_slots(unit, unit->index_at);
+	const struct index_slot *old = unit->index;
 
 	if (!at)
 		return false;
@@ -208,6 +279,7 @@ static bool grow_index(struct unit *unit)
 	if (!unit->of_file)
 		cache_free(unit->cache, unit->index_at, index_size(unit->index_bits));
 	unit->index_at = at;
+	unit->index = index_slots(unit, at);
 	unit->index_bits = bits;
 	publish_locator(unit);
 	return true;
@@ -217,9 +289,16 @@ bool unit_publish(struct unit *unit, uint64_t pc, enum runtime_entry arrival, ui
 {
 	if (unit->index_count >= (2U << unit->index_bits) / 3 && !grow_index(unit))
 		return false;
-	unit->index_count += insert(index_slots(unit, unit->index_at), unit->index_bits,
-				    index_key(pc - unit->base, arrival), code);
+	unit->index_count += insert(unit->index, unit->index_bits,
+				    index_key(pc - unit->mapping.base, arrival), code);
 	return true;
+}
+
+bool unit_is_published(const struct unit *unit, uint64_t pc, enum runtime_entry arrival)
+{
+	const uint64_t key = index_key(pc - unit->mapping.base, arrival);
+
+	return unit->index[index_find(unit->index, unit->index_bits, key)].code;
 }
 
 void unit_patch(struct unit *unit, uint32_t displacement_at, int64_t target)

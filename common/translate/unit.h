@@ -1,13 +1,16 @@
 /* A unit: the translations of one mapping of a file, or of all the other code of one process.
  *
  * Its code is relocatable, both within the cache and to another base address of the file. Offsets
- * count from the start of its code, and the program's addresses are kept relative to `base`. */
+ * count from the start of its code, and the program's addresses are kept relative to its base. */
 #pragma once
 
 #include "common/base/map.h"
 #include "common/runtime/control.h"
 #include "common/runtime/events.h"
+#include "common/runtime/index.h"
 #include "common/translate/cache.h"
+
+struct code_origin;
 
 enum relocation_kind {
 	RELOCATE_REGION,	/* 32 bits, relative, to the runtime or its data */
@@ -46,21 +49,23 @@ struct block {
 	uint32_t code;
 };
 
-struct unit_identity {
-	struct file_hash file;
-	uint64_t offset, size;
+/* A mapping of code that is as in its file. */
+struct unit_mapping {
+	const struct code_origin *origin;
+	uint64_t base, offset, size;
+	uint64_t bias; /* an address, less the module's own address for it */
 };
 
 struct unit {
 	struct code_cache *cache;
 	bool of_file;
-	struct unit_identity identity;
-	uint64_t base; /* 0 unless it is of a file */
+	struct unit_mapping mapping; /* zeros unless it is of a file */
 
 	struct placement place;
 	uint8_t *code; /* the supervisor's view of `place` */
 	uint32_t size;
 
+	struct index_slot *index; /* likewise */
 	uint32_t locator_at, index_at, index_bits, index_count;
 
 	/* By index_key: an offset times two plus one, or for a direct arrival that is only awaited,
@@ -70,23 +75,29 @@ struct unit {
 	VEC(uint32_t) relocations; /* an offset, then RELOCATION_KIND_BITS of kind */
 	VEC(struct mark) marks;
 	VEC(struct site) sites;
+	bool borrows; /* those five lie in a saved unit, and can only be read */
+
 	VEC(struct block) blocks;
+	VEC(uint64_t) asked; /* of a file's: the index_keys that it lacked when they were needed */
 };
 
-/* `identity` is NULL for a process's own unit. Returns NULL if the cache is full. */
-struct unit *unit_create(struct code_cache *cache, const struct unit_identity *identity,
-			 uint64_t base, uint32_t capacity);
+/* `mapping` is NULL for a process's own unit. Returns NULL if the cache is full. */
+struct unit *unit_create(struct code_cache *cache, const struct unit_mapping *mapping,
+			 uint32_t capacity);
+
+/* The same, starting with all that `model` has: a unit of the same code at any place and base. */
+struct unit *unit_copy(struct code_cache *cache, const struct unit_mapping *mapping,
+		       uint32_t capacity, const struct unit *model);
 void unit_destroy(struct unit *unit);
+
+/* Must come before any code is added. */
+void unit_stop_borrowing(struct unit *unit);
 
 /* Whether about this much more code fits. */
 bool unit_has_room(const struct unit *unit, uint32_t size);
 
 /* Copies the unit to a larger place. Returns false if the cache is full. */
 bool unit_grow(struct unit *unit);
-
-/* Adjusts a copy of the unit's code that lies `code_shift` bytes further on. */
-void unit_relocate(const struct unit *unit, uint8_t *code, int64_t code_shift, int64_t guest_shift,
-		   int64_t site_shift);
 
 /* The offset at which this arrival at pc is translated, or 0. */
 uint32_t unit_label(const struct unit *unit, uint64_t pc, enum runtime_entry arrival);
@@ -103,6 +114,8 @@ void unit_define(struct unit *unit, uint64_t pc, enum runtime_entry arrival, uin
 /* Lets the runtime find a label by itself. Returns false if the cache is full. */
 bool unit_publish(struct unit *unit, uint64_t pc, enum runtime_entry arrival, uint32_t code);
 
+bool unit_is_published(const struct unit *unit, uint64_t pc, enum runtime_entry arrival);
+
 /* Points the 32-bit displacement of a jump at an offset, in one store. */
 void unit_patch(struct unit *unit, uint32_t displacement_at, int64_t target);
 
@@ -115,7 +128,12 @@ static inline cache_addr unit_address(const struct unit *unit, uint32_t offset)
 }
 
 /* Code below 2 GiB is reached with 32-bit constants, so its unit cannot change its base. */
+static inline bool mapping_is_low(const struct unit_mapping *mapping)
+{
+	return mapping->base + mapping->size <= INT32_MAX;
+}
+
 static inline bool unit_is_low(const struct unit *unit)
 {
-	return unit->of_file && unit->base + unit->identity.size <= INT32_MAX;
+	return unit->of_file && mapping_is_low(&unit->mapping);
 }

@@ -46,7 +46,7 @@ static block_id add_site(struct block_sites *sites, struct profile *profile,
 	if (site->kind != SITE_BLOCK)
 		return NO_BLOCK;
 
-	const uint64_t address = site->target + placement->unit->base;
+	const uint64_t address = site->target + placement->unit->mapping.base;
 	const struct code_area *area = space_area_at(space, GUEST(address));
 	const bool of_file = area && area->origin;
 	const uint64_t start = address - (of_file ? area->bias : 0);

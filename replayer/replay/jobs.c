@@ -46,6 +46,7 @@ static _Noreturn void work(const char *path, bool verifies, uint32_t *next, FILE
 							.verifies = verifies });
 		status |= replay_run(replay, &observer);
 	}
+	replay_close(replay);
 	if (fflush(output))
 		diag_fail("cannot write a temporary file: %s", strerror(errno));
 	_exit((int)status);

@@ -210,10 +210,10 @@ void places_resolve(struct traced_image *image, uint32_t id)
 
 	/* Where these lead matters only in the rare case, which looks it up itself. */
 	if (site->kind == SITE_RETURN || site->kind == SITE_CALL_INDIRECT)
-		*place = (struct place){ .target = site->target + unit->base };
+		*place = (struct place){ .target = site->target + unit->mapping.base };
 	else
-		*place = place_at(image, site->target + unit->base);
-	place->after = site->after + unit->base;
+		*place = place_at(image, site->target + unit->mapping.base);
+	place->after = site->after + unit->mapping.base;
 	place->is_branch = site->kind == SITE_BRANCH;
 	place->action = (uint8_t)action_of(image, place, site->kind);
 }
