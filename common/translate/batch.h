@@ -19,16 +19,35 @@ struct reference {
 	enum runtime_entry arrival;
 };
 
+/* What a detour finds in the spill slots. */
+enum spilled {
+	SPILLED_NOTHING,
+	SPILLED_RCX,
+	SPILLED_BOTH, /* and r11 holds pc */
+};
+
+/* A visit to the runtime that is seldom made, and so is emitted behind all the runs. */
+struct detour {
+	uint64_t pc;
+	uint32_t jump;	 /* the displacement that leads to it */
+	uint32_t resume; /* where it comes back to; 0 for the translation of pc */
+	enum runtime_entry entry;
+	enum spilled spilled;
+};
+
 struct batch {
 	struct unit *out;
 	const struct code_source *source;
 	bool logs_calls, logs_values, logs_branches, logs_blocks;
 	uint64_t first_pc;
-	VEC(uint64_t) wanted;		   /* targets to translate in this batch, if it has room */
-	VEC(struct reference) jumps;	   /* displacements to fill in at the end */
-	VEC(struct reference) labels;	   /* to define at the end, when the code is safe to run */
-	VEC(uint32_t *) filled;		   /* positions to forget at the end */
-	struct code_range function;	   /* the last one looked up, with the bias added */
+	VEC(uint64_t) wanted;	      /* targets to translate in this batch, if it has room */
+	VEC(struct reference) jumps;  /* displacements to fill in at the end */
+	VEC(struct reference) labels; /* to define at the end, when the code is safe to run */
+	VEC(struct detour) detours;
+	VEC(struct reference) literals;	 /* return addresses, and the pushes that read them */
+	uint32_t miss[ENTRY_RETURN + 1]; /* the last jump to the runtime for each way of arriving */
+	VEC(uint32_t *) filled;		 /* positions to forget at the end */
+	struct code_range function;	 /* the last one looked up, with the bias added */
 	uint64_t buffer_start, buffer_end; /* of code that is read from the process */
 	uint8_t buffer[READ_AHEAD];
 };
@@ -39,6 +58,9 @@ enum decode_result batch_decode(struct batch *batch, uint64_t pc, struct guest_i
 
 /* Whether the program, going on from pc, is sure to overwrite the flags before it reads one. */
 bool batch_flags_dead(struct batch *batch, uint64_t pc);
+
+/* Whether what follows a call looks like code that it returns to. */
+bool batch_call_returns(struct batch *batch, const struct guest_insn *call);
 
 /* The function, stub or gap that holds pc. Only for the tree flavour. */
 struct code_range batch_function_at(struct batch *batch, uint64_t pc);
@@ -65,6 +87,13 @@ void branch_emit_link(struct batch *batch, enum condition condition, uint64_t pc
 /* Enters the runtime, for good or to come back to whatever is emitted next. */
 void branch_emit_exit(struct unit *out, enum runtime_entry entry, uint64_t pc);
 void branch_emit_visit(struct unit *out, enum runtime_entry entry, uint64_t pc);
+
+/* Emits the detours and the literals, which may add jumps. */
+void branch_emit_deferred(struct batch *batch);
+
+/* survey.c: fills `wanted` with the places that direct jumps reach nearby. A file's runs can then
+ * be emitted in the compiler's order, which keeps every fall from one block into the next. */
+void survey_batch(struct batch *batch);
 
 /* straight.c: every other instruction. */
 

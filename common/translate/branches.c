@@ -6,6 +6,10 @@
 
 #include <string.h>
 
+enum {
+	MISS_REACH = 104 /* what a short jump at the end of an arrival's check can go back over */
+};
+
 static uint32_t lane_slot(enum tick_lane lane)
 {
 	return SLOT(lanes) + lane * (uint32_t)sizeof(uint64_t);
@@ -24,26 +28,54 @@ void branch_emit_exit(struct unit *out, enum runtime_entry entry, uint64_t pc)
 	emit_enter_runtime(out, entry);
 }
 
-/*   mov [spill_r11], r11       rcx is spilled already
+/*   mov [spill_rcx], rcx
+ *   mov [spill_r11], r11
  *   mov r11, pc
- *   lea rcx, [next]
- *   jmp runtime
- * next: */
-static void emit_visit_rest(struct unit *out, enum runtime_entry entry, uint64_t pc)
+ *   lea rcx, [where to go on]  which the caller fills in, at the place that is returned
+ *   jmp runtime */
+static uint32_t emit_open_visit(struct unit *out, enum runtime_entry entry, uint64_t pc,
+				enum spilled spilled)
 {
-	emit_store(out, SLOT(spill_r11), GPR_R11);
-	emit_load_address(out, GPR_R11, pc);
+	if (spilled == SPILLED_NOTHING)
+		emit_store(out, SLOT(spill_rcx), GPR_RCX);
+	if (spilled != SPILLED_BOTH) {
+		emit_store(out, SLOT(spill_r11), GPR_R11);
+		emit_load_address(out, GPR_R11, pc);
+	}
 
 	uint32_t next = emit_load_code_address(out, GPR_RCX);
 
 	emit_enter_runtime(out, entry);
-	emit_land(out, next);
+	return next;
 }
 
 void branch_emit_visit(struct unit *out, enum runtime_entry entry, uint64_t pc)
 {
-	emit_store(out, SLOT(spill_rcx), GPR_RCX);
-	emit_visit_rest(out, entry, pc);
+	emit_land(out, emit_open_visit(out, entry, pc, SPILLED_NOTHING));
+}
+
+void branch_emit_deferred(struct batch *batch)
+{
+	struct unit *out = batch->out;
+
+	vec_each(detour, &batch->detours) {
+		emit_land(out, detour->jump);
+
+		uint32_t next = emit_open_visit(out, detour->entry, detour->pc, detour->spilled);
+
+		unit_patch(out, next, detour->resume ? detour->resume : out->size);
+		if (!detour->resume)
+			branch_emit_link(batch, ALWAYS, detour->pc);
+	}
+	vec_each(literal, &batch->literals)
+		emit_pushed_literal(out, literal->code, literal->pc);
+}
+
+static void emit_tick_detour(struct batch *batch, enum condition condition, uint64_t pc,
+			     enum spilled spilled)
+{
+	vec_push(&batch->detours,
+		 (struct detour){ pc, emit_jump(batch->out, condition), 0, ENTRY_TICK, spilled });
 }
 
 void branch_emit_link(struct batch *batch, enum condition condition, uint64_t pc)
@@ -66,12 +98,11 @@ static void emit_count_down_in_rcx(struct unit *out, enum tick_lane lane)
 /* Where the flags are dead:            Elsewhere:
  *   sub [lane], 1                        mov [spill_rcx], rcx
  *   jnz target                           count down in rcx
- *   visit the runtime                    jrcxz expired
- *   jmp target                           mov rcx, [spill_rcx]
+ *   jmp detour                           jrcxz expired
+ *                                        mov rcx, [spill_rcx]
  *                                        jmp target
  *                                      expired:
- *                                        visit the runtime
- *                                        jmp target */
+ *                                        jmp detour */
 static void emit_ticking_link(struct batch *batch, uint64_t target)
 {
 	struct unit *out = batch->out;
@@ -79,19 +110,18 @@ static void emit_ticking_link(struct batch *batch, uint64_t target)
 	if (batch_flags_dead(batch, target)) {
 		emit_count_down(out, lane_slot(LANE_BRANCHES));
 		branch_emit_link(batch, IF_NOT_ZERO, target);
-		branch_emit_visit(out, ENTRY_TICK, target);
-	} else {
-		emit_store(out, SLOT(spill_rcx), GPR_RCX);
-		emit_count_down_in_rcx(out, LANE_BRANCHES);
-
-		uint32_t expired = emit_jump_short(out, IF_RCX_ZERO);
-
-		emit_load(out, GPR_RCX, SLOT(spill_rcx));
-		branch_emit_link(batch, ALWAYS, target);
-		emit_land_short(out, expired);
-		emit_visit_rest(out, ENTRY_TICK, target);
+		emit_tick_detour(batch, ALWAYS, target, SPILLED_NOTHING);
+		return;
 	}
+	emit_store(out, SLOT(spill_rcx), GPR_RCX);
+	emit_count_down_in_rcx(out, LANE_BRANCHES);
+
+	uint32_t expired = emit_jump_short(out, IF_RCX_ZERO);
+
+	emit_load(out, GPR_RCX, SLOT(spill_rcx));
 	branch_emit_link(batch, ALWAYS, target);
+	emit_land_short(out, expired);
+	emit_tick_detour(batch, ALWAYS, target, SPILLED_RCX);
 }
 
 static void emit_lone_event(struct unit *out, enum site_kind kind, uint64_t target, uint64_t after)
@@ -228,10 +258,11 @@ static void emit_direct_call(struct batch *batch, const struct guest_insn *insn)
 
 	uint32_t literal = emit_push_address(out, after);
 
+	if (literal)
+		vec_push(&batch->literals, (struct reference){ .pc = after, .code = literal });
 	if (batch->logs_calls)
 		emit_entry_events(batch, SITE_CALL, target, after);
 	emit_edge(batch, insn->pc, target);
-	emit_pushed_literal(out, literal, after);
 }
 
 static void emit_return(struct unit *out, const struct guest_insn *insn)
@@ -277,51 +308,61 @@ static void emit_arrival_event(struct batch *batch, uint64_t pc)
 	emit_land_short(out, same);
 }
 
+/* Nothing falls into an arrival, so a jump to the runtime can lie just before it. */
+static uint32_t place_miss(struct batch *batch, enum runtime_entry arrival)
+{
+	uint32_t *miss = &batch->miss[arrival];
+
+	if (!*miss || batch->out->size - *miss > MISS_REACH) {
+		*miss = batch->out->size;
+		emit_enter_runtime(batch->out, arrival);
+	}
+	return *miss;
+}
+
 /* The table is indexed by 16 bits of the target, which is in r11, so the whole is checked here.
  * That must keep the flags: they may be live at the true target.
  *
- * arrival:
- *   rcx = r11 - pc
- *   jrcxz hit
- *   jmp runtime                a miss
- * expired:
- *   lea rcx, [next]
+ * expired:                     only where the flags are live
+ *   jmp detour
+ * miss:
  *   jmp runtime
- * hit:
+ * arrival:
+ *   go to miss unless r11 is pc
  *   event
- *   count down; jz expired
+ *   sub [lane], 1              or count down in rcx
+ *   jz detour                  or jrcxz expired
  *   mov rcx, [spill_rcx]
  *   mov r11, [spill_r11]
- * next: */
+ * next:                        where the detour comes back to */
 void branch_emit_arrival(struct batch *batch, uint64_t pc, enum runtime_entry arrival)
 {
 	struct unit *out = batch->out;
-	enum tick_lane lane = arrival == ENTRY_RETURN ? LANE_RETURNS : LANE_BRANCHES;
-	bool flags_dead = batch_flags_dead(batch, pc);
+	const enum tick_lane lane = arrival == ENTRY_RETURN ? LANE_RETURNS : LANE_BRANCHES;
+	const bool flags_dead = batch_flags_dead(batch, pc);
+	const uint32_t expired = out->size;
+
+	if (!flags_dead)
+		emit_tick_detour(batch, ALWAYS, pc, SPILLED_BOTH);
+
+	const uint32_t miss = place_miss(batch, arrival);
 
 	vec_push(&batch->labels, (struct reference){ pc, out->size, arrival });
-	emit_rcx_is_r11_minus(out, pc);
-
-	uint32_t hit = emit_jump_short(out, IF_RCX_ZERO);
-
-	emit_enter_runtime(out, arrival);
-
-	uint32_t expired = out->size, next = emit_load_code_address(out, GPR_RCX);
-
-	emit_enter_runtime(out, ENTRY_TICK);
-	emit_land_short(out, hit);
+	emit_jump_back_unless_r11_is(out, pc, miss);
 	if (batch->logs_calls && arrival == ENTRY_RETURN)
 		emit_event(out, SITE_RETURN, pc, pc);
 	else if (batch->logs_calls)
 		emit_arrival_event(batch, pc);
-	if (flags_dead)
+	if (flags_dead) {
 		emit_count_down(out, lane_slot(lane));
-	else
+		emit_tick_detour(batch, IF_ZERO, pc, SPILLED_BOTH);
+	} else {
 		emit_count_down_in_rcx(out, lane);
-	emit_jump_short_back(out, flags_dead ? IF_ZERO : IF_RCX_ZERO, expired);
+		emit_jump_short_back(out, IF_RCX_ZERO, expired);
+	}
 	emit_load(out, GPR_RCX, SLOT(spill_rcx));
 	emit_load(out, GPR_R11, SLOT(spill_r11));
-	emit_land(out, next);
+	vec_last(&batch->detours)->resume = out->size;
 	if (batch->logs_values && arrival == ENTRY_JUMP &&
 	    may_start_function(batch_function_at(batch, pc), pc))
 		branch_emit_visit(out, ENTRY_ARGUMENTS, pc);
@@ -331,12 +372,8 @@ void branch_emit_arrival(struct batch *batch, uint64_t pc, enum runtime_entry ar
 static bool emit_return_site(struct batch *batch, const struct guest_insn *call)
 {
 	uint64_t after = insn_next(call);
-	struct guest_insn next;
 
-	if (batch_decode(batch, after, &next) != DECODE_OK || next.class == CLASS_TRAP ||
-	    (next.class == CLASS_PADDING && after % 16 && next.layout.length > 1) ||
-	    batch_leaves_function(batch, call->pc, after) ||
-	    unit_label(batch->out, after, ENTRY_RETURN))
+	if (!batch_call_returns(batch, call) || unit_label(batch->out, after, ENTRY_RETURN))
 		return false;
 	branch_emit_arrival(batch, after, ENTRY_RETURN);
 	return true;

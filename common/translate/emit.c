@@ -4,6 +4,7 @@
 #include "common/base/diag.h"
 
 #include <string.h>
+#include <sys/platform/x86.h>
 
 enum {
 	OP_ADDRESS_SIZE = 0x67,
@@ -30,6 +31,11 @@ enum {
 
 #define EMIT(out, ...)                                                                             \
 	emit_bytes(out, (const uint8_t[]){ __VA_ARGS__ }, sizeof((const uint8_t[]){ __VA_ARGS__ }))
+
+enum dialect emit_dialect(void)
+{
+	return CPU_FEATURE_ACTIVE(SSE4A) ? DIALECT_QUICK_LOOP : DIALECT_PLAIN;
+}
 
 inline void emit_bytes(struct unit *out, const void *bytes, size_t size)
 {
@@ -222,7 +228,7 @@ void emit_subtract_address32_from_ecx(struct unit *out, uint64_t address)
 
 /*   lea rcx, [r11 - address]      or      mov rcx, -address
  *                                         lea rcx, [rcx + r11] */
-void emit_rcx_is_r11_minus(struct unit *out, uint64_t address)
+static void emit_rcx_is_r11_minus(struct unit *out, uint64_t address)
 {
 	if (fits_constant(out, address)) {
 		emit_on_field(out, REX_W, OP_LEA, GPR_RCX, GPR_R11, -(int32_t)address);
@@ -231,6 +237,27 @@ void emit_rcx_is_r11_minus(struct unit *out, uint64_t address)
 	emit_short_form(out, REX_W, OP_LOAD_CONSTANT, GPR_RCX);
 	emit_address64(out, -address, RELOCATE_GUEST_NEGATED);
 	emit_add_r11_to_rcx(out);
+}
+
+/* Only `loop` branches on a register that is not zero and keeps the flags. It is one operation on
+ * AMD's processors, which alone have SSE4a, and far more on others.
+ *   rcx = r11 - address + 1       or      rcx = r11 - address
+ *   loop target                           jrcxz same
+ *                                         jmp target
+ *                                       same: */
+void emit_jump_back_unless_r11_is(struct unit *out, uint64_t address, uint32_t target)
+{
+	if (emit_dialect() == DIALECT_QUICK_LOOP) {
+		emit_rcx_is_r11_minus(out, address - 1);
+		emit_jump_short_back(out, IF_RCX_WAS_NOT_ONE, target);
+		return;
+	}
+	emit_rcx_is_r11_minus(out, address);
+
+	uint32_t same = emit_jump_short(out, IF_RCX_ZERO);
+
+	emit_jump_short_back(out, ALWAYS, target);
+	emit_land_short(out, same);
 }
 
 /*   push address      or      push [rip + literal] */
@@ -247,8 +274,6 @@ uint32_t emit_push_address(struct unit *out, uint64_t address)
 
 void emit_pushed_literal(struct unit *out, uint32_t reference, uint64_t address)
 {
-	if (!reference)
-		return;
 	out->size =
 		ALIGN_UP(out->size, (uint32_t)sizeof address); /* the program may check alignment */
 	emit_land(out, reference);
@@ -266,9 +291,10 @@ uint32_t emit_jump(struct unit *out, enum condition condition)
 
 uint32_t emit_jump_short(struct unit *out, enum condition condition)
 {
-	emit_byte(out, condition == ALWAYS	  ? 0xeb
-		       : condition == IF_RCX_ZERO ? 0xe3
-						  : 0x70 + condition);
+	emit_byte(out, condition == ALWAYS		 ? 0xeb
+		       : condition == IF_RCX_ZERO	 ? 0xe3
+		       : condition == IF_RCX_WAS_NOT_ONE ? 0xe2
+							 : 0x70 + condition);
 	emit_byte(out, 0);
 	return out->size - 1;
 }
@@ -455,9 +481,4 @@ void emit_with_absolute(struct unit *out, const struct insn *insn, const uint8_t
 	emit_byte(out, SIB_ABSOLUTE);
 	emit_u32(out, address);
 	emit_tail(out, insn, bytes);
-}
-
-unsigned emit_dialect(void)
-{
-	return 0;
 }

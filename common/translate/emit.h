@@ -13,8 +13,17 @@ enum condition {
 	IF_ZERO = 4,
 	IF_NOT_ZERO = 5,
 	ALWAYS = 16,
-	IF_RCX_ZERO = 17, /* short jumps only */
+	IF_RCX_ZERO = 17, /* these two for short jumps only */
+	IF_RCX_WAS_NOT_ONE = 18,
 };
+
+/* Which of two equal sequences this processor runs more quickly. */
+enum dialect {
+	DIALECT_PLAIN,
+	DIALECT_QUICK_LOOP,
+};
+
+enum dialect emit_dialect(void);
 
 void emit_bytes(struct unit *out, const void *bytes, size_t size);
 
@@ -41,7 +50,9 @@ void emit_count_down(struct unit *out, uint32_t slot);
 void emit_load_address(struct unit *out, enum gpr to, uint64_t address);
 void emit_store_address32(struct unit *out, uint32_t slot, uint64_t address);
 void emit_subtract_address32_from_ecx(struct unit *out, uint64_t address);
-void emit_rcx_is_r11_minus(struct unit *out, uint64_t address);
+
+/* A short jump. Overwrites rcx. */
+void emit_jump_back_unless_r11_is(struct unit *out, uint64_t address, uint32_t target);
 
 /* Pushes an address with one store. Returns 0, or where to give it to emit_pushed_literal, which
  * must follow in a place that is never executed. */
@@ -94,6 +105,3 @@ void emit_with_base(struct unit *out, const struct insn *insn, const uint8_t *by
 /* Likewise with an absolute address below 2 GiB. It grows by a byte. */
 void emit_with_absolute(struct unit *out, const struct insn *insn, const uint8_t *bytes,
 			uint32_t address);
-
-/* A number that differs between processors for which these helpers emit different code. */
-unsigned emit_dialect(void);

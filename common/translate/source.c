@@ -89,3 +89,13 @@ bool batch_leaves_function(struct batch *batch, uint64_t from, uint64_t to)
 		return true;
 	return batch_function_at(batch, to).owner != batch_function_at(batch, from).owner;
 }
+
+bool batch_call_returns(struct batch *batch, const struct guest_insn *call)
+{
+	const uint64_t after = insn_next(call);
+	struct guest_insn next;
+
+	return batch_decode(batch, after, &next) == DECODE_OK && next.class != CLASS_TRAP &&
+	       !(next.class == CLASS_PADDING && after % 16 && next.layout.length > 1) &&
+	       !batch_leaves_function(batch, call->pc, after);
+}

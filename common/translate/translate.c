@@ -10,6 +10,7 @@ enum {
 	BLOCK_SIZE = 96, /* of the program's bytes, in a run of code that can change */
 	RUN_MARGIN = 16 << 10,
 	EXIT_STUB_SIZE = 32,
+	DETOUR_SIZE = 48 + EXIT_STUB_SIZE,
 };
 
 /* Where each instruction of this batch went, by its distance from the first. */
@@ -37,12 +38,18 @@ static uint32_t known_code(const struct batch *batch, uint64_t pc)
 	return local && *local ? *local : unit_label(batch->out, pc, ENTRY_DIRECT);
 }
 
+static uint32_t deferred_size(const struct batch *batch)
+{
+	return (uint32_t)(batch->jumps.count * EXIT_STUB_SIZE + batch->detours.count * DETOUR_SIZE +
+			  batch->literals.count * sizeof(uint64_t));
+}
+
 static bool has_room(const struct batch *batch, uint32_t first_code)
 {
 	const struct unit *out = batch->out;
 
 	return out->size - first_code < (out->of_file ? FILE_BATCH_SIZE : CHANGEABLE_BATCH_SIZE) &&
-	       unit_has_room(out, RUN_MARGIN + (uint32_t)batch->jumps.count * EXIT_STUB_SIZE);
+	       unit_has_room(out, RUN_MARGIN + deferred_size(batch));
 }
 
 static void add_label(struct batch *batch, uint64_t pc)
@@ -275,6 +282,8 @@ static bool emit_batch(struct batch *batch, enum runtime_entry arrival)
 	const uint64_t pc = batch->first_pc;
 	const uint32_t first_code = batch->out->size;
 
+	if (batch->out->of_file && !batch->logs_blocks)
+		survey_batch(batch);
 	if (arrival == ENTRY_JUMP || arrival == ENTRY_RETURN)
 		branch_emit_arrival(batch, pc, arrival);
 	if (arrival != ENTRY_STALE && known_code(batch, pc))
@@ -287,6 +296,7 @@ static bool emit_batch(struct batch *batch, enum runtime_entry arrival)
 		if (local_slot(batch, next) && !known_code(batch, next))
 			emit_run(batch, next, first_code);
 	}
+	branch_emit_deferred(batch);
 	resolve_own_jumps(batch);
 	await_other_jumps(batch);
 	return finish(batch);
@@ -321,6 +331,8 @@ enum translate_result translate(struct unit *unit, const struct code_source *sou
 		vec_free(&batch.wanted);
 		vec_free(&batch.jumps);
 		vec_free(&batch.labels);
+		vec_free(&batch.detours);
+		vec_free(&batch.literals);
 	}
 	*code = unit_label(unit, pc, label);
 	ENSURE(*code);
