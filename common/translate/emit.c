@@ -17,6 +17,8 @@ enum {
 	OP_STORE_CONSTANT = 0xc7,
 	OP_LOAD_CONSTANT = 0xb8,
 	OP_JUMP = 0xe9,
+	OP_TWO_BYTE = 0x0f,
+	OP_PREFETCH_GROUP = 0x0d,
 	MOD_DISP8 = 0x40,
 	MOD_DISP32 = 0x80,
 	MOD_REGISTER = 0xc0,
@@ -27,6 +29,7 @@ enum {
 	VEX_NOT_B = 0x20,
 	VEX_NOT_X = 0x40,
 	FETCH_BLOCK = 16,
+	EVENTS_AHEAD = 2048, /* bytes */
 };
 
 #define EMIT(out, ...)                                                                             \
@@ -378,6 +381,7 @@ void emit_table_jump(struct unit *out, uint64_t table_at)
 }
 
 /*   mov rcx, [events_cursor]
+ *   prefetchw [rcx + ahead]    for some kinds: the builder's core has that line
  *   mov [rcx], esp             faults on the guard page when the buffer is full
  *   mov dword [rcx + 4], site
  *   lea rcx, [rcx + 8]
@@ -385,6 +389,10 @@ void emit_table_jump(struct unit *out, uint64_t table_at)
 void emit_event(struct unit *out, enum site_kind kind, uint64_t target, uint64_t after)
 {
 	emit_load(out, GPR_RCX, SLOT(events_cursor));
+	if (kind == SITE_CALL || kind == SITE_CALL_INDIRECT || kind == SITE_BLOCK) {
+		emit_byte(out, OP_TWO_BYTE);
+		emit_on_field(out, 0, OP_PREFETCH_GROUP, 1, GPR_RCX, EVENTS_AHEAD);
+	}
 	emit_opcode(out, 0, OP_STORE, GPR_RSP, 0, GPR_RCX);
 	emit_on_field(out, 0, OP_STORE_CONSTANT, 0, GPR_RCX, offsetof(struct call_event, site));
 	relocate_next(out, RELOCATE_SITE);

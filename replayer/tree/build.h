@@ -17,12 +17,11 @@ enum function_class {
 };
 
 enum site_action {
-	ACTION_UNRESOLVED,
+	ACTION_NONE,
 	ACTION_CALL,
 	ACTION_CALL_ONWARD, /* an indirect call, or one to a stub: a jump will say what is called */
 	ACTION_JUMP,
 	ACTION_RETURN,
-	ACTION_NONE,
 };
 
 /* Stand-ins for the address of a function. */
@@ -46,31 +45,58 @@ struct place {
 };
 
 enum frame_flag {
-	FRAME_SHOWN = 1 << 0,
-	FRAME_IN_INTERPRETER = 1 << 1, /* what it calls, it calls on the interpreter's behalf */
-	FRAME_CHAINED = 1 << 2,	       /* it shares the slot of the frame below, and ends with it */
-	FRAME_TAIL = 1 << 3,
-	FRAME_INHERITED = 1 << 4,
-	FRAME_THROUGH_STUB = 1 << 5, /* it has just jumped to a stub */
-	FRAME_RESOLVER = 1 << 6, /* lazy binding: its place goes to the function that it finds */
-	FRAME_PYTHON = 1 << 7,
-	FRAME_SIGNAL = 1 << 8,
-	FRAME_ROOT = 1 << 9,	/* nothing called it */
-	FRAME_BOTTOM = 1 << 10, /* no call, but the floor of a stack */
-	FRAME_RAISED = 1 << 11, /* a Python frame that an exception is leaving */
-	FRAME_IN_BUILTIN =
-		1 << 12, /* one of the interpreter's, which is not to name those that it uses */
+	FRAME_IN_INTERPRETER = 1 << 0, /* what it calls, it calls on the interpreter's behalf */
+	FRAME_IN_BUILTIN = 1 << 1, /* one of the interpreter's, not to name those that it uses */
 	FRAME_CONTEXT = FRAME_IN_INTERPRETER | FRAME_IN_BUILTIN, /* what a call takes over */
+	FRAME_SHOWN = 1 << 2,
+	FRAME_CHAINED = 1 << 3, /* it shares the slot of the frame below, and ends with it */
+	FRAME_TAIL = 1 << 4,
+	FRAME_INHERITED = 1 << 5,
+	FRAME_THROUGH_STUB = 1 << 6, /* it has just jumped to a stub */
+	FRAME_RESOLVER = 1 << 7, /* lazy binding: its place goes to the function that it finds */
+	FRAME_PYTHON = 1 << 8,
+	FRAME_SIGNAL = 1 << 9,
+	FRAME_ROOT = 1 << 10,	    /* nothing called it */
+	FRAME_BOTTOM = 1 << 11,	    /* no call, but the floor of a stack */
+	FRAME_RAISED = 1 << 12,	    /* a Python frame that an exception is leaving */
+	FRAME_IDENTIFIED = 1 << 13, /* only so that no identity is all zeros */
 };
+
+/* What a call of some function is, in some context. */
+struct identity {
+	function_id function; /* 0 if it is hidden */
+	uint16_t flags;
+	uint16_t tail_calls; /* on its slot, up to this call */
+};
+
+enum shortcut_kind {
+	SHORTCUT_NONE,
+	SHORTCUT_RETURN,
+	SHORTCUT_CALL,
+	SHORTCUT_ENTRY, /* a jump to the start of a function */
+	SHORTCUT_STUB,	/* a jump to a stub */
+};
+
+/* What a site's event does in the ordinary case, in one cache line. */
+struct shortcut {
+	uint64_t after, owner;
+	struct identity identities[FRAME_CONTEXT + 1]; /* by context; zeros until it is met */
+	uint32_t place; /* an index in `places`; 0 until the site is resolved */
+	uint8_t kind;	/* enum shortcut_kind */
+} __attribute__((aligned(64)));
 
 struct frame {
 	uint64_t slot;
 	uint64_t after; /* its return address; 0 if that is unknown */
 	uint64_t owner;
-	function_id function;
+	union {
+		struct identity identity;
+		struct {
+			function_id function;
+			uint16_t flags, tail_calls;
+		};
+	};
 	uint32_t base; /* where its children start; a hidden frame has its parent's */
-	uint16_t flags;
-	uint16_t tail_calls; /* on this slot, up to this frame */
 
 	union {
 		uint64_t python_frame; /* its address */
@@ -137,8 +163,9 @@ struct builder {
 	bool internals;
 	VEC(uint64_t) counts;
 
-	struct place *sites; /* by id, for one cache */
+	struct shortcut *sites; /* by id, for one cache */
 	size_t site_limit;
+	VEC(struct place) places; /* of those sites that have run */
 	uint32_t cache_serial;
 	struct map syscall_functions;
 };
@@ -153,8 +180,16 @@ function_id builder_intern(struct builder *builder, const struct function *funct
 void places_prepare(struct traced_image *image);
 void places_deinit(struct builder *builder);
 
-/* Fills in a site's entry. An id that the cache does not have gives ACTION_NONE. */
-void places_resolve(struct traced_image *image, uint32_t id);
+/* For an id below `site_limit`; one that the cache does not have gives ACTION_NONE. The pointer
+ * holds until another site is first asked for. */
+struct place *places_resolve(struct traced_image *image, uint32_t id);
+
+static inline struct place *place_of_site(struct traced_image *image, uint32_t id)
+{
+	const uint32_t index = image->builder->sites[id].place;
+
+	return index ? &image->builder->places.items[index] : places_resolve(image, id);
+}
 
 struct place place_at(const struct traced_image *image, uint64_t address);
 
@@ -175,6 +210,16 @@ void follow_jump(struct traced_image *image, struct place *place, uint64_t sp);
 
 /* Decides what an earlier load of rsp meant, given that the thread is now running at pc. */
 void follow_settle(struct traced_image *image, uint64_t sp, uint64_t pc);
+
+/* shortcuts.c: the ordinary cases of those rules, at speed. */
+
+/* Follows events as far as their sites have shortcuts, and returns the first that it leaves. */
+const struct call_event *shortcuts_follow(struct traced_image *image,
+					  const struct call_event *event,
+					  const struct call_event *end);
+
+/* Gives a site its shortcut, if it can have one, for the context of the top frame. */
+void shortcuts_learn(struct traced_image *image, uint32_t id, struct place *place);
 
 /* fibers.c: which stack a thread is on. */
 

@@ -4,10 +4,6 @@
 
 #include <string.h>
 
-enum {
-	ADDRESS_SIZE = sizeof(uint64_t)
-};
-
 struct builder *builder_create(struct tree *tree, bool internals)
 {
 	struct builder *builder = xmalloc(sizeof *builder);

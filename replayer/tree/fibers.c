@@ -5,7 +5,6 @@
 #include <string.h>
 
 enum {
-	ADDRESS_SIZE = sizeof(uint64_t),
 	/* How far below its slot a frame may set rsp and count as on the same stack. Taking a large
 	 * frame for a fiber does no harm: its calls hang in the same place. */
 	FRAME_REACH = 8 << 10,

@@ -3,11 +3,6 @@
 
 #include <string.h>
 
-enum {
-	TAIL_CALLS_MAX = 16,
-	ADDRESS_SIZE = sizeof(uint64_t),
-};
-
 /* Events hold the low half of the stack pointer, which is near an address that we know. */
 static uint64_t widen(uint32_t low, uint64_t near)
 {
@@ -166,59 +161,28 @@ static void follow_arrival(struct traced_image *image, struct place *place, uint
 	follow_jump(image, place, sp);
 }
 
-static __attribute__((noinline)) void follow_any(struct traced_image *image,
-						 struct call_event event)
+static bool is_plain_return(const struct frame *top, const struct place *place, uint64_t sp)
+{
+	return place->action == ACTION_RETURN && sp == top->slot + ADDRESS_SIZE &&
+	       top->after == place->target;
+}
+
+static void follow_site(struct traced_image *image, struct call_event event)
 {
 	const struct traced_thread *thread = image->thread;
-	struct place *place = &image->builder->sites[event.site];
+	struct place *place = place_of_site(image, event.site);
 	uint64_t sp = widen(event.value, thread->switching ? thread->switched.sp
 							   : stack_top(thread->stack)->slot);
 
-	if (place->action == ACTION_UNRESOLVED)
-		places_resolve(image, event.site);
+	/* A watch has to see each frame open and close. */
+	if (!thread->switching && !image->builder->watch)
+		shortcuts_learn(image, event.site, place);
 	if (place->action == ACTION_CALL || place->action == ACTION_CALL_ONWARD)
 		follow_call(image, place, sp);
+	else if (!thread->switching && is_plain_return(stack_top(thread->stack), place, sp))
+		frame_return(image->builder, thread->stack);
 	else if (place->action != ACTION_NONE)
 		follow_arrival(image, place, sp);
-}
-
-/* The cases that make up nearly all events. Stops at any other, and returns its position. */
-static const struct call_event *follow_plain(struct traced_image *image,
-					     const struct call_event *event,
-					     const struct call_event *end)
-{
-	struct builder *builder = image->builder;
-	struct stack *stack = image->thread->stack;
-	struct place *sites = builder->sites;
-	const size_t limit = builder->site_limit;
-
-	for (; event < end; event++) {
-		const struct call_event now = *event;
-
-		if (UNLIKELY(now.site >= limit))
-			break;
-
-		struct place *place = &sites[now.site];
-		struct frame *top = stack_top(stack);
-		int64_t distance = (int32_t)(now.value - (uint32_t)top->slot);
-
-		if (place->action == ACTION_RETURN && distance == ADDRESS_SIZE &&
-		    top->after == place->target)
-			frame_return(builder, stack);
-		else if (place->action == ACTION_CALL && distance < 0)
-			frame_identify(
-				image, stack,
-				frame_open(stack, top->slot + (uint64_t)distance, place->after),
-				place);
-		else if (place->action == ACTION_CALL_ONWARD && distance < 0)
-			frame_open(stack, top->slot + (uint64_t)distance, place->after);
-		else if (place->action == ACTION_JUMP && !distance &&
-			 top->owner == OWNER_UNDECIDED && place->is_start)
-			frame_identify(image, stack, top, place);
-		else
-			break;
-	}
-	return event;
 }
 
 static void follow_greenlet(struct traced_image *image, enum runtime_event kind,
@@ -297,8 +261,8 @@ size_t follow_events(struct traced_image *image, const struct call_event *events
 
 	places_prepare(image);
 	while (event < end) {
-		if (has_stack && !image->thread->switching &&
-		    (event = follow_plain(image, event, end)) == end)
+		if (has_stack && !image->thread->switching && !image->builder->watch &&
+		    (event = shortcuts_follow(image, event, end)) == end)
 			break;
 
 		const struct call_event now = *event;
@@ -313,7 +277,7 @@ size_t follow_events(struct traced_image *image, const struct call_event *events
 		if (has_stack && now.site < FIRST_SITE)
 			follow_runtime(image, (enum runtime_event)now.site, event + 1, now.value);
 		else if (has_stack && now.site < image->builder->site_limit)
-			follow_any(image, now);
+			follow_site(image, now);
 		event += 1 + payload;
 	}
 	return (size_t)(event - events);

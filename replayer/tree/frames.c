@@ -24,21 +24,6 @@ struct stack *stack_inherit(const struct stack *parent)
 	return stack;
 }
 
-void frame_store(struct builder *builder, struct stack *stack, enum call_end end)
-{
-	const struct frame *frame = stack_top(stack);
-	const struct call call = {
-		.function = frame->function,
-		.end = (uint8_t)(frame->flags & FRAME_RAISED ? END_UNWOUND : end),
-		.tail = frame->flags & FRAME_TAIL && frame[-1].flags & FRAME_SHOWN,
-		.inherited = frame->flags & FRAME_INHERITED,
-		.detail = UNLIKELY(builder->watch) ? watch_close(builder->watch, stack, end) : NULL
-	};
-	node_id node = store_close(builder->store, &stack->children, frame->base, &call);
-
-	store_append(builder->store, &stack->children, frame[-1].base, node, 1);
-}
-
 void stack_close_to(struct builder *builder, struct stack *stack, size_t count, enum call_end end)
 {
 	while (stack->frames.count > count)

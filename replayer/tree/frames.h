@@ -1,11 +1,13 @@
-/* Opening and closing the frames of one stack. This is the builder's hot path. */
+/* Opening and closing the frames of one stack. */
 #pragma once
 
 #include "common/base/macros.h"
 #include "replayer/tree/watch.h"
 
 enum {
-	ROOT_HEADROOM = 4096 /* a function that nothing called may pop what it was given */
+	ROOT_HEADROOM = 4096, /* a function that nothing called may pop what it was given */
+	TAIL_CALLS_MAX = 16,
+	ADDRESS_SIZE = sizeof(uint64_t),
 };
 
 struct stack *stack_create(uint64_t sp, unsigned flags);
@@ -20,7 +22,20 @@ void stack_close_to(struct builder *builder, struct stack *stack, size_t count, 
 void stack_add_leaf(struct builder *builder, struct stack *stack, const struct call *call);
 
 /* Makes the node of the top frame, which is shown, and gives it to the frame below. */
-void frame_store(struct builder *builder, struct stack *stack, enum call_end end);
+static inline void frame_store(struct builder *builder, struct stack *stack,
+			       const struct frame *top, enum call_end end)
+{
+	const struct call call = { .function = top->function,
+				   .end = (uint8_t)(top->flags & FRAME_RAISED ? END_UNWOUND : end),
+				   .tail = top->flags & FRAME_TAIL && top[-1].flags & FRAME_SHOWN,
+				   .inherited = top->flags & FRAME_INHERITED,
+				   .detail = UNLIKELY(builder->watch)
+						     ? watch_close(builder->watch, stack, end)
+						     : NULL };
+	node_id node = store_close(builder->store, &stack->children, top->base, &call);
+
+	store_append(builder->store, &stack->children, top[-1].base, node, 1);
+}
 
 static inline struct frame *stack_top(const struct stack *stack)
 {
@@ -64,32 +79,40 @@ static inline void frame_show(struct builder *builder, struct stack *stack, stru
 		watch_open(builder->watch, stack, frame);
 }
 
+/* What folding makes of a call of the function at a place, whose frame has these flags so far. */
+static inline struct identity place_identity(struct traced_image *image, struct place *place,
+					     uint16_t flags)
+{
+	if (place->class == CLASS_SHOWN)
+		flags &= (uint16_t)~FRAME_CONTEXT;
+	else if (place->class != CLASS_C_LIBRARY)
+		flags |= FRAME_IN_INTERPRETER;
+	if (place->builtin && !(flags & FRAME_IN_BUILTIN)) {
+		flags |= place->class == CLASS_INTERPRETER ? FRAME_IN_BUILTIN : 0;
+		return (struct identity){ place->builtin, flags, 0 };
+	}
+	if (flags & FRAME_IN_INTERPRETER && !image->builder->internals)
+		return (struct identity){ 0, flags, 0 };
+	return (struct identity){ place->function ? place->function : place_name(image, place),
+				  flags, 0 };
+}
+
 /* Makes the top frame a call of the function at a place, unless folding hides that. */
 static inline void frame_identify(struct traced_image *image, struct stack *stack,
 				  struct frame *frame, struct place *place)
 {
-	const bool folds = !image->builder->internals;
+	const struct identity identity = place_identity(image, place, frame->flags);
 
 	frame->owner = place->owner;
-	if (place->class == CLASS_SHOWN)
-		frame->flags &= (uint16_t)~FRAME_CONTEXT;
-	else if (place->class != CLASS_C_LIBRARY)
-		frame->flags |= FRAME_IN_INTERPRETER;
-	if (UNLIKELY(place->builtin) && !(frame->flags & FRAME_IN_BUILTIN)) {
-		frame->flags |= place->class == CLASS_INTERPRETER ? FRAME_IN_BUILTIN : 0;
-		frame_show(image->builder, stack, frame, place->builtin);
-		return;
-	}
-	if (frame->flags & FRAME_IN_INTERPRETER && folds)
-		return;
-	frame_show(image->builder, stack, frame,
-		   UNLIKELY(!place->function) ? place_name(image, place) : place->function);
+	frame->flags = identity.flags;
+	if (identity.function)
+		frame_show(image->builder, stack, frame, identity.function);
 }
 
 static inline void frame_close(struct builder *builder, struct stack *stack, enum call_end end)
 {
 	if (builder->store && stack_top(stack)->flags & FRAME_SHOWN)
-		frame_store(builder, stack, end);
+		frame_store(builder, stack, stack_top(stack), end);
 	stack->frames.count--;
 }
 

@@ -15,6 +15,7 @@ void places_deinit(struct builder *builder)
 		munmap(builder->sites, builder->site_limit * sizeof *builder->sites);
 	builder->sites = NULL;
 	builder->site_limit = 0;
+	vec_free(&builder->places);
 }
 
 /* Ids are sparse, so the table is memory that costs nothing until it is touched. */
@@ -195,25 +196,33 @@ static enum site_action action_of(const struct traced_image *image, const struct
 	return kind == SITE_CALL_INDIRECT ? ACTION_CALL_ONWARD : ACTION_JUMP;
 }
 
-void places_resolve(struct traced_image *image, uint32_t id)
+static struct place describe_site(const struct traced_image *image, uint32_t id)
 {
 	const struct placement *placement = cache_placement_of_site(image->space->cache, id);
-	struct place *place = &image->builder->sites[id];
 
-	if (!placement || id - placement->first_site >= placement->unit->sites.count) {
-		place->action = ACTION_NONE;
-		return;
-	}
+	if (!placement || id - placement->first_site >= placement->unit->sites.count)
+		return (struct place){ .action = ACTION_NONE };
 
-	const struct unit *unit = placement->unit;
-	const struct site *site = &unit->sites.items[id - placement->first_site];
+	const struct site *site = &placement->unit->sites.items[id - placement->first_site];
+	const uint64_t base = placement->unit->mapping.base;
+	struct place place = { .target = site->target + base };
 
 	/* Where these lead matters only in the rare case, which looks it up itself. */
-	if (site->kind == SITE_RETURN || site->kind == SITE_CALL_INDIRECT)
-		*place = (struct place){ .target = site->target + unit->mapping.base };
-	else
-		*place = place_at(image, site->target + unit->mapping.base);
-	place->after = site->after + unit->mapping.base;
-	place->is_branch = site->kind == SITE_BRANCH;
-	place->action = (uint8_t)action_of(image, place, site->kind);
+	if (site->kind != SITE_RETURN && site->kind != SITE_CALL_INDIRECT)
+		place = place_at(image, place.target);
+	place.after = site->after + base;
+	place.is_branch = site->kind == SITE_BRANCH;
+	place.action = (uint8_t)action_of(image, &place, site->kind);
+	return place;
+}
+
+struct place *places_resolve(struct traced_image *image, uint32_t id)
+{
+	struct builder *builder = image->builder;
+
+	if (!builder->places.count)
+		vec_push(&builder->places, (struct place){ 0 });
+	builder->sites[id].place = (uint32_t)builder->places.count;
+	vec_push(&builder->places, describe_site(image, id));
+	return vec_last(&builder->places);
 }

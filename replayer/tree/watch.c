@@ -146,10 +146,8 @@ static bool take_site(struct watch *watch, uint32_t id)
 	if (id >= watch->builder->site_limit)
 		return true;
 
-	const struct place *place = &watch->builder->sites[id];
+	const struct place *place = place_of_site(watch->image, id);
 
-	if (place->action == ACTION_UNRESOLVED)
-		places_resolve(watch->image, id);
 	if (place->is_branch && place->after == place->target)
 		watch->indirect_jump = place->after;
 	else if (place->is_branch)
