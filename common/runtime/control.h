@@ -160,13 +160,14 @@ struct runtime_thread {
 
 /* Addresses within the runtime, at RUNTIME_SYMBOLS_AT. */
 struct runtime_symbols {
-	uint64_t reenter;      /* rsp: the thread; esi: enum runtime_entry */
-	uint64_t call;	       /* calls r12, then stops with the result in r12 */
-	uint64_t make_syscall; /* makes system call r12, likewise */
-	uint64_t attach;       /* runtime_attach */
-	uint64_t gate_check;   /* the program's calls: looks for a pending signal... */
-	uint64_t gate_return;  /* ...and then runs the `syscall` that ends here */
-	uint64_t own_return;   /* the end of the `syscall` that makes the runtime's own calls */
+	uint64_t reenter;	/* rsp: the thread; esi: enum runtime_entry */
+	uint64_t call;		/* calls r12, then stops with the result in r12 */
+	uint64_t make_syscall;	/* makes system call r12, likewise */
+	uint64_t attach;	/* runtime_attach */
+	uint64_t change_socket; /* runtime_change_socket */
+	uint64_t gate_check;	/* the program's calls: looks for a pending signal... */
+	uint64_t gate_return;	/* ...and then runs the `syscall` that ends here */
+	uint64_t own_return;	/* the end of the `syscall` that makes the runtime's own calls */
 };
 
 static inline uint64_t control_ticks(const struct control *control)

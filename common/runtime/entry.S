@@ -23,7 +23,7 @@ _start:
 	.globl runtime_symbols
 	.hidden runtime_symbols
 runtime_symbols:
-	.quad reenter, call_and_stop, syscall_and_stop, runtime_attach
+	.quad reenter, call_and_stop, syscall_and_stop, runtime_attach, runtime_change_socket
 	.quad gate_check, gate_return, own_return
 
 	.text

@@ -51,3 +51,12 @@ int64_t runtime_attach(const char *path, int socket, uint64_t address, uint64_t 
 	own_syscall(__NR_madvise, address, size, MADV_DONTDUMP);
 	return mapped;
 }
+
+int64_t runtime_change_socket(int socket)
+{
+	const int64_t fd = host_receive_descriptor(socket);
+	const int64_t result = fd < 0 ? fd : own_syscall(__NR_dup2, fd, socket);
+
+	own_syscall(__NR_close, fd);
+	return result;
+}

@@ -49,6 +49,10 @@ int64_t host_receive_descriptor(int socket);
 int64_t runtime_attach(const char *path, int socket, uint64_t address, uint64_t size,
 		       int protection, uint64_t offset);
 
+/* Called by the supervisor: puts the descriptor that it has sent to `socket` in that one's place.
+ * Returns a negative errno on failure. */
+int64_t runtime_change_socket(int socket);
+
 /* Each runtime defines these two. They return the address at which translated code goes on. */
 uint64_t runtime_handle(struct runtime_thread *thread, enum runtime_entry entry);
 uint64_t runtime_start_thread(struct runtime_thread *thread);

@@ -142,6 +142,19 @@ void process_send_descriptor(int socket, int fd)
 	sendmsg(socket, &message, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
+void process_change_socket(struct process *process, struct tracee *tracee, const int ends[2])
+{
+	process_send_descriptor(process->socket, ends[1]);
+
+	int64_t result = inject(tracee, process->symbols->call, process->symbols->change_socket,
+				(uint64_t[6]){ 0 });
+
+	if (result < 0)
+		diag_fail("cannot give process %d a socket: %s", tracee->tid,
+			  strerror((int)-result));
+	process->socket = ends[0];
+}
+
 static int64_t attach_by_path(const struct process *process, struct tracee *tracee, int fd,
 			      uint64_t args[6])
 {

@@ -39,6 +39,9 @@ void process_map_shared(const struct process *process, struct tracee *tracee, in
 /* Sends a descriptor for host_receive_descriptor. */
 void process_send_descriptor(int socket, int fd);
 
+/* Replaces the socket that it has by this pair: our end, then its own. Fails with a message. */
+void process_change_socket(struct process *process, struct tracee *tracee, const int ends[2]);
+
 /* Makes a stopped tracee run a system call, and leaves it stopped with its registers as they were.
  * Whatever call it was stopped in is dropped. A new process that results is left stopped. */
 int64_t process_syscall(const struct process *process, struct tracee *tracee, uint64_t number,

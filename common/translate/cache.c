@@ -59,7 +59,7 @@ void cache_renew_if_crowded(struct code_cache **cache)
 {
 	struct code_cache *old = *cache;
 
-	if (old->used <= old->memory.size / 2)
+	if (!cache_is_crowded(old))
 		return;
 	*cache = cache_create(old->flavour, old->memory.size);
 	cache_release(old);

@@ -56,8 +56,13 @@ struct code_cache *cache_hold(struct code_cache *cache);
 /* When the last user goes, new translations of files are saved for later runs. */
 void cache_release(struct code_cache *cache);
 
+static inline bool cache_is_crowded(const struct code_cache *cache)
+{
+	return cache->used > cache->memory.size / 2;
+}
+
 /* For a program that is about to start: swaps the caller's hold for one on an empty cache if this
- * one is half full. Processes that are running keep the old. */
+ * one is crowded. Processes that are running keep the old. */
 void cache_renew_if_crowded(struct code_cache **cache);
 
 /* The offset of `size` zeroed bytes, in whole pages; 0 if the cache is full. */

@@ -4,28 +4,19 @@
 
 #include <string.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 
 static void fork_image(struct replayed *parent, const struct record_spawn *spawn,
 		       struct guest_regs regs)
 {
 	const struct replay_observer *observer = parent->replay->observer;
-	struct replayed *child = replayed_create(parent->replay, spawn->image);
+	struct replayed *child = replayed_create(parent->replay, spawn->image, parent);
 	struct user_regs_struct machine;
 
 	if (!child)
 		return;
-
-	int64_t pid = process_syscall(&parent->process, &parent->tracee, SYS_clone,
-				      (uint64_t[6]){ REPLAY_FORK_FLAGS });
-
-	if (pid <= 0)
-		diag_fail("cannot start a process: %s", strerror((int)-pid));
-	child->tracee.tid = (pid_t)pid;
-	tracee_wait(&child->tracee);
-	process_init_fork(&child->process, &child->tracee, &parent->process);
+	parent->child = child;
+	blank_fork(child);
 	child->python = parent->python;
-	feeder_start(child);
 	memory_fork(child, parent);
 	threads_add(child, spawn->serial, spawn->name);
 	child->serial = spawn->serial;

@@ -1,4 +1,4 @@
-/* Starts a process, empties it of all but the runtime, and confines it. */
+/* The processes that replay runs in: emptied of all but the runtime and confined, or forked. */
 #include "common/base/diag.h"
 #include "common/tracee/refusal.h"
 #include "replayer/replay/session.h"
@@ -11,6 +11,7 @@
 #include <sched.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -42,6 +43,7 @@ static const struct sock_filter confinement[] = {
 	ALLOW_IF(SYS_arch_prctl),
 	ALLOW_IF(SYS_recvmsg),
 	ALLOW_IF(SYS_close),
+	ALLOW_IF(SYS_dup2),
 	BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_madvise, 0, 4),
 	LOAD(args[2]),
 	BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, MADV_POPULATE_WRITE, 1, 0),
@@ -76,7 +78,14 @@ static int run_child(void *argument)
 	return 1;
 }
 
-static void start_process(struct replayed *image)
+/* Processes run at the same time, so each gets descriptors over a socket of its own. */
+static void make_sockets(int sockets[2])
+{
+	if (socketpair(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0, sockets))
+		diag_fail("cannot make a socket pair: %s", strerror(errno));
+}
+
+static void start_process(struct replayed *image, int socket)
 {
 	AUTO_FREE char *stack = xmalloc(CHILD_STACK_SIZE);
 	int go[2];
@@ -85,7 +94,7 @@ static void start_process(struct replayed *image)
 	if (pipe2(go, O_CLOEXEC))
 		diag_fail("cannot make a pipe: %s", strerror(errno));
 
-	struct child_plan plan = { go[0], image->replay->sockets[1] };
+	struct child_plan plan = { go[0], socket };
 	pid_t pid = clone(run_child, stack + CHILD_STACK_SIZE, CLONE_VM | SIGCHLD, &plan);
 
 	if (pid < 0)
@@ -154,10 +163,13 @@ void blank_start(struct replayed *image)
 					       (size_t)(replay_runtime_end - replay_runtime) };
 	struct process *process = &image->process;
 	struct user_regs_struct machine;
+	int sockets[2];
 
-	start_process(image);
+	make_sockets(sockets);
+	start_process(image, sockets[1]);
+	close(sockets[1]);
 	process_init(process, &image->tracee, runtime, REPLAY_CONTROL_SIZE, replay->cache,
-		     replay->sockets[0]);
+		     sockets[0]);
 	process->control->thread = process_map_thread(process, &image->tracee, 0).value;
 	empty(image);
 	confine(image);
@@ -165,4 +177,22 @@ void blank_start(struct replayed *image)
 	tracee_get_regs(&image->tracee, &machine);
 	process_enter_runtime(process, &image->tracee, &machine, &(struct guest_regs){ 0 },
 			      ENTRY_RESUME);
+}
+
+void blank_fork(struct replayed *image)
+{
+	struct replayed *parent = image->parent;
+	int64_t pid = process_syscall(&parent->process, &parent->tracee, SYS_clone,
+				      (uint64_t[6]){ REPLAY_FORK_FLAGS });
+	int sockets[2];
+
+	if (pid <= 0)
+		diag_fail("cannot start a process: %s", strerror((int)-pid));
+	image->tracee.tid = (pid_t)pid;
+	tracee_wait(&image->tracee);
+	process_init_fork(&image->process, &image->tracee, &parent->process);
+	make_sockets(sockets);
+	process_change_socket(&image->process, &image->tracee, sockets);
+	close(sockets[1]);
+	feeder_start(image);
 }

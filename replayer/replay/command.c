@@ -18,7 +18,7 @@ static const char help[] =
 	"Exits with 0 if the trace is whole, 1 if it is partial, and 2 on failure.\n"
 	"\n"
 	"  --verify  replay each stretch from its own checkpoint, and compare memory at its end\n"
-	"  --jobs N  replay N stretches at once\n"
+	"  --jobs N  replay N stretches at once; by default only processes run side by side\n"
 	"\n"
 	"example:\n"
 	"  calltrace record date && calltrace replay\n";
@@ -48,21 +48,21 @@ int replay_command(int argc, char **argv)
 					       { "jobs", required_argument, NULL, 'j' },
 					       { "help", no_argument, NULL, 'h' },
 					       { 0 } };
-	uint64_t jobs = 1;
+	unsigned jobs = 0;
 	bool verifies = false;
 
 	for (int option; (option = options_next(argc, argv, ":hj:", known, help)) >= 0;) {
-		if (option == 'j' && !(jobs = options_number("--jobs", optarg)))
-			diag_fail("--jobs needs a number from 1 up");
+		if (option == 'j')
+			jobs = replay_parse_jobs(optarg);
 		verifies |= option == 'v';
 	}
 	if (verifies || jobs > 1)
-		return (int)jobs_replay(options_trace(argc, argv), (unsigned)MIN(jobs, UINT16_MAX),
-					verifies, print);
+		return (int)jobs_replay(options_trace(argc, argv), jobs, verifies, print);
 
 	struct replay *replay = replay_open(options_trace(argc, argv));
-	enum replay_status status =
-		replay_run(replay, &(struct replay_observer){ .output = print });
+	const struct replay_observer observer = { .output = print,
+						  .jobs = jobs ? jobs : replay_default_jobs() };
+	enum replay_status status = replay_run(replay, &observer);
 
 	replay_close(replay);
 	return (int)status;

@@ -196,7 +196,7 @@ static const struct jit_logs *logs_of(struct replayed *image)
 		jit_logs_destroy(image->jit_logs);
 		image->jit_logs = read_from(image->replay, image->first_id);
 	}
-	if (image == image->replay->running.items[0])
+	if (!image->parent)
 		read_ancestors(image->jit_logs, image->replay, earliest_stream(image));
 	return image->jit_logs;
 }
@@ -218,14 +218,22 @@ uint64_t jit_logs_moment(struct replay_view *view)
 	return map_get(&logs_of(image)->starts, image->id) + image->records;
 }
 
-static struct jit_name own_name(struct replay_view *view, uint64_t address)
+static struct jit_name name_at_fork(const struct replayed *child, uint64_t address)
 {
-	return jit_map_name(jit_logs_map(view), address, jit_logs_moment(view));
+	const struct jit_logs *logs = logs_of(child->parent);
+
+	return jit_map_name(&logs->map, address,
+			    map_get(&logs->starts, child->parent_stream) + child->parent_records);
 }
 
 struct jit_ancestor jit_logs_ancestor(struct replay_view *view, size_t number)
 {
-	const struct jit_logs *logs = logs_of(image_of(view)->replay->running.items[0]);
+	struct replayed *eldest = image_of(view);
+
+	while (eldest->parent)
+		eldest = eldest->parent;
+
+	const struct jit_logs *logs = logs_of(eldest);
 
 	if (number >= logs->ancestors.count)
 		return (struct jit_ancestor){ 0 };
@@ -249,14 +257,13 @@ static void inherit(struct jit_name *name, struct jit_name inherited)
 	*name = inherited;
 }
 
-/* Ancestors in the window wait, each at its fork, so their names are those that it inherited. */
 struct jit_name jit_logs_name(struct replay_view *view, uint64_t address)
 {
-	const struct replay *replay = image_of(view)->replay;
-	struct jit_name name = own_name(view, address);
+	struct jit_name name = jit_map_name(jit_logs_map(view), address, jit_logs_moment(view));
 
-	for (size_t i = replay->running.count; i-- && !is_settled(&name);)
-		inherit(&name, own_name(&replay->running.items[i]->view, address));
+	for (struct replayed *image = image_of(view); image->parent && !is_settled(&name);
+	     image = image->parent)
+		inherit(&name, name_at_fork(image, address));
 	for (size_t i = 0; !is_settled(&name); i++) {
 		const struct jit_ancestor ancestor = jit_logs_ancestor(view, i);
 

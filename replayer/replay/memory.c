@@ -31,11 +31,23 @@ static struct replay_module *module_of(struct replay *replay, const struct store
 	return module;
 }
 
+static void note_use(struct replayed *image, struct replay_module *module)
+{
+	const char *thread = threads_current_name(image);
+
+	if (module->first_thread && strverscmp(module->first_thread, thread) <= 0)
+		return;
+	free(module->first_thread);
+	module->first_thread = xstrdup(thread);
+	module->first_mapping = image->replay->mappings++;
+}
+
 static void map_code(struct replayed *image, const struct record_map_file *record,
 		     const struct stored_file *file)
 {
 	struct replay_module *module = module_of(image->replay, file, record->path);
 
+	note_use(image, module);
 	module->is_main |= record->is_main;
 	if (record->is_main)
 		image->main = module;
@@ -72,7 +84,7 @@ void memory_map_file(struct replayed *image, const struct record_map_file *recor
 				 reason);
 		return;
 	}
-	process_send_descriptor(replay->sockets[0], fd);
+	process_send_descriptor(image->process.socket, fd);
 	clear_code(image, record->address, record->size);
 	if (record->protection & PROT_EXEC)
 		map_code(image, record, file);
@@ -131,7 +143,7 @@ void memory_map_shared(struct replayed *image, const struct record_map_shared *r
 		vec_push(&image->shared, make_shared(record->object));
 		file = vec_last(&image->shared);
 	}
-	process_send_descriptor(image->replay->sockets[0], file->fd);
+	process_send_descriptor(image->process.socket, file->fd);
 	clear_code(image, record->address, record->size);
 }
 

@@ -14,7 +14,9 @@ enum replay_status {
 struct replay_module {
 	struct code_origin origin;
 	char *path;
-	bool is_main; /* of some process */
+	bool is_main;		/* of some process */
+	char *first_thread;	/* the lowest id among those that mapped it */
+	uint64_t first_mapping; /* orders the modules of one such thread */
 };
 
 /* An address space being replayed, as its observer sees it. */
@@ -32,6 +34,8 @@ struct replay_observer {
 	void *context;
 	unsigned extras; /* FLAVOUR_VALUES, FLAVOUR_BRANCHES and FLAVOUR_BLOCKS, for more events */
 	bool reads_modules; /* even with no `events`, origins are to have their modules */
+	unsigned jobs; /* how many images may run at once; with 0 or 1, each run has the same order
+			*/
 	const bool *enough; /* once this is true the replay ends, as if the trace did */
 
 	/* `parent` is NULL unless the image is a fork, which `spawn` describes. */
@@ -90,5 +94,11 @@ enum replay_status replay_run(struct replay *replay, const struct replay_observe
 
 const struct manifest *replay_manifest(const struct replay *replay);
 
-/* The modules so far, in the order in which they were first mapped. */
-struct replay_module *const *replay_modules(const struct replay *replay, size_t *count);
+/* The modules so far: by the first thread that mapped each, and then in that thread's order. */
+struct replay_module *const *replay_modules(struct replay *replay, size_t *count);
+
+/* As many as this machine has use for. */
+unsigned replay_default_jobs(void);
+
+/* The value of --jobs. Fails with a message. */
+unsigned replay_parse_jobs(const char *text);

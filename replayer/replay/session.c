@@ -1,9 +1,7 @@
-/* Opens a trace, and runs its images one after another, each fork before the rest of its parent. */
+/* Opens a trace, and makes and ends its images. */
 #include "replayer/replay/session.h"
 
 #include "common/base/diag.h"
-#include "common/base/names.h"
-#include "common/base/progress.h"
 #include "replayer/replay/jit_logs.h"
 
 #include <errno.h>
@@ -11,7 +9,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 struct replay *replay_open(const char *path)
@@ -26,8 +23,6 @@ struct replay *replay_open(const char *path)
 			  "at %#lx",
 			  path, replay->manifest.region, REGION_BASE);
 	replay->files = file_store_open(replay->trace_fd);
-	if (socketpair(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0, replay->sockets))
-		diag_fail("cannot make a socket pair: %s", strerror(errno));
 	getrlimit(RLIMIT_NOFILE, &files);
 	files.rlim_cur = files.rlim_max;
 	setrlimit(RLIMIT_NOFILE, &files);
@@ -47,16 +42,16 @@ void replay_close(struct replay *replay)
 			module_close((*module)->origin.module);
 		free((void *)(*module)->origin.python);
 		free((*module)->path);
+		free((*module)->first_thread);
 		free(*module);
 	}
 	vec_free(&replay->modules);
 	vec_free(&replay->waiting);
+	vec_free(&replay->paused);
 	vec_free(&replay->running);
 	map_deinit(&replay->seen_images);
 	file_store_close(replay->files);
 	manifest_deinit(&replay->manifest);
-	close(replay->sockets[0]);
-	close(replay->sockets[1]);
 	close(replay->trace_fd);
 	free(replay);
 }
@@ -66,9 +61,21 @@ const struct manifest *replay_manifest(const struct replay *replay)
 	return &replay->manifest;
 }
 
-struct replay_module *const *replay_modules(const struct replay *replay, size_t *count)
+static int compare_modules(const void *a, const void *b)
+{
+	const struct replay_module *first = *(struct replay_module *const *)a;
+	const struct replay_module *second = *(struct replay_module *const *)b;
+	const int order = strverscmp(first->first_thread, second->first_thread);
+
+	return order ? order : first->first_mapping < second->first_mapping ? -1 : 1;
+}
+
+struct replay_module *const *replay_modules(struct replay *replay, size_t *count)
 {
 	*count = replay->modules.count;
+	if (*count)
+		qsort(replay->modules.items, *count, sizeof(struct replay_module *),
+		      compare_modules);
 	return replay->modules.items;
 }
 
@@ -113,7 +120,7 @@ bool replayed_open_stream(struct replayed *image, uint64_t id)
 	return true;
 }
 
-struct replayed *replayed_create(struct replay *replay, uint64_t id)
+struct replayed *replayed_create(struct replay *replay, uint64_t id, struct replayed *parent)
 {
 	struct replayed *image = xcalloc(1, sizeof *image);
 
@@ -126,163 +133,34 @@ struct replayed *replayed_create(struct replay *replay, uint64_t id)
 	image->view.tracee = &image->tracee;
 	image->frame = xmalloc(STREAM_FRAME_MAX);
 	image->view.space = &image->process.space;
-	vec_push(&replay->running, image);
+	image->users = 1;
+	if (parent) {
+		image->parent = parent;
+		image->parent_stream = parent->id;
+		image->parent_records = parent->records + 1;
+		parent->users++;
+	}
 	return image;
 }
 
-static void replayed_destroy(struct replayed *image)
+void replayed_destroy(struct replayed *image)
 {
 	const struct replay_observer *observer = image->replay->observer;
 
 	if (observer->end)
 		observer->end(&image->view);
 	tracee_kill(&image->tracee);
+	close(image->process.socket);
 	process_deinit(&image->process);
 	threads_deinit(image);
 	memory_deinit(image);
-	jit_logs_destroy(image->jit_logs);
 	stream_close(image->stream);
 	free(image->frame);
-	free(image);
-}
+	while (image && !--image->users) {
+		struct replayed *parent = image->parent;
 
-static void start_exec_image(struct replay *replay, uint32_t id)
-{
-	const struct replay_observer *observer = replay->observer;
-	struct replayed *image = replayed_create(replay, id);
-
-	if (!image)
-		return;
-	blank_start(image);
-	if (observer->begin)
-		observer->begin(observer->context, &image->view, NULL, NULL);
-}
-
-static bool is_events_guard(const struct replayed *image, const siginfo_t *info,
-			    const struct user_regs_struct *machine)
-{
-	uint64_t end = replayed_control(image)->events_end;
-
-	return info->si_signo == SIGSEGV && (uint64_t)info->si_addr == end && machine->rcx == end &&
-	       cache_contains(machine->rip);
-}
-
-/* Returns the size of a buffer of events that is now full, or 0. */
-static uint32_t on_signal(struct replayed *image)
-{
-	struct user_regs_struct machine;
-	struct guest_regs regs;
-	siginfo_t info;
-
-	tracee_get_siginfo(&image->tracee, &info);
-	if (!siginfo_is_fault(&info))
-		return 0; /* from the terminal, say */
-	tracee_get_regs(&image->tracee, &machine);
-	if (is_events_guard(image, &info, &machine)) {
-		uint32_t full = feeder_swap_events(image);
-
-		machine.rcx = image->process.control->events_cursor;
-		tracee_set_regs(&image->tracee, &machine);
-		return full;
+		jit_logs_destroy(image->jit_logs);
+		free(image);
+		image = parent;
 	}
-	if (!process_fault_regs(&image->process, &machine, &regs))
-		divergence_fail(image, "the trace refers to memory at %p that is not there (%s)",
-				info.si_addr, signal_name(info.si_signo).text);
-	process_enter_runtime(&image->process, &image->tracee, &machine, &regs, ENTRY_FAULT);
-	return 0;
-}
-
-static uint32_t on_request(struct replayed *image)
-{
-	const struct control *control = image->process.control;
-	uint32_t request = control->request;
-
-	if (request == HOST_EVENTS)
-		return feeder_swap_events(image);
-	if (request == HOST_DIVERGED)
-		divergence_report(image, (enum divergence)control->request_args[0],
-				  control->request_args[1]);
-	feeder_catch_up(image);
-	if (request == HOST_TRANSLATE || request == HOST_CODE_CHANGED)
-		process_serve_code(&image->process, &image->tracee);
-	else if (request == HOST_LOG)
-		feeder_refill(image);
-	else if (request == HOST_RECORD)
-		action_on_record(image);
-	else
-		divergence_fail(image, "the program has overwritten calltrace's memory");
-	return 0;
-}
-
-static bool has_had_enough(const struct replay *replay)
-{
-	return replay->observer->enough && *replay->observer->enough;
-}
-
-/* Runs it until it ends or forks. */
-static void run_image(struct replayed *image)
-{
-	uint32_t full = 0;
-
-	while (!image->ended && *vec_last(&image->replay->running) == image) {
-		if (has_had_enough(image->replay)) {
-			image->ended = true;
-			break;
-		}
-		progress_show("replaying", 0);
-		tracee_resume(&image->tracee, 0);
-		if (full)
-			feeder_drain_full(image, full);
-
-		struct stop stop = tracee_wait(&image->tracee);
-
-		if (stop.kind == STOP_GONE || stop.kind == STOP_SPAWN)
-			divergence_fail(image,
-					"the replayed process was killed, or did what it may not");
-		full = stop.kind == STOP_HOST	  ? on_request(image)
-		       : stop.kind == STOP_SIGNAL ? on_signal(image)
-						  : 0;
-	}
-}
-
-/* Translations serve the next run too. */
-static void use_flavour(struct replay *replay, enum flavour flavour)
-{
-	if (replay->cache && replay->cache->flavour == flavour)
-		return;
-	if (replay->cache)
-		cache_release(replay->cache);
-	replay->cache = cache_create(flavour, cache_default_size());
-}
-
-enum replay_status replay_run(struct replay *replay, const struct replay_observer *observer)
-{
-	replay->observer = observer;
-	use_flavour(replay, observer->events ? FLAVOUR_TREE | observer->extras : FLAVOUR_REPLAY);
-	output_order_init(&replay->output, observer->output, observer->context);
-	map_deinit(&replay->seen_images);
-	replay->waiting.count = 0;
-	stretches_queue_first(replay);
-	for (size_t next = 0;
-	     (next < replay->waiting.count && !has_had_enough(replay)) || replay->running.count;) {
-		if (!replay->running.count) {
-			cache_renew_if_crowded(&replay->cache);
-			start_exec_image(replay, replay->waiting.items[next++]);
-			continue;
-		}
-
-		struct replayed *image = *vec_last(&replay->running);
-
-		run_image(image);
-		if (image->ended) {
-			replay->running.count--;
-			replayed_destroy(image);
-		}
-	}
-	output_order_finish(&replay->output);
-	if (!replay->partial && !replay->manifest.complete && !replay->window.has_to) {
-		diag_warn("%s is partial: the recording did not run to its end", replay->path);
-		replay->partial = true;
-	}
-	return replay->partial ? REPLAY_PARTIAL : REPLAY_WHOLE;
 }

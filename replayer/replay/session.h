@@ -26,11 +26,12 @@ struct replay {
 
 	const struct replay_observer *observer;
 	struct code_cache *cache;
-	int sockets[2]; /* ours, and the one that is descriptor 0 of every replayed process */
 	struct map seen_images;
-	VEC(uint32_t) waiting;		/* images that exec made */
-	VEC(struct replayed *) running; /* each is a fork of the one before; only the last runs */
+	VEC(uint32_t) waiting;	       /* images that exec made */
+	VEC(struct replayed *) paused; /* at a fork, until there is a core for them */
+	VEC(struct replayed *) running;
 	struct output_order output;
+	uint64_t mappings; /* of code, so far */
 	bool partial;
 };
 
@@ -59,6 +60,13 @@ struct replayed {
 	struct process process;
 	bool ended;
 
+	/* An image that has ended is kept for its JIT logs, while any that it forked needs them. */
+	unsigned users;
+	struct replayed *parent; /* NULL unless it is a fork */
+	uint32_t parent_stream;
+	uint64_t parent_records; /* in that stream, up to the fork */
+	struct replayed *child;	 /* one that it has just forked */
+
 	struct stream_reader *stream;
 	uint8_t *frame; /* our own copy of the log, which the process cannot change */
 	uint32_t frame_size, observed;
@@ -80,11 +88,18 @@ static inline struct replay_control *replayed_control(const struct replayed *ima
 	return &image->process.control->replay;
 }
 
+static inline bool replay_has_had_enough(const struct replay *replay)
+{
+	return replay->observer->enough && *replay->observer->enough;
+}
+
 /* session.c */
 
-/* Makes an image with its stream open, and puts it last among the running. Returns NULL, with a
- * warning, if its stream cannot be read. */
-struct replayed *replayed_create(struct replay *replay, uint64_t id);
+/* Makes an image with its stream open. Returns NULL, with a warning, if that cannot be read. */
+struct replayed *replayed_create(struct replay *replay, uint64_t id, struct replayed *parent);
+
+/* Tells the observer that it has ended, and kills its process. */
+void replayed_destroy(struct replayed *image);
 
 /* Goes on with another stream. Returns false, having given up, if that cannot be read. */
 bool replayed_open_stream(struct replayed *image, uint64_t id);
@@ -93,8 +108,16 @@ bool replayed_open_stream(struct replayed *image, uint64_t id);
 void replayed_give_up(struct replayed *image, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
-/* blank.c: starts an empty, confined process that holds only the runtime. */
+/* blank.c */
+
+/* Starts an empty, confined process that holds only the runtime. */
 void blank_start(struct replayed *image);
+
+/* Makes its process a copy of its parent's, which is stopped. */
+void blank_fork(struct replayed *image);
+
+/* serve.c: deals with a stop, and resumes the image unless it has ended or forked. */
+void serve_stop(struct replayed *image, const struct stop *stop);
 
 /* feeder.c: the log on its way to the runtime, and events on their way to the observer. */
 

@@ -238,7 +238,7 @@ static bool ends_window(const struct replayed *image, const struct record_contin
 {
 	const struct replay *replay = image->replay;
 
-	return replay->from && (image != replay->running.items[0] || replay->window.one_stretch ||
+	return replay->from && (image->parent || replay->window.one_stretch ||
 				(replay->window.has_to && record->checkpoint == replay->window.to));
 }
 

@@ -24,7 +24,8 @@
 	"  --from ID      start at this checkpoint; calltrace info lists them\n"                   \
 	"  --to ID        stop at this checkpoint of the same process\n"                           \
 	"  --internals    keep the C functions of a Python interpreter too\n"                      \
-	"\n--debug-dir DIR, which may be repeated, adds a folder of separate debug files.\n"
+	"\n--debug-dir DIR, which may be repeated, adds a folder of separate debug files.\n"       \
+	"\n  --jobs N       replay at most N processes at once; by default, one for each core\n"
 
 static const char tree_help[] =
 	"usage: calltrace tree [SELECT] [--values] [--format FORMAT] [TRACE]\n"
@@ -71,6 +72,7 @@ static const char stats_help[] =
 	{ "to", required_argument, NULL, 'T' }, \
 	{ "internals", no_argument, NULL, 'i' }, \
 	{ "debug-dir", required_argument, NULL, 'G' }, \
+	{ "jobs", required_argument, NULL, 'J' }, \
 	{ "help", no_argument, NULL, 'h' }
 /* clang-format on */
 
@@ -196,6 +198,8 @@ static struct tree_options parse_options(int argc, char **argv, bool is_stats)
 		options.source.values |= option == 'v';
 		if (option == 'f')
 			options.format = find_format(optarg);
+		if (option == 'J')
+			options.source.jobs = replay_parse_jobs(optarg);
 		if (option == 'G')
 			debug_folders_add(optarg);
 		take_profile(&options.profile, option, optarg);

@@ -26,7 +26,7 @@ static int compare_threads(const void *a, const void *b)
 	return strverscmp(((const struct tree_thread *)a)->id, ((const struct tree_thread *)b)->id);
 }
 
-static void describe_run(struct tree *tree, const struct replay *replay, bool internals)
+static void describe_run(struct tree *tree, struct replay *replay, bool internals)
 {
 	const struct manifest *manifest = replay_manifest(replay);
 	size_t count, first = 0;
@@ -84,6 +84,8 @@ static enum replay_status build(struct tree *tree, const struct tree_source *sou
 	describe_window(tree, replay, source->window);
 	if (source->values && tree->store)
 		watch_attach(&watch, builder, &observer);
+	else
+		observer.jobs = source->jobs ? source->jobs : replay_default_jobs();
 
 	enum replay_status status = replay_run(replay, &observer);
 

@@ -9,6 +9,7 @@
 struct tree_source {
 	const char *trace;
 	struct replay_window window;
+	unsigned jobs;	/* how many processes may replay at once; 0 to suit the machine */
 	bool internals; /* keep the C functions of a Python interpreter */
 	bool values;	/* give calls their "args" and "ret" */
 };

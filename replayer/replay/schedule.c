@@ -1,0 +1,142 @@
+/* Runs a trace's images, as many at once as the observer allows.
+ *
+ * No image needs another to be running, so the order is free. A forked child takes its parent's
+ * place, and parents go on before new programs start, which keeps few processes alive. */
+#include "common/base/diag.h"
+#include "common/base/options.h"
+#include "common/base/progress.h"
+#include "replayer/replay/session.h"
+
+#include <errno.h>
+
+enum {
+	USEFUL_JOBS = 8 /* the one supervisor keeps no more than these busy */
+};
+
+unsigned replay_default_jobs(void)
+{
+	cpu_set_t cores;
+
+	return sched_getaffinity(0, sizeof cores, &cores)
+		       ? USEFUL_JOBS
+		       : (unsigned)MIN(CPU_COUNT(&cores), USEFUL_JOBS);
+}
+
+unsigned replay_parse_jobs(const char *text)
+{
+	const uint64_t jobs = options_number("--jobs", text);
+
+	if (!jobs)
+		diag_fail("--jobs needs a number from 1 up");
+	return (unsigned)MIN(jobs, UINT16_MAX);
+}
+
+static void run(struct replayed *image)
+{
+	if (replay_has_had_enough(image->replay)) {
+		replayed_destroy(image);
+		return;
+	}
+	vec_push(&image->replay->running, image);
+	tracee_resume(&image->tracee, 0);
+}
+
+static void start_program(struct replay *replay, uint32_t id)
+{
+	const struct replay_observer *observer = replay->observer;
+	struct replayed *image = replayed_create(replay, id, NULL);
+
+	if (!image)
+		return;
+	cache_renew_if_crowded(&replay->cache);
+	blank_start(image);
+	if (observer->begin)
+		observer->begin(observer->context, &image->view, NULL, NULL);
+	run(image);
+}
+
+/* An observer keeps tables for one cache at a time, so a crowded one is left to empty first. */
+static void fill_cores(struct replay *replay, size_t *started)
+{
+	while (replay->running.count < MAX(replay->observer->jobs, 1)) {
+		if (replay->paused.count)
+			run(replay->paused.items[--replay->paused.count]);
+		else if (*started < replay->waiting.count && !replay_has_had_enough(replay) &&
+			 !(replay->running.count && cache_is_crowded(replay->cache)))
+			start_program(replay, replay->waiting.items[(*started)++]);
+		else
+			break;
+	}
+}
+
+static void take_stop(struct replay *replay, const struct stop *stop)
+{
+	size_t at = 0;
+
+	while (at < replay->running.count && replay->running.items[at]->tracee.tid != stop->tid)
+		at++;
+	if (at == replay->running.count)
+		return;
+
+	struct replayed *image = replay->running.items[at];
+
+	image->tracee.dead |= stop->kind == STOP_GONE;
+	serve_stop(image, stop);
+	if (!image->ended && !image->child)
+		return;
+	replay->running.items[at] = replay->running.items[--replay->running.count];
+	if (image->child)
+		run(image->child);
+	image->child = NULL;
+	if (image->ended)
+		replayed_destroy(image);
+	else
+		vec_push(&replay->paused, image);
+}
+
+static void run_images(struct replay *replay)
+{
+	size_t started = 0;
+
+	for (;;) {
+		struct stop stop;
+
+		fill_cores(replay, &started);
+		if (!replay->running.count)
+			break;
+		progress_show("replaying", 0);
+
+		int error = tracee_wait_any(&stop);
+
+		ENSURE(!error || error == EINTR);
+		if (!error)
+			take_stop(replay, &stop);
+	}
+}
+
+/* Translations serve the next run too. */
+static void use_flavour(struct replay *replay, enum flavour flavour)
+{
+	if (replay->cache && replay->cache->flavour == flavour)
+		return;
+	if (replay->cache)
+		cache_release(replay->cache);
+	replay->cache = cache_create(flavour, cache_default_size());
+}
+
+enum replay_status replay_run(struct replay *replay, const struct replay_observer *observer)
+{
+	replay->observer = observer;
+	use_flavour(replay, observer->events ? FLAVOUR_TREE | observer->extras : FLAVOUR_REPLAY);
+	output_order_init(&replay->output, observer->output, observer->context);
+	map_deinit(&replay->seen_images);
+	replay->waiting.count = 0;
+	stretches_queue_first(replay);
+	run_images(replay);
+	output_order_finish(&replay->output);
+	if (!replay->partial && !replay->manifest.complete && !replay->window.has_to) {
+		diag_warn("%s is partial: the recording did not run to its end", replay->path);
+		replay->partial = true;
+	}
+	return replay->partial ? REPLAY_PARTIAL : REPLAY_WHOLE;
+}

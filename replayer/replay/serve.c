@@ -1,0 +1,76 @@
+/* Deals with the stops of a replayed process. */
+#include "common/base/names.h"
+#include "replayer/replay/session.h"
+
+static bool is_events_guard(const struct replayed *image, const siginfo_t *info,
+			    const struct user_regs_struct *machine)
+{
+	uint64_t end = replayed_control(image)->events_end;
+
+	return info->si_signo == SIGSEGV && (uint64_t)info->si_addr == end && machine->rcx == end &&
+	       cache_contains(machine->rip);
+}
+
+/* Returns the size of a buffer of events that is now full, or 0. */
+static uint32_t on_signal(struct replayed *image)
+{
+	struct user_regs_struct machine;
+	struct guest_regs regs;
+	siginfo_t info;
+
+	tracee_get_siginfo(&image->tracee, &info);
+	if (!siginfo_is_fault(&info))
+		return 0; /* from the terminal, say */
+	tracee_get_regs(&image->tracee, &machine);
+	if (is_events_guard(image, &info, &machine)) {
+		uint32_t full = feeder_swap_events(image);
+
+		machine.rcx = image->process.control->events_cursor;
+		tracee_set_regs(&image->tracee, &machine);
+		return full;
+	}
+	if (!process_fault_regs(&image->process, &machine, &regs))
+		divergence_fail(image, "the trace refers to memory at %p that is not there (%s)",
+				info.si_addr, signal_name(info.si_signo).text);
+	process_enter_runtime(&image->process, &image->tracee, &machine, &regs, ENTRY_FAULT);
+	return 0;
+}
+
+static uint32_t on_request(struct replayed *image)
+{
+	const struct control *control = image->process.control;
+	uint32_t request = control->request;
+
+	if (request == HOST_EVENTS)
+		return feeder_swap_events(image);
+	if (request == HOST_DIVERGED)
+		divergence_report(image, (enum divergence)control->request_args[0],
+				  control->request_args[1]);
+	feeder_catch_up(image);
+	if (request == HOST_TRANSLATE || request == HOST_CODE_CHANGED)
+		process_serve_code(&image->process, &image->tracee);
+	else if (request == HOST_LOG)
+		feeder_refill(image);
+	else if (request == HOST_RECORD)
+		action_on_record(image);
+	else
+		divergence_fail(image, "the program has overwritten calltrace's memory");
+	return 0;
+}
+
+void serve_stop(struct replayed *image, const struct stop *stop)
+{
+	if (stop->kind == STOP_GONE || stop->kind == STOP_SPAWN)
+		divergence_fail(image, "the replayed process was killed, or did what it may not");
+
+	const uint32_t full = stop->kind == STOP_HOST	  ? on_request(image)
+			      : stop->kind == STOP_SIGNAL ? on_signal(image)
+							  : 0;
+
+	image->ended |= replay_has_had_enough(image->replay);
+	if (image->ended || image->child)
+		return;
+	tracee_resume(&image->tracee, 0);
+	if (full)
+		feeder_drain_full(image, full);
+}
