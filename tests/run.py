@@ -107,11 +107,11 @@ def python_jobs() -> Iterator[Job]:
 class Runner:
     """Runs jobs from any thread, each in a process group that ends with it."""
 
-    def __init__(self) -> None:
+    def __init__(self, cache: str) -> None:
         self.running: set[subprocess.Popen[bytes]] = set()
         search_path = filter(None, [str(TESTS), os.environ.get("PYTHONPATH")])
         self.env = {**os.environ, "PYTHONPATH": os.pathsep.join(search_path),
-                    "DEBUGINFOD_URLS": "",
+                    "DEBUGINFOD_URLS": "", "CALLTRACE_CACHE_DIR": cache,
                     "CMOCKA_MESSAGE_OUTPUT": "STDOUT"}
 
     def run(self, job: Job) -> list[Result]:
@@ -161,9 +161,10 @@ def report(result: Result) -> None:
 
 
 def run_all(jobs: list[Job], at_once: int) -> list[Result]:
-    runner = Runner()
     results = []
-    with ThreadPoolExecutor(at_once) as pool:
+    with tempfile.TemporaryDirectory(prefix="calltrace-cache-") as cache, \
+            ThreadPoolExecutor(at_once) as pool:
+        runner = Runner(cache)
         try:
             for future in as_completed([pool.submit(runner.run, job) for job in jobs]):
                 for result in future.result():

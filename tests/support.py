@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import tempfile
 import unittest
+import zlib
 from collections import Counter
 from pathlib import Path
 from typing import Any, Callable, Container, Iterator, Sequence, Union
@@ -83,6 +84,8 @@ class TestCase(unittest.TestCase):
         scratch = tempfile.TemporaryDirectory(prefix="test-")
         self.addCleanup(scratch.cleanup)
         self.folder = Path(scratch.name).resolve()
+        # Half of the tests get the code that is meant for the other make of processor.
+        os.environ["CALLTRACE_QUICK_LOOP"] = str(zlib.crc32(self.id().encode()) % 2)
 
     def need(self, *programs: str) -> None:
         """Skips the test unless all these are installed."""

@@ -11,5 +11,6 @@
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 
 #define PAGE_BYTES 4096UL
+#define HUGE_PAGE_BYTES (512 * PAGE_BYTES)
 #define KIB(count) ((count) * (1UL << 10))
 #define MIB(count) ((count) * (1UL << 20))

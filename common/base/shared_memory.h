@@ -23,3 +23,6 @@ void shared_memory_discard(const struct shared_memory *memory, size_t offset, si
 /* Quicker than copying to the view, if the pages are untouched. */
 void shared_memory_write(const struct shared_memory *memory, size_t offset, const void *bytes,
 			 size_t size);
+
+/* Asks for them for a range that is still zero, and aligned to them. */
+void shared_memory_use_huge_pages(const struct shared_memory *memory, size_t offset, size_t size);

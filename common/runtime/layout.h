@@ -17,11 +17,7 @@
 #define RETURN_TABLE_AT 0x80000	     /* both tables are aligned to their size */
 #define JUMP_TABLE_AT 0x100000
 #define LOOKUP_TABLE_SLOTS 0x10000
-#define PRIVATE_SIZE 0x180000
-
-/* Shared by all the processes of a recording. */
-#define GLOBAL_AT 0x180000
-#define GLOBAL_SIZE 0x10000
+#define PRIVATE_SIZE 0x200000 /* one huge page */
 
 /* Shared with the supervisor: `struct control`, the log, and for replay two buffers of call
  * events, each followed by a guard page. */
@@ -34,6 +30,10 @@
 #define EVENTS_STRIDE (EVENTS_SIZE + 0x1000)
 #define RECORD_CONTROL_SIZE (LOG_AT + RECORD_LOG_SIZE - CONTROL_AT)
 #define REPLAY_CONTROL_SIZE (EVENTS_AT + 2 * EVENTS_STRIDE - CONTROL_AT)
+
+/* Shared by all the processes of a recording. */
+#define GLOBAL_AT 0xf00000
+#define GLOBAL_SIZE 0x10000
 
 /* Translated code, within reach of a 32-bit displacement from all the above. */
 #define CACHE_AT 0x1000000

@@ -27,7 +27,7 @@ static void refresh_tables(void)
 		return;
 	if (!tables_generation)
 		own_syscall(__NR_madvise, REGION_BASE + RETURN_TABLE_AT,
-			    PRIVATE_SIZE - RETURN_TABLE_AT, MADV_POPULATE_WRITE);
+			    sizeof(uint64_t[2][LOOKUP_TABLE_SLOTS]), MADV_POPULATE_WRITE);
 	fill_table(RETURN_TABLE_AT, ENTRY_RETURN);
 	fill_table(JUMP_TABLE_AT, ENTRY_JUMP);
 	tables_generation = control.generation;

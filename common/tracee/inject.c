@@ -122,6 +122,8 @@ static void load_runtime(struct tracee *tracee, struct runtime_image runtime)
 			  tracee->tid);
 	}
 	expect_mapped(tracee, inject(tracee, code.value, SYS_mmap, args), REGION_BASE);
+	inject(tracee, code.value, SYS_madvise,
+	       (uint64_t[6]){ REGION_BASE, PRIVATE_SIZE, MADV_HUGEPAGE });
 	tracee_write_forced(tracee, code, saved, sizeof saved);
 	tracee_write(tracee, GUEST(REGION_BASE), runtime.bytes, runtime.size);
 }

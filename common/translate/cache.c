@@ -67,7 +67,7 @@ void cache_renew_if_crowded(struct code_cache **cache)
 
 uint32_t cache_allocate(struct code_cache *cache, uint32_t size)
 {
-	uint32_t at = cache->used;
+	uint32_t at = ALIGN_UP(cache->used, size < HUGE_PAGE_BYTES ? 1 : (uint32_t)HUGE_PAGE_BYTES);
 
 	vec_each(extent, &cache->free) {
 		if (extent->size == size) {
@@ -78,7 +78,7 @@ uint32_t cache_allocate(struct code_cache *cache, uint32_t size)
 	}
 	if (size > cache->memory.size - at)
 		return 0;
-	cache->used += size;
+	cache->used = at + size;
 	return at;
 }
 

@@ -65,7 +65,8 @@ static inline bool cache_is_crowded(const struct code_cache *cache)
  * one is crowded. Processes that are running keep the old. */
 void cache_renew_if_crowded(struct code_cache **cache);
 
-/* The offset of `size` zeroed bytes, in whole pages; 0 if the cache is full. */
+/* The offset of `size` zeroed bytes, in whole pages, and aligned to huge pages if it is that large;
+ * 0 if the cache is full. */
 uint32_t cache_allocate(struct code_cache *cache, uint32_t size);
 void cache_free(struct code_cache *cache, uint32_t at, uint32_t size);
 

@@ -35,9 +35,22 @@ enum {
 #define EMIT(out, ...)                                                                             \
 	emit_bytes(out, (const uint8_t[]){ __VA_ARGS__ }, sizeof((const uint8_t[]){ __VA_ARGS__ }))
 
+/* The variable lets tests run both on any processor. */
+static enum dialect choose_dialect(void)
+{
+	const char *chosen = getenv("CALLTRACE_QUICK_LOOP");
+	const bool quick_loop = chosen ? *chosen == '1' : CPU_FEATURE_ACTIVE(SSE4A);
+
+	return quick_loop ? DIALECT_QUICK_LOOP : DIALECT_PLAIN;
+}
+
 enum dialect emit_dialect(void)
 {
-	return CPU_FEATURE_ACTIVE(SSE4A) ? DIALECT_QUICK_LOOP : DIALECT_PLAIN;
+	static enum dialect dialect;
+
+	if (!dialect)
+		dialect = choose_dialect();
+	return dialect;
 }
 
 inline void emit_bytes(struct unit *out, const void *bytes, size_t size)

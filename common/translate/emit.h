@@ -19,7 +19,7 @@ enum condition {
 
 /* Which of two equal sequences this processor runs more quickly. */
 enum dialect {
-	DIALECT_PLAIN,
+	DIALECT_PLAIN = 1,
 	DIALECT_QUICK_LOOP,
 };
 

@@ -101,22 +101,34 @@ static bool learn_from(struct unit *unit, const struct unit *other)
 }
 
 /* Programs load one library at different bases, and each uses its own part of it. */
-static void save_with_kin(const struct code_cache *cache, struct unit *unit)
+static bool learn_from_kin(const struct code_cache *cache, struct unit *unit)
 {
 	vec_each(other, &cache->file_units)
 		if (*other != unit && are_akin(&(*other)->mapping, &unit->mapping) &&
 		    !learn_from(unit, *other))
-			return;
-	if (unit->asked.count)
-		saved_unit_write(unit);
+			return false;
+	return true;
+}
+
+static void save_additions(const struct code_cache *cache)
+{
+	bool has_saved = false;
+
+	vec_each(unit, &cache->file_units) {
+		if (largest_akin(cache, &(*unit)->mapping) == *unit &&
+		    learn_from_kin(cache, *unit) && (*unit)->asked.count) {
+			saved_unit_write(*unit);
+			has_saved = true;
+		}
+	}
+	if (has_saved)
+		saved_units_trim();
 }
 
 void file_units_finish(struct code_cache *cache)
 {
 	if (saved_units_are_kept())
-		vec_each(unit, &cache->file_units)
-			if (largest_akin(cache, &(*unit)->mapping) == *unit)
-				save_with_kin(cache, *unit);
+		save_additions(cache);
 	vec_each(unit, &cache->file_units)
 		unit_destroy(*unit);
 	vec_each(saved, &cache->saved)

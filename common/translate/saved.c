@@ -209,6 +209,11 @@ static bool may_write(uint64_t size)
 	return size < FILE_MAX && !getrlimit(RLIMIT_FSIZE, &limit) && size <= limit.rlim_cur;
 }
 
+void saved_units_trim(void)
+{
+	cache_dir_trim(folder(), FOLDER_LIMIT);
+}
+
 void saved_unit_write(const struct unit *unit)
 {
 	void *const sections[SECTIONS] = { unit->code,
@@ -247,7 +252,6 @@ void saved_unit_write(const struct unit *unit)
 		 */
 		unlinkat(folder(), name.text, 0);
 		renameat(folder(), draft, folder(), name.text);
-		cache_dir_grew(folder(), size, FOLDER_LIMIT);
 	}
 	unlinkat(folder(), draft, 0);
 }

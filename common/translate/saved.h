@@ -18,3 +18,6 @@ struct saved_unit *saved_unit_open(const struct unit_mapping *mapping, enum flav
 void saved_unit_close(struct saved_unit *saved);
 
 void saved_unit_write(const struct unit *unit);
+
+/* To be called after writing some: drops the least recently used, if the folder is too large. */
+void saved_units_trim(void);

@@ -102,8 +102,11 @@ static void copy_code(struct unit *unit, const struct unit *model)
 	};
 	const uint32_t *relocations = model->relocations.items;
 	uint8_t piece[COPY_PIECE + sizeof(uint64_t)];
+	const size_t huge = ALIGN_DOWN(
+		MIN(model->size + HUGE_PAGE_BYTES / 2, unit->place.code_capacity), HUGE_PAGE_BYTES);
 	size_t next = 0;
 
+	shared_memory_use_huge_pages(&unit->cache->memory, unit->place.code_at, huge);
 	for (uint32_t start = 0; start < model->size; start += COPY_PIECE) {
 		/* A field may reach past the end of a piece. The next one starts with those bytes.
 		 */

@@ -37,6 +37,7 @@ void places_prepare(struct traced_image *image)
 					       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	if (builder->sites == MAP_FAILED)
 		diag_fail("out of memory");
+	madvise(builder->sites, size, MADV_HUGEPAGE);
 	builder->site_limit = cache->sites_used;
 }
 
