@@ -8,6 +8,21 @@ import checkpoint_support
 import support
 from checkpoint_support import STEPS_OF_A_ROUND, until_checkpoint
 
+BIRTHS = """
+#include <pthread.h>
+static void *nothing(void *unused) { return unused; }
+int main(void)
+{
+    pthread_t threads[8];
+    for (int round = 0; round < 100; round++) {
+        for (int i = 0; i < 8; i++)
+            pthread_create(&threads[i], 0, nothing, 0);
+        for (int i = 0; i < 8; i++)
+            pthread_join(threads[i], 0);
+    }
+}
+"""
+
 
 def by_function(stats):
     return Counter({(support.name_of(row), row.get("in"), row.get("kind")): row["calls"]
@@ -26,6 +41,14 @@ class Windows(checkpoint_support.TestCase):
         self.assertEqual(sum(map(by_function, parts), Counter()), by_function(whole))
         self.assertEqual(self.counts()["step"], STEPS_OF_A_ROUND * recorded.stdout.count(b"\n"))
         self.assertLess(max(part["calls"] for part in parts), whole["calls"])
+
+    def test_a_thread_that_has_not_run_yet_makes_no_call_of_its_parents(self):
+        program = self.compile(self.write("births.c", BIRTHS), "-pthread")
+        self.record(program, flags=("--checkpoint-every", "2ms"))
+        ids = [str(checkpoint["id"]) for checkpoint in self.info()["checkpoints"]][:12]
+        parts = [self.stats("--from", start, "--to", stop) for start, stop in zip(ids, ids[1:])]
+        self.assertEqual(sum(map(by_function, parts), Counter()),
+                         by_function(self.stats("--to", ids[-1])))
 
     def test_a_tree_names_its_window(self):
         self.record_stretches()

@@ -120,11 +120,17 @@ static void on_write(const struct builder *builder, struct open_syscall *open,
 	}
 }
 
+/* A window may start before a new thread's first turn, with the thread in its parent's call. */
+static bool is_birth(uint64_t number, int64_t result)
+{
+	return !result && (number == SYS_clone || number == SYS_clone3 || number == SYS_fork ||
+			   number == SYS_vfork);
+}
+
+/* After RESTART_ALWAYS the call has not been made, and will be once a signal is out of the way. */
 static void on_result(struct builder *builder, struct traced_thread *thread, int64_t result)
 {
-	/* With this result the call has not been made, and will be once a signal is out of the way.
-	 */
-	if (result != RESTART_ALWAYS)
+	if (result != RESTART_ALWAYS && !is_birth(thread->syscall.record.number, result))
 		add_leaf(builder, thread, &result);
 	if (result >= 0 && builder->store)
 		follow_descriptors(thread, (uint64_t)result);
