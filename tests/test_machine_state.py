@@ -21,10 +21,12 @@ class MachineState(support.TestCase):
             flags += ("-mavx2",)
         program = self.compile("machine/state.S", *flags)
         self.command(program)
-        self.assert_replays(self.record(program))
-        stats = self.calltrace_json("stats", "--json")["functions"]
-        self.assertEqual([row["calls"] for row in stats if row["fn"].startswith("check_")
-                          and row.get("in") == program.name], [ROUNDS] * 8)
+        for recording, replaying in "01", "10":
+            self.assert_replays(self.record(program, env={"CALLTRACE_QUICK_LOOP": recording}))
+            stats = self.calltrace_json("stats", "--json", env={"CALLTRACE_QUICK_LOOP": replaying})
+            self.assertEqual([row["calls"] for row in stats["functions"]
+                              if row["fn"].startswith("check_") and row.get("in") == program.name],
+                             [ROUNDS] * 8)
 
     def test_state_is_kept_in_a_pie(self):
         self.check_state("-pie")

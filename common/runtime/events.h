@@ -48,8 +48,9 @@ enum site_kind {
 struct site {
 	uint64_t target; /* where control goes, if known */
 	uint64_t after;	 /* of a call, the return address */
-	uint32_t kind;	 /* enum site_kind */
-	uint32_t instructions;
+	uint16_t kind;	 /* enum site_kind */
+	uint16_t instructions;
+	uint32_t original; /* of a block from no file: where its unit keeps its bytes */
 };
 
 /* The name and the file follow, each as the interpreter stores it. */

@@ -79,7 +79,8 @@ void branch_emit_fall(struct batch *batch, uint64_t from, uint64_t to);
 void branch_emit_arrival(struct batch *batch, uint64_t pc, enum runtime_entry arrival);
 
 /* Logs that a block is about to run. */
-void branch_emit_block_event(struct unit *out, uint64_t start, uint64_t end, uint32_t instructions);
+void branch_emit_block_event(struct unit *out, uint64_t pc, const uint8_t *bytes, size_t size,
+			     uint32_t instructions);
 
 /* A plain jump to the translation of pc. */
 void branch_emit_link(struct batch *batch, enum condition condition, uint64_t pc);

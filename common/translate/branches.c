@@ -131,10 +131,16 @@ static void emit_lone_event(struct unit *out, enum site_kind kind, uint64_t targ
 	emit_load(out, GPR_RCX, SLOT(spill_rcx));
 }
 
-void branch_emit_block_event(struct unit *out, uint64_t start, uint64_t end, uint32_t instructions)
+void branch_emit_block_event(struct unit *out, uint64_t pc, const uint8_t *bytes, size_t size,
+			     uint32_t instructions)
 {
-	emit_lone_event(out, SITE_BLOCK, start, end);
-	vec_last(&out->sites)->instructions = instructions;
+	emit_lone_event(out, SITE_BLOCK, pc, pc + size);
+	vec_last(&out->sites)->instructions = (uint16_t)instructions;
+	if (out->of_file)
+		return;
+	vec_last(&out->sites)->original = (uint32_t)out->originals.count;
+	for (size_t i = 0; i < size; i++)
+		vec_push(&out->originals, bytes[i]);
 }
 
 static void emit_entry_events(struct batch *batch, enum site_kind kind, uint64_t target,

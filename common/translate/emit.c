@@ -412,8 +412,9 @@ void emit_event(struct unit *out, enum site_kind kind, uint64_t target, uint64_t
 	emit_u32(out, out->place.first_site + (uint32_t)out->sites.count);
 	emit_add_constant(out, GPR_RCX, sizeof(struct call_event));
 	emit_store(out, SLOT(events_cursor), GPR_RCX);
-	vec_push(&out->sites,
-		 (struct site){ target - out->mapping.base, after - out->mapping.base, kind, 0 });
+	vec_push(&out->sites, (struct site){ .target = target - out->mapping.base,
+					     .after = after - out->mapping.base,
+					     .kind = (uint16_t)kind });
 }
 
 /*   mov rcx, rax

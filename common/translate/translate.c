@@ -194,7 +194,7 @@ static void emit_block(struct batch *batch, uint64_t pc)
 	if (batch->source->checked)
 		checks = emit_check(out, pc, bytes, size, to_stale);
 	if (batch->logs_blocks)
-		branch_emit_block_event(out, pc, pc + size, instructions);
+		branch_emit_block_event(out, pc, bytes, size, instructions);
 	emit_block_body(batch, pc, pc + size);
 	if (!checks)
 		return;

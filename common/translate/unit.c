@@ -191,6 +191,7 @@ void unit_destroy(struct unit *unit)
 		vec_free(&unit->sites);
 	}
 	vec_free(&unit->blocks);
+	vec_free(&unit->originals);
 	vec_free(&unit->asked);
 	free(unit);
 }

@@ -78,6 +78,7 @@ struct unit {
 	bool borrows; /* those five lie in a saved unit, and can only be read */
 
 	VEC(struct block) blocks;
+	VEC(uint8_t) originals; /* of the blocks that are counted, as they were translated */
 	VEC(uint64_t) asked; /* of a file's: the index_keys that it lacked when they were needed */
 };
 

@@ -262,17 +262,8 @@ static void take_event(void *context, struct call_event now, const struct call_e
 static size_t take_events(struct collector *collector, struct replay_view *view,
 			  const struct call_event *events, size_t count)
 {
-	struct profile *profile = collector->profile;
-
 	collector->view = view;
-	if (profile->lists_blocks)
-		generated_before_events(&profile->generated, view);
-
-	const size_t taken = watch_each_event(events, count, take_event, collector);
-
-	if (profile->lists_blocks)
-		generated_after_events(&profile->generated, view, count - taken);
-	return taken;
+	return watch_each_event(events, count, take_event, collector);
 }
 
 static size_t on_events_with_calls(struct replay_view *view, const struct call_event *events,
@@ -398,7 +389,9 @@ void profile_deinit(struct profile *profile)
 {
 	vec_free(&profile->entered);
 	vec_free(&profile->counts.blocks);
-	generated_deinit(&profile->generated);
+	vec_each(bytes, &profile->generated)
+		free(*bytes);
+	vec_free(&profile->generated);
 	pypy_traces_deinit(&profile->pypy);
 	vec_free(&profile->functions);
 	vec_free(&profile->costs);

@@ -3,7 +3,6 @@
 
 #include "common/base/map.h"
 #include "replayer/profile/blocks.h"
-#include "replayer/profile/generated.h"
 #include "replayer/profile/pypy_traces.h"
 #include "replayer/tree/from_trace.h"
 #include "replayer/tree/select.h"
@@ -45,7 +44,7 @@ struct profile {
 
 	/* Unless blocks are to be listed, generated code gets no names, bytes or traces. */
 	bool lists_blocks;
-	struct generated_code generated;
+	VEC(uint8_t *) generated; /* owns the bytes of blocks */
 	struct pypy_traces pypy;
 
 	/* These are empty unless calls were followed. */

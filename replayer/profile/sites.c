@@ -32,6 +32,16 @@ static block_id add_block(struct block_sites *sites, struct profile *profile,
 	return (block_id)profile->entered.count;
 }
 
+static const uint8_t *keep_bytes(struct profile *profile, const struct unit *unit,
+				 const struct site *site)
+{
+	if (unit->of_file || !profile->lists_blocks)
+		return NULL;
+	vec_push(&profile->generated,
+		 xmemdup(unit->originals.items + site->original, site->after - site->target));
+	return *vec_last(&profile->generated);
+}
+
 static block_id add_site(struct block_sites *sites, struct profile *profile,
 			 struct replay_view *view, uint32_t id)
 {
@@ -55,7 +65,7 @@ static block_id add_site(struct block_sites *sites, struct profile *profile,
 		.start = start,
 		.end = start + (site->after - site->target),
 		.instructions = site->instructions,
-		.bytes = of_file ? NULL : generated_bytes(&profile->generated, space->cache, id),
+		.bytes = of_file ? NULL : keep_bytes(profile, placement->unit, site),
 	};
 	const uint64_t expiry = name_block(profile, view, &block);
 
@@ -77,7 +87,7 @@ static block_id rename_block(struct block_sites *sites, struct profile *profile,
 block_id sites_block(struct block_sites *sites, struct profile *profile, struct replay_view *view,
 		     uint32_t site)
 {
-	const uint64_t key = site_key(view->space->cache, site);
+	const uint64_t key = (uint64_t)view->space->cache->serial << 32 | site;
 	const block_id known = (block_id)map_get(&sites->blocks, key);
 
 	if (known == NO_BLOCK)

@@ -5,9 +5,8 @@
 
 /* All zeros is an empty one. */
 struct block_sites {
-	struct map blocks; /* by cache and site */
-	VEC(uint64_t)
-	expiries; /* by block: the moment at which its name may change, or 0 for never */
+	struct map blocks;	/* by cache and site */
+	VEC(uint64_t) expiries; /* by block: when its name may change, or 0 for never */
 };
 
 /* Adds the block to the profile if it is new, or has a new name. 0 for a site of another kind. */
