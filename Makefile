@@ -4,6 +4,7 @@
 # make test     installs what the tests need and runs them; TESTS="decode tree" picks some
 # make lint     checks format and lint; FILES="a.c b.py" picks some
 # make fuzz     fuzzes the trace and tree readers, each for FUZZ_SECONDS (600)
+# make bench    measures speed, memory and trace sizes; BENCH="fib --pairs 1" picks some
 # make demo     records an example twice and prints the diff
 # make clean    removes build/
 
@@ -41,6 +42,7 @@ include mk/runtime.mk
 include mk/install.mk
 include mk/test.mk
 include mk/fuzz.mk
+include mk/bench.mk
 include mk/lint.mk
 
 demo:

@@ -5,7 +5,7 @@ CLANG_TIDY ?= clang-tidy
 
 LINT := $(BUILD)/lint
 FILES := $(MAIN) .ci/run $(foreach pattern,*.[ch] *.cc *.py *.sh,\
-	$(call find_files,common recorder replayer tests examples scripts packaging,$(pattern)))
+	$(call find_files,common recorder replayer tests bench examples scripts packaging,$(pattern)))
 LINT_STAMPS := $(patsubst %,$(LINT)/%.ok,$(filter %.c %.h %.cc %.py %.sh .ci/run,$(FILES)))
 C_CONFIGS := .clang-format .clang-tidy tests/programs/.clang-tidy mk/lint.mk
 

@@ -9,6 +9,7 @@ declare -A needs=(
 		musl-tools golang-go libdebuginfod1 pypy3 python3-numpy python3-greenlet jq parallel
 		dwz libdeflate0 strace mandoc zsh bash-completion dpkg-dev pkgconf"
 	[fuzz]="clang libclang-rt-dev"
+	[bench]="python3 gzip sqlite3 lua5.4 time valgrind uftrace strace"
 	[deb]="dpkg-dev"
 	[demo]="g++"
 	[lint]="clang-format clang-tidy flake8 shellcheck"

@@ -1,0 +1,1 @@
+"""Benchmarks of calltrace. docs/performance.md describes the method."""
