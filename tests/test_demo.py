@@ -26,6 +26,9 @@ class Examples(support.TestCase):
 
     def test_rust_panic(self):
         self.need("rustc")
+        version = self.command("rustc", "--version").stdout.split()[1]
+        if [int(part) for part in version.split(b".")[:2]] < [1, 71]:
+            self.skipTest('extern "C-unwind" needs Rust 1.71')
         library = EXAMPLES / "unwinder/middle.c", "-shared", "-fPIC"
         self.compile(*library, output="libmiddle.so")
         self.command("rustc", EXAMPLES / "unwinder/panics.rs", "-L.", "-Clink-arg=-Wl,-rpath,.")

@@ -19,5 +19,5 @@ cd "$folder"
 cp "$here/parcels.py" .
 gcc -g -shared -fPIC -I"$headers" "$here/ranking.c" -o ranking.so
 "$calltrace" record "$python" parcels.py
-"$calltrace" tree >tree.json
+"$calltrace" tree --root heaviest >tree.json
 "$python" "$here/outline.py" heaviest <tree.json
