@@ -3,7 +3,7 @@
 # make deb      builds a Debian package in build/
 # make test     installs what the tests need and runs them; TESTS="decode tree" picks some
 # make lint     checks format and lint; FILES="a.c b.py" picks some
-# make fuzz     fuzzes the trace and tree readers, each for FUZZ_SECONDS (600)
+# make fuzz     fuzzes the readers of traces, trees and JIT logs, each for FUZZ_SECONDS (600)
 # make bench    measures speed, memory and trace sizes; BENCH="fib --pairs 1" picks some
 # make demo     records an example twice and prints the diff
 # make clean    removes build/
