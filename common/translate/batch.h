@@ -10,7 +10,9 @@
 
 enum {
 	BATCH_REACH = 32 << 10, /* how far from its first instruction a batch goes */
+	BATCH_SPAN = 2 * BATCH_REACH,
 	READ_AHEAD = 1024,
+	WORD_BITS = 64,
 };
 
 struct reference {
@@ -43,6 +45,7 @@ struct batch {
 	VEC(uint64_t) wanted;	      /* targets to translate in this batch, if it has room */
 	VEC(struct reference) jumps;  /* displacements to fill in at the end */
 	VEC(struct reference) labels; /* to define at the end, when the code is safe to run */
+	uint64_t targets[BATCH_SPAN / WORD_BITS]; /* a bit for each that the survey found */
 	VEC(struct detour) detours;
 	VEC(struct reference) literals;	 /* return addresses, and the pushes that read them */
 	uint32_t miss[ENTRY_RETURN + 1]; /* the last jump to the runtime for each way of arriving */
@@ -51,6 +54,12 @@ struct batch {
 	uint64_t buffer_start, buffer_end; /* of code that is read from the process */
 	uint8_t buffer[READ_AHEAD];
 };
+
+/* Below BATCH_SPAN if pc is within the batch's reach. */
+static inline uint64_t batch_position(const struct batch *batch, uint64_t pc)
+{
+	return pc - batch->first_pc + BATCH_REACH;
+}
 
 /* source.c: what is known of the program's code. */
 
@@ -96,11 +105,23 @@ void branch_emit_deferred(struct batch *batch);
  * be emitted in the compiler's order, which keeps every fall from one block into the next. */
 void survey_batch(struct batch *batch);
 
+/* Whether a jump is known to lead to pc, or that is out of the batch's reach. */
+bool survey_is_target(const struct batch *batch, uint64_t pc);
+
 /* straight.c: every other instruction. */
 
 bool straight_emit(struct batch *batch, const struct guest_insn *insn);
 
+/* far.c: operands relative to rip. */
+
+void far_emit(struct unit *out, const struct guest_insn *insn);
+
+/* In a file's run: if `insn` and some that follow it are better off sharing a register, emits them,
+ * leaves the last in `insn`, and returns true. */
+bool far_emit_group(struct batch *batch, struct guest_insn *insn);
+
 /* hooks.c: what the tree flavour adds around instructions of Python and its extensions. */
 
+bool hooks_may_apply(const struct batch *batch);
 void hooks_emit_before(struct batch *batch, const struct guest_insn *insn);
 void hooks_emit_after(struct batch *batch, const struct guest_insn *insn);

@@ -246,7 +246,7 @@ static void emit_indirect_call(struct batch *batch, const struct guest_insn *ins
 
 	emit_indirect_target(out, insn);
 	emit_load_address(out, GPR_RCX, insn_next(insn));
-	emit_mark(out, insn->pc, FIX_RCX | FIX_R11);
+	emit_mark(out, insn->pc, FIX_R11_RCX);
 	emit_push(out, GPR_RCX);
 	if (batch->logs_calls) {
 		emit_event(out, SITE_CALL_INDIRECT, insn->pc, insn_next(insn));
@@ -260,7 +260,7 @@ static void emit_direct_call(struct batch *batch, const struct guest_insn *insn)
 	struct unit *out = batch->out;
 	uint64_t target = insn_branch_target(insn), after = insn_next(insn);
 
-	emit_mark(out, insn->pc, 0);
+	emit_mark(out, insn->pc, FIX_NOTHING);
 
 	uint32_t literal = emit_push_address(out, after);
 
@@ -276,7 +276,7 @@ static void emit_return(struct unit *out, const struct guest_insn *insn)
 	uint16_t extra = 0;
 
 	emit_spill_both(out);
-	emit_mark(out, insn->pc, 0);
+	emit_mark(out, insn->pc, FIX_NOTHING);
 	emit_pop(out, GPR_R11);
 	if (insn->layout.imm_at < insn->layout.length) {
 		memcpy(&extra, insn->bytes + insn->layout.imm_at, sizeof extra);
@@ -412,7 +412,7 @@ bool branch_emit(struct batch *batch, const struct guest_insn *insn)
 		emit_return(batch->out, insn);
 		return false;
 	case CLASS_INVALID:
-		emit_mark(batch->out, insn->pc, 0);
+		emit_mark(batch->out, insn->pc, FIX_NOTHING);
 		emit_undefined(batch->out);
 		return false;
 	default:

@@ -7,6 +7,7 @@
 #include <sys/platform/x86.h>
 
 enum {
+	OP_OPERAND_SIZE = 0x66,
 	OP_ADDRESS_SIZE = 0x67,
 	OP_FS = 0x64,
 	OP_GS = 0x65,
@@ -14,6 +15,7 @@ enum {
 	OP_STORE = 0x89,
 	OP_LOAD = 0x8b,
 	OP_LEA = 0x8d,
+	OP_MOVE_ABSOLUTE = 0xa0,
 	OP_STORE_CONSTANT = 0xc7,
 	OP_LOAD_CONSTANT = 0xb8,
 	OP_JUMP = 0xe9,
@@ -25,6 +27,7 @@ enum {
 	MODRM_REG_MASK = 0x38,
 	RM_SIB = 4,
 	RM_RIP = 5,
+	SIB_BASE_ONLY = 0x24,
 	SIB_ABSOLUTE = 0x25,
 	VEX_NOT_B = 0x20,
 	VEX_NOT_X = 0x40,
@@ -93,12 +96,17 @@ static void emit_region_displacement(struct unit *out, uint64_t region_offset, u
 	emit_u32(out, (uint32_t)(region_offset - next));
 }
 
-static void emit_opcode(struct unit *out, unsigned rex, unsigned opcode, unsigned reg, unsigned mod,
-			unsigned rm)
+static void emit_rex(struct unit *out, unsigned rex, unsigned reg, unsigned rm)
 {
 	rex |= (reg & 8 ? REX_R : 0) | (rm & 8 ? REX_B : 0);
 	if (rex)
 		emit_byte(out, REX_PRESENT | rex);
+}
+
+static void emit_opcode(struct unit *out, unsigned rex, unsigned opcode, unsigned reg, unsigned mod,
+			unsigned rm)
+{
+	emit_rex(out, rex, reg, rm);
 	emit_byte(out, opcode);
 	emit_byte(out, mod | (reg & 7) << 3 | (rm & 7));
 }
@@ -110,15 +118,22 @@ static void emit_on_slot(struct unit *out, unsigned rex, unsigned opcode, unsign
 	emit_region_displacement(out, CONTROL_AT + slot, trailing);
 }
 
-static void emit_on_field(struct unit *out, unsigned rex, unsigned opcode, unsigned reg,
-			  enum gpr base, int32_t offset)
+static void emit_field(struct unit *out, unsigned reg, enum gpr base, int32_t offset)
 {
 	bool is_short = offset == (int8_t)offset;
 
-	emit_opcode(out, rex, opcode, reg, is_short ? MOD_DISP8 : MOD_DISP32, base);
+	emit_byte(out, (is_short ? MOD_DISP8 : MOD_DISP32) | (reg & 7) << 3 | (base & 7));
 	if ((base & 7) == RM_SIB)
-		emit_byte(out, 0x24);
+		emit_byte(out, SIB_BASE_ONLY);
 	emit_bytes(out, &offset, is_short ? 1 : sizeof offset);
+}
+
+static void emit_on_field(struct unit *out, unsigned rex, unsigned opcode, unsigned reg,
+			  enum gpr base, int32_t offset)
+{
+	emit_rex(out, rex, reg, base);
+	emit_byte(out, opcode);
+	emit_field(out, reg, base, offset);
 }
 
 static bool fits_constant(const struct unit *out, uint64_t address)
@@ -468,15 +483,22 @@ void emit_load_operand_address(struct unit *out, enum gpr to, const struct insn 
 	emit_on_operand(out, OP_LEA, to, insn, bytes);
 }
 
-/* Copies what precedes the ModRM byte, less the bits that would extend the base and the index. */
-static void emit_head(struct unit *out, const struct insn *insn, const uint8_t *bytes)
+/* Copies what precedes the ModRM byte, with the bits that extend the base set for this one. */
+static void emit_head(struct unit *out, const struct insn *insn, const uint8_t *bytes,
+		      enum gpr base)
 {
 	uint8_t *head = out->code + out->size;
 
+	if (insn->encoding == ENCODING_LEGACY) {
+		const unsigned opcode_at = insn->rex_at + (insn->rex & REX_PRESENT ? 1U : 0U);
+
+		emit_bytes(out, bytes, insn->rex_at);
+		emit_rex(out, insn->rex & ~(unsigned)(REX_B | REX_X), 0, base);
+		emit_bytes(out, bytes + opcode_at, insn->modrm_at - opcode_at);
+		return;
+	}
 	emit_bytes(out, bytes, insn->modrm_at);
-	if (insn->encoding == ENCODING_LEGACY && insn->rex & REX_PRESENT)
-		head[insn->rex_at] &= (uint8_t) ~(REX_B | REX_X);
-	else if (insn->encoding != ENCODING_LEGACY && insn->encoding != ENCODING_VEX2)
+	if (insn->encoding != ENCODING_VEX2)
 		head[insn->rex_at + 1] |= VEX_NOT_B | VEX_NOT_X;
 }
 
@@ -487,20 +509,31 @@ static void emit_tail(struct unit *out, const struct insn *insn, const uint8_t *
 	emit_bytes(out, bytes + tail_at, insn->length - tail_at);
 }
 
-void emit_with_base(struct unit *out, const struct insn *insn, const uint8_t *bytes, enum gpr base)
+void emit_with_base(struct unit *out, const struct insn *insn, const uint8_t *bytes, enum gpr base,
+		    int32_t offset)
 {
-	emit_head(out, insn, bytes);
-	emit_byte(out, MOD_DISP8 | (insn->modrm & MODRM_REG_MASK) | base);
-	emit_byte(out, 0);
+	emit_head(out, insn, bytes, base);
+	emit_field(out, (unsigned)insn->modrm >> 3, base, offset);
 	emit_tail(out, insn, bytes);
 }
 
 void emit_with_absolute(struct unit *out, const struct insn *insn, const uint8_t *bytes,
 			uint32_t address)
 {
-	emit_head(out, insn, bytes);
+	emit_head(out, insn, bytes, GPR_RAX);
 	emit_byte(out, (insn->modrm & MODRM_REG_MASK) | RM_SIB);
 	emit_byte(out, SIB_ABSOLUTE);
 	emit_u32(out, address);
 	emit_tail(out, insn, bytes);
+}
+
+/* In both groups of four opcodes the low bit gives the width. The next gives the direction, but in
+ * opposite ways. */
+void emit_move_with_rax(struct unit *out, const struct insn *insn, uint64_t address)
+{
+	if (insn->prefixes & PREFIX_OPERAND_SIZE)
+		emit_byte(out, OP_OPERAND_SIZE);
+	emit_short_form(out, insn->rex & REX_W, OP_MOVE_ABSOLUTE | ((insn->opcode & 3U) ^ 2),
+			GPR_RAX);
+	emit_address64(out, address, RELOCATE_GUEST);
 }

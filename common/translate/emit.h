@@ -99,9 +99,15 @@ void emit_load_operand(struct unit *out, enum gpr to, const struct insn *insn,
 void emit_load_operand_address(struct unit *out, enum gpr to, const struct insn *insn,
 			       const uint8_t *bytes);
 
-/* The instruction, with [base] in place of its operand relative to rip. `base` is below r8. */
-void emit_with_base(struct unit *out, const struct insn *insn, const uint8_t *bytes, enum gpr base);
+/* The instruction, with [base + offset] in place of its operand relative to rip. Only a legacy
+ * encoding that names none of ah to bh can have a base from r8 up. It grows by two bytes at most,
+ * and with a short offset not at all. */
+void emit_with_base(struct unit *out, const struct insn *insn, const uint8_t *bytes, enum gpr base,
+		    int32_t offset);
 
 /* Likewise with an absolute address below 2 GiB. It grows by a byte. */
 void emit_with_absolute(struct unit *out, const struct insn *insn, const uint8_t *bytes,
 			uint32_t address);
+
+/* The instruction, a plain `mov` between rax and memory, with a 64-bit address. */
+void emit_move_with_rax(struct unit *out, const struct insn *insn, uint64_t address);

@@ -78,6 +78,14 @@ static void hook_extension(struct unit *out, const struct python_extension *exte
 		branch_emit_visit(out, ENTRY_GREENLET_ARRIVE, insn->pc);
 }
 
+bool hooks_may_apply(const struct batch *batch)
+{
+	const struct code_origin *origin = batch->source->origin;
+
+	return batch->logs_calls && (!origin || origin->python || origin->extension.ufunc_call ||
+				     origin->extension.greenlet_switch.end);
+}
+
 void hooks_emit_before(struct batch *batch, const struct guest_insn *insn)
 {
 	const struct code_origin *origin = batch->source->origin;

@@ -324,13 +324,16 @@ bool space_recover(const struct code_space *space, struct guest_regs *regs)
 
 	if (!mark)
 		return false;
+
+	const enum mark_fix fix = mark->fix % (1 << FIX_REGISTER_SHIFT);
+
 	regs->pc = place->unit->mapping.base + mark->guest +
-		   (mark->fix & FIX_COPIED ? offset - mark->code : 0);
-	if (mark->fix & FIX_RCX)
+		   (fix == FIX_COPIED ? offset - mark->code : 0);
+	if (fix == FIX_R11_RCX)
 		regs->gpr[GPR_RCX] = space->control->spill_rcx;
-	if (mark->fix & FIX_R11)
+	if (fix == FIX_R11 || fix == FIX_R11_RCX)
 		regs->gpr[GPR_R11] = space->control->spill_r11;
-	if (mark->fix & FIX_OTHER)
-		regs->gpr[mark->fix >> FIX_OTHER_SHIFT] = space->control->spill_other;
+	if (fix == FIX_OTHER)
+		regs->gpr[mark->fix >> FIX_REGISTER_SHIFT] = space->control->spill_other;
 	return true;
 }

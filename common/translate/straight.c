@@ -5,59 +5,15 @@
 
 enum {
 	OPCODE_LOAD = 0x8b,
-	OPCODE_LEA = 0x8d,
 	OPCODE_STATE_GROUP = 0xae,
 	GROUP_XSAVEOPT = 6,
 	MODRM_XSAVEOPT_TO_XSAVE = 0x10,
 };
 
-/* No instruction with a ModRM memory operand uses rsi, rdi or rbp without naming it. */
-static enum gpr spare_register(const struct insn *layout)
-{
-	unsigned named = 1U << (insn_reg(layout) & 7) | 1U << (layout->vvvv & 7);
-
-	if (!(named >> GPR_RSI & 1))
-		return GPR_RSI;
-	return named >> GPR_RDI & 1 ? GPR_RBP : GPR_RDI;
-}
-
-static bool is_simple(const struct insn *layout, unsigned opcode)
-{
-	return layout->encoding == ENCODING_LEGACY && layout->map == MAP_ONE_BYTE &&
-	       layout->opcode == opcode && !layout->prefixes && insn_reg(layout) != GPR_RSP;
-}
-
-/* The cache is too far from the program for a 32-bit displacement:
- *   mov [spill_other], spare
- *   mov spare, address
- *   the instruction, on [spare]
- *   mov spare, [spill_other]       unless the instruction loads that register */
-static void emit_far_operand(struct unit *out, const struct guest_insn *insn)
-{
-	const struct insn *layout = &insn->layout;
-	uint64_t address = insn_operand_address(insn);
-	bool loads_spare = is_simple(layout, OPCODE_LOAD) && insn_reg(layout) < GPR_R8;
-	enum gpr spare = loads_spare ? insn_reg(layout) : spare_register(layout);
-
-	if (is_simple(layout, OPCODE_LEA) && layout->rex & REX_W) {
-		emit_load_address(out, insn_reg(layout), address);
-	} else if (unit_is_low(out) && address <= INT32_MAX && layout->length < INSN_MAX_LENGTH) {
-		emit_mark(out, insn->pc, 0);
-		emit_with_absolute(out, layout, insn->bytes, (uint32_t)address);
-	} else {
-		emit_store(out, SLOT(spill_other), spare);
-		emit_load_address(out, spare, address);
-		emit_mark(out, insn->pc, FIX_OTHER | spare << FIX_OTHER_SHIFT);
-		emit_with_base(out, layout, insn->bytes, spare);
-		if (!loads_spare)
-			emit_load(out, spare, SLOT(spill_other));
-	}
-}
-
 static void emit_copy(struct unit *out, const struct guest_insn *insn)
 {
 	if (insn->layout.rip_relative) {
-		emit_far_operand(out, insn);
+		far_emit(out, insn);
 	} else {
 		emit_mark(out, insn->pc, FIX_COPIED);
 		emit_bytes(out, insn->bytes, insn->layout.length);

@@ -3,25 +3,42 @@
 
 enum {
 	SURVEY_SIZE = 6 << 10, /* of the program's bytes */
-	WORD_BITS = 64,
 };
 
 struct survey {
 	struct batch *batch;
-	uint64_t seen[2 * BATCH_REACH / WORD_BITS]; /* a bit for each instruction */
+	uint64_t seen[BATCH_SPAN / WORD_BITS]; /* a bit for each instruction */
 	uint64_t size;
 };
 
-/* Notes the instruction, and returns true, if it is in reach and not met before. */
+/* In a set of the places within the batch's reach. All others count as members. */
+static bool is_among(const struct batch *batch, const uint64_t *set, uint64_t pc)
+{
+	const uint64_t position = batch_position(batch, pc);
+
+	return position >= BATCH_SPAN || set[position / WORD_BITS] >> position % WORD_BITS & 1;
+}
+
+/* Returns false if it was there already. */
+static bool add(const struct batch *batch, uint64_t *set, uint64_t pc)
+{
+	const uint64_t position = batch_position(batch, pc);
+
+	if (is_among(batch, set, pc))
+		return false;
+	set[position / WORD_BITS] |= 1UL << position % WORD_BITS;
+	return true;
+}
+
+bool survey_is_target(const struct batch *batch, uint64_t pc)
+{
+	return is_among(batch, batch->targets, pc);
+}
+
 static bool is_new(struct survey *survey, uint64_t pc)
 {
-	const uint64_t position = pc - survey->batch->first_pc + BATCH_REACH;
-	const uint64_t bit = 1UL << position % WORD_BITS;
-
-	if (position >= 2UL * BATCH_REACH || survey->seen[position / WORD_BITS] & bit)
-		return false;
-	survey->seen[position / WORD_BITS] |= bit;
-	return !unit_label(survey->batch->out, pc, ENTRY_DIRECT);
+	return add(survey->batch, survey->seen, pc) &&
+	       !unit_label(survey->batch->out, pc, ENTRY_DIRECT);
 }
 
 /* Returns true if control can go on behind the instruction. */
@@ -30,7 +47,8 @@ static bool survey_insn(struct batch *batch, const struct guest_insn *insn)
 	switch (insn->class) {
 	case CLASS_JUMP:
 	case CLASS_JUMP_IF:
-		if (!batch_leaves_function(batch, insn->pc, insn_branch_target(insn)))
+		if (!batch_leaves_function(batch, insn->pc, insn_branch_target(insn)) &&
+		    add(batch, batch->targets, insn_branch_target(insn)))
 			vec_push(&batch->wanted, insn_branch_target(insn));
 		return insn->class == CLASS_JUMP_IF;
 	case CLASS_CALL:

@@ -14,11 +14,11 @@ enum {
 };
 
 /* Where each instruction of this batch went, by its distance from the first. */
-static _Thread_local uint32_t translated_at[2 * BATCH_REACH];
+static _Thread_local uint32_t translated_at[BATCH_SPAN];
 
 static uint32_t *local_slot(const struct batch *batch, uint64_t pc)
 {
-	uint64_t position = pc - batch->first_pc + BATCH_REACH;
+	uint64_t position = batch_position(batch, pc);
 
 	return position < COUNT_OF(translated_at) ? &translated_at[position] : NULL;
 }
@@ -77,19 +77,20 @@ static bool is_call(const struct guest_insn *insn)
 	return insn->class == CLASS_CALL || insn->class == CLASS_CALL_INDIRECT;
 }
 
-/* A file's code never changes, so a jump may enter a run at any instruction. */
+/* A file's code never changes, so a jump may enter a run at almost any instruction. */
 static void emit_file_run(struct batch *batch, struct guest_insn *insn, uint32_t first_code)
 {
 	uint32_t stub;
 
 	add_label(batch, insn->pc);
 	for (;;) {
-		uint64_t pc = insn->pc, next = insn_next(insn);
-		bool called = is_call(insn);
-
-		note_position(batch, pc);
-		if (!emit_insn(batch, insn))
+		note_position(batch, insn->pc);
+		if (!far_emit_group(batch, insn) && !emit_insn(batch, insn))
 			return;
+
+		const uint64_t pc = insn->pc, next = insn_next(insn);
+		const bool called = is_call(insn);
+
 		if (!local_slot(batch, next) || known_code(batch, next) ||
 		    !has_room(batch, first_code) || batch_leaves_function(batch, pc, next) ||
 		    batch_decode(batch, next, insn) == DECODE_TRUNCATED) {

@@ -24,11 +24,12 @@ enum relocation_kind {
 
 /* How to get the program's state back from a fault at or after a mark. */
 enum mark_fix {
-	FIX_COPIED = 1, /* instructions are copied as they are, so pc moves along */
-	FIX_RCX = 2,	/* the register is in its spill slot */
-	FIX_R11 = 4,
-	FIX_OTHER = 8, /* the register whose number is in the upper bits is in spill_other */
-	FIX_OTHER_SHIFT = 4,
+	FIX_NOTHING,
+	FIX_COPIED,  /* instructions are copied as they are, so pc moves along */
+	FIX_R11,     /* it is in its spill slot */
+	FIX_R11_RCX, /* both are */
+	FIX_OTHER,   /* the register whose number is in the upper bits is in spill_other */
+	FIX_REGISTER_SHIFT = 4,
 };
 
 struct __attribute__((packed)) mark {
