@@ -12,6 +12,7 @@ enum {
 	BATCH_REACH = 32 << 10, /* how far from its first instruction a batch goes */
 	BATCH_SPAN = 2 * BATCH_REACH,
 	READ_AHEAD = 1024,
+	LOOP_HEAD_WANTED = 1,
 	WORD_BITS = 64,
 };
 
@@ -46,6 +47,7 @@ struct batch {
 	VEC(struct reference) jumps;  /* displacements to fill in at the end */
 	VEC(struct reference) labels; /* to define at the end, when the code is safe to run */
 	uint64_t targets[BATCH_SPAN / WORD_BITS]; /* a bit for each that the survey found */
+	struct map loop_heads; /* by pc: LOOP_HEAD_WANTED, or the offset of its tick */
 	VEC(struct detour) detours;
 	VEC(struct reference) literals;	 /* return addresses, and the pushes that read them */
 	uint32_t miss[ENTRY_RETURN + 1]; /* the last jump to the runtime for each way of arriving */
@@ -86,6 +88,9 @@ void branch_emit_fall(struct batch *batch, uint64_t from, uint64_t to);
 
 /* The code that an inline lookup leads to. It falls into whatever is emitted next. */
 void branch_emit_arrival(struct batch *batch, uint64_t pc, enum runtime_entry arrival);
+
+/* Comes before a run that nothing falls into. If backward jumps lead there, emits their tick. */
+void branch_emit_loop_head(struct batch *batch, uint64_t pc);
 
 /* Logs that a block is about to run. */
 void branch_emit_block_event(struct unit *out, uint64_t pc, const uint8_t *bytes, size_t size,

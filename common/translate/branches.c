@@ -95,6 +95,34 @@ static void emit_count_down_in_rcx(struct unit *out, enum tick_lane lane)
 	emit_store(out, lane_slot(lane), GPR_RCX);
 }
 
+/* With the tick here, the loop's branches go the same ways as in the program, and so are predicted
+ * as well.
+ * tick:                        where backward jumps lead
+ *   sub [lane], 1
+ *   jz detour
+ * head: */
+void branch_emit_loop_head(struct batch *batch, uint64_t pc)
+{
+	struct unit *out = batch->out;
+
+	if (map_get(&batch->loop_heads, pc) != LOOP_HEAD_WANTED || !batch_flags_dead(batch, pc))
+		return;
+	map_set(&batch->loop_heads, pc, out->size);
+	emit_count_down(out, lane_slot(LANE_BRANCHES));
+	emit_tick_detour(batch, IF_ZERO, pc, SPILLED_NOTHING);
+	vec_last(&batch->detours)->resume = out->size;
+}
+
+/* For a jump backward. Returns false if the target has no tick of its own. */
+static bool emit_jump_to_loop_head(struct batch *batch, enum condition condition, uint64_t pc)
+{
+	const uint32_t tick = (uint32_t)map_get(&batch->loop_heads, pc);
+
+	if (tick > LOOP_HEAD_WANTED)
+		emit_jump_back(batch->out, condition, tick);
+	return tick > LOOP_HEAD_WANTED;
+}
+
 /* Where the flags are dead:            Elsewhere:
  *   sub [lane], 1                        mov [spill_rcx], rcx
  *   jnz target                           count down in rcx
@@ -107,6 +135,8 @@ static void emit_ticking_link(struct batch *batch, uint64_t target)
 {
 	struct unit *out = batch->out;
 
+	if (emit_jump_to_loop_head(batch, ALWAYS, target))
+		return;
 	if (batch_flags_dead(batch, target)) {
 		emit_count_down(out, lane_slot(LANE_BRANCHES));
 		branch_emit_link(batch, IF_NOT_ZERO, target);
@@ -197,14 +227,14 @@ static void emit_conditional(struct batch *batch, const struct guest_insn *insn)
 
 	if (batch->logs_branches || batch_leaves_function(batch, insn->pc, target)) {
 		emit_both_ways(batch, insn, emit_jump(out, opposite));
-	} else if (target <= insn->pc) {
+	} else if (target > insn->pc) {
+		vec_push(&batch->wanted, target);
+		branch_emit_link(batch, condition, target);
+	} else if (!emit_jump_to_loop_head(batch, condition, target)) {
 		uint32_t not_taken = emit_jump_short(out, opposite);
 
 		emit_jump_edge(batch, insn->pc, target);
 		emit_land_short(out, not_taken);
-	} else {
-		vec_push(&batch->wanted, target);
-		branch_emit_link(batch, condition, target);
 	}
 }
 

@@ -32,6 +32,7 @@ enum {
 	VEX_NOT_B = 0x20,
 	VEX_NOT_X = 0x40,
 	FETCH_BLOCK = 16,
+	SHORT_JUMP_SIZE = 2,
 	EVENTS_AHEAD = 2048, /* bytes */
 };
 
@@ -365,6 +366,14 @@ void emit_land_short(struct unit *out, uint32_t reference)
 void emit_jump_short_back(struct unit *out, enum condition condition, uint32_t target)
 {
 	patch_short(out, emit_jump_short(out, condition), target);
+}
+
+void emit_jump_back(struct unit *out, enum condition condition, uint32_t target)
+{
+	if (out->size + SHORT_JUMP_SIZE - target <= -INT8_MIN)
+		emit_jump_short_back(out, condition, target);
+	else
+		unit_patch(out, emit_jump(out, condition), target);
 }
 
 /* The displacement must not straddle two of the blocks in which instructions are fetched. */

@@ -74,6 +74,7 @@ uint32_t emit_patchable_jump(struct unit *out, enum condition condition);
 void emit_diversion_point(struct unit *out);
 void emit_divert(struct unit *out, uint32_t point, uint32_t target);
 
+void emit_jump_back(struct unit *out, enum condition condition, uint32_t target);
 void emit_jump_short_back(struct unit *out, enum condition condition, uint32_t target);
 void emit_enter_runtime(struct unit *out, enum runtime_entry entry);
 

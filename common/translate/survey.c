@@ -41,15 +41,25 @@ static bool is_new(struct survey *survey, uint64_t pc)
 	       !unit_label(survey->batch->out, pc, ENTRY_DIRECT);
 }
 
+static void survey_jump(struct batch *batch, const struct guest_insn *insn)
+{
+	const uint64_t target = insn_branch_target(insn);
+
+	if (batch_leaves_function(batch, insn->pc, target))
+		return;
+	if (add(batch, batch->targets, target))
+		vec_push(&batch->wanted, target);
+	if (insn->class == CLASS_JUMP_IF && target <= insn->pc && !batch->logs_branches)
+		map_set(&batch->loop_heads, target, LOOP_HEAD_WANTED);
+}
+
 /* Returns true if control can go on behind the instruction. */
 static bool survey_insn(struct batch *batch, const struct guest_insn *insn)
 {
 	switch (insn->class) {
 	case CLASS_JUMP:
 	case CLASS_JUMP_IF:
-		if (!batch_leaves_function(batch, insn->pc, insn_branch_target(insn)) &&
-		    add(batch, batch->targets, insn_branch_target(insn)))
-			vec_push(&batch->wanted, insn_branch_target(insn));
+		survey_jump(batch, insn);
 		return insn->class == CLASS_JUMP_IF;
 	case CLASS_CALL:
 	case CLASS_CALL_INDIRECT:

@@ -294,8 +294,10 @@ static bool emit_batch(struct batch *batch, enum runtime_entry arrival)
 	while (batch->wanted.count && has_room(batch, first_code)) {
 		uint64_t next = take_wanted(batch);
 
-		if (local_slot(batch, next) && !known_code(batch, next))
-			emit_run(batch, next, first_code);
+		if (!local_slot(batch, next) || known_code(batch, next))
+			continue;
+		branch_emit_loop_head(batch, next);
+		emit_run(batch, next, first_code);
 	}
 	branch_emit_deferred(batch);
 	resolve_own_jumps(batch);
@@ -332,6 +334,7 @@ enum translate_result translate(struct unit *unit, const struct code_source *sou
 		vec_free(&batch.wanted);
 		vec_free(&batch.jumps);
 		vec_free(&batch.labels);
+		map_deinit(&batch.loop_heads);
 		vec_free(&batch.detours);
 		vec_free(&batch.literals);
 	}
