@@ -247,16 +247,17 @@ static void emit_loop(struct batch *batch, const struct guest_insn *insn)
 	emit_both_ways(batch, insn, not_taken);
 }
 
-/* Spills rcx and r11, and loads the branch's target into r11. */
+/* Spills r11, and loads the branch's target into it. */
 static void emit_indirect_target(struct unit *out, const struct guest_insn *insn)
 {
-	emit_spill_both(out);
+	emit_store(out, SLOT(spill_r11), GPR_R11);
 	if (insn->layout.rip_relative)
 		emit_load_address(out, GPR_R11, insn_operand_address(insn));
-	emit_mark(out, insn->pc, FIX_R11);
+	emit_mark(out, insn->pc, FIX_R11_RCX);
 	emit_load_operand(out, GPR_R11, &insn->layout, insn->bytes);
 }
 
+/* rcx is spilled already. */
 static void emit_indirect_jump(struct batch *batch, const struct guest_insn *insn)
 {
 	struct unit *out = batch->out;
@@ -270,14 +271,22 @@ static void emit_indirect_jump(struct batch *batch, const struct guest_insn *ins
 	emit_table_jump(out, JUMP_TABLE_AT);
 }
 
+static void emit_push_return_address(struct batch *batch, const struct guest_insn *call)
+{
+	const uint32_t literal = emit_push_address(batch->out, insn_next(call));
+
+	if (literal)
+		vec_push(&batch->literals,
+			 (struct reference){ .pc = insn_next(call), .code = literal });
+}
+
 static void emit_indirect_call(struct batch *batch, const struct guest_insn *insn)
 {
 	struct unit *out = batch->out;
 
+	emit_store(out, SLOT(spill_rcx), GPR_RCX);
 	emit_indirect_target(out, insn);
-	emit_load_address(out, GPR_RCX, insn_next(insn));
-	emit_mark(out, insn->pc, FIX_R11_RCX);
-	emit_push(out, GPR_RCX);
+	emit_push_return_address(batch, insn);
 	if (batch->logs_calls) {
 		emit_event(out, SITE_CALL_INDIRECT, insn->pc, insn_next(insn));
 		emit_store_constant32(out, SLOT(jump_source), 0);
@@ -285,19 +294,61 @@ static void emit_indirect_call(struct batch *batch, const struct guest_insn *ins
 	emit_table_jump(out, JUMP_TABLE_AT);
 }
 
-static void emit_direct_call(struct batch *batch, const struct guest_insn *insn)
+/* Whether the code at pc does nothing but jump through a pointer, as that of a PLT does. */
+static bool find_stub_jump(struct batch *batch, uint64_t pc, struct guest_insn *jump)
+{
+	if (!batch->out->of_file || batch->logs_blocks || batch->logs_values ||
+	    hooks_may_apply(batch) || batch_decode(batch, pc, jump) != DECODE_OK)
+		return false;
+	if (jump->class == CLASS_PADDING &&
+	    (batch_leaves_function(batch, pc, insn_next(jump)) ||
+	     batch_decode(batch, insn_next(jump), jump) != DECODE_OK))
+		return false;
+	return jump->class == CLASS_JUMP_INDIRECT && jump->layout.rip_relative;
+}
+
+/*   mov [spill_rcx], rcx
+ *   event
+ *   count down in rcx          if the call ticks
+ *   jrcxz expired
+ *   the stub's jump
+ * expired:
+ *   jmp detour */
+static void emit_through_stub(struct batch *batch, const struct guest_insn *call,
+			      const struct guest_insn *jump)
 {
 	struct unit *out = batch->out;
-	uint64_t target = insn_branch_target(insn), after = insn_next(insn);
+	const uint64_t stub = insn_branch_target(call);
 
-	emit_mark(out, insn->pc, FIX_NOTHING);
-
-	uint32_t literal = emit_push_address(out, after);
-
-	if (literal)
-		vec_push(&batch->literals, (struct reference){ .pc = after, .code = literal });
+	emit_store(out, SLOT(spill_rcx), GPR_RCX);
 	if (batch->logs_calls)
-		emit_entry_events(batch, SITE_CALL, target, after);
+		emit_event(out, SITE_CALL, stub, insn_next(call));
+	if (stub > call->pc) {
+		emit_indirect_jump(batch, jump);
+		return;
+	}
+	emit_count_down_in_rcx(out, LANE_BRANCHES);
+
+	const uint32_t expired = emit_jump_short(out, IF_RCX_ZERO);
+
+	emit_indirect_jump(batch, jump);
+	emit_land_short(out, expired);
+	emit_tick_detour(batch, ALWAYS, stub, SPILLED_RCX);
+}
+
+static void emit_direct_call(struct batch *batch, const struct guest_insn *insn)
+{
+	const uint64_t target = insn_branch_target(insn);
+	struct guest_insn jump;
+
+	emit_mark(batch->out, insn->pc, FIX_NOTHING);
+	emit_push_return_address(batch, insn);
+	if (find_stub_jump(batch, target, &jump)) {
+		emit_through_stub(batch, insn, &jump);
+		return;
+	}
+	if (batch->logs_calls)
+		emit_entry_events(batch, SITE_CALL, target, insn_next(insn));
 	emit_edge(batch, insn->pc, target);
 }
 
@@ -428,6 +479,7 @@ bool branch_emit(struct batch *batch, const struct guest_insn *insn)
 		emit_jump_edge(batch, insn->pc, insn_branch_target(insn));
 		return false;
 	case CLASS_JUMP_INDIRECT:
+		emit_store(batch->out, SLOT(spill_rcx), GPR_RCX);
 		emit_indirect_jump(batch, insn);
 		return false;
 	case CLASS_CALL:

@@ -26,8 +26,7 @@ enum relocation_kind {
 enum mark_fix {
 	FIX_NOTHING,
 	FIX_COPIED,  /* instructions are copied as they are, so pc moves along */
-	FIX_R11,     /* it is in its spill slot */
-	FIX_R11_RCX, /* both are */
+	FIX_R11_RCX, /* both are in their spill slots */
 	FIX_OTHER,   /* the register whose number is in the upper bits is in spill_other */
 	FIX_REGISTER_SHIFT = 4,
 };

@@ -131,6 +131,31 @@ FUNCTION(check_rip_relative):
 	sub scratch(%rip), %\r
 	EXPECT(z)
 	.endr
+	/* Neighbours share a register, which must be none that any of them names in any way. */
+	.irp r, r8, r9, r10, r11, r12, r13, r14, r15
+	mov $3, %\r
+	lea scratch-24(%rip), %rbx
+	lea scratch(%rip), %rcx
+	.irp use, "add scratch(%rip), %\r", "xchg %\r, %rax; xchg %rax, %\r", "bswap %\r; bswap %\r", \
+		"add (%rbx, %\r, 8), %rcx", "lea (%\r, %rbx), %rbx", "push %\r; pop %\r"
+	movq $0, scratch(%rip)
+	\use
+	orq $0, scratch(%rip)
+	SAME($3, %\r)
+	.endr
+	lea scratch-21(%rip), %rax
+	SAME(%rax, %rbx)
+	.endr
+	mov $0x1234, %ebx
+	movq $0, scratch(%rip)
+	mov %bh, scratch(%rip)
+	mov %bl, scratch+1(%rip)
+	add %bh, scratch(%rip)
+	mov %ax, scratch+2(%rip)
+	mov scratch(%rip), %al
+	SAME($0x24, %al)
+	cmpw $0x3424, scratch(%rip)
+	EXPECT(e)
 	movq $0x11223344, scratch(%rip)
 	movw $0x5566, scratch(%rip)
 	movb $0x77, scratch(%rip)
