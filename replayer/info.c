@@ -3,6 +3,7 @@
 #include "common/base/diag.h"
 #include "common/base/macros.h"
 #include "common/base/names.h"
+#include "common/base/options.h"
 #include "common/base/text.h"
 #include "common/symbols/debug_folders.h"
 #include "common/trace/audit.h"
@@ -10,11 +11,8 @@
 #include "replayer/info_modules.h"
 
 #include <errno.h>
-#include <getopt.h>
 #include <inttypes.h>
 #include <json-c/json.h>
-#include <limits.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
@@ -43,51 +41,27 @@ static const char help[] =
 	"  calltrace record ls\n"
 	"  calltrace info --json | jq .exit\n";
 
-enum {
-	OPTION_JSON = UCHAR_MAX + 1,
-	OPTION_DEBUG_DIR,
-	OPTION_HELP,
-};
-
 struct info_options {
 	const char *trace;
 	bool json;
-	bool help;
 };
 
 static struct info_options parse_options(int argc, char **argv)
 {
 	static const struct option known[] = {
-		{ "json", no_argument, NULL, OPTION_JSON },
-		{ "debug-dir", required_argument, NULL, OPTION_DEBUG_DIR },
-		{ "help", no_argument, NULL, OPTION_HELP },
-		{ NULL, 0, NULL, 0 },
+		{ "json", no_argument, NULL, 'j' },
+		{ "debug-dir", required_argument, NULL, 'G' },
+		{ "help", no_argument, NULL, 'h' },
+		{ 0 },
 	};
-	struct info_options options = { .trace = "trace.dir" };
+	struct info_options options = { 0 };
 
-	opterr = 0;
-	optind = 0;
-	for (int letter; (letter = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
-		if (letter == OPTION_JSON)
-			options.json = true;
-		else if (letter == OPTION_DEBUG_DIR)
+	for (int option; (option = options_next(argc, argv, ":h", known, help)) >= 0;) {
+		if (option == 'G')
 			debug_folders_add(optarg);
-		else if (letter == ':')
-			diag_fail("info: %s needs a value; see calltrace info --help",
-				  argv[optind - 1]);
-		else if (letter == 'h' || letter == OPTION_HELP)
-			options.help = true;
-		else if (optopt && optopt <= UCHAR_MAX)
-			diag_fail("info: unknown option -%c; see calltrace info --help", optopt);
-		else
-			diag_fail("info: unknown option %s; see calltrace info --help",
-				  argv[optind - 1]);
+		options.json |= option == 'j';
 	}
-	if (argc - optind > 1)
-		diag_fail("info: takes one trace, but got %s and %s", argv[optind],
-			  argv[optind + 1]);
-	if (optind < argc)
-		options.trace = argv[optind];
+	options.trace = options_trace(argc, argv);
 	return options;
 }
 
@@ -294,22 +268,23 @@ static void finish_output(void)
 		diag_fail("cannot write to standard output: %s", strerror(errno));
 }
 
-static int describe_trace(const struct info_options *options)
+int info_command(int argc, char **argv)
 {
+	const struct info_options options = parse_options(argc, argv);
 	struct manifest manifest;
-	AUTO_CLOSE int trace_fd = manifest_open_trace(options->trace, &manifest);
+	AUTO_CLOSE int trace_fd = manifest_open_trace(options.trace, &manifest);
 	struct trace_audit audit;
 	info_module_list modules;
 
 	trace_audit_init(&audit, trace_fd, &manifest);
 	info_modules_init(&modules, trace_fd, manifest.images);
-	if (options->json)
+	if (options.json)
 		print_json(&manifest, &audit, &modules);
 	else
 		print_text(&manifest, &audit, &modules);
 	finish_output();
 	vec_each(problem, &audit.problems)
-		diag_warn("%s is partial: %s", options->trace, *problem);
+		diag_warn("%s is partial: %s", options.trace, *problem);
 
 	int status = audit.problems.count ? STATUS_PARTIAL : STATUS_WHOLE;
 
@@ -317,16 +292,4 @@ static int describe_trace(const struct info_options *options)
 	trace_audit_deinit(&audit);
 	manifest_deinit(&manifest);
 	return status;
-}
-
-int info_command(int argc, char **argv)
-{
-	struct info_options options = parse_options(argc, argv);
-
-	signal(SIGPIPE, SIG_IGN);
-	if (!options.help)
-		return describe_trace(&options);
-	fputs(help, stdout);
-	finish_output();
-	return STATUS_WHOLE;
 }

@@ -7,22 +7,32 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <strings.h>
+
+static _Noreturn void print_help(const char *help)
+{
+	if ((fputs(help, stdout) < 0 || fflush(stdout)) && errno != EPIPE)
+		diag_fail("cannot write to standard output: %s", strerror(errno));
+	exit(EXIT_SUCCESS);
+}
 
 int options_next(int argc, char **argv, const char *letters, const struct option *known,
 		 const char *help)
 {
-	int option = getopt_long(argc, argv, letters, known, NULL);
+	const int before = optind;
+	const int option = getopt_long(argc, argv, letters, known, NULL);
 
 	if (option == 'h')
-		exit(fputs(help, stdout) < 0 || fflush(stdout) ? EXIT_FAILURE : EXIT_SUCCESS);
+		print_help(help);
 	if (option == ':')
 		diag_fail("%s needs a value; see calltrace %s --help", argv[optind - 1], argv[0]);
-	if (option == '?' && optopt && argv[optind - 1][1] != '-')
-		diag_fail("unknown option -%c; see calltrace %s --help", optopt, argv[0]);
-	if (option == '?')
+	if (option != '?')
+		return option;
+	/* Within a group of letters, such as -xy, getopt has not yet moved past the word. */
+	if (optind > before && !strncmp(argv[optind - 1], "--", strlen("--")))
 		diag_fail("unknown option %s; see calltrace %s --help", argv[optind - 1], argv[0]);
-	return option;
+	diag_fail("unknown option -%c; see calltrace %s --help", optopt, argv[0]);
 }
 
 const char *options_trace(int argc, char **argv)

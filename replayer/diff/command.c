@@ -1,6 +1,7 @@
 /* The diff command: its options, its files and its exit status. */
 #include "common/base/commands.h"
 #include "common/base/diag.h"
+#include "common/base/options.h"
 #include "common/symbols/debug_folders.h"
 #include "replayer/diff/read_tree.h"
 #include "replayer/diff/report.h"
@@ -8,8 +9,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <getopt.h>
-#include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -19,15 +18,6 @@ enum {
 	STATUS_SAME = 0,
 	STATUS_DIFFERENT = 1,
 	STATUS_TROUBLE = 2,
-};
-
-enum {
-	OPTION_JSON = UCHAR_MAX + 1,
-	OPTION_ALL,
-	OPTION_IGNORE,
-	OPTION_LIMIT,
-	OPTION_DEBUG_DIR,
-	OPTION_HELP,
 };
 
 static const char help[] =
@@ -59,7 +49,7 @@ struct diff_options {
 	const char *files[SIDES];
 	struct noise_options noise;
 	uint64_t limit;
-	bool json, help;
+	bool json;
 };
 
 static uint64_t parse_limit(const char *text)
@@ -71,28 +61,6 @@ static uint64_t parse_limit(const char *text)
 	return limit;
 }
 
-static void parse_option(struct diff_options *options, int letter, const char *word)
-{
-	if (letter == OPTION_JSON)
-		options->json = true;
-	else if (letter == OPTION_ALL)
-		options->noise.all = true;
-	else if (letter == OPTION_IGNORE)
-		vec_push(&options->noise.ignore, optarg);
-	else if (letter == OPTION_LIMIT)
-		options->limit = parse_limit(optarg);
-	else if (letter == OPTION_DEBUG_DIR)
-		debug_folders_add(optarg);
-	else if (letter == OPTION_HELP || letter == 'h')
-		options->help = true;
-	else if (letter == ':')
-		diag_fail("diff: %s needs a value; see calltrace diff --help", word);
-	else if (optopt && optopt <= UCHAR_MAX)
-		diag_fail("diff: unknown option -%c; see calltrace diff --help", optopt);
-	else
-		diag_fail("diff: unknown option %s; see calltrace diff --help", word);
-}
-
 static bool is_standard_input(const char *file)
 {
 	return strcmp(file, "-") == 0;
@@ -101,20 +69,25 @@ static bool is_standard_input(const char *file)
 static void parse_options(struct diff_options *options, int argc, char **argv)
 {
 	static const struct option known[] = {
-		{ "json", no_argument, NULL, OPTION_JSON },
-		{ "all", no_argument, NULL, OPTION_ALL },
-		{ "ignore", required_argument, NULL, OPTION_IGNORE },
-		{ "limit", required_argument, NULL, OPTION_LIMIT },
-		{ "debug-dir", required_argument, NULL, OPTION_DEBUG_DIR },
-		{ "help", no_argument, NULL, OPTION_HELP },
-		{ NULL, 0, NULL, 0 },
+		{ "json", no_argument, NULL, 'j' },
+		{ "all", no_argument, NULL, 'a' },
+		{ "ignore", required_argument, NULL, 'i' },
+		{ "limit", required_argument, NULL, 'l' },
+		{ "debug-dir", required_argument, NULL, 'G' },
+		{ "help", no_argument, NULL, 'h' },
+		{ 0 },
 	};
 
-	optind = 0;
-	for (int letter; (letter = getopt_long(argc, argv, ":h", known, NULL)) != -1;)
-		parse_option(options, letter, argv[optind - 1]);
-	if (options->help)
-		return;
+	for (int option; (option = options_next(argc, argv, ":h", known, help)) >= 0;) {
+		if (option == 'i')
+			vec_push(&options->noise.ignore, optarg);
+		if (option == 'l')
+			options->limit = parse_limit(optarg);
+		if (option == 'G')
+			debug_folders_add(optarg);
+		options->json |= option == 'j';
+		options->noise.all |= option == 'a';
+	}
 	if (argc - optind != SIDES)
 		diag_fail("diff: takes two trees or traces, but got %d; see calltrace diff --help",
 			  argc - optind);
@@ -226,14 +199,12 @@ int diff_command(int argc, char **argv)
 {
 	struct diff_options options = { 0 };
 	struct output out;
-	int status = STATUS_SAME;
 
 	parse_options(&options, argc, argv);
 	output_init(&out, STDOUT_FILENO);
-	if (options.help)
-		output_text(&out, help);
-	else
-		status = compare_files(&options, &out);
+
+	const int status = compare_files(&options, &out);
+
 	vec_free(&options.noise.ignore);
 
 	int error = output_finish(&out);

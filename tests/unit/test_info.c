@@ -22,6 +22,7 @@ static int info(const void *words)
 
 	while (argv[argc])
 		argc++;
+	signal(SIGPIPE, SIG_IGN); /* as main does */
 	return info_command(argc, argv);
 }
 
