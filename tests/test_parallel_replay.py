@@ -1,4 +1,10 @@
 """Processes that replay side by side give the same bytes as one by one."""
+import os
+import select
+import signal
+import subprocess
+from pathlib import Path
+
 import support
 
 # Forks that work for long and map files, beside a parent that goes on doing so.
@@ -22,6 +28,15 @@ while True:
         break
 """
 
+# The grandchild writes more than a pipe holds, so its replay waits for the reader.
+NESTED = """
+import os
+if os.fork() or os.fork():
+    os.wait()
+else:
+    os.write(1, bytes(4 << 20))
+"""
+
 
 class ParallelReplay(support.TestCase):
     def assert_same_with_any_jobs(self, recorded):
@@ -40,6 +55,25 @@ class ParallelReplay(support.TestCase):
 
     def test_forks(self):
         self.assert_same_with_any_jobs(self.record("/usr/bin/python3", "-S", "-c", FORKS))
+
+    def test_a_parent_that_is_killed_while_it_waits_for_a_core_ends_the_replay(self):
+        self.record("/usr/bin/python3", "-S", "-c", NESTED)
+        with subprocess.Popen([support.CALLTRACE, "replay", "--jobs", "1"], cwd=self.folder,
+                              stdout=subprocess.PIPE, stderr=subprocess.PIPE) as replay:
+            try:
+                replay.stdout.read(1)
+                children = Path(f"/proc/{replay.pid}/task/{replay.pid}/children")
+                if not children.exists():
+                    self.skipTest("this kernel does not list a process's children")
+                _, parent, _ = map(int, children.read_text().split())
+                os.kill(parent, signal.SIGKILL)
+                with os.fdopen(os.pidfd_open(parent)) as ending:
+                    select.select([ending], [], [])
+                _, errors = replay.communicate(timeout=self.time_limit // 4)
+            finally:
+                replay.kill()
+        self.assertEqual(replay.returncode, 2)
+        self.assertIn(b"the replayed process was killed", errors)
 
     def test_jobs_has_to_be_a_positive_number(self):
         for command in "tree", "stats", "replay":

@@ -73,6 +73,10 @@ static void take_stop(struct replay *replay, const struct stop *stop)
 {
 	size_t at = 0;
 
+	/* A paused process can only have been killed, and would never report again. */
+	vec_each(paused, &replay->paused)
+		if ((*paused)->tracee.tid == stop->tid)
+			divergence_fail(*paused, "the replayed process was killed");
 	while (at < replay->running.count && replay->running.items[at]->tracee.tid != stop->tid)
 		at++;
 	if (at == replay->running.count)
