@@ -7,7 +7,6 @@
 
 #include <errno.h>
 #include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -70,16 +69,15 @@ uint64_t recorder_now(void)
 	struct timespec now;
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+	return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
 }
 
 void recorder_warn(struct recorder *recorder, const char *format, ...)
 {
-	char message[PAGE_BYTES];
 	va_list args;
 
 	va_start(args, format);
-	vsnprintf(message, sizeof message, format, args);
+	AUTO_FREE char *message = xvasprintf(format, args);
 	va_end(args);
 	vec_each(earlier, &recorder->manifest.warnings)
 		if (!strcmp(*earlier, message))

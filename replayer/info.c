@@ -171,7 +171,7 @@ static void print_command(const struct manifest *manifest)
 
 static double seconds_of(uint64_t nanoseconds)
 {
-	return (double)nanoseconds / 1e9;
+	return (double)nanoseconds / NS_PER_SECOND;
 }
 
 static void print_times(const struct manifest *manifest)

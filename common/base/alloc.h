@@ -1,6 +1,7 @@
 /* Allocation that ends the program when memory runs out, growing arrays, and scope-exit cleanup. */
 #pragma once
 
+#include <stdarg.h>
 #include <stddef.h>
 #include <stdlib.h>
 
@@ -12,6 +13,7 @@ ALLOCATES void *xrealloc(void *old, size_t size);
 ALLOCATES void *xmemdup(const void *bytes, size_t size);
 ALLOCATES char *xstrdup(const char *text);
 ALLOCATES char *xasprintf(const char *format, ...) __attribute__((format(printf, 1, 2)));
+ALLOCATES char *xvasprintf(const char *format, va_list args) __attribute__((format(printf, 1, 0)));
 
 void cleanup_free(void *pointer_to_pointer);
 void cleanup_close(const int *fd);

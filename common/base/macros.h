@@ -9,8 +9,14 @@
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define ALWAYS_INLINE inline __attribute__((always_inline))
+#define NOINLINE __attribute__((noinline))
 
 #define PAGE_BYTES 4096UL
 #define HUGE_PAGE_BYTES (512 * PAGE_BYTES)
 #define KIB(count) ((count) * (1UL << 10))
 #define MIB(count) ((count) * (1UL << 20))
+#define USER_SPACE_END 0x7ffffffff000UL /* with four levels of page tables */
+#define NS_PER_SECOND 1000000000
+
+/* 2^64 over the golden ratio. The high bits of a product with it make a quick hash. */
+#define HASH_MULTIPLIER 0x9e3779b97f4a7c15U

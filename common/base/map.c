@@ -2,6 +2,7 @@
 #include "common/base/map.h"
 
 #include "common/base/alloc.h"
+#include "common/base/macros.h"
 
 enum {
 	FIRST_CAPACITY = 16
@@ -9,7 +10,7 @@ enum {
 
 static size_t home_of(const struct map *map, uint64_t key)
 {
-	return (key * 0x9e3779b97f4a7c15U) >> (__builtin_clzl(map->capacity) + 1);
+	return (key * HASH_MULTIPLIER) >> (__builtin_clzl(map->capacity) + 1);
 }
 
 static size_t find_slot(const struct map *map, uint64_t key)

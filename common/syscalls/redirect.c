@@ -8,8 +8,6 @@
 #include "common/syscalls/rules.h"
 #include "common/syscalls/scratch.h"
 
-#define USER_SPACE_END 0x7ffffffff000UL
-
 enum {
 	SMALL_ALIGNMENT = 16,
 	DIRECT_IO_MIN_BYTES = 512,

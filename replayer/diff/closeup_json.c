@@ -12,16 +12,6 @@ static void write_member(struct output *out, const char *key, const char *text)
 	output_json_string(out, text);
 }
 
-static void write_strings(struct output *out, char *const *strings, size_t count)
-{
-	output_text(out, "[");
-	for (size_t i = 0; i < count; i++) {
-		output_text(out, i ? "," : "");
-		output_json_string(out, strings[i]);
-	}
-	output_text(out, "]");
-}
-
 static void write_call(struct output *out, const struct probe_call *call)
 {
 	if (!call->name) {
@@ -53,7 +43,7 @@ static void write_branch(struct output *out, const struct probe_branch *branch)
 	write_member(out, "src", branch->source);
 	write_member(out, "way", branch->way);
 	output_text(out, ",\"code\":");
-	write_strings(out, branch->code.items, branch->code.count);
+	output_json_strings(out, branch->code.items, branch->code.count);
 	output_text(out, "}");
 }
 
@@ -67,7 +57,7 @@ static void write_around(struct output *out, const struct probe *probe,
 	output_text(out, ",\"next\":");
 	write_call(out, &probe->next);
 	output_text(out, ",\"paths\":");
-	write_strings(out, location->paths.items, location->paths.count);
+	output_json_strings(out, location->paths.items, location->paths.count);
 	output_text(out, "}");
 }
 
@@ -76,7 +66,7 @@ static void write_mismatch(struct output *out, const struct probe_mismatch *mism
 	output_text(out, ",\n\"first_result\":{\"thread\":");
 	output_json_string(out, mismatch->thread);
 	output_text(out, ",\"path\":");
-	write_strings(out, mismatch->path.items, mismatch->path.count);
+	output_json_strings(out, mismatch->path.items, mismatch->path.count);
 	output_text(out, ",\"a\":");
 	write_call(out, &mismatch->a);
 	output_text(out, ",\"b\":");

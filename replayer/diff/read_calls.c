@@ -12,8 +12,6 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#define STATE_MULTIPLIER 0x9e3779b97f4a7c15U
-
 enum {
 	KNOWN_BITS = 16,
 	RUN_MAX_BYTES = 8192, /* a longer run is parsed each time */
@@ -82,7 +80,7 @@ recall_keys(struct call_reader *reader, const struct call_keys *before, uint64_t
 	size_t length = scan_keys(start, start + MIN(lexer->source.end - start, RUN_MAX_BYTES));
 	XXH128_hash_t hash = XXH3_128bits(start, length);
 	struct known_run *known =
-		&reader->known[(hash.low64 + state * STATE_MULTIPLIER) >> (64 - KNOWN_BITS)];
+		&reader->known[(hash.low64 + state * HASH_MULTIPLIER) >> (64 - KNOWN_BITS)];
 
 	if (LIKELY(XXH128_isEqual(known->hash, hash) && known->state == state)) {
 		lexer->source.at += length;

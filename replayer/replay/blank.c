@@ -17,8 +17,6 @@
 
 extern const uint8_t replay_runtime[], replay_runtime_end[];
 
-#define USER_SPACE_END 0x7ffffffff000UL
-
 enum {
 	CHILD_STACK_SIZE = 64 << 10,
 	FALLBACK_DESCRIPTOR_LIMIT = 1024,

@@ -5,7 +5,6 @@
 #include "replayer/replay/session.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 /* A trace is not refused up front, since most programs use few of their machine's features. */
@@ -20,11 +19,10 @@ static void blame_processor(const struct replay *replay)
 
 void divergence_fail(struct replayed *image, const char *format, ...)
 {
-	char message[PAGE_BYTES];
 	va_list args;
 
 	va_start(args, format);
-	vsnprintf(message, sizeof message, format, args);
+	AUTO_FREE char *message = xvasprintf(format, args);
 	va_end(args);
 	blame_processor(image->replay);
 	vec_each(warning, &image->replay->manifest.warnings)

@@ -201,19 +201,14 @@ static const struct jit_logs *logs_of(struct replayed *image)
 	return image->jit_logs;
 }
 
-static struct replayed *image_of(struct replay_view *view)
-{
-	return (struct replayed *)((char *)view - offsetof(struct replayed, view));
-}
-
 const struct jit_map *jit_logs_map(struct replay_view *view)
 {
-	return &logs_of(image_of(view))->map;
+	return &logs_of(replayed_of_view(view))->map;
 }
 
 uint64_t jit_logs_moment(struct replay_view *view)
 {
-	struct replayed *image = image_of(view);
+	struct replayed *image = replayed_of_view(view);
 
 	return map_get(&logs_of(image)->starts, image->id) + image->records;
 }
@@ -228,7 +223,7 @@ static struct jit_name name_at_fork(const struct replayed *child, uint64_t addre
 
 struct jit_ancestor jit_logs_ancestor(struct replay_view *view, size_t number)
 {
-	struct replayed *eldest = image_of(view);
+	struct replayed *eldest = replayed_of_view(view);
 
 	while (eldest->parent)
 		eldest = eldest->parent;
@@ -261,7 +256,7 @@ struct jit_name jit_logs_name(struct replay_view *view, uint64_t address)
 {
 	struct jit_name name = jit_map_name(jit_logs_map(view), address, jit_logs_moment(view));
 
-	for (struct replayed *image = image_of(view); image->parent && !is_settled(&name);
+	for (struct replayed *image = replayed_of_view(view); image->parent && !is_settled(&name);
 	     image = image->parent)
 		inherit(&name, name_at_fork(image, address));
 	for (size_t i = 0; !is_settled(&name); i++) {

@@ -6,7 +6,6 @@
 
 #include <errno.h>
 #include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -82,11 +81,10 @@ struct replay_module *const *replay_modules(struct replay *replay, size_t *count
 void replayed_give_up(struct replayed *image, const char *format, ...)
 {
 	struct replay *replay = image->replay;
-	char message[PAGE_BYTES];
 	va_list args;
 
 	va_start(args, format);
-	vsnprintf(message, sizeof message, format, args);
+	AUTO_FREE char *message = xvasprintf(format, args);
 	va_end(args);
 	if (!replay->partial)
 		diag_warn("%s is partial: %s", replay->path, message);

@@ -83,6 +83,11 @@ struct replayed {
 	struct jit_logs *jit_logs;	    /* NULL until they are asked for */
 };
 
+static inline struct replayed *replayed_of_view(struct replay_view *view)
+{
+	return (struct replayed *)((char *)view - offsetof(struct replayed, view));
+}
+
 static inline struct replay_control *replayed_control(const struct replayed *image)
 {
 	return &image->process.control->replay;

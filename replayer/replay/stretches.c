@@ -69,7 +69,7 @@ void replay_mention_start(const struct replay *replay)
 	if (replay->manifest.dropped && replay->manifest.checkpoints.count)
 		diag_warn("%s starts at checkpoint %u, %.2f s into the run: --max-size dropped "
 			  "what came before",
-			  replay->path, first->id, (double)first->nanoseconds / 1e9);
+			  replay->path, first->id, (double)first->nanoseconds / NS_PER_SECOND);
 }
 
 static uint64_t hash_of(const uint8_t *page)

@@ -141,8 +141,7 @@ void replay_view_threads(struct replay_view *view,
 				       const struct guest_regs *regs, uint64_t fs_base),
 			 void *context)
 {
-	struct replayed *image =
-		(struct replayed *)((char *)view - offsetof(struct replayed, view));
+	struct replayed *image = replayed_of_view(view);
 
 	park_current(image);
 	for (size_t i = 0; i < image->threads.capacity; i++) {

@@ -2,7 +2,6 @@
 #include "common/base/commands.h"
 #include "common/base/diag.h"
 #include "common/base/options.h"
-#include "common/base/text.h"
 #include "common/symbols/debug_folders.h"
 #include "replayer/tree/call_json.h"
 #include "replayer/tree/inherit.h"
@@ -157,29 +156,18 @@ static void write_json(struct output *out, const struct report *report)
 	output_text(out, "]}\n");
 }
 
-static void write_escaped(struct output *out, const char *before, const char *text)
-{
-	if (!text)
-		return;
-
-	AUTO_FREE char *escaped = text_escaped(text);
-
-	output_text(out, before);
-	output_text(out, escaped);
-}
-
 static void write_text(struct output *out, const struct report *report)
 {
 	vec_each(thread, &report->threads) {
-		write_escaped(out, thread == report->threads.items ? "thread " : "\nthread ",
-			      thread->name);
+		output_escaped(out, thread == report->threads.items ? "thread " : "\nthread ",
+			       thread->name);
 		vec_each(id, &thread->frames) {
 			const struct function *function =
 				functions_get(report->tree.functions, *id);
 
-			write_escaped(out, "\n  ", function->name);
-			write_escaped(out, function->src ? "  at " : "  in ",
-				      function->src ? function->src : function->in);
+			output_escaped(out, "\n  ", function->name);
+			output_escaped(out, function->src ? "  at " : "  in ",
+				       function->src ? function->src : function->in);
 		}
 		output_text(out, "\n");
 	}

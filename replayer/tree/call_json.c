@@ -47,6 +47,16 @@ void output_json_string(struct output *out, const char *text)
 	json_object_put(string);
 }
 
+void output_json_strings(struct output *out, char *const *strings, size_t count)
+{
+	output_text(out, "[");
+	for (size_t i = 0; i < count; i++) {
+		output_text(out, i ? "," : "");
+		output_json_string(out, strings[i]);
+	}
+	output_text(out, "]");
+}
+
 static void add_string(struct json_object *object, const char *key, const char *text)
 {
 	if (text)

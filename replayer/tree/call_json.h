@@ -9,6 +9,9 @@ struct json_object;
 /* Writes a string in quotes, as valid UTF-8, or `null`. */
 void output_json_string(struct output *out, const char *text);
 
+/* Writes an array of such strings. */
+void output_json_strings(struct output *out, char *const *strings, size_t count);
+
 /* Writes a small document on one line. NULL is `null`. */
 void output_json(struct output *out, struct json_object *value);
 

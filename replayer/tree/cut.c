@@ -3,8 +3,6 @@
 #include "replayer/tree/select.h"
 #include "replayer/tree/share.h"
 
-#define MEMO_MULTIPLIER 0x9e3779b97f4a7c15U
-
 enum {
 	MEMO_BITS = 16,
 	SHORT_LIST = 12,
@@ -38,7 +36,7 @@ struct cutter {
 
 static struct memo *memo_of(const struct cutter *cutter, node_id node, uint64_t room)
 {
-	return &cutter->memos[((node + room) * MEMO_MULTIPLIER) >> (64 - MEMO_BITS)];
+	return &cutter->memos[((node + room) * HASH_MULTIPLIER) >> (64 - MEMO_BITS)];
 }
 
 /* A long list leaves room for the `below` nodes under its members, or it would hide them all. */

@@ -1,8 +1,6 @@
 /* Drops calls from a tree by their function. The children of a dropped call move up. */
 #include "replayer/tree/select.h"
 
-#define MEMO_MULTIPLIER 0x9e3779b97f4a7c15U
-
 enum {
 	MEMO_BITS = 18
 };
@@ -39,7 +37,7 @@ struct filter {
 /* A node has different places inside and outside a kept call, as its fate may differ. */
 static struct memo *memo_of(const struct filter *filter, node_id node, bool inside)
 {
-	return &filter->memos[((node * MEMO_MULTIPLIER) >> (64 - MEMO_BITS)) ^ inside];
+	return &filter->memos[((node * HASH_MULTIPLIER) >> (64 - MEMO_BITS)) ^ inside];
 }
 
 static void note_yield(struct filter *filter, struct child run)

@@ -4,6 +4,7 @@
 #include "common/base/alloc.h"
 #include "common/base/diag.h"
 #include "common/base/progress.h"
+#include "common/base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -115,4 +116,15 @@ bool output_again(struct output *out, uint64_t start, uint64_t size)
 		size -= part;
 	}
 	return true;
+}
+
+void output_escaped(struct output *out, const char *before, const char *text)
+{
+	if (!text)
+		return;
+
+	AUTO_FREE char *escaped = text_escaped(text);
+
+	output_text(out, before);
+	output_text(out, escaped);
 }

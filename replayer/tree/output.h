@@ -44,5 +44,8 @@ static inline void output_text(struct output *out, const char *text)
 
 void output_number(struct output *out, uint64_t number);
 
+/* Writes `before`, and then a user's text made safe for a terminal. Neither, if that is NULL. */
+void output_escaped(struct output *out, const char *before, const char *text);
+
 /* Writes again the bytes that began at an earlier position. False if they are no longer held. */
 bool output_again(struct output *out, uint64_t start, uint64_t size);

@@ -10,8 +10,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define HUGE_PAGE MIB(2)
-
 void *spool_map(size_t size)
 {
 	char *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -19,7 +17,7 @@ void *spool_map(size_t size)
 	if (bytes == MAP_FAILED)
 		diag_fail("out of memory");
 	/* Only a hint. It leaves out the start, or a small tree would pay to clear a huge page. */
-	if (size > HUGE_PAGE)
+	if (size > HUGE_PAGE_BYTES)
 		madvise(bytes + PAGE_BYTES, size - PAGE_BYTES, MADV_HUGEPAGE);
 	return bytes;
 }

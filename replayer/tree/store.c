@@ -11,8 +11,6 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#define NOINLINE __attribute__((noinline))
-#define KEY_MULTIPLIER 0x9e3779b97f4a7c15U
 #define KEY_MASK ((UINT64_C(1) << PLACE_SHIFT) - 1)
 
 enum {
@@ -114,10 +112,10 @@ static inline uint64_t share_key(const struct node_store *store, struct node_hea
 
 	for (size_t i = 0; i < head.count; i++)
 		key = (key << KEY_ROTATION | key >> (64 - KEY_ROTATION)) +
-		      (children[i].node + (children[i].repeat << FORM_BITS)) * KEY_MULTIPLIER;
+		      (children[i].node + (children[i].repeat << FORM_BITS)) * HASH_MULTIPLIER;
 	if (UNLIKELY(head.marks & MARK_DETAIL))
 		key = XXH3_64bits_withSeed(store->staged, store->staged->size, key);
-	return (key ^ key >> 32) * KEY_MULTIPLIER >> (64 - PLACE_SHIFT);
+	return (key ^ key >> 32) * HASH_MULTIPLIER >> (64 - PLACE_SHIFT);
 }
 
 static size_t staged_size(const struct node_store *store, struct node_head head)
@@ -318,7 +316,7 @@ node_id store_make_call(struct node_store *store, struct child_stack *stack, siz
 	struct node_head head = take_children(stack, base, function, FORM_CALL, marks);
 	uint64_t word = head_word(head);
 	uint64_t outline =
-		(word + children[0].node * 2 + children[head.count - 1].node) * KEY_MULTIPLIER;
+		(word + children[0].node * 2 + children[head.count - 1].node) * HASH_MULTIPLIER;
 	struct guess *guess = &store->guesses[outline >> (64 - GUESS_BITS)];
 
 	if (guess->outline != outline ||

@@ -8,8 +8,6 @@
 
 #include <json-c/json.h>
 
-#define RECENT_MULTIPLIER 0x9e3779b97f4a7c15U
-
 enum {
 	RECENT_BITS = 12,
 	FX_LEVELS = 24, /* at 100 columns */
@@ -54,8 +52,7 @@ static void note_levels(struct writer *writer, size_t levels)
 
 static struct span *recent_span(const struct writer *writer, struct child call)
 {
-	return &writer->recent[((call.node + call.repeat) * RECENT_MULTIPLIER) >>
-			       (64 - RECENT_BITS)];
+	return &writer->recent[((call.node + call.repeat) * HASH_MULTIPLIER) >> (64 - RECENT_BITS)];
 }
 
 static bool copy_call(struct writer *writer, struct child call)
@@ -139,16 +136,6 @@ static void write_calls(struct writer *writer, node_id list)
 	}
 }
 
-static void write_strings(struct output *out, char *const *items, size_t count)
-{
-	output_text(out, "[");
-	for (size_t i = 0; i < count; i++) {
-		output_text(out, i ? "," : "");
-		output_json_string(out, items[i]);
-	}
-	output_text(out, "]");
-}
-
 static void write_member(struct output *out, const char *opening, const char *value)
 {
 	output_text(out, opening);
@@ -162,7 +149,7 @@ static void write_thread(struct writer *writer, const struct tree_thread *thread
 	write_member(out, "{\"thread\":", thread->id);
 	write_member(out, ",\"started\":", thread->started);
 	output_text(out, ",\"command\":");
-	write_strings(out, thread->command.items, thread->command.count);
+	output_json_strings(out, thread->command.items, thread->command.count);
 	if (thread->omitted) {
 		output_text(out, ",\"omitted\":");
 		output_number(out, thread->omitted);
@@ -196,7 +183,7 @@ static void write_ending(struct output *out, const struct tree *tree)
 	else
 		output_text(out, "{}");
 	output_text(out, ",\n\"folded\":");
-	write_strings(out, tree->folded.items, tree->folded.count);
+	output_json_strings(out, tree->folded.items, tree->folded.count);
 	output_text(out, ",\n\"exit\":");
 	output_json(out, exit);
 	output_text(out, tree->complete ? ",\n\"complete\":true}\n" : ",\n\"complete\":false}\n");
@@ -217,7 +204,7 @@ int tree_write_json(const struct tree *tree, int fd)
 	output_text(out, "{\"calltrace\":");
 	output_number(out, TREE_FORMAT);
 	output_text(out, ",\n\"command\":");
-	write_strings(out, tree->command.items, tree->command.count);
+	output_json_strings(out, tree->command.items, tree->command.count);
 	output_text(out, ",\n\"threads\":[");
 	for (size_t i = 0; i < tree->threads.count; i++) {
 		output_text(out, i ? ",\n" : "\n");

@@ -31,14 +31,6 @@ static char *make_place(const struct function *function)
 	return text_escaped(kind || where ? text : "");
 }
 
-static void write_escaped(struct output *out, const char *before, const char *text)
-{
-	AUTO_FREE char *escaped = text_escaped(text);
-
-	output_text(out, before);
-	output_text(out, escaped);
-}
-
 static void write_omitted(struct output *out, uint64_t omitted)
 {
 	if (!omitted)
@@ -53,11 +45,11 @@ static void write_detail(struct output *out, const struct call *call)
 	const struct call_detail *detail = call->detail;
 
 	if (detail->path)
-		write_escaped(out, " ", detail->path);
+		output_escaped(out, " ", detail->path);
 	if (detail->values)
-		write_escaped(out, " ", detail->values + strlen(","));
+		output_escaped(out, " ", detail->values + strlen(","));
 	if (call_error(call)) {
-		write_escaped(out, " = ", errno_name(call_error(call)).text);
+		output_escaped(out, " = ", errno_name(call_error(call)).text);
 	} else if (detail->has_ret) {
 		char text[sizeof " = -9223372036854775808"];
 
@@ -92,7 +84,7 @@ static void write_call(void *context, struct visit *visit)
 	}
 	output_text(out, call->tail ? " [tail]" : "");
 	if (call->end != END_RETURNED) {
-		write_escaped(out, " [", call_end_name(call->end));
+		output_escaped(out, " [", call_end_name(call->end));
 		output_text(out, "]");
 	}
 	output_text(out, call->inherited ? " [inherited]" : "");
@@ -103,11 +95,11 @@ static void write_call(void *context, struct visit *visit)
 
 static void write_heading(struct output *out, const struct tree_thread *thread)
 {
-	write_escaped(out, "thread ", thread->id);
-	write_escaped(out, " (", thread->started);
+	output_escaped(out, "thread ", thread->id);
+	output_escaped(out, " (", thread->started);
 	output_text(out, "):");
 	vec_each(word, &thread->command)
-		write_escaped(out, " ", *word);
+		output_escaped(out, " ", *word);
 	write_omitted(out, thread->omitted);
 	output_text(out, "\n");
 }
