@@ -127,7 +127,7 @@ static void read_side(void *context, enum side side)
 	struct tree *tree = &reading->trees[side];
 
 	*tree = (struct tree){ .functions = functions_create() };
-	tree->store = store_create(tree->functions, STORE_BUDGET);
+	tree->store = store_create(STORE_BUDGET);
 	if (reading->fds[side] < 0) {
 		tree_from_trace(tree, &(struct tree_source){ .trace = reading->names[side] });
 		return;

@@ -101,7 +101,8 @@ static void mask_random_words(char *path)
 	}
 }
 
-char *path_masked(const struct path_rules *rules, const char *path)
+/* A copy, which the caller frees, with `*` for each part that plainly varies. */
+static char *path_masked(const struct path_rules *rules, const char *path)
 {
 	char *copy = xstrdup(path);
 	regmatch_t groups[GROUPS];

@@ -14,10 +14,7 @@ struct path_rules {
 void path_rules_init(struct path_rules *rules);
 void path_rules_deinit(struct path_rules *rules);
 
-/* A copy, which the caller frees, with `*` for each part that plainly varies. */
-char *path_masked(const struct path_rules *rules, const char *path);
-
-/* The hash of path_masked, which is never 0; or 0 for NULL. */
+/* The hash of a path with each part that plainly varies masked. It is 0 only for NULL. */
 uint64_t path_hash(struct path_rules *rules, const char *path);
 
 /* Whether two paths, which may be NULL, mean the same. It accepts more than equal masks do: a

@@ -315,7 +315,7 @@ static enum replay_status run_with_calls(struct collector *collector, bool inter
 	struct tree *tree = &collector->profile->tree;
 
 	/* The builder tells a watch of a call's end only as it stores the call. */
-	tree->store = store_create(tree->functions, TREE_STORE_BUDGET);
+	tree->store = store_create(TREE_STORE_BUDGET);
 
 	struct builder *builder = builder_create(tree, internals);
 	struct replay_observer observer = builder_observer(builder);

@@ -230,7 +230,7 @@ static int run(int argc, char **argv, bool is_stats)
 	if (is_stats && selection_is_empty(&options.selection)) {
 		status = counts_from_trace(tree.functions, &options.source, &counts);
 	} else {
-		tree.store = store_create(tree.functions, TREE_STORE_BUDGET);
+		tree.store = store_create(TREE_STORE_BUDGET);
 		status = tree_from_trace(&tree, &options.source);
 		selection_apply(&options.selection, &tree);
 		counts = is_stats ? tree_count_calls(&tree) : NULL;

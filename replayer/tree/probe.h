@@ -65,11 +65,8 @@ struct probe_parting {
 	const struct probe_branch *a, *b; /* the same branch, going two ways */
 };
 
-/* Finds the branch at which two lists part. False if none went differently. */
-bool probe_branches_part(const struct probe_branches *a, const struct probe_branches *b,
-			 struct probe_parting *parting);
-
-/* The same for two probes: in the parent's code, or else in the finished calls, latest first. */
+/* Finds the branch at which two probes part: in the parent's code, or else in the finished calls,
+ * latest first. False if none went differently. */
 bool probes_part(const struct probe *a, const struct probe *b, struct probe_parting *parting);
 
 /* The first call to end with another result in two runs that make the same calls. */

@@ -120,8 +120,8 @@ static bool part_from_end(const struct probe_branches *a, const struct probe_bra
 	return false;
 }
 
-bool probe_branches_part(const struct probe_branches *a, const struct probe_branches *b,
-			 struct probe_parting *parting)
+static bool lists_part(const struct probe_branches *a, const struct probe_branches *b,
+		       struct probe_parting *parting)
 {
 	if (a->count < PROBE_BRANCHES_MAX && b->count < PROBE_BRANCHES_MAX)
 		return part_from_start(a, b, parting);
@@ -130,12 +130,11 @@ bool probe_branches_part(const struct probe_branches *a, const struct probe_bran
 
 bool probes_part(const struct probe *a, const struct probe *b, struct probe_parting *parting)
 {
-	if (probe_branches_part(&a->branches, &b->branches, parting))
+	if (lists_part(&a->branches, &b->branches, parting))
 		return true;
 	for (size_t back = 1; back <= MIN(a->finished.count, b->finished.count); back++)
-		if (probe_branches_part(&a->finished.items[a->finished.count - back].branches,
-					&b->finished.items[b->finished.count - back].branches,
-					parting))
+		if (lists_part(&a->finished.items[a->finished.count - back].branches,
+			       &b->finished.items[b->finished.count - back].branches, parting))
 			return true;
 	return false;
 }

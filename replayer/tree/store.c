@@ -26,12 +26,11 @@ _Static_assert(sizeof(struct node_record) + DETAIL_MAX +
 		       SPOOL_BLOCK,
 	       "the largest record fits in a block");
 
-struct node_store *store_create(struct function_table *functions, size_t memory_budget)
+struct node_store *store_create(size_t memory_budget)
 {
 	struct node_store *store = xcalloc(1, sizeof *store);
 	size_t window = SPOOL_BLOCK;
 
-	(void)functions; /* ids are all that the store needs of it */
 	while (window * 2 + window * 2 / WINDOW_PER_TABLE <= memory_budget)
 		window *= 2;
 	spool_init(&store->spool, window);

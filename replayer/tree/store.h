@@ -53,8 +53,8 @@ struct child_stack {
 
 struct node_store;
 
-/* Past about `memory_budget` bytes, the store spills to a temporary file. It borrows the table. */
-struct node_store *store_create(struct function_table *functions, size_t memory_budget);
+/* Past about `memory_budget` bytes, the store spills to a temporary file. */
+struct node_store *store_create(size_t memory_budget);
 void store_destroy(struct node_store *store);
 
 /* Adds a node to the children that start at `base`. An equal neighbour becomes a repeat, and a

@@ -229,7 +229,7 @@ void watch_run(struct watch *watch, const char *trace)
 	struct replay *replay = replay_open(trace);
 	struct tree tree = { .functions = functions_create() };
 
-	tree.store = store_create(tree.functions, STORE_BUDGET);
+	tree.store = store_create(STORE_BUDGET);
 
 	struct builder *builder = builder_create(&tree, false);
 	struct replay_observer observer = builder_observer(builder);

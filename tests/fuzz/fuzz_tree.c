@@ -12,7 +12,7 @@ static bool load(struct tree *tree, int fd)
 {
 	ENSURE(lseek(fd, 0, SEEK_SET) == 0);
 	*tree = (struct tree){ .functions = functions_create() };
-	tree->store = store_create(tree->functions, MIB(1));
+	tree->store = store_create(MIB(1));
 
 	AUTO_FREE char *error = tree_read_json(tree, fd);
 

@@ -46,7 +46,7 @@ static node_id parent_of(struct node_store *store, node_id child, uint64_t repea
 
 static void equal_neighbours_become_a_repeat(void **state)
 {
-	struct node_store *store = store_create(NULL, ROOMY);
+	struct node_store *store = store_create(ROOMY);
 	struct child_stack stack = { 0 };
 
 	(void)state;
@@ -65,7 +65,7 @@ static void equal_neighbours_become_a_repeat(void **state)
 
 static void every_field_tells_nodes_apart(void **state)
 {
-	struct node_store *store = store_create(NULL, ROOMY);
+	struct node_store *store = store_create(ROOMY);
 	struct child_stack none = { 0 };
 	node_id nodes[] = {
 		leaf(store, 1),
@@ -97,7 +97,7 @@ static void every_field_tells_nodes_apart(void **state)
 
 static void a_forgotten_node_is_still_equal(void **state)
 {
-	struct node_store *store = store_create(NULL, TINY);
+	struct node_store *store = store_create(TINY);
 	struct child_stack stack = { 0 };
 	node_id first = parent_of(store, numbered(store, 0), 1);
 
@@ -119,7 +119,7 @@ static void a_forgotten_node_is_still_equal(void **state)
 static void a_wide_call_keeps_the_stack_short(void **state)
 {
 	const int width = 300000;
-	struct node_store *store = store_create(NULL, KIB(200));
+	struct node_store *store = store_create(KIB(200));
 	struct child_stack stack = { 0 };
 	struct store_walk walk = { 0 };
 	struct child child;
@@ -148,7 +148,7 @@ static void a_wide_call_keeps_the_stack_short(void **state)
 
 static void promises_read_as_their_lists(void **state)
 {
-	struct node_store *store = store_create(NULL, ROOMY);
+	struct node_store *store = store_create(ROOMY);
 	struct child_stack stack = { 0 };
 	struct store_walk walk = { 0 };
 	node_id promise = store_promise(store);
@@ -176,7 +176,7 @@ static void promises_read_as_their_lists(void **state)
 
 static void paths_are_kept_as_utf8_and_cut_between_characters(void **state)
 {
-	struct node_store *store = store_create(NULL, TINY);
+	struct node_store *store = store_create(TINY);
 	static char path[2 * STORE_PATH_MAX];
 	node_id node = detailed(store, (struct call_detail){ .path = "a\xff" });
 
@@ -211,7 +211,7 @@ static void equal_nodes_are_shared_while_the_table_grows(void **state)
 	enum {
 		NODES = 20000
 	};
-	struct node_store *store = store_create(NULL, ROOMY);
+	struct node_store *store = store_create(ROOMY);
 	AUTO_FREE node_id *first = xcalloc(NODES, sizeof *first);
 	size_t shared = 0;
 

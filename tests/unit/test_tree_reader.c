@@ -43,7 +43,7 @@ static bool load(struct tree *tree, const char *text, size_t size)
 
 	assert_int_equal(pwrite(fd, text, size, 0), size);
 	*tree = (struct tree){ .functions = functions_create() };
-	tree->store = store_create(tree->functions, 1);
+	tree->store = store_create(1);
 
 	AUTO_FREE char *error = tree_read_json(tree, fd);
 

@@ -23,7 +23,7 @@ struct bench {
 static void bench_init(struct bench *bench, size_t budget)
 {
 	*bench = (struct bench){ .tree.functions = functions_create() };
-	bench->tree.store = store_create(bench->tree.functions, budget);
+	bench->tree.store = store_create(budget);
 }
 
 static void bench_deinit(struct bench *bench)
