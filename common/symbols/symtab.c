@@ -1,86 +1,11 @@
-/* The symbols of an ELF file. .dynsym is found as the loader finds it, with no section headers. */
+/* The symbols of an ELF file: finding them by address or name, and choosing among aliases. */
 #include "common/symbols/symtab.h"
 
 #include "common/base/macros.h"
+#include "common/symbols/dynsym.h"
 #include "common/symbols/go_table.h"
 
 #define NO_BODY UINT64_MAX
-
-/* Symbols stand in chains by bucket. Each has a word in `hashes`, which is odd at a chain's end. */
-struct gnu_hash {
-	struct cursor buckets, hashes;
-	uint64_t bucket_count; /* 0 if the file has no such table */
-	uint64_t first_hashed;
-};
-
-static struct gnu_hash read_gnu_hash(const struct image *image)
-{
-	uint64_t address = image_dynamic(image, DT_GNU_HASH);
-	struct cursor bytes = image_at(image, address);
-	struct gnu_hash table;
-
-	table.bucket_count = cursor_unsigned(&bytes, sizeof(Elf64_Word));
-	table.first_hashed = cursor_unsigned(&bytes, sizeof(Elf64_Word));
-
-	uint64_t filter_words = cursor_unsigned(&bytes, sizeof(Elf64_Word));
-
-	cursor_take(&bytes, sizeof(Elf64_Word) + filter_words * sizeof(Elf64_Xword));
-	table.buckets = bytes;
-	cursor_take(&bytes, table.bucket_count * sizeof(Elf64_Word));
-	table.hashes = bytes;
-	return address && !bytes.failed ? table : (struct gnu_hash){ 0 };
-}
-
-/* The ids of the symbols in the chain that starts with `first`. */
-static struct span chain_from(struct gnu_hash table, uint64_t first)
-{
-	struct span ids = { first, first };
-
-	if (!first || first < table.first_hashed)
-		return ids;
-	cursor_take(&table.hashes, (first - table.first_hashed) * sizeof(Elf64_Word));
-	for (uint64_t hash = 0; hash % 2 == 0 && table.hashes.left; ids.end++)
-		hash = cursor_unsigned(&table.hashes, sizeof(Elf64_Word));
-	return ids;
-}
-
-/* The table does not state the count. The last symbol ends the chain that starts last. */
-static size_t count_by_gnu_hash(struct gnu_hash table)
-{
-	uint64_t last = 0;
-
-	for (uint64_t i = 0; i < table.bucket_count; i++) {
-		uint64_t first = cursor_unsigned(&table.buckets, sizeof(Elf64_Word));
-
-		last = MAX(last, first);
-	}
-	return last ? chain_from(table, last).end : table.first_hashed;
-}
-
-static size_t count_dynamic_symbols(const struct image *image)
-{
-	uint64_t hash = image_dynamic(image, DT_HASH);
-
-	if (hash) {
-		struct cursor chain_count = image_at(image, hash + sizeof(Elf64_Word));
-
-		return cursor_unsigned(&chain_count, sizeof(Elf64_Word));
-	}
-	return count_by_gnu_hash(read_gnu_hash(image));
-}
-
-static struct symbol_table locate_dynamic_table(const struct image *image)
-{
-	uint64_t address = image_dynamic(image, DT_SYMTAB);
-	struct cursor entries = image_at(image, address);
-	size_t count = address ? count_dynamic_symbols(image) : 0;
-
-	return (struct symbol_table){
-		.entries = entries.at,
-		.count = MIN(count, entries.left / sizeof(Elf64_Sym)),
-		.names = strings_from(image_dynamic_table(image, DT_STRTAB, DT_STRSZ)),
-	};
-}
 
 static struct symbol_table locate_full_table(const struct image *image)
 {
@@ -108,7 +33,7 @@ static void locate_tables(struct symtab *symtab)
 	if (symtab->located)
 		return;
 	symtab->located = true;
-	symtab->tables[TABLE_DYNAMIC] = locate_dynamic_table(symtab->image);
+	symtab->tables[TABLE_DYNAMIC] = dynsym_locate(symtab->image);
 	symtab->tables[TABLE_FULL] = locate_full_table(symtab->image);
 	if (!symtab->tables[TABLE_FULL].count)
 		symtab->tables[TABLE_GO] = go_table_read(symtab->image);
@@ -318,17 +243,11 @@ static uint64_t find_among(struct symtab *symtab, struct span ids, const char *n
 
 uint64_t symtab_export(struct symtab *symtab, const char *name)
 {
-	struct gnu_hash table = read_gnu_hash(symtab->image);
-
 	locate_tables(symtab);
-	if (!table.bucket_count)
-		return find_among(symtab, (struct span){ 0, symtab->tables[TABLE_DYNAMIC].count },
-				  name);
-	cursor_take(&table.buckets, elf_gnu_hash(name) % table.bucket_count * sizeof(Elf64_Word));
 
-	uint64_t first = cursor_unsigned(&table.buckets, sizeof(Elf64_Word));
+	const size_t count = symtab->tables[TABLE_DYNAMIC].count;
 
-	return find_among(symtab, chain_from(table, first), name);
+	return find_among(symtab, dynsym_candidates(symtab->image, count, name), name);
 }
 
 bool symtab_next_export(struct symtab *symtab, uint64_t *id, struct symbol *symbol)
