@@ -169,8 +169,7 @@ static void on_file_mapped(struct thread *thread, struct mapping *mapping, int t
 		if (!thread->tracee.dead)
 			recorder_warn(thread->image->recorder,
 				      "the program maps %s, whose memory a device or the kernel "
-				      "can write; "
-				      "replay fails if it does",
+				      "can write; replay fails if it does",
 				      mapping->path);
 		mapping_log_copy(thread, mapping);
 		return;

@@ -13,16 +13,16 @@
 
 static const char help[] =
 	"usage: calltrace record [-o DIR] [--seed N] [--chaos] [--aslr]\n"
-	"                        [--checkpoint-every TIME] [--max-size SIZE] [--] PROGRAM "
-	"[ARG...]\n"
+	"                        [--checkpoint-every TIME] [--max-size SIZE] "
+	"[--] PROGRAM [ARG...]\n"
 	"\n"
 	"Runs the program, with its own terminal, streams, environment and signals, and writes a\n"
 	"trace from which it can be replayed. Exits with the program's status.\n"
 	"\n"
-	"  -o, --output DIR  where the trace goes (default trace.dir); an earlier one moves to "
-	"DIR.old\n"
-	"  --seed N          derive the program's random bytes from N, so that two runs share "
-	"them\n"
+	"  -o, --output DIR  where the trace goes (default trace.dir); "
+	"an earlier one moves to DIR.old\n"
+	"  --seed N          derive the program's random bytes from N, "
+	"so that two runs share them\n"
 	"  --chaos           vary the length and order of threads' turns, to bring out races\n"
 	"  --aslr            leave address randomisation on\n"
 	"  --checkpoint-every TIME\n"
@@ -135,8 +135,7 @@ int record_command(int argc, char **argv)
 	if (options.max_size && recorder.history.size > options.max_size)
 		recorder_warn(&recorder,
 			      "the trace takes %lu bytes, more than --max-size: it needs the "
-			      "mapped files, "
-			      "one checkpoint and what follows that",
+			      "mapped files, one checkpoint and what follows that",
 			      recorder.history.size);
 	finish_manifest(&recorder);
 	cache_release(recorder.cache);

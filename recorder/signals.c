@@ -103,8 +103,7 @@ static void hold(struct thread *thread, const siginfo_t *info, uint64_t active_m
 	}
 }
 
-/* Makes the next tick enter the runtime. Where a lane's count is in rcx, it would be stored back.
- */
+/* Makes the next tick enter the runtime. A lane's count that is in rcx would be stored back. */
 static void hasten(struct thread *thread, const struct user_regs_struct *machine)
 {
 	struct control *control = thread->image->process.control;
@@ -122,8 +121,7 @@ static void steer_to_safe_point(struct thread *thread, struct user_regs_struct *
 	if (cache_contains(machine->rip)) {
 		hasten(thread, machine);
 	} else if (machine->rip >= symbols->gate_check && machine->rip <= symbols->gate_return) {
-		/* An interrupted call keeps its restart code, for the kernel to act on at delivery.
-		 */
+		/* An interrupted call keeps its restart code, which delivery acts on. */
 		if (machine->rip != symbols->gate_return)
 			machine->rip = symbols->gate_check;
 		machine->orig_rax = UINT64_MAX;

@@ -6,8 +6,7 @@
 /* Turns the line on. A command that leaves the terminal to a program does not call this. */
 void progress_enable(void);
 
-/* Shows the work, the time so far and, unless 0, its size. It waits a second, and is cheap to call.
- */
+/* Shows the work, its time and, unless 0, its size. It waits a second, and is cheap to call. */
 void progress_show(const char *work, uint64_t bytes);
 
 /* Erases the line, if it is showing. Call it before writing anything else to the terminal. */

@@ -81,8 +81,7 @@ const char *demangle(const char *name)
 
 	if (name[0] != '_' || (name[1] != 'Z' && name[1] != 'R') || stem_length >= sizeof stem)
 		return NULL;
-	/* The C++ demangler would drop a suffix that tells functions apart, such as "._omp_fn.0".
-	 */
+	/* The C++ demangler drops a suffix that tells functions apart, like "._omp_fn.0". */
 	memcpy(stem, name, stem_length);
 	stem[stem_length] = '\0';
 	if (!run_with_limits(name, stem) || !output.length)

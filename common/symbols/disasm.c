@@ -13,8 +13,7 @@ static void start_capstone(struct disasm *disasm)
 	cs_version(&major, &(int){ 0 });
 	if (major != CS_API_MAJOR)
 		diag_fail("this calltrace was built with the headers of capstone %d, but is linked "
-			  "with "
-			  "capstone %d; rebuild it with one version",
+			  "with capstone %d; rebuild it with one version",
 			  CS_API_MAJOR, major);
 	ENSURE(cs_open(CS_ARCH_X86, CS_MODE_64, &disasm->handle) == CS_ERR_OK);
 	ENSURE(cs_option(disasm->handle, CS_OPT_DETAIL, CS_OPT_ON) == CS_ERR_OK);

@@ -71,8 +71,8 @@ static void describe(struct jit_code *code, const char *text, size_t length)
 	code->name = length ? xasprintf("%s in %.*s", bare, (int)length, text) : xstrdup(bare);
 }
 
-/* Loop N (POSITION) has address A to B (bootstrap C), or: bridge out of Guard G has address A to B
- */
+/* Loop N (POSITION) has address A to B (bootstrap C), or:
+ * bridge out of Guard G has address A to B */
 static void read_trace(struct jit_map *map, const char *at, struct jit_code code)
 {
 	const char *range = strstr(at, " has address ");

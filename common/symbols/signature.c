@@ -155,8 +155,7 @@ static void classify(struct passing *passing, Dwarf_Die *type, uint64_t offset)
 		classify_scalar(passing, type, offset, size);
 	} else if (number_of(type, DW_AT_calling_convention) == DW_CC_pass_by_reference ||
 		   dwarf_hasattr(type, DW_AT_declaration)) {
-		/* Compilers leave out the body of a class whose constructor or vtable is elsewhere.
-		 */
+		/* Compilers omit the body of a class whose constructor or vtable is elsewhere. */
 		passing->by_reference = true;
 	} else {
 		for (int end = dwarf_child(type, &child); !end && ++passing->visited < MEMBERS_MAX;

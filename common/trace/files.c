@@ -243,8 +243,7 @@ static const struct stored_file *store_source(struct file_store *store, struct f
 	int error = copy_steadily(store, source, offset, length, &copy);
 
 	if (!error) {
-		/* The copy is hashed, not the source, so a name is true whatever happens meanwhile.
-		 */
+		/* The copy is hashed, so its name is true even if the source changes. */
 		is_recalled = is_recalled && source->settled && same_hash(key, source->key);
 		copy.hash = is_recalled ? recalled : hash_content(&copy);
 		file = adopt_copy(store, &copy, source->settled);

@@ -1,8 +1,7 @@
 /* Walks two trees in step, and finds where they differ.
  *
  * Calls with equal keys are passed in one step. Two calls of the same function are a pair, whose
- * children are aligned in turn. Calls with no partner collect in a block, which is one difference.
- */
+ * children are aligned in turn. Calls with no partner collect in a block: one difference. */
 #include "replayer/diff/align.h"
 
 #include "replayer/diff/resync.h"
@@ -234,8 +233,7 @@ static bool ends_differ(const struct aligner *aligner)
 	       !breaks_off(aligner, SIDE_B, last[SIDE_B].node);
 }
 
-/* Once a list has run out, the rest of the other has no partner. Returns whether a level is left.
- */
+/* Once a list runs out, the rest of the other has no partner. Returns whether a level is left. */
 static bool leave_level(struct aligner *aligner)
 {
 	struct level *level = &aligner->level;

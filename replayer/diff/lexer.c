@@ -176,8 +176,7 @@ static void read_plain_bytes(struct lexer *lexer)
 	add_text(lexer, start, (size_t)(lexer->source.at - start));
 }
 
-/* Reads the rest of a string in one step, if it is short, has no escape, and is all in the buffer.
- */
+/* Reads the rest of a string in one step, if it is short, unescaped and all in the buffer. */
 static bool read_short_string(struct lexer *lexer)
 {
 	struct source *source = &lexer->source;

@@ -18,8 +18,7 @@ static const struct {
 	enum noise noise;
 } rules[] = {
 	{ ANYONE, ROLE_IGNORED, NOISE_IGNORED },
-	/* These interrupt whatever is running when a child ends, or a scheduler or profiler ticks.
-	 */
+	/* These interrupt whatever runs when a child ends, or a scheduler or profiler ticks. */
 	{ ANYONE, ROLE_UNTIMELY, NOISE_SIGNALS },
 	/* The loader and its helpers. The constructors that it runs are the program's. */
 	{ ANYONE, ROLE_LOADER, NOISE_LOADER },

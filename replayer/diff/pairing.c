@@ -56,8 +56,7 @@ static bool interrupts(struct store_walk *scratch, const struct runs *whole,
 	}
 	if (!due && resumed)
 		return scout.head.key == whole->ahead.key || resumed >= SURE_RUN;
-	/* The run's length changed too, so only a call of the same function is taken to be its own.
-	 */
+	/* The run's length changed too, so only a call of the same function counts as its own. */
 	return broken->head.label == run->label &&
 	       (resumed || (scout.head.key == run->key && scout.head.repeat != run->repeat));
 }

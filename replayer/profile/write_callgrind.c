@@ -47,8 +47,7 @@ static void write_function(const struct profile *profile, function_id id,
 			file = or_unknown(cost->line.file);
 			write_name(out, "fi", file);
 		}
-		/* Readers take the cost after "calls=0", an inherited call's, for the caller's own.
-		 */
+		/* Readers charge the cost after "calls=0", an inherited call's, to the caller. */
 		if (!cost->call)
 			fprintf(out, "%" PRIu64 " %" PRIu64 "\n", cost->line.number,
 				cost->instructions);

@@ -1,4 +1,4 @@
-/* Puts the output of processes that are replayed one by one back into its recorded order. */
+/* Puts the output of processes, which replay in any order, back into its recorded order. */
 #pragma once
 
 #include "common/base/alloc.h"

@@ -27,15 +27,15 @@ struct replay_view {
 	bool is_cut;	       /* it ends because the window does */
 };
 
-/* Images are told one piece at a time. Any member may be NULL; if `events` is, no calls are logged.
+/* All is told on the caller's thread, and the pieces of different images may alternate.
+ * Any member may be NULL; if `events` is, no calls are logged.
  * Events and records come from the process and the trace, so neither can be trusted, but a record's
  * size suits its kind and its strings are terminated. */
 struct replay_observer {
 	void *context;
 	unsigned extras; /* FLAVOUR_VALUES, FLAVOUR_BRANCHES and FLAVOUR_BLOCKS, for more events */
 	bool reads_modules; /* even with no `events`, origins are to have their modules */
-	unsigned jobs; /* how many images may run at once; with 0 or 1, each run has the same order
-			*/
+	unsigned jobs;	    /* how many images may run at once; above 1, their order varies */
 	const bool *enough; /* once this is true the replay ends, as if the trace did */
 
 	/* `parent` is NULL unless the image is a fork, which `spawn` describes. */

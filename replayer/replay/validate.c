@@ -100,9 +100,9 @@ static bool is_valid(const struct record *record)
 	uint32_t tail_size = record->size - shapes[record->kind].size;
 	enum tail tail = shapes[record->kind].tail;
 
-	if (tail == TAIL_NONE ? tail_size
-			      : tail == TAIL_STRING &&
-					(!tail_size || ((const char *)record)[record->size - 1]))
+	if (tail == TAIL_NONE && tail_size)
+		return false;
+	if (tail == TAIL_STRING && (!tail_size || ((const char *)record)[record->size - 1]))
 		return false;
 	return has_valid_fields(record, tail_size);
 }

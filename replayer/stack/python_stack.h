@@ -12,8 +12,7 @@ struct python_stack_frame {
 
 struct python_stack {
 	/* Innermost first. From 3.11, each evaluation's last is hidden, and stands for the frame
-	 * that was current before. Those that lie beyond the native frames are given to the last.
-	 */
+	 * that was current before. Those beyond the native frames are given to the last. */
 	VEC(struct python_stack_frame) frames;
 	uint64_t state, current; /* the thread state and its frame; 0 outside the interpreter */
 	uint64_t outermost_slot; /* of the first evaluation */

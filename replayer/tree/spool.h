@@ -42,8 +42,7 @@ void *spool_edit(struct spool *spool, uint64_t offset);
 void spool_push(struct spool *spool, const void *record, size_t size);
 void spool_pop(struct spool *spool, void *record, size_t size);
 
-/* Zeroed memory for a window or a table that is reached at random: in huge pages, if it is large.
- */
+/* Zeroed memory for a window or a table that is reached at random; in huge pages if large. */
 void *spool_map(size_t size);
 void spool_unmap(void *bytes, size_t size);
 

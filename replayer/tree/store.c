@@ -217,8 +217,7 @@ static NOINLINE node_id find_or_add(struct node_store *store, struct node_head h
 	uint64_t key = share_key(store, head, children);
 	const uint64_t *entries = bucket_of(store, key)->entries;
 
-	/* No record can hold the newest one, so a new call's callers need not wait for the table.
-	 */
+	/* No record can hold the newest one, so a new call's callers skip the table. */
 	if (head.count && children[head.count - 1].node == store->newest) {
 		__builtin_prefetch(entries);
 	} else {

@@ -106,8 +106,7 @@ struct walk_frame {
 	bool entered; /* by store_walk_enter, not as a piece of a list */
 };
 
-/* A place in the children of several nested calls. All zeros is a new one; free it with vec_free.
- */
+/* A place in the children of several nested calls. All zeros is a new one; vec_free frees it. */
 struct store_walk {
 	struct walk_frame *items;
 	size_t count, capacity;

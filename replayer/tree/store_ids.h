@@ -26,8 +26,7 @@ enum node_form {
 	FORM_PROMISE, /* no record: the place is an index of `promises` */
 	FORM_LEAF,    /* no record: the place is the function, and the tag its marks */
 	FORM_CALL,
-	FORM_PIECE, /* PIECE_LENGTH members of a long list; FORM_PIECE + 1 holds pieces, and so on
-		     */
+	FORM_PIECE, /* PIECE_LENGTH members of a long list; each higher form holds pieces */
 };
 
 enum {

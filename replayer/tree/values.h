@@ -4,8 +4,7 @@
 #include "replayer/tree/probe.h"
 #include "replayer/tree/watch.h"
 
-/* Gives the nodes of a tree their "args" and "ret". The watch's context is a zeroed one of these.
- */
+/* Gives the nodes of a tree their "args" and "ret". A watch's context is one of these, zeroed. */
 struct value_keys {
 	struct call_detail detail;
 	char text[STORE_VALUES_MAX + 1];

@@ -1,5 +1,4 @@
-/* The system-call table against the kernel: waits, signals, timers, IPC and a process's own state.
- */
+/* The system-call table against the kernel: waits, signals, timers, IPC and process state. */
 #include "tests/unit/syscall_scene.h"
 
 #include <asm/prctl.h>
@@ -89,8 +88,7 @@ SCENE(selects)
 	CHECK_VARYING(-EBADF, SYS_select, high, select_set(idle, high - 1), NULL, NULL,
 		      long_time());
 
-	/* Programs pass their limit on descriptors, and the kernel stops at the size of its table.
-	 */
+	/* Programs pass their limit on descriptors, and the kernel stops at its table's size. */
 	fd_set *last = memcpy(out_at_edge(sizeof(fd_set)), select_set(ready, idle), sizeof(fd_set));
 
 	CHECK(1, SYS_select, 1 << 20, last, NULL, NULL, NULL);

@@ -1,5 +1,4 @@
-/* The system-call table's rows and flags, and the cases that one thread's real calls cannot show.
- */
+/* The system-call table's rows and flags, and what one thread's real calls cannot show. */
 #include "tests/unit/syscall_scene.h"
 
 #include <asm/prctl.h>
