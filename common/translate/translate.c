@@ -325,7 +325,7 @@ enum translate_result translate(struct unit *unit, const struct code_source *sou
 
 		if (batch_decode(&batch, pc, &first) == DECODE_TRUNCATED)
 			return TRANSLATE_TRUNCATED;
-		unit_stop_borrowing(unit);
+		unit_prepare(unit);
 		fits = emit_batch(&batch, arrival);
 		ENSURE(unit->size <= unit->place.code_capacity);
 		vec_each(position, &batch.filled)

@@ -1,6 +1,7 @@
 /* A unit's place in the cache, its labels, and its relocation. */
 #include "common/translate/unit.h"
 
+#include <limits.h>
 #include <string.h>
 
 enum {
@@ -128,6 +129,16 @@ static void copy_code(struct unit *unit, const struct unit *model)
 	}
 }
 
+static void stop_borrowing(struct unit *unit)
+{
+	map_copy(&unit->labels, &unit->labels);
+	vec_copy(&unit->links, &unit->links);
+	vec_copy(&unit->relocations, &unit->relocations);
+	vec_copy(&unit->marks, &unit->marks);
+	vec_copy(&unit->sites, &unit->sites);
+	unit->borrows = false;
+}
+
 struct unit *unit_copy(struct code_cache *cache, const struct unit_mapping *mapping,
 		       uint32_t capacity, const struct unit *model)
 {
@@ -153,20 +164,26 @@ struct unit *unit_copy(struct code_cache *cache, const struct unit_mapping *mapp
 	vec_borrow(&unit->sites, &model->sites);
 	unit->borrows = true;
 	if (!model->borrows)
-		unit_stop_borrowing(unit);
+		stop_borrowing(unit);
 	return unit;
 }
 
-void unit_stop_borrowing(struct unit *unit)
+static void note_labelled(struct unit *unit, uint64_t offset)
 {
-	if (!unit->borrows)
+	if (offset < unit->mapping.size)
+		unit->labelled[offset / CHAR_BIT] |= (uint8_t)(1 << offset % CHAR_BIT);
+}
+
+void unit_prepare(struct unit *unit)
+{
+	if (!unit->of_file || unit->labelled)
 		return;
-	map_copy(&unit->labels, &unit->labels);
-	vec_copy(&unit->links, &unit->links);
-	vec_copy(&unit->relocations, &unit->relocations);
-	vec_copy(&unit->marks, &unit->marks);
-	vec_copy(&unit->sites, &unit->sites);
-	unit->borrows = false;
+	if (unit->borrows)
+		stop_borrowing(unit);
+	unit->labelled = xcalloc(unit->mapping.size / CHAR_BIT + 1, 1);
+	for (size_t i = 0; i < unit->labels.capacity; i++)
+		if (unit->labels.slots[i].value)
+			note_labelled(unit, unit->labels.slots[i].key >> INDEX_ARRIVAL_BITS);
 }
 
 void unit_destroy(struct unit *unit)
@@ -190,6 +207,7 @@ void unit_destroy(struct unit *unit)
 		vec_free(&unit->marks);
 		vec_free(&unit->sites);
 	}
+	free(unit->labelled);
 	vec_free(&unit->blocks);
 	vec_free(&unit->originals);
 	vec_free(&unit->asked);
@@ -218,16 +236,32 @@ bool unit_grow(struct unit *unit)
 	return true;
 }
 
+static uint64_t get_label(const struct unit *unit, uint64_t pc, enum runtime_entry arrival)
+{
+	const uint64_t offset = pc - unit->mapping.base;
+
+	if (unit->labelled && offset < unit->mapping.size &&
+	    !(unit->labelled[offset / CHAR_BIT] >> offset % CHAR_BIT & 1))
+		return 0;
+	return map_get(&unit->labels, index_key(offset, arrival));
+}
+
+static void set_label(struct unit *unit, uint64_t pc, enum runtime_entry arrival, uint64_t label)
+{
+	note_labelled(unit, pc - unit->mapping.base);
+	map_set(&unit->labels, index_key(pc - unit->mapping.base, arrival), label);
+}
+
 uint32_t unit_label(const struct unit *unit, uint64_t pc, enum runtime_entry arrival)
 {
-	uint64_t label = map_get(&unit->labels, index_key(pc - unit->mapping.base, arrival));
+	uint64_t label = get_label(unit, pc, arrival);
 
 	return label & 1 ? (uint32_t)(label >> 1) : 0;
 }
 
 static uint32_t first_link(const struct unit *unit, uint64_t pc)
 {
-	uint64_t label = map_get(&unit->labels, index_key(pc - unit->mapping.base, ENTRY_DIRECT));
+	uint64_t label = get_label(unit, pc, ENTRY_DIRECT);
 
 	return label & 1 ? 0 : (uint32_t)(label >> 1);
 }
@@ -244,8 +278,7 @@ bool unit_awaits(const struct unit *unit, uint64_t pc, uint32_t *stub)
 void unit_await(struct unit *unit, uint64_t pc, uint32_t displacement_at, uint32_t stub)
 {
 	vec_push(&unit->links, (struct link){ displacement_at, stub, first_link(unit, pc) });
-	map_set(&unit->labels, index_key(pc - unit->mapping.base, ENTRY_DIRECT),
-		unit->links.count << 1);
+	set_label(unit, pc, ENTRY_DIRECT, unit->links.count << 1);
 	unit_patch(unit, displacement_at, stub);
 }
 
@@ -255,8 +288,7 @@ void unit_define(struct unit *unit, uint64_t pc, enum runtime_entry arrival, uin
 
 	for (; link; link = unit->links.items[link - 1].next)
 		unit_patch(unit, unit->links.items[link - 1].displacement_at, code);
-	map_set(&unit->labels, index_key(pc - unit->mapping.base, arrival),
-		(uint64_t)code << 1 | 1);
+	set_label(unit, pc, arrival, (uint64_t)code << 1 | 1);
 }
 
 static bool insert(struct index_slot *slots, uint32_t bits, uint64_t key, uint64_t code)

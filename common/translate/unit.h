@@ -77,6 +77,10 @@ struct unit {
 	VEC(struct site) sites;
 	bool borrows; /* those five lie in a saved unit, and can only be read */
 
+	/* Of a file's, once code is added: a bit for each place that is in `labels`. Most that are
+	 * asked for are not, and this says so with no cache miss. */
+	uint8_t *labelled;
+
 	VEC(struct block) blocks;
 	VEC(uint8_t) originals; /* of the blocks that are counted, as they were translated */
 	VEC(uint64_t) asked; /* of a file's: the index_keys that it lacked when they were needed */
@@ -92,7 +96,7 @@ struct unit *unit_copy(struct code_cache *cache, const struct unit_mapping *mapp
 void unit_destroy(struct unit *unit);
 
 /* Must come before any code is added. */
-void unit_stop_borrowing(struct unit *unit);
+void unit_prepare(struct unit *unit);
 
 /* Whether about this much more code fits. */
 bool unit_has_room(const struct unit *unit, uint32_t size);
