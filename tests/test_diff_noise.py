@@ -144,6 +144,12 @@ class Doubts(diff_support.TestCase):
         self.assertRegex("\n".join(result["warnings"]), r'(?s)b.json.* 12 omitted.*"depth":2')
         self.assertIn(b"12 omitted", self.calltrace("diff", "a.json", "b.json").stderr)
 
+    def test_roots_that_were_cut_are_not_compared(self):
+        cut = tree(call("first"), select={"max-nodes": 1})
+        cut["threads"][0]["omitted"] = 2
+        result = self.assert_same(tree(call("first"), call("second", call("x"))), cut)
+        self.assertRegex("\n".join(result["warnings"]), r"b.json.* 2 omitted")
+
     def test_other_names_are_a_warning(self):
         result = self.assert_same(tree(), tree(modules=[module("prog", names="none")]))
         self.assertRegex(result["warnings"][0], "prog .* symtab .* none")

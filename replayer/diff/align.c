@@ -321,7 +321,7 @@ static void align_thread(struct aligner *aligner, const struct thread_pair *pair
 
 		if (thread)
 			summary = view->threads.items[thread - view->tree->threads.items];
-		root.is_cut[side] = !view->tree->complete;
+		root.is_cut[side] = !view->tree->complete || (thread && thread->omitted);
 		runs_open(&root.runs[side], view, &aligner->walks[side], thread ? thread->calls : 0,
 			  &summary);
 	}

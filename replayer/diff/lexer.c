@@ -371,3 +371,14 @@ struct json_object *lexer_document(struct lexer *lexer)
 		lexer_fail(lexer, "%s", json_tokener_error_desc(error));
 	return value;
 }
+
+uint64_t lexer_count(struct lexer *lexer, const char *key, uint64_t least)
+{
+	bool negative;
+	uint64_t count;
+
+	if (lexer_integer(lexer, &negative, &count) && !negative && count >= least)
+		return count;
+	lexer_fail(lexer, "\"%s\" must be a whole number from %d to 2^64-1", key, (int)least);
+	return least;
+}

@@ -88,6 +88,9 @@ bool lexer_null(struct lexer *lexer);
 /* A number. Returns false if it is not whole, or its magnitude does not fit. */
 bool lexer_integer(struct lexer *lexer, bool *negative, uint64_t *magnitude);
 
+/* The value of `key`, which must be a whole number from `least` up. */
+uint64_t lexer_count(struct lexer *lexer, const char *key, uint64_t least);
+
 /* Checks and passes over one value of any size and depth. */
 void lexer_skip_value(struct lexer *lexer);
 

@@ -30,18 +30,6 @@ static void set_text(struct text_value *value, const char *text)
 	value->text = text ? memcpy(value->bytes.items, text, size) : NULL;
 }
 
-static uint64_t read_count(struct key_reader *reader, const char *key, uint64_t least)
-{
-	bool negative;
-	uint64_t count;
-
-	if (lexer_integer(reader->lexer, &negative, &count) && !negative && count >= least)
-		return count;
-	lexer_fail(reader->lexer, "\"%s\" must be a whole number from %d to 2^64-1", key,
-		   (int)least);
-	return least;
-}
-
 static void read_fn(struct key_reader *reader)
 {
 	const char *name = lexer_string(reader->lexer);
@@ -90,12 +78,12 @@ static void read_end(struct key_reader *reader)
 
 static void read_repeat(struct key_reader *reader)
 {
-	reader->keys.repeat = read_count(reader, "repeat", 1);
+	reader->keys.repeat = lexer_count(reader->lexer, "repeat", 1);
 }
 
 static void read_omitted(struct key_reader *reader)
 {
-	reader->detail.omitted = read_count(reader, "omitted", 0);
+	reader->detail.omitted = lexer_count(reader->lexer, "omitted", 0);
 }
 
 static void read_tail(struct key_reader *reader)

@@ -49,6 +49,8 @@ static void read_thread(struct tree_reader *reader, struct tree_thread *thread)
 			read_string(lexer, &thread->started);
 		} else if (is_key(key, "calls")) {
 			thread->calls = lexer_null(lexer) ? 0 : call_reader_read(reader->calls);
+		} else if (is_key(key, "omitted")) {
+			thread->omitted = lexer_null(lexer) ? 0 : lexer_count(lexer, "omitted", 0);
 		} else if (is_key(key, "command")) {
 			for (bool more = first_item(lexer); more;
 			     more = lexer_next_item(lexer, false))

@@ -259,6 +259,7 @@ void view_init(struct view *view, const char *name, const struct tree *tree,
 		struct summary summary = summarise_list(view, tree->threads.items[i].calls, &outer);
 
 		tally_add(&view->total, &summary.below, 1);
+		add_times(&view->total.omitted, tree->threads.items[i].omitted, 1);
 		vec_push(&view->threads, summary);
 	}
 	spool_deinit(&outer);
