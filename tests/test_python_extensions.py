@@ -5,6 +5,18 @@ import python_support
 import support
 from python_support import SYSTEM
 
+BOTH = """
+#include <Python.h>
+PyObject *itself(PyObject *self, PyObject *unused) { Py_XINCREF(self); return self; }
+static PyMethodDef methods[] = { { "same", itself, METH_NOARGS }, { 0 } };
+static PyModuleDef module = { PyModuleDef_HEAD_INIT, "both", NULL, 0, methods };
+PyMODINIT_FUNC PyInit_both(void) { return PyModuleDef_Init(&module); }
+"""
+PLAIN = """
+#include <dlfcn.h>
+int main(void) { return ((int (*)(long))dlsym(dlopen("./both.so", RTLD_LAZY), "itself"))(0); }
+"""
+
 
 class Extensions(python_support.TestCase):
     def assert_outline(self, node: support.Json, wanted: str) -> None:
@@ -29,6 +41,15 @@ class Extensions(python_support.TestCase):
                                "print(drive(CFUNCTYPE(c_int, c_int)(triple)))")
         self.assertEqual(recorded.stdout, b"18\n")
         self.assert_outline(self.tree(), "drive(twice(triple,triple))")
+
+    def test_only_a_python_process_gets_pythons_names(self):
+        self.need("python3-config")
+        includes = self.command(f"{SYSTEM}-config", "--includes").stdout.decode().split()
+        self.compile(self.write("both.c", BOTH), "-shared", "-fPIC", *includes, output="both.so")
+        self.compile(self.write("plain.c", PLAIN))
+        self.record("sh", "-c", f"./plain; {SYSTEM} -Sc 'import both; both.same()'; ./plain")
+        self.assertEqual(support.outline(self.tree("--jobs", "1"), names={"itself", "both.same"}),
+                         "itself,both.same,itself")
 
     def test_each_greenlet_has_its_own_stack(self):
         self.need_modules("greenlet")

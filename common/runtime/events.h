@@ -10,15 +10,14 @@ struct call_event {
 
 /* The runtime's own events. `value` is the size of the payload, which follows at once. */
 enum runtime_event {
-	EVENT_RECORDS = 1,   /* uint64_t: the log has been replayed up to this offset */
-	EVENT_SYSCALL,	     /* struct event_position */
-	EVENT_STACK_SWITCH,  /* struct event_position, just after rsp was loaded */
-	EVENT_PYTHON_CODE,   /* struct event_python_code */
-	EVENT_PYTHON_FRAME,  /* struct event_python_frame */
-	EVENT_PYTHON_RAISED, /* none: the evaluation function is returning with an exception */
-	EVENT_PYTHON_ENTER, /* struct event_python_frame: an evaluation begins, on top of that frame
-			     */
-	EVENT_PYTHON_GAP,   /* none: the frame has changed in a way that was not seen */
+	EVENT_RECORDS = 1,    /* uint64_t: the log has been replayed up to this offset */
+	EVENT_SYSCALL,	      /* struct event_position */
+	EVENT_STACK_SWITCH,   /* struct event_position, just after rsp was loaded */
+	EVENT_PYTHON_CODE,    /* struct event_python_code */
+	EVENT_PYTHON_FRAME,   /* struct event_python_frame */
+	EVENT_PYTHON_RAISED,  /* none: the evaluation function is returning with an exception */
+	EVENT_PYTHON_ENTER,   /* struct event_python_frame: an evaluation begins on top of it */
+	EVENT_PYTHON_GAP,     /* none: the frame has changed in a way that was not seen */
 	EVENT_PYTHON_NESTED,  /* struct event_python_nested */
 	EVENT_UFUNC,	      /* its name */
 	EVENT_GREENLET_LEAVE, /* struct event_greenlet */

@@ -37,7 +37,7 @@ static inline uint64_t index_key(uint64_t offset, unsigned arrival)
 /* The position of the key, or of the free slot where it belongs. */
 static inline uint64_t index_find(const struct index_slot *slots, unsigned bits, uint64_t key)
 {
-	uint64_t at = key * 0x9e3779b97f4a7c15U >> (64 - bits);
+	uint64_t at = key * HASH_MULTIPLIER >> (64 - bits);
 
 	while (__atomic_load_n(&slots[at].code, __ATOMIC_ACQUIRE) && slots[at].key != key)
 		at = (at + 1) & ((1UL << bits) - 1);

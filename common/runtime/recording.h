@@ -84,7 +84,7 @@ struct recording_control {
 	uint32_t last_thread; /* the serial of the thread that the log is about */
 	uint32_t thread_count;
 	bool in_program; /* the owner of the turn is running translated code */
-	bool must_share; /* set by the supervisor: settle, and take the global turn, before going on
+	bool must_share; /* from the supervisor: settle, and take the global turn, before going on
 			  */
 	bool shares_memory; /* it is under the global turn */
 	bool has_seed, chaos, has_xsave, has_fsgsbase;
@@ -99,8 +99,7 @@ struct recording_control {
 	uint64_t address_space_extra;	  /* what our region adds to RLIMIT_AS */
 	uint64_t shared_low, shared_high; /* bounds of the shared mappings */
 	struct turn turn;
-	char pypy_log[PYPY_LOG_PATH_MAX]; /* the file that PYPYLOG names, up to any "%d"; or empty
-					   */
+	char pypy_log[PYPY_LOG_PATH_MAX]; /* what PYPYLOG names, up to any "%d"; or empty */
 	struct spawn_request spawn;
 	struct descriptor_roles roles;
 	struct descriptor_roles exec_roles; /* these two are of the thread that calls exec */

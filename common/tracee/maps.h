@@ -31,8 +31,7 @@ bool maps_parse_line(const char *line, struct mapping *mapping);
 
 enum page_choice {
 	PAGES_ALL,
-	PAGES_WRITTEN, /* of a private mapping: those that may differ from zeros, or from its file
-			*/
+	PAGES_WRITTEN, /* of a private mapping: those that may differ from zeros or its file */
 };
 
 /* `pagemap` is the tracee's file of that name. If it cannot be read, every page is visited. */

@@ -46,8 +46,7 @@ enum insn_rex {
 enum insn_flags_use {
 	FLAGS_READ,	 /* may read one, or hands them to the kernel (syscall, int, ud2) */
 	FLAGS_UNREAD,	 /* reads none; may write some */
-	FLAGS_OVERWRITE, /* reads none and always sets all: add, sub, cmp, neg, and, or, xor, test
-			  */
+	FLAGS_OVERWRITE, /* reads none and sets all: add, sub, cmp, neg, and, or, xor, test */
 };
 
 /* Offsets count from the instruction's first byte. */

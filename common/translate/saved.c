@@ -248,8 +248,7 @@ void saved_unit_write(const struct unit *unit)
 		return;
 	header.checksum = checksum_of(&header, sections);
 	if (write_file(draft, &header, sections)) {
-		/* A rename over a file would make some file systems write the new one out at once.
-		 */
+		/* Renaming over a file would make some file systems write ours out at once. */
 		unlinkat(folder(), name.text, 0);
 		renameat(folder(), draft, folder(), name.text);
 	}

@@ -194,6 +194,24 @@ void space_map_file(struct code_space *space, const struct code_origin *origin, 
 	publish_windows(space);
 }
 
+void space_change_origin(struct code_space *space, const struct code_origin *from,
+			 const struct code_origin *to)
+{
+	bool has_run = false;
+
+	vec_each(area, &space->areas) {
+		if (area->origin != from)
+			continue;
+		has_run |= area->unit || area->state == STATE_OWN;
+		area->origin = to;
+		area->unit = NULL;
+	}
+	if (has_run) {
+		drop_own(space);
+		publish_windows(space);
+	}
+}
+
 /* Asks the kernel about an address that no file's unit covers, and makes an area for it. */
 static struct code_area *discover(struct code_space *space, struct tracee *tracee, uint64_t pc)
 {

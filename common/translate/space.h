@@ -43,6 +43,10 @@ void space_change_cache(struct code_space *space, struct code_cache *cache);
 void space_map_file(struct code_space *space, const struct code_origin *origin, guest_addr start,
 		    uint64_t size, uint64_t offset, bool writable);
 
+/* From now on, code that has one origin has another, of the same file. */
+void space_change_origin(struct code_space *space, const struct code_origin *from,
+			 const struct code_origin *to);
+
 /* Drops the translations of a range. */
 void space_change(struct code_space *space, guest_addr start, guest_addr end,
 		  enum code_change change);

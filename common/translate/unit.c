@@ -109,8 +109,7 @@ static void copy_code(struct unit *unit, const struct unit *model)
 
 	shared_memory_use_huge_pages(&unit->cache->memory, unit->place.code_at, huge);
 	for (uint32_t start = 0; start < model->size; start += COPY_PIECE) {
-		/* A field may reach past the end of a piece. The next one starts with those bytes.
-		 */
+		/* A field may reach past the end of a piece, into the start of the next. */
 		const uint32_t carried = start ? MIN(sizeof(uint64_t), model->size - start) : 0;
 
 		memcpy(piece, piece + COPY_PIECE, carried);

@@ -16,6 +16,7 @@ static void fork_image(struct replayed *parent, const struct record_spawn *spawn
 		return;
 	parent->child = child;
 	blank_fork(child);
+	child->main = parent->main;
 	child->python = parent->python;
 	memory_fork(child, parent);
 	threads_add(child, spawn->serial, spawn->name);

@@ -42,10 +42,25 @@ static void note_use(struct replayed *image, struct replay_module *module)
 	module->first_mapping = image->replay->mappings++;
 }
 
+/* Only a process that has an interpreter gets Python's names, whichever was replayed first. */
+static void name_for_python(struct replayed *image, struct replay_module *module,
+			    __typeof__(python_builtins_open) *open_builtins)
+{
+	struct code_origin *named = &module->under_python;
+
+	if (!named->builtins) {
+		*named = module->origin;
+		named->builtins = open_builtins(module->origin.module, image->python);
+	}
+	if (named->builtins)
+		space_change_origin(&image->process.space, &module->origin, named);
+}
+
 static void map_code(struct replayed *image, const struct record_map_file *record,
 		     const struct stored_file *file)
 {
 	struct replay_module *module = module_of(image->replay, file, record->path);
+	struct code_space *space = &image->process.space;
 
 	note_use(image, module);
 	module->is_main |= record->is_main;
@@ -55,14 +70,12 @@ static void map_code(struct replayed *image, const struct record_map_file *recor
 		image->python = module->origin.python->layout;
 		replayed_control(image)->python.layout = *image->python;
 	}
-	if (image->python && !module->origin.builtins)
-		module->origin.builtins =
-			python_builtins_open(module->origin.module, image->python);
-	if (image->python && image->main && !image->main->origin.builtins)
-		image->main->origin.builtins =
-			python_builtins_open_host(image->main->origin.module, image->python);
-	space_map_file(&image->process.space, &module->origin, GUEST(record->address), record->size,
-		       record->offset, record->protection & PROT_WRITE);
+	space_map_file(space, &module->origin, GUEST(record->address), record->size, record->offset,
+		       record->protection & PROT_WRITE);
+	if (image->python)
+		name_for_python(image, module, python_builtins_open);
+	if (image->python && image->main)
+		name_for_python(image, image->main, python_builtins_open_host);
 }
 
 static void clear_code(struct replayed *image, uint64_t address, uint64_t size)

@@ -13,6 +13,7 @@ enum replay_status {
 /* A file that was mapped as code. */
 struct replay_module {
 	struct code_origin origin;
+	struct code_origin under_python; /* the same with its builtins, if it has any */
 	char *path;
 	bool is_main;		/* of some process */
 	char *first_thread;	/* the lowest id among those that mapped it */

@@ -35,8 +35,8 @@ void replay_close(struct replay *replay)
 		cache_release(replay->cache);
 	page_cache_clear(&replay->pages);
 	vec_each(module, &replay->modules) {
-		if ((*module)->origin.builtins)
-			python_builtins_close((*module)->origin.builtins);
+		if ((*module)->under_python.builtins)
+			python_builtins_close((*module)->under_python.builtins);
 		if ((*module)->origin.module)
 			module_close((*module)->origin.module);
 		free((void *)(*module)->origin.python);

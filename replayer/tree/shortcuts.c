@@ -2,8 +2,6 @@
  * does just what the rules in follow.c would, and leaves to them whatever it is not sure of. */
 #include "replayer/tree/frames.h"
 
-#define INLINE static inline __attribute__((always_inline))
-
 enum {
 	PREFETCHED_EVENTS = 256, /* they were written on another core */
 	UNUSUAL_FRAME = FRAME_SIGNAL | FRAME_ROOT | FRAME_BOTTOM | FRAME_RESOLVER,
@@ -51,7 +49,8 @@ struct run {
 	bool stores;
 };
 
-INLINE bool take_return(struct run *run, const struct shortcut *shortcut, int32_t distance)
+static ALWAYS_INLINE bool take_return(struct run *run, const struct shortcut *shortcut,
+				      int32_t distance)
 {
 	if (UNLIKELY(distance != ADDRESS_SIZE || run->top->after != shortcut->after))
 		return false;
@@ -63,7 +62,8 @@ INLINE bool take_return(struct run *run, const struct shortcut *shortcut, int32_
 }
 
 /* Fills in the rest of the top frame. Hidden calls are counted under function 0. */
-INLINE void identify(struct run *run, const struct shortcut *shortcut, struct identity identity)
+static ALWAYS_INLINE void identify(struct run *run, const struct shortcut *shortcut,
+				   struct identity identity)
 {
 	struct frame *top = run->top;
 
@@ -74,7 +74,8 @@ INLINE void identify(struct run *run, const struct shortcut *shortcut, struct id
 	run->counts[identity.function]++;
 }
 
-INLINE bool take_call(struct run *run, const struct shortcut *shortcut, int32_t distance)
+static ALWAYS_INLINE bool take_call(struct run *run, const struct shortcut *shortcut,
+				    int32_t distance)
 {
 	struct frame *top = run->top;
 	const struct identity identity = shortcut->identities[top->flags & FRAME_CONTEXT];
@@ -88,7 +89,8 @@ INLINE bool take_call(struct run *run, const struct shortcut *shortcut, int32_t 
 	return true;
 }
 
-INLINE bool take_entry(struct run *run, const struct shortcut *shortcut, int32_t distance)
+static ALWAYS_INLINE bool take_entry(struct run *run, const struct shortcut *shortcut,
+				     int32_t distance)
 {
 	struct frame *top = run->top;
 	struct identity identity = shortcut->identities[top->flags & FRAME_CONTEXT];
@@ -114,7 +116,7 @@ INLINE bool take_entry(struct run *run, const struct shortcut *shortcut, int32_t
 	return true;
 }
 
-INLINE bool take_stub(struct frame *top, int32_t distance)
+static ALWAYS_INLINE bool take_stub(struct frame *top, int32_t distance)
 {
 	if (distance || top->flags & UNUSUAL_FRAME)
 		return false;
@@ -122,7 +124,7 @@ INLINE bool take_stub(struct frame *top, int32_t distance)
 	return true;
 }
 
-INLINE bool take(struct run *run, const struct shortcut *shortcut, uint32_t sp)
+static ALWAYS_INLINE bool take(struct run *run, const struct shortcut *shortcut, uint32_t sp)
 {
 	const int32_t distance = (int32_t)(sp - (uint32_t)run->top->slot);
 
@@ -135,9 +137,9 @@ INLINE bool take(struct run *run, const struct shortcut *shortcut, uint32_t sp)
 	return shortcut->kind == SHORTCUT_STUB && take_stub(run->top, distance);
 }
 
-INLINE const struct call_event *follow(struct builder *builder, struct stack *stack,
-				       const struct call_event *event, const struct call_event *end,
-				       bool stores)
+static ALWAYS_INLINE const struct call_event *follow(struct builder *builder, struct stack *stack,
+						     const struct call_event *event,
+						     const struct call_event *end, bool stores)
 {
 	const struct shortcut *sites = builder->sites;
 	const size_t site_limit = builder->site_limit;

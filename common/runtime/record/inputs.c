@@ -87,8 +87,7 @@ void input_record(struct runtime_thread *thread)
 	    control.recording.has_seed)
 		seed_register(thread, input);
 
-	/* Which parts of the state count as in use depends on when the kernel last switched tasks.
-	 */
+	/* Which parts of the state count as in use depends on the kernel's last task switch. */
 	if (input.kind >= INPUT_FXSAVE)
 		log_memory(saved_at + MXCSR_MASK_AT, sizeof(uint32_t), 0);
 	if (input.kind == INPUT_XSAVE)

@@ -29,7 +29,7 @@ static uint32_t int_at(uint64_t address)
 
 static uint64_t *known_slot(uint64_t code)
 {
-	return &known_code[code * 0x9e3779b97f4a7c15U >> (64 - KNOWN_CODE_BITS)];
+	return &known_code[code * HASH_MULTIPLIER >> (64 - KNOWN_CODE_BITS)];
 }
 
 static struct text read_string(const struct python_layout *layout, uint64_t string)

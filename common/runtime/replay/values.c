@@ -1,5 +1,4 @@
-/* Captures the registers that hold a call's arguments or result, and the text that they point to.
- */
+/* Captures the registers that hold a call's arguments or result, and the text they point to. */
 #include "common/runtime/replay/replay.h"
 
 #include <sys/mman.h>
