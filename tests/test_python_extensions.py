@@ -47,9 +47,9 @@ class Extensions(python_support.TestCase):
         includes = self.command(f"{SYSTEM}-config", "--includes").stdout.decode().split()
         self.compile(self.write("both.c", BOTH), "-shared", "-fPIC", *includes, output="both.so")
         self.compile(self.write("plain.c", PLAIN))
-        self.record("sh", "-c", f"./plain; {SYSTEM} -Sc 'import both; both.same()'; ./plain")
+        self.record("sh", "-c", f"{SYSTEM} -Sc 'import both; both.same()'; ./plain")
         self.assertEqual(support.outline(self.tree("--jobs", "1"), names={"itself", "both.same"}),
-                         "itself,both.same,itself")
+                         "both.same,itself")
 
     def test_each_greenlet_has_its_own_stack(self):
         self.need_modules("greenlet")

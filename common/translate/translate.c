@@ -9,6 +9,7 @@ enum {
 	CHANGEABLE_BATCH_SIZE = 4 << 10,
 	BLOCK_SIZE = 96, /* of the program's bytes, in a run of code that can change */
 	RUN_MARGIN = 16 << 10,
+	CACHE_LINE = 64,
 	EXIT_STUB_SIZE = 32,
 	DETOUR_SIZE = 48 + EXIT_STUB_SIZE,
 };
@@ -285,6 +286,10 @@ static bool emit_batch(struct batch *batch, enum runtime_entry arrival)
 
 	if (batch->out->of_file && !batch->logs_blocks)
 		survey_batch(batch);
+
+	/* This is mostly a function's start, and a small function then spans the fewest lines. */
+	if (batch->out->of_file && arrival == ENTRY_DIRECT)
+		batch->out->size = ALIGN_UP(batch->out->size, CACHE_LINE);
 	if (arrival == ENTRY_JUMP || arrival == ENTRY_RETURN)
 		branch_emit_arrival(batch, pc, arrival);
 	if (arrival != ENTRY_STALE && known_code(batch, pc))
