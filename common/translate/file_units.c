@@ -115,9 +115,11 @@ static void save_additions(const struct code_cache *cache)
 	bool has_saved = false;
 
 	vec_each(unit, &cache->file_units) {
-		if (largest_akin(cache, &(*unit)->mapping) == *unit &&
-		    learn_from_kin(cache, *unit) && (*unit)->asked.count) {
-			saved_unit_write(*unit);
+		struct unit *largest = largest_akin(cache, &(*unit)->mapping);
+
+		if (largest && largest == *unit && learn_from_kin(cache, largest) &&
+		    largest->asked.count) {
+			saved_unit_write(largest);
 			has_saved = true;
 		}
 	}
