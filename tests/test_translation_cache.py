@@ -19,12 +19,13 @@ FAULTS = r"""
 extern char faulting[];
 static void handle(int number, siginfo_t *info, void *context)
 {
-	_exit(((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP] == (long)faulting ? 7 : 1);
+    _exit(((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP] == (long)faulting ? 7 : 1);
 }
 int main(void)
 {
-	sigaction(SIGSEGV, &(struct sigaction){ .sa_sigaction = handle, .sa_flags = SA_SIGINFO }, 0);
-	asm volatile("nop; faulting: movl $1, 0");
+    struct sigaction action = { .sa_sigaction = handle, .sa_flags = SA_SIGINFO };
+    sigaction(SIGSEGV, &action, 0);
+    asm volatile("nop; faulting: movl $1, 0");
 }
 """
 
@@ -102,7 +103,8 @@ class TranslationCache(support.TestCase):
         ours = self.saved()
         notes = self.command("readelf", "-n", support.CALLTRACE).stdout.decode()
         build_id = bytes.fromhex(notes.split("Build ID:")[1].split()[0])
-        other = self.write("other", support.CALLTRACE.read_bytes().replace(build_id, build_id[::-1]))
+        binary = support.CALLTRACE.read_bytes()
+        other = self.write("other", binary.replace(build_id, build_id[::-1]))
         other.chmod(0o755)
         self.assertEqual(self.tree_bytes(program=other), tree)
         self.assertEqual(len(self.saved()), 2 * len(ours))
