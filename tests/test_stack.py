@@ -44,6 +44,21 @@ thread.start()
 rank()
 thread.join()
 """
+COLLECTED = """\
+import gc, time
+class Last:
+    def __del__(self):
+        end = time.monotonic() + 0.15
+        while time.monotonic() < end:
+            self.shelf.weigh()
+def litter():
+    names = {}
+    exec("class Shelf:\\n def weigh(self): pass", names)
+    last = Last()
+    last.shelf, last.cycle = names["Shelf"](), last
+litter()
+gc.collect()
+"""
 
 
 @python_support.on_each_python
@@ -120,7 +135,13 @@ class Stack(python_support.TestCase):
              ("<module>", f"{script}:13")])
 
     def each_windows_add_up(self, python: Python) -> None:
-        self.record(python.path, *FLAGS, self.write("busy.py", BUSY), flags=OFTEN)
+        self.assert_windows_add_up(python, BUSY)
+
+    def each_windows_add_up_during_a_collection(self, python: Python) -> None:
+        self.assert_windows_add_up(python, COLLECTED)
+
+    def assert_windows_add_up(self, python: Python, script: str) -> None:
+        self.record(python.path, *FLAGS, self.write("busy.py", script), flags=OFTEN)
         ids = self.checkpoints()
         self.assertGreater(len(ids), 2)
         ids = ids[::-(-len(ids) // WINDOWS_MAX)]

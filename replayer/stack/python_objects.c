@@ -13,6 +13,7 @@ enum {
 	RUNTIME_INTERPRETERS_AT = 32,
 	LINKS_SIZE = 16, /* they come just before the object */
 	GENERATION_SIZE = 24,
+	COLLECTOR_REACH = 16 << 10, /* of a stack */
 	GENERATIONS = 3,
 	FROZEN_GENERATION_AT = GENERATIONS * GENERATION_SIZE + WORD,
 	OBJECTS_MAX = 1 << 26,
@@ -196,4 +197,16 @@ python_function_list python_live_functions(const struct python_process *python)
 		add_functions(python, generations + i * GENERATION_SIZE, &functions);
 	add_functions(python, generations + FROZEN_GENERATION_AT, &functions);
 	return functions;
+}
+
+/* A list's head is known by its last member, which leads back to it. */
+void python_add_collected_functions(const struct python_process *python, uint64_t sp,
+				    python_function_list *functions)
+{
+	for (uint64_t head = ALIGN_UP(sp, WORD); head - sp < COLLECTOR_REACH; head += WORD) {
+		const uint64_t last = ALIGN_DOWN(peek_word(python->peek, head + WORD), WORD);
+
+		if (last && last != head && ALIGN_DOWN(peek_word(python->peek, last), WORD) == head)
+			add_functions(python, head, functions);
+	}
 }

@@ -33,3 +33,7 @@ typedef VEC(struct python_function) python_function_list;
 
 /* Before 3.11: those that the garbage collector knows. The caller frees the list. */
 python_function_list python_live_functions(const struct python_process *python);
+
+/* During a collection some are not in the collector's lists, but in ones on its thread's stack. */
+void python_add_collected_functions(const struct python_process *python, uint64_t sp,
+				    python_function_list *functions);

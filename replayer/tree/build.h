@@ -262,8 +262,9 @@ struct python_process;
 void python_recall_code(struct traced_image *image, const struct python_process *python,
 			uint64_t code);
 
-/* Before 3.11, names the code of every live function, unless the image has names already. */
-void python_recall_scopes(struct traced_image *image, const struct python_process *python);
+/* Before 3.11, names the code of every live function, and is called for each thread. */
+void python_recall_scopes(struct traced_image *image, const struct python_process *python,
+			  uint64_t sp);
 
 /* inherit.c: the edges of a window. */
 

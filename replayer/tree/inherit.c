@@ -145,7 +145,7 @@ static void open_all(struct reading *reading)
 	thread->stack = stack_create(vec_last(&reading->native)->sp, 0);
 	thread->stack->entry = thread->entry;
 	if (reading->process.layout)
-		python_recall_scopes(reading->image, &reading->process);
+		python_recall_scopes(reading->image, &reading->process, reading->native.items->sp);
 	for (size_t i = reading->native.count; i--;) {
 		(reading->native.items[i].is_signal ? open_signal : open_native)(
 			reading, &reading->native.items[i]);

@@ -75,13 +75,16 @@ static void take_scope(struct traced_image *image, const struct python_process *
 	map_set(&image->python_classes, scope, true);
 }
 
-void python_recall_scopes(struct traced_image *image, const struct python_process *python)
+void python_recall_scopes(struct traced_image *image, const struct python_process *python,
+			  uint64_t sp)
 {
-	if (!python->layout->code_constants || image->python_code.count)
+	python_function_list functions = { 0 };
+
+	if (!python->layout->code_constants)
 		return;
-
-	python_function_list functions = python_live_functions(python);
-
+	if (!image->python_code.count)
+		functions = python_live_functions(python);
+	python_add_collected_functions(python, sp, &functions);
 	vec_each(function, &functions)
 		take_scope(image, python, function);
 	vec_each(function, &functions)
