@@ -3,9 +3,8 @@
 FUZZ_SECONDS ?= 600
 FUZZ := $(BUILD)/fuzz
 FUZZERS := $(patsubst tests/fuzz/%.c,$(FUZZ)/%,$(wildcard tests/fuzz/fuzz_*.c))
-FUZZED_SOURCES := $(filter common/base/% common/trace/% common/symbols/jit_% replayer/diff/%,\
-	$(SOURCES)) replayer/replay/validate.c $(patsubst %,replayer/tree/%.c,\
-	call_json functions output shorten spool store store_read tree visit write_json)
+FUZZED_SOURCES := $(filter common/base/% common/trace/% common/symbols/jit_% replayer/calls/% \
+	replayer/formats/% replayer/diff/% replayer/cause/%,$(SOURCES))
 FUZZ_SEEDS := tests/fixtures/format-1
 $(FUZZ)/fuzz_jit_log.run: FUZZ_SEEDS := tests/fuzz/jit_logs
 

@@ -33,5 +33,5 @@ $(RUNTIME)/%.bin: $(RUNTIME)/%.elf
 
 # The compiler's dependency files do not list what .incbin reads.
 embedders = $(BUILD)/obj/$1.o $(BUILD)/sanitized/$1.o
-$(call embedders,recorder/runtime_image.S): $(RUNTIME)/record.bin
-$(call embedders,replayer/replay/runtime_image.S): $(RUNTIME)/replay.bin
+$(call embedders,recorder/runtime_binary.S): $(RUNTIME)/record.bin
+$(call embedders,replayer/replay/runtime_binary.S): $(RUNTIME)/replay.bin

@@ -82,9 +82,9 @@ static void log_references(struct image *image, uint64_t address,
 
 static void log_run(struct page_run *run)
 {
-	static uint8_t pages[PAGES_IN_FRAME][PAGE_BYTES];
+	static uint8_t pages[PAGES_IN_CHUNK][PAGE_BYTES];
 	struct image *image = run->thread->image;
-	struct page_reference references[PAGES_IN_FRAME];
+	struct page_reference references[PAGES_IN_CHUNK];
 	size_t got = run->count ? tracee_peek(&run->thread->tracee, GUEST(run->start), pages,
 					      run->count * PAGE_BYTES) /
 					  PAGE_BYTES
@@ -107,7 +107,7 @@ static void add_page(void *context, uint64_t address)
 {
 	struct page_run *run = context;
 
-	if (run->count == PAGES_IN_FRAME || address != run->start + run->count * PAGE_BYTES)
+	if (run->count == PAGES_IN_CHUNK || address != run->start + run->count * PAGE_BYTES)
 		log_run(run);
 	if (!run->count++)
 		run->start = address;

@@ -170,8 +170,8 @@ static void install_runtime(struct thread *thread, const struct legacy *legacy)
 	struct image *image = thread->image;
 	struct recorder *recorder = image->recorder;
 	struct process *process = &image->process;
-	const struct runtime_image runtime = { record_runtime,
-					       (size_t)(record_runtime_end - record_runtime) };
+	const struct runtime_binary runtime = { record_runtime,
+						(size_t)(record_runtime_end - record_runtime) };
 	const struct recording_thread own = { .tid = thread->tracee.tid,
 					      .random = legacy->random,
 					      .chaos_random = recorder_now() };

@@ -32,7 +32,7 @@ struct stream_writer *history_create_stream(struct recorder *recorder, uint32_t 
 void history_note_stretch(struct recorder *recorder, uint32_t id, uint32_t parent, uint32_t state,
 			  uint32_t pages);
 
-/* Appends a frame, or ends the stream. On failure each gives up the trace and returns false. */
+/* Appends a chunk, or ends the stream. On failure each gives up the trace and returns false. */
 bool history_write(struct recorder *recorder, uint32_t id, struct stream_writer *writer,
 		   const void *bytes, size_t size);
 bool history_finish(struct recorder *recorder, uint32_t id, struct stream_writer *writer);

@@ -1,11 +1,11 @@
-/* An image's stream: gathers the runtime's records and the supervisor's, and writes frames. */
+/* An image's stream: gathers the runtime's records and the supervisor's, and writes chunks. */
 #include "common/base/diag.h"
 #include "recorder/recorder.h"
 
 #include <string.h>
 
 enum {
-	FRAME_TARGET = RECORD_LOG_SIZE / 2
+	CHUNK_TARGET = RECORD_LOG_SIZE / 2
 };
 
 struct image *image_create(struct recorder *recorder, const struct image *parent, bool is_fork)
@@ -26,7 +26,7 @@ struct image *image_create(struct recorder *recorder, const struct image *parent
 	return image;
 }
 
-static void write_frame(struct image *image)
+static void write_chunk(struct image *image)
 {
 	if (image->stream && image->unwritten.count &&
 	    !history_write(image->recorder, image->stream_id, image->stream, image->unwritten.items,
@@ -39,7 +39,7 @@ static void write_frame(struct image *image)
 
 static void finish_stream(struct image *image)
 {
-	write_frame(image);
+	write_chunk(image);
 	if (image->stream)
 		history_finish(image->recorder, image->stream_id, image->stream);
 }
@@ -52,8 +52,8 @@ void image_next_stream(struct image *image)
 
 static void *extend(struct image *image, size_t size)
 {
-	if (image->unwritten.count + size > STREAM_FRAME_MAX)
-		write_frame(image);
+	if (image->unwritten.count + size > STREAM_CHUNK_MAX)
+		write_chunk(image);
 	vec_reserve(&image->unwritten, image->unwritten.count + size);
 	image->unwritten.count += size;
 	return image->unwritten.items + image->unwritten.count - size;
@@ -85,15 +85,15 @@ void image_flush(struct image *image, bool now)
 {
 	if (now)
 		take_log(image);
-	if (now || image->unwritten.count >= FRAME_TARGET)
-		write_frame(image);
+	if (now || image->unwritten.count >= CHUNK_TARGET)
+		write_chunk(image);
 }
 
 void *image_append(struct image *image, enum record_kind kind, unsigned detail, size_t size)
 {
 	const size_t span = ALIGN_UP(size, RECORD_ALIGNMENT);
 
-	ENSURE(span <= STREAM_FRAME_MAX);
+	ENSURE(span <= STREAM_CHUNK_MAX);
 	take_log(image);
 
 	struct record *record = memset(extend(image, span), 0, span);

@@ -13,7 +13,7 @@ void page_store_begin(struct recorder *recorder, bool standing_alone)
 		store->pages.count = 0;
 	}
 	store->writer = history_create_stream(recorder, &store->stream);
-	store->pending = xmalloc(PAGES_IN_FRAME * PAGE_BYTES);
+	store->pending = xmalloc(PAGES_IN_CHUNK * PAGE_BYTES);
 }
 
 static void write_pending(struct recorder *recorder)
@@ -46,7 +46,7 @@ struct page_reference page_store_add(struct recorder *recorder, const uint8_t *p
 	vec_push(&store->pages, (struct stored_page){ reference, hash[1] });
 	map_set(&store->by_hash, hash[0], store->pages.count);
 	memcpy(store->pending + store->pending_count++ * PAGE_BYTES, page, PAGE_BYTES);
-	if (store->pending_count == PAGES_IN_FRAME)
+	if (store->pending_count == PAGES_IN_CHUNK)
 		write_pending(recorder);
 	return reference;
 }

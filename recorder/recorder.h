@@ -2,9 +2,9 @@
 #pragma once
 
 #include "common/base/map.h"
+#include "common/process/process.h"
 #include "common/trace/manifest.h"
 #include "common/trace/stream.h"
-#include "common/tracee/process.h"
 #include "recorder/history.h"
 #include "recorder/page_store.h"
 #include "recorder/shared.h"
@@ -35,7 +35,7 @@ struct image {
 	struct process process;
 	struct recording_control *control;
 	struct stream_writer *stream; /* NULL once writing has failed */
-	VEC(uint8_t) unwritten;	      /* records that are not in a frame yet */
+	VEC(uint8_t) unwritten;	      /* records that are not in a chunk yet */
 	uint32_t log_taken;	      /* how much of the runtime's log they include */
 	VEC(struct thread *) threads;
 	struct shared_views shared;
@@ -168,7 +168,7 @@ void image_append_state(struct image *image, enum registers_cause cause,
 /* Takes the runtime's log, which is full, and lets it start again. */
 void image_empty_log(struct image *image);
 
-/* Writes a frame if enough has gathered or, if `now`, anything has. The program may be running. */
+/* Writes a chunk if enough has gathered or, if `now`, anything has. The program may be running. */
 void image_flush(struct image *image, bool now);
 
 /* threads.c */

@@ -4,7 +4,7 @@
 #include "common/base/macros.h"
 #include "common/base/map.h"
 #include "common/python/definitions.h"
-#include "common/translate/classify.h"
+#include "common/x86/classify.h"
 
 enum {
 	OPCODE_LEA = 0x8d,

@@ -4,7 +4,7 @@
 
 #include "common/base/macros.h"
 #include "common/python/type_slots.h"
-#include "common/symbols/places.h"
+#include "common/symbols/address_list.h"
 
 #include <elf.h>
 

@@ -3,8 +3,9 @@
 
 #include "common/base/alloc.h"
 #include "common/base/diag.h"
+#include "common/base/macros.h"
 #include "common/python/layouts.h"
-#include "common/translate/classify.h"
+#include "common/x86/classify.h"
 
 #include <string.h>
 

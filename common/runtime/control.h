@@ -5,6 +5,7 @@
 #include "common/runtime/layout.h"
 #include "common/runtime/recording.h"
 #include "common/trace/records.h"
+#include "common/x86/inputs.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -74,24 +75,6 @@ enum divergence {
 	DIVERGED_OUTPUT, /* other bytes were about to be written */
 	DIVERGED_MEMORY, /* value: what the call returned */
 	DIVERGED_RECORD, /* the record makes no sense here */
-};
-
-enum input_kind {
-	INPUT_CPUID,	 /* not run by translated code */
-	INPUT_REGISTERS, /* run when recording, skipped in replay */
-	INPUT_REGISTERS_AND_FLAGS,
-	INPUT_RANDOM_16, /* likewise, but a seed may stand in */
-	INPUT_RANDOM_32,
-	INPUT_RANDOM_64,
-	INPUT_X87_ENVIRONMENT, /* these run in both, and save state at control.input_address */
-	INPUT_FXSAVE,
-	INPUT_XSAVE,
-};
-
-struct input_instruction {
-	uint8_t kind; /* enum input_kind */
-	uint8_t length;
-	uint16_t registers; /* a bit for each that it writes */
 };
 
 /* Ticks are counted down in several lanes, so that a call and its return do not wait for each
@@ -190,11 +173,6 @@ static inline void control_grant_ticks(struct control *control, uint64_t each_la
 static inline uint64_t thread_area(uint32_t slot)
 {
 	return REGION_BASE + THREADS_AT + (uint64_t)slot * THREAD_AREA_SIZE;
-}
-
-static inline bool region_overlaps(uint64_t start, uint64_t size)
-{
-	return start < REGION_BASE + REGION_SIZE && start + size > REGION_BASE;
 }
 
 _Static_assert(offsetof(struct control, spill_r11) == CONTROL_SPILL_R11, "layout.h");

@@ -2,13 +2,7 @@
  * include this too. */
 #pragma once
 
-/* Inside the ranges that ASan, MSan and TSan all leave to the program, below the libraries. */
-#ifdef __ASSEMBLER__
-#define REGION_BASE 0x7e9000000000
-#else
-#define REGION_BASE 0x7e9000000000UL
-#endif
-#define REGION_SIZE 0x140000000 /* addresses only: little of it is ever mapped */
+#include "common/trace/region.h"
 
 /* Private to the address space, so that fork copies it. */
 #define RUNTIME_SYMBOLS_AT 0x200

@@ -31,22 +31,22 @@ struct identity {
 	uint32_t crc;
 };
 
-static struct identity read_build_id(const struct image *image)
+static struct identity read_build_id(const struct elf_file *elf)
 {
 	const void *id = NULL;
-	ssize_t size = image->elf ? dwelf_elf_gnu_build_id(image->elf, &id) : 0;
+	ssize_t size = elf->libelf ? dwelf_elf_gnu_build_id(elf->libelf, &id) : 0;
 
 	if (size < BUILD_ID_MIN || size > BUILD_ID_MAX)
 		return (struct identity){ 0 };
 	return (struct identity){ .id = id, .id_size = (size_t)size };
 }
 
-static bool has_identity(const struct image *image, const struct identity *wanted)
+static bool has_identity(const struct elf_file *elf, const struct identity *wanted)
 {
 	if (!wanted->id_size)
-		return lzma_crc32(image->bytes, image->size, 0) == wanted->crc;
+		return lzma_crc32(elf->bytes, elf->size, 0) == wanted->crc;
 
-	struct identity own = read_build_id(image);
+	struct identity own = read_build_id(elf);
 
 	return own.id_size == wanted->id_size && memcmp(own.id, wanted->id, own.id_size) == 0;
 }
@@ -54,18 +54,18 @@ static bool has_identity(const struct image *image, const struct identity *wante
 static void adopt(struct debug_file *file, enum debug_origin origin, const void *bytes, size_t size)
 {
 	file->origin = origin;
-	image_init(&file->image, bytes, size);
+	elf_file_init(&file->elf, bytes, size);
 	/* Some tools keep the headers of the segments whose bytes they leave out. */
-	file->image.dynamic = (struct cursor){ 0 };
+	file->elf.dynamic = (struct cursor){ 0 };
 }
 
 void debug_file_deinit(struct debug_file *file)
 {
-	image_deinit(&file->image);
+	elf_file_deinit(&file->elf);
 	if (file->origin == DEBUG_SEPARATE)
-		munmap((void *)file->image.bytes, file->image.size);
+		munmap((void *)file->elf.bytes, file->elf.size);
 	else
-		free((void *)file->image.bytes);
+		free((void *)file->elf.bytes);
 	free(file->path);
 	*file = (struct debug_file){ 0 };
 }
@@ -99,8 +99,8 @@ static bool try_path(const struct search *search, char *candidate)
 		return false;
 	adopt(search->file, DEBUG_SEPARATE, bytes, size);
 	search->file->path = xstrdup(path);
-	if (image_has_sections(&search->file->image) &&
-	    has_identity(&search->file->image, &search->wanted))
+	if (elf_file_has_sections(&search->file->elf) &&
+	    has_identity(&search->file->elf, &search->wanted))
 		return true;
 	diag_warn("ignoring %s: it is damaged, or belongs to another build of %s", path,
 		  search->stripped_path);
@@ -124,16 +124,16 @@ static bool find_by_build_id(const struct search *search)
 	return false;
 }
 
-static struct cursor section_named(const struct image *image, const char *name)
+static struct cursor section_named(const struct elf_file *elf, const char *name)
 {
 	struct section section;
 
-	return image_find_section(image, name, &section) ? image_section_bytes(image, &section)
-							 : (struct cursor){ 0 };
+	return elf_file_find_section(elf, name, &section) ? elf_file_section_bytes(elf, &section)
+							  : (struct cursor){ 0 };
 }
 
 /* The section holds a file's name, padding, and the CRC. NULL if there is no such link. */
-static const char *read_link(const struct image *stripped, uint32_t *crc)
+static const char *read_link(const struct elf_file *stripped, uint32_t *crc)
 {
 	struct cursor link = section_named(stripped, ".gnu_debuglink");
 	const char *name = strings_get(strings_from(link), 0);
@@ -143,7 +143,7 @@ static const char *read_link(const struct image *stripped, uint32_t *crc)
 	return link.failed || !*name || strchr(name, '/') ? NULL : name;
 }
 
-static bool find_by_link(struct debug_file *file, const struct image *stripped, const char *path)
+static bool find_by_link(struct debug_file *file, const struct elf_file *stripped, const char *path)
 {
 	struct search search = { .file = file, .stripped_path = path };
 	const char *name = read_link(stripped, &search.wanted.crc);
@@ -163,7 +163,7 @@ static bool find_by_link(struct debug_file *file, const struct image *stripped, 
 	return false;
 }
 
-static void unpack_embedded(struct debug_file *file, const struct image *stripped)
+static void unpack_embedded(struct debug_file *file, const struct elf_file *stripped)
 {
 	struct cursor packed = section_named(stripped, ".gnu_debugdata");
 	lzma_stream stream = { .next_in = packed.at, .avail_in = packed.left };
@@ -195,7 +195,7 @@ static bool find_by_server(const struct search *search)
 }
 
 /* What is embedded comes last, as it has symbols alone. */
-void debug_file_find(struct debug_file *file, const struct image *stripped, const char *path)
+void debug_file_find(struct debug_file *file, const struct elf_file *stripped, const char *path)
 {
 	const struct search by_id = { file, path, read_build_id(stripped) };
 
@@ -204,11 +204,11 @@ void debug_file_find(struct debug_file *file, const struct image *stripped, cons
 		unpack_embedded(file, stripped);
 }
 
-bool debug_file_has_shared(const struct image *image)
+bool debug_file_has_shared(const struct elf_file *elf)
 {
 	struct section section;
 
-	return image_find_section(image, SHARED_LINK, &section);
+	return elf_file_find_section(elf, SHARED_LINK, &section);
 }
 
 /* A relative name counts from the real file, since .build-id often holds symbolic links. */
@@ -237,9 +237,9 @@ static bool find_shared_in_folders(const struct search *search, const char *name
 }
 
 /* The section holds the other file's path, and then its build id. */
-void debug_file_find_shared(struct debug_file *file, const struct image *image, const char *path)
+void debug_file_find_shared(struct debug_file *file, const struct elf_file *elf, const char *path)
 {
-	struct cursor link = section_named(image, SHARED_LINK);
+	struct cursor link = section_named(elf, SHARED_LINK);
 	const char *name = strings_get(strings_from(link), 0);
 
 	cursor_take(&link, strlen(name) + 1);

@@ -1,7 +1,7 @@
 /* The file that holds the symbols and DWARF that were stripped from another. */
 #pragma once
 
-#include "common/symbols/image.h"
+#include "common/symbols/elf_file.h"
 
 enum debug_origin {
 	DEBUG_NONE,
@@ -9,19 +9,19 @@ enum debug_origin {
 	DEBUG_EMBEDDED, /* .gnu_debugdata */
 };
 
-/* All zeros is no file, whose image is empty. */
+/* All zeros is no file, whose ELF file is empty. */
 struct debug_file {
 	enum debug_origin origin;
-	struct image image;
+	struct elf_file elf;
 	char *path; /* NULL unless it is separate */
 };
 
 /* Looks for the debug file of `stripped`, which was at `path` when it was recorded. */
-void debug_file_find(struct debug_file *file, const struct image *stripped, const char *path);
+void debug_file_find(struct debug_file *file, const struct elf_file *stripped, const char *path);
 void debug_file_deinit(struct debug_file *file);
 
 /* Whether dwz has moved some of a file's DWARF to another, which several files share. */
-bool debug_file_has_shared(const struct image *image);
+bool debug_file_has_shared(const struct elf_file *elf);
 
-/* Looks for that other file, and warns if it is missing. `path` is where `image` is or was. */
-void debug_file_find_shared(struct debug_file *file, const struct image *image, const char *path);
+/* Looks for that other file, and warns if it is missing. `path` is where `elf` is or was. */
+void debug_file_find_shared(struct debug_file *file, const struct elf_file *elf, const char *path);

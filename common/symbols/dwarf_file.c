@@ -26,15 +26,15 @@ static const struct {
 	{ "rnglists", false }, { "ranges", false },	 { "loclists", true },	{ "loc", true },
 };
 
-static bool needs_copy(const struct image *image)
+static bool needs_copy(const struct elf_file *elf)
 {
 	struct section section;
 
-	for (size_t i = 1; image_section(image, i, &section); i++)
+	for (size_t i = 1; elf_file_section(elf, i, &section); i++)
 		if ((section.header.sh_flags & SHF_COMPRESSED) || strstr(section.name, ".z") ||
 		    strcmp(section.name, ".gnu_debugaltlink") == 0)
 			return true;
-	return !image_find_section(image, ".debug_info", &section);
+	return !elf_file_find_section(elf, ".debug_info", &section);
 }
 
 /* What cannot be inflated here stays compressed, for libdw to try. */
@@ -53,16 +53,16 @@ static void plan_inflation(struct dwarf_section *plan)
 	plan->section.header.sh_flags = 0;
 }
 
-static void plan_section(struct dwarf_file *file, const struct image *image, size_t row)
+static void plan_section(struct dwarf_file *file, const struct elf_file *elf, size_t row)
 {
 	AUTO_FREE char *name = xasprintf(".debug_%s", wanted_sections[row].name);
 	AUTO_FREE char *older_name = xasprintf(".zdebug_%s", wanted_sections[row].name);
 	struct dwarf_section plan = { 0 };
 
-	if (!image_find_section(image, name, &plan.section) &&
-	    !image_find_section(image, older_name, &plan.section))
+	if (!elf_file_find_section(elf, name, &plan.section) &&
+	    !elf_file_find_section(elf, older_name, &plan.section))
 		return;
-	plan.stored = image_section_bytes(image, &plan.section);
+	plan.stored = elf_file_section_bytes(elf, &plan.section);
 	if (!plan.stored.left)
 		return;
 	plan_inflation(&plan);
@@ -91,35 +91,34 @@ struct copy_headers {
 	uint64_t blank;
 };
 
-static void write_headers(struct dwarf_file *file, const struct image *image)
+static void write_headers(struct dwarf_file *file, const struct elf_file *elf)
 {
 	struct copy_headers *headers = (void *)file->copy;
 
-	headers->file = image->header;
+	headers->file = elf->header;
 	headers->file.e_phoff = headers->file.e_phnum = 0;
 	headers->file.e_shoff = offsetof(struct copy_headers, null);
 	headers->file.e_shnum = (Elf64_Half)(3 + file->sections.count);
 	headers->file.e_shstrndx = 1;
 	headers->names = (Elf64_Shdr){ .sh_type = SHT_STRTAB,
 				       .sh_offset = sizeof *headers,
-				       .sh_size = image->section_names.size + sizeof BLANK_NAME };
-	memcpy(headers + 1, image->section_names.text, image->section_names.size);
-	memcpy((char *)(headers + 1) + image->section_names.size, BLANK_NAME, sizeof BLANK_NAME);
+				       .sh_size = elf->section_names.size + sizeof BLANK_NAME };
+	memcpy(headers + 1, elf->section_names.text, elf->section_names.size);
+	memcpy((char *)(headers + 1) + elf->section_names.size, BLANK_NAME, sizeof BLANK_NAME);
 	for (size_t i = 0; i < file->sections.count; i++)
 		headers->sections[i] = file->sections.items[i].section.header;
 	headers->sections[file->sections.count] =
-		(Elf64_Shdr){ .sh_name = (Elf64_Word)image->section_names.size,
+		(Elf64_Shdr){ .sh_name = (Elf64_Word)elf->section_names.size,
 			      .sh_type = SHT_PROGBITS,
 			      .sh_offset = offsetof(struct copy_headers, blank),
 			      .sh_size = sizeof headers->blank };
 }
 
-static bool make_copy(struct dwarf_file *file, const struct image *image)
+static bool make_copy(struct dwarf_file *file, const struct elf_file *elf)
 {
-	file->copy_size =
-		sizeof(struct copy_headers) + image->section_names.size + sizeof BLANK_NAME;
+	file->copy_size = sizeof(struct copy_headers) + elf->section_names.size + sizeof BLANK_NAME;
 	for (size_t row = 0; row < COUNT_OF(wanted_sections); row++)
-		plan_section(file, image, row);
+		plan_section(file, elf, row);
 
 	void *copy = mmap(NULL, file->copy_size, PROT_READ | PROT_WRITE,
 			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -127,20 +126,20 @@ static bool make_copy(struct dwarf_file *file, const struct image *image)
 	if (copy == MAP_FAILED)
 		return false;
 	file->copy = copy;
-	write_headers(file, image);
+	write_headers(file, elf);
 	vec_each(plan, &file->sections)
 		if (!plan->deferred)
 			fill_section(file, plan);
 	return true;
 }
 
-void dwarf_file_open(struct dwarf_file *file, const struct image *image)
+void dwarf_file_open(struct dwarf_file *file, const struct elf_file *elf)
 {
-	if (!image_has_sections(image))
+	if (!elf_file_has_sections(elf))
 		return;
-	if (!needs_copy(image))
-		file->elf = elf_memory((char *)image->bytes, image->size);
-	else if (make_copy(file, image))
+	if (!needs_copy(elf))
+		file->elf = elf_memory((char *)elf->bytes, elf->size);
+	else if (make_copy(file, elf))
 		file->elf = elf_memory((char *)file->copy, file->copy_size);
 	if (file->elf)
 		file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);

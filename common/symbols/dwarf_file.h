@@ -3,7 +3,7 @@
 
 #include <elfutils/libdw.h>
 
-#include "common/symbols/image.h"
+#include "common/symbols/elf_file.h"
 
 /* A section on its way from the file to the copy. */
 struct dwarf_section {
@@ -22,9 +22,9 @@ struct dwarf_file {
 	VEC(struct dwarf_section) sections;
 };
 
-/* The image must outlive the file. libdw is never shown a link to another file, since it would open
- * any path that one names: see dwarf_setalt. */
-void dwarf_file_open(struct dwarf_file *file, const struct image *image);
+/* The ELF file must outlive the file. libdw is never shown a link to another file, since it would
+ * open any path that one names: see dwarf_setalt. */
+void dwarf_file_open(struct dwarf_file *file, const struct elf_file *elf);
 void dwarf_file_close(struct dwarf_file *file);
 
 /* To be called before a location list is read. They are large, and only values need them. */

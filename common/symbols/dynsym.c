@@ -10,10 +10,10 @@ struct gnu_hash {
 	uint64_t first_hashed;
 };
 
-static struct gnu_hash read_gnu_hash(const struct image *image)
+static struct gnu_hash read_gnu_hash(const struct elf_file *elf)
 {
-	uint64_t address = image_dynamic(image, DT_GNU_HASH);
-	struct cursor bytes = image_at(image, address);
+	uint64_t address = elf_file_dynamic(elf, DT_GNU_HASH);
+	struct cursor bytes = elf_file_at(elf, address);
 	struct gnu_hash table;
 
 	table.bucket_count = cursor_unsigned(&bytes, sizeof(Elf64_Word));
@@ -54,34 +54,34 @@ static size_t count_by_gnu_hash(struct gnu_hash table)
 	return last ? chain_from(table, last).end : table.first_hashed;
 }
 
-static size_t count_dynamic_symbols(const struct image *image)
+static size_t count_dynamic_symbols(const struct elf_file *elf)
 {
-	uint64_t hash = image_dynamic(image, DT_HASH);
+	uint64_t hash = elf_file_dynamic(elf, DT_HASH);
 
 	if (hash) {
-		struct cursor chain_count = image_at(image, hash + sizeof(Elf64_Word));
+		struct cursor chain_count = elf_file_at(elf, hash + sizeof(Elf64_Word));
 
 		return cursor_unsigned(&chain_count, sizeof(Elf64_Word));
 	}
-	return count_by_gnu_hash(read_gnu_hash(image));
+	return count_by_gnu_hash(read_gnu_hash(elf));
 }
 
-struct symbol_table dynsym_locate(const struct image *image)
+struct symbol_table dynsym_locate(const struct elf_file *elf)
 {
-	uint64_t address = image_dynamic(image, DT_SYMTAB);
-	struct cursor entries = image_at(image, address);
-	size_t count = address ? count_dynamic_symbols(image) : 0;
+	uint64_t address = elf_file_dynamic(elf, DT_SYMTAB);
+	struct cursor entries = elf_file_at(elf, address);
+	size_t count = address ? count_dynamic_symbols(elf) : 0;
 
 	return (struct symbol_table){
 		.entries = entries.at,
 		.count = MIN(count, entries.left / sizeof(Elf64_Sym)),
-		.names = strings_from(image_dynamic_table(image, DT_STRTAB, DT_STRSZ)),
+		.names = strings_from(elf_file_dynamic_table(elf, DT_STRTAB, DT_STRSZ)),
 	};
 }
 
-struct span dynsym_candidates(const struct image *image, size_t count, const char *name)
+struct span dynsym_candidates(const struct elf_file *elf, size_t count, const char *name)
 {
-	struct gnu_hash table = read_gnu_hash(image);
+	struct gnu_hash table = read_gnu_hash(elf);
 
 	if (!table.bucket_count)
 		return (struct span){ 0, count };

@@ -4,7 +4,7 @@
  * however they move the code. So the previous entry is the one candidate for the parent. */
 #include "common/symbols/fragments.h"
 
-#include "common/translate/decode.h"
+#include "common/x86/decode.h"
 
 enum {
 	OPCODE_NEAR_BRANCH = 0x80, /* in the 0f map; the low four bits are the condition */
@@ -39,9 +39,9 @@ static bool may_jump_into(struct cursor code, struct span to)
 
 /* The ways in which one stretch of code jumps into another. A parent can be long, so this uses the
  * translator's decoder, which is far quicker than capstone. */
-static unsigned links_between(const struct image *image, struct span from, struct span to)
+static unsigned links_between(const struct elf_file *elf, struct span from, struct span to)
 {
-	struct cursor code = image_span(image, from);
+	struct cursor code = elf_file_span(elf, from);
 	unsigned links = 0;
 	struct insn insn;
 
@@ -83,22 +83,22 @@ static bool follows(struct unwind *unwind, struct span code, struct span before)
  * a little further on, which is why code that lies so needs more proof. */
 static bool is_frameless_part(struct unwind *unwind, struct span code, struct span parent)
 {
-	const struct image *image = unwind->image;
+	const struct elf_file *elf = unwind->elf;
 	bool aligned = code.start % FUNCTION_ALIGNMENT == 0;
 	unsigned proof = LINK_TO_MIDDLE;
 
 	if (follows(unwind, code, parent))
-		return !aligned && (links_between(image, code, parent) & LINK_TO_MIDDLE) &&
-		       links_between(image, parent, code);
+		return !aligned && (links_between(elf, code, parent) & LINK_TO_MIDDLE) &&
+		       links_between(elf, parent, code);
 	if (!aligned || code.start < parent.start)
 		proof |= LINK_BRANCH_TO_START;
-	return (links_between(image, parent, code) & proof) ||
-	       (links_between(image, code, parent) & LINK_TO_MIDDLE);
+	return (links_between(elf, parent, code) & proof) ||
+	       (links_between(elf, code, parent) & LINK_TO_MIDDLE);
 }
 
 static uint64_t find_jump_back(struct unwind *unwind, struct disasm *disasm, struct span fragment)
 {
-	struct cursor code = image_span(unwind->image, fragment);
+	struct cursor code = elf_file_span(unwind->elf, fragment);
 
 	for (struct op op; (op = disasm_next(disasm, &code)).kind != OP_INVALID;) {
 		struct span window = EVERYWHERE;

@@ -16,7 +16,7 @@ static const struct {
 void gaps_init(struct gaps *gaps, struct pointers *pointers, struct disasm *disasm)
 {
 	*gaps = (struct gaps){
-		.image = pointers->symtab->image,
+		.elf = pointers->symtab->elf,
 		.symtab = pointers->symtab,
 		.pointers = pointers,
 		.disasm = disasm,
@@ -34,7 +34,7 @@ void gaps_deinit(struct gaps *gaps)
 static void add_entry(struct gaps *gaps, uint64_t address)
 {
 	if (address)
-		places_add(&gaps->entries, address, 0);
+		address_list_add(&gaps->entries, address, 0);
 }
 
 static void add_entry_array(struct gaps *gaps, struct cursor array)
@@ -48,30 +48,30 @@ static void add_static_entries(struct gaps *gaps)
 {
 	struct section section;
 
-	for (size_t i = 1; image_section(gaps->image, i, &section); i++)
+	for (size_t i = 1; elf_file_section(gaps->elf, i, &section); i++)
 		if (strcmp(section.name, ".init") == 0 || strcmp(section.name, ".fini") == 0)
 			add_entry(gaps, section.header.sh_addr);
 	for (size_t i = 0; i < COUNT_OF(entry_arrays); i++)
-		if (image_find_section(gaps->image, entry_arrays[i].section, &section))
-			add_entry_array(gaps, image_section_bytes(gaps->image, &section));
+		if (elf_file_find_section(gaps->elf, entry_arrays[i].section, &section))
+			add_entry_array(gaps, elf_file_section_bytes(gaps->elf, &section));
 }
 
 static void read_entries(struct gaps *gaps)
 {
-	const struct image *image = gaps->image;
+	const struct elf_file *elf = gaps->elf;
 
 	if (gaps->entries_read)
 		return;
 	gaps->entries_read = true;
-	add_entry(gaps, image->header.e_entry);
-	add_entry(gaps, image_dynamic(image, DT_INIT));
-	add_entry(gaps, image_dynamic(image, DT_FINI));
+	add_entry(gaps, elf->header.e_entry);
+	add_entry(gaps, elf_file_dynamic(elf, DT_INIT));
+	add_entry(gaps, elf_file_dynamic(elf, DT_FINI));
 	for (size_t i = 0; i < COUNT_OF(entry_arrays); i++)
-		add_entry_array(gaps, image_dynamic_table(image, entry_arrays[i].tag,
-							  entry_arrays[i].size_tag));
-	if (!image->dynamic.left)
+		add_entry_array(gaps, elf_file_dynamic_table(elf, entry_arrays[i].tag,
+							     entry_arrays[i].size_tag));
+	if (!elf->dynamic.left)
 		add_static_entries(gaps);
-	places_sort(&gaps->entries);
+	address_list_sort(&gaps->entries);
 }
 
 static void add_piece(struct gaps *gaps, struct span span, uint64_t owner, enum code_role role)
@@ -83,14 +83,14 @@ static void add_piece(struct gaps *gaps, struct span span, uint64_t owner, enum 
 /* Code in which no start is known may still hold stubs. */
 static void add_unknown(struct gaps *gaps, struct span span)
 {
-	struct cursor code = image_span(gaps->image, span);
-	place_list stubs = { 0 };
+	struct cursor code = elf_file_span(gaps->elf, span);
+	address_list stubs = { 0 };
 	uint64_t at = span.start;
 
 	stub_find_thunks(gaps->disasm, code, &stubs);
-	if (!image_has_sections(gaps->image))
+	if (!elf_file_has_sections(gaps->elf))
 		stub_find_plts(gaps->disasm, code, &stubs);
-	places_sort(&stubs);
+	address_list_sort(&stubs);
 	vec_each(stub, &stubs) {
 		if (stub->address < at)
 			continue;
@@ -109,8 +109,8 @@ static void add_unnamed(struct gaps *gaps, struct span span)
 {
 	uint64_t end = span.start;
 
-	if (places_at(&gaps->entries, span.start))
-		end = disasm_function_end(gaps->disasm, image_span(gaps->image, span));
+	if (address_list_at(&gaps->entries, span.start))
+		end = disasm_function_end(gaps->disasm, elf_file_span(gaps->elf, span));
 	add_piece(gaps, (struct span){ span.start, end }, span.start, CODE_FUNCTION);
 	add_unknown(gaps, (struct span){ end, span.end });
 }
@@ -136,14 +136,14 @@ static bool is_inner_label(struct gaps *gaps, struct open_function *function,
 		return true;
 	if (!function->end)
 		function->end = disasm_function_end(
-			gaps->disasm,
-			image_span(gaps->image, (struct span){ function->start, function->limit }));
+			gaps->disasm, elf_file_span(gaps->elf, (struct span){ function->start,
+									      function->limit }));
 	return label->address < function->end;
 }
 
-static uint64_t next_start(const place_list *starts, struct span rest)
+static uint64_t next_start(const address_list *starts, struct span rest)
 {
-	places_around(starts, rest.start, &rest);
+	address_list_around(starts, rest.start, &rest);
 	return rest.end;
 }
 

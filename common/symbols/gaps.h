@@ -3,19 +3,19 @@
 #pragma once
 
 #include "common/base/map.h"
-#include "common/symbols/disasm.h"
 #include "common/symbols/module.h"
 #include "common/symbols/pointers.h"
+#include "common/x86/disasm.h"
 
 typedef VEC(struct code_range) range_list;
 
 struct gaps {
-	const struct image *image;
+	const struct elf_file *elf;
 	struct symtab *symtab;
 	struct pointers *pointers;
 	struct disasm *disasm;
 	bool entries_read;
-	place_list entries;		    /* the entry point, constructors and destructors */
+	address_list entries;		    /* the entry point, constructors and destructors */
 	range_list pieces;		    /* those of one gap stand together, in order */
 	struct map first_piece, last_piece; /* from a gap's start to an index, plus 1 */
 };

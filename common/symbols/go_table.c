@@ -39,31 +39,31 @@ static struct cursor skip(struct cursor bytes, uint64_t count)
 	return bytes;
 }
 
-static bool read_header(const struct image *image, struct go_header *header, struct cursor *table)
+static bool read_header(const struct elf_file *elf, struct go_header *header, struct cursor *table)
 {
 	struct section section;
 
-	if (!image_find_section(image, ".gopclntab", &section) &&
-	    !image_find_section(image, ".data.rel.ro.gopclntab", &section))
+	if (!elf_file_find_section(elf, ".gopclntab", &section) &&
+	    !elf_file_find_section(elf, ".data.rel.ro.gopclntab", &section))
 		return false;
-	*table = image_section_bytes(image, &section);
+	*table = elf_file_section_bytes(elf, &section);
 
 	struct cursor bytes = *table;
 
 	if (!cursor_copy(&bytes, header, sizeof *header))
 		return false;
-	if (!header->text && image_find_section(image, ".text", &section))
+	if (!header->text && elf_file_find_section(elf, ".text", &section))
 		header->text = section.header.sh_addr;
 	return header->magic == MAGIC_GO_1_18 || header->magic == MAGIC_GO_1_20;
 }
 
-void go_table_init(struct go_table *table, const struct image *image)
+void go_table_init(struct go_table *table, const struct elf_file *elf)
 {
 	struct go_header header;
 	struct cursor whole;
 
 	*table = (struct go_table){ 0 };
-	if (!read_header(image, &header, &whole))
+	if (!read_header(elf, &header, &whole))
 		return;
 	*table = (struct go_table){
 		.whole = whole,
@@ -168,11 +168,11 @@ char *go_table_line(const struct go_table *table, uint64_t address)
 	return find_source(table, address, false);
 }
 
-struct symbol_table go_table_read(const struct image *image)
+struct symbol_table go_table_read(const struct elf_file *elf)
 {
 	struct go_table table;
 
-	go_table_init(&table, image);
+	go_table_init(&table, elf);
 
 	const struct cursor functions = table.functions;
 	struct cursor rows = functions;

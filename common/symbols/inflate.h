@@ -1,7 +1,7 @@
 /* The contents of compressed ELF sections. */
 #pragma once
 
-#include "common/symbols/cursor.h"
+#include "common/base/cursor.h"
 
 /* Whether inflate_exactly can read this kind, an ELFCOMPRESS_* value. */
 bool inflate_knows(uint32_t compression);

@@ -22,18 +22,18 @@ static void store(struct loaded *loaded, uint64_t address, uint64_t value)
 
 void loaded_init(struct loaded *loaded, struct pointers *pointers)
 {
-	const struct image *image = pointers->symtab->image;
-	struct cursor table = image_dynamic_table(image, DT_RELA, DT_RELASZ);
+	const struct elf_file *elf = pointers->symtab->elf;
+	struct cursor table = elf_file_dynamic_table(elf, DT_RELA, DT_RELASZ);
 	Elf64_Rela relocation;
 
-	*loaded = (struct loaded){ .count = MIN(image->segments.count, LOADED_SEGMENTS_MAX) };
+	*loaded = (struct loaded){ .count = MIN(elf->segments.count, LOADED_SEGMENTS_MAX) };
 	for (size_t i = 0; i < loaded->count; i++) {
-		const Elf64_Phdr *header = &image->segments.items[i];
+		const Elf64_Phdr *header = &elf->segments.items[i];
 
 		loaded->segments[i] = (struct loaded_segment){
 			.start = header->p_vaddr,
 			.size = header->p_filesz,
-			.bytes = image->bytes + header->p_offset,
+			.bytes = elf->bytes + header->p_offset,
 			.writable = header->p_flags & PF_W,
 			.code = header->p_flags & PF_X,
 		};

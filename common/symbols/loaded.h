@@ -1,7 +1,7 @@
 /* A file's segments as the loader leaves them with no bias, for searches that read every word. */
 #pragma once
 
-#include "common/symbols/cursor.h"
+#include "common/base/cursor.h"
 
 struct pointers;
 

@@ -6,13 +6,13 @@
 
 #include "common/base/macros.h"
 #include "common/symbols/debug_file.h"
-#include "common/symbols/disasm.h"
 #include "common/symbols/go_table.h"
 #include "common/symbols/loaded.h"
 #include "common/symbols/signature.h"
 #include "common/symbols/sources.h"
 #include "common/symbols/spelling.h"
 #include "common/symbols/variants.h"
+#include "common/x86/disasm.h"
 
 enum module_trait {
 	C_LIBRARY = 1,
@@ -47,7 +47,7 @@ struct debug_names {
 struct module {
 	char *name, *path;
 	unsigned traits;
-	struct image image;
+	struct elf_file elf;
 	struct symtab symtab;
 	struct pointers pointers;
 	struct ranges ranges;
@@ -62,10 +62,10 @@ struct module {
 	VEC(struct signature *) signatures;
 };
 
-static char *choose_name(const struct image *image, const char *path)
+static char *choose_name(const struct elf_file *elf, const char *path)
 {
-	struct strings strings = strings_from(image_dynamic_table(image, DT_STRTAB, DT_STRSZ));
-	uint64_t offset = image_dynamic(image, DT_SONAME);
+	struct strings strings = strings_from(elf_file_dynamic_table(elf, DT_STRTAB, DT_STRSZ));
+	uint64_t offset = elf_file_dynamic(elf, DT_SONAME);
 	const char *soname = offset ? strings_get(strings, offset) : "";
 	const char *slash = strrchr(path, '/');
 
@@ -74,22 +74,22 @@ static char *choose_name(const struct image *image, const char *path)
 	return xstrdup(slash ? slash + 1 : path);
 }
 
-struct module *module_open(const void *image, size_t size, const char *path)
+struct module *module_open(const void *elf, size_t size, const char *path)
 {
 	struct module *module = xcalloc(1, sizeof *module);
 
-	image_init(&module->image, image, size);
-	symtab_init(&module->symtab, &module->image);
+	elf_file_init(&module->elf, elf, size);
+	symtab_init(&module->symtab, &module->elf);
 	pointers_init(&module->pointers, &module->symtab);
 	ranges_init(&module->ranges, &module->pointers);
 	variants_init(&module->variants, &module->ranges, &module->symtab);
-	symtab_init(&module->debug.symtab, &module->debug.file.image);
+	symtab_init(&module->debug.symtab, &module->debug.file.elf);
 	variants_init(&module->debug.variants, &module->ranges, &module->debug.symtab);
 	module->path = xstrdup(path);
-	sources_init(&module->sources, &module->image, module->path);
-	module->name = choose_name(&module->image, path);
+	sources_init(&module->sources, &module->elf, module->path);
+	module->name = choose_name(&module->elf, path);
 	for (size_t i = 0; i < COUNT_OF(system_files); i++)
-		if (module->image.segments.count &&
+		if (module->elf.segments.count &&
 		    fnmatch(system_files[i].pattern, module->name, 0) == 0)
 			module->traits |= system_files[i].traits;
 	return module;
@@ -116,7 +116,7 @@ void module_close(struct module *module)
 	ranges_deinit(&module->ranges);
 	pointers_deinit(&module->pointers);
 	symtab_deinit(&module->symtab);
-	image_deinit(&module->image);
+	elf_file_deinit(&module->elf);
 	free(module->name);
 	free(module->path);
 	free(module);
@@ -141,15 +141,15 @@ bool module_is_go(const struct module *module)
 {
 	struct section section;
 
-	return image_find_section(&module->image, ".go.buildinfo", &section);
+	return elf_file_find_section(&module->elf, ".go.buildinfo", &section);
 }
 
 static struct debug_names *debug_of(struct module *module)
 {
 	struct debug_names *debug = &module->debug;
 
-	if (!debug->sought && !sources_present(&module->image))
-		debug_file_find(&debug->file, &module->image, module->path);
+	if (!debug->sought && !sources_present(&module->elf))
+		debug_file_find(&debug->file, &module->elf, module->path);
 	debug->sought = true;
 	return debug;
 }
@@ -159,7 +159,7 @@ static struct sources *sources_of(struct module *module)
 	struct debug_file *file = &debug_of(module)->file;
 
 	if (file->origin != DEBUG_NONE)
-		module->sources.image = &file->image;
+		module->sources.elf = &file->elf;
 	if (file->path)
 		module->sources.path = file->path;
 	return &module->sources;
@@ -168,7 +168,7 @@ static struct sources *sources_of(struct module *module)
 static const struct go_table *go_of(struct module *module)
 {
 	if (!module->go_sought)
-		go_table_init(&module->go, &module->image);
+		go_table_init(&module->go, &module->elf);
 	module->go_sought = true;
 	return &module->go;
 }
@@ -178,9 +178,9 @@ static const char *full_names_source(struct module *module)
 {
 	struct debug_names *debug = debug_of(module);
 
-	if (sources_present(&module->image))
+	if (sources_present(&module->elf))
 		return "dwarf";
-	if (sources_present(&debug->file.image) || symtab_names_code(&debug->symtab, TABLE_FULL))
+	if (sources_present(&debug->file.elf) || symtab_names_code(&debug->symtab, TABLE_FULL))
 		return debug->file.origin == DEBUG_EMBEDDED ? "debugdata" : "debug-file";
 	if (symtab_names_code(&module->symtab, TABLE_FULL))
 		return "symtab";
@@ -203,7 +203,7 @@ bool module_lacks_names(struct module *module)
 
 uint64_t module_address_of_offset(const struct module *module, uint64_t offset)
 {
-	return image_address_of(&module->image, offset);
+	return elf_file_address_of(&module->elf, offset);
 }
 
 struct code_range module_code_at(struct module *module, uint64_t address)
@@ -238,7 +238,7 @@ void module_load(struct module *module, struct loaded *loaded)
 
 const void *module_bytes(const struct module *module, uint64_t address, size_t size)
 {
-	struct cursor bytes = image_at(&module->image, address);
+	struct cursor bytes = elf_file_at(&module->elf, address);
 
 	return cursor_take(&bytes, size);
 }
@@ -251,12 +251,12 @@ uint64_t module_pointer(struct module *module, uint64_t address)
 /* Older linkers give every library an entry point, at whatever code comes first. */
 static bool is_program_entry(const struct module *module, uint64_t address)
 {
-	const struct image *image = &module->image;
+	const struct elf_file *elf = &module->elf;
 
-	if (!address || address != image->header.e_entry)
+	if (!address || address != elf->header.e_entry)
 		return false;
-	return image->header.e_type == ET_EXEC || image->has_interpreter ||
-	       module_is_loader(module) || (image_dynamic(image, DT_FLAGS_1) & DF_1_PIE);
+	return elf->header.e_type == ET_EXEC || elf->has_interpreter || module_is_loader(module) ||
+	       (elf_file_dynamic(elf, DT_FLAGS_1) & DF_1_PIE);
 }
 
 /* Whether a function may be one of the C library's private ones. `own` is its symbol, or NULL. In a
@@ -267,7 +267,7 @@ static bool is_private_to_c_library(const struct module *module, const struct sy
 
 	if (module_is_c_library(module))
 		return !own || !own->exported;
-	return reserved && !image_dynamic(&module->image, DT_NEEDED);
+	return reserved && !elf_file_dynamic(&module->elf, DT_NEEDED);
 }
 
 /* The file's own symbols come first, so that a debug file never changes a public name. */
@@ -296,7 +296,7 @@ static char *choose_function_name(struct module *module, uint64_t start)
 		return spelling_of(own.name, module_code_at(module, start).role == CODE_FRAGMENT);
 	if (is_program_entry(module, start))
 		return xstrdup("_start");
-	return xasprintf("%s+0x%" PRIx64, module->name, image_offset_of(&module->image, start));
+	return xasprintf("%s+0x%" PRIx64, module->name, elf_file_offset_of(&module->elf, start));
 }
 
 /* Keeps a string until the module is closed. Keeping NULL records only that nothing was found. */
@@ -386,7 +386,7 @@ void module_list_code(struct module *module, uint64_t address, struct listing *l
 
 	/* Instructions can only be told apart from a known start. */
 	if (range.role == CODE_UNKNOWN ||
-	    !disasm_list(&disasm, image_at(&module->image, range.start), address, listing))
-		disasm_list(&disasm, image_at(&module->image, address), address, listing);
+	    !disasm_list(&disasm, elf_file_at(&module->elf, range.start), address, listing))
+		disasm_list(&disasm, elf_file_at(&module->elf, address), address, listing);
 	disasm_deinit(&disasm);
 }

@@ -9,7 +9,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "common/symbols/listing.h"
+#include "common/x86/listing.h"
 
 struct loaded;
 struct module;
@@ -34,9 +34,9 @@ struct function_name {
 	const char *src;  /* "file:line", or NULL */
 };
 
-/* `image` is the whole file and must outlive the module. `path` is where it was when recorded.
+/* `elf` is the whole file and must outlive the module. `path` is where it was when recorded.
  * A file that is not x86-64 ELF gives a module that is all CODE_UNKNOWN. Never NULL. */
-struct module *module_open(const void *image, size_t size, const char *path);
+struct module *module_open(const void *elf, size_t size, const char *path);
 void module_close(struct module *module);
 
 /* The soname, or else the last part of the path. */

@@ -33,10 +33,10 @@ uint64_t pointers_value_of(struct pointers *pointers, const Elf64_Rela *relocati
 }
 
 /* Linkers put the relative relocations first and in order, so most pointers need no index. */
-static bool find_relative(const struct image *image, uint64_t address, Elf64_Rela *found)
+static bool find_relative(const struct elf_file *elf, uint64_t address, Elf64_Rela *found)
 {
-	struct cursor table = image_dynamic_table(image, DT_RELA, DT_RELASZ);
-	size_t stated = image_dynamic(image, DT_RELACOUNT);
+	struct cursor table = elf_file_dynamic_table(elf, DT_RELA, DT_RELASZ);
+	size_t stated = elf_file_dynamic(elf, DT_RELACOUNT);
 	size_t high = MIN(stated, table.left / sizeof *found);
 	size_t low = 0;
 
@@ -56,31 +56,31 @@ static bool find_relative(const struct image *image, uint64_t address, Elf64_Rel
 
 static void add_table(struct pointers *pointers, int64_t tag, int64_t size_tag)
 {
-	struct cursor table = image_dynamic_table(pointers->symtab->image, tag, size_tag);
+	struct cursor table = elf_file_dynamic_table(pointers->symtab->elf, tag, size_tag);
 	Elf64_Rela relocation;
 
 	while (cursor_copy(&table, &relocation, sizeof relocation))
 		if (ELF64_R_TYPE(relocation.r_info) != R_X86_64_NONE)
-			places_add(&pointers->relocated, relocation.r_offset,
-				   pointers_value_of(pointers, &relocation));
+			address_list_add(&pointers->relocated, relocation.r_offset,
+					 pointers_value_of(pointers, &relocation));
 }
 
 uint64_t pointers_read(struct pointers *pointers, uint64_t address)
 {
-	const struct image *image = pointers->symtab->image;
-	struct cursor stored = image_at(image, address);
+	const struct elf_file *elf = pointers->symtab->elf;
+	struct cursor stored = elf_file_at(elf, address);
 	Elf64_Rela relocation;
 
-	if (find_relative(image, address, &relocation))
+	if (find_relative(elf, address, &relocation))
 		return pointers_value_of(pointers, &relocation);
 	if (!pointers->indexed) {
 		pointers->indexed = true;
 		add_table(pointers, DT_RELA, DT_RELASZ);
 		add_table(pointers, DT_JMPREL, DT_PLTRELSZ);
-		places_sort(&pointers->relocated);
+		address_list_sort(&pointers->relocated);
 	}
 
-	const struct place *place = places_at(&pointers->relocated, address);
+	const struct address_entry *place = address_list_at(&pointers->relocated, address);
 
 	return place ? place->value : cursor_unsigned(&stored, sizeof(uint64_t));
 }

@@ -6,7 +6,8 @@
 struct pointers {
 	struct symtab *symtab;
 	bool indexed;
-	place_list relocated; /* the value is what the relocation stores, or 0 if that is unknown */
+	address_list
+		relocated; /* the value is what the relocation stores, or 0 if that is unknown */
 };
 
 /* Reads nothing yet. */

@@ -13,10 +13,10 @@
 void ranges_init(struct ranges *ranges, struct pointers *pointers)
 {
 	*ranges = (struct ranges){
-		.image = pointers->symtab->image,
+		.elf = pointers->symtab->elf,
 		.symtab = pointers->symtab,
 	};
-	unwind_init(&ranges->unwind, ranges->image);
+	unwind_init(&ranges->unwind, ranges->elf);
 	gaps_init(&ranges->gaps, pointers, &ranges->disasm);
 }
 
@@ -37,14 +37,14 @@ static void read_sections(struct ranges *ranges)
 	if (ranges->sections_read)
 		return;
 	ranges->sections_read = true;
-	for (size_t i = 1; image_section(ranges->image, i, &section); i++) {
+	for (size_t i = 1; elf_file_section(ranges->elf, i, &section); i++) {
 		if (stub_is_section(section.name)) {
-			places_add(&ranges->plts, section.header.sh_addr, 1);
-			places_add(&ranges->plts, section.header.sh_addr + section.header.sh_size,
-				   0);
+			address_list_add(&ranges->plts, section.header.sh_addr, 1);
+			address_list_add(&ranges->plts,
+					 section.header.sh_addr + section.header.sh_size, 0);
 		}
 	}
-	places_sort(&ranges->plts);
+	address_list_sort(&ranges->plts);
 }
 
 enum claimant {
@@ -67,11 +67,12 @@ static struct claim find_claim(struct ranges *ranges, uint64_t address)
 {
 	struct claim claim = { .window = EVERYWHERE };
 
-	if (!image_is_code(ranges->image, address, &claim.window))
+	if (!elf_file_is_code(ranges->elf, address, &claim.window))
 		return claim;
 	read_sections(ranges);
 
-	const struct place *plt = places_around(&ranges->plts, address, &claim.window);
+	const struct address_entry *plt =
+		address_list_around(&ranges->plts, address, &claim.window);
 
 	if (plt && plt->value) {
 		claim.by = BY_PLT;
@@ -130,10 +131,10 @@ static void judge_by_name(struct ranges *ranges, const struct symbol *symbol,
 
 static bool is_unnamed_stub(struct ranges *ranges, struct span span)
 {
-	struct cursor code = image_span(ranges->image, span);
+	struct cursor code = elf_file_span(ranges->elf, span);
 
 	return stub_thunk_end(&ranges->disasm, code) ||
-	       (!image_has_sections(ranges->image) && stub_plt_end(&ranges->disasm, code));
+	       (!elf_file_has_sections(ranges->elf) && stub_plt_end(&ranges->disasm, code));
 }
 
 static void judge_by_code(struct ranges *ranges, const struct unwind_entry *entry,
@@ -143,7 +144,7 @@ static void judge_by_code(struct ranges *ranges, const struct unwind_entry *entr
 
 	if (is_unnamed_stub(ranges, entry->code)) {
 		range->role = CODE_STUB;
-	} else if (range->start != ranges->image->header.e_entry &&
+	} else if (range->start != ranges->elf->header.e_entry &&
 		   fragment_recognise(&ranges->unwind, &ranges->disasm, entry, &parent)) {
 		struct claim claim = find_claim(ranges, parent);
 

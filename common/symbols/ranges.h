@@ -5,13 +5,13 @@
 #include "common/symbols/unwind.h"
 
 struct ranges {
-	const struct image *image;
+	const struct elf_file *elf;
 	struct symtab *symtab;
 	struct unwind unwind;
 	struct gaps gaps;
 	struct disasm disasm;
 	bool sections_read;
-	place_list plts;     /* the edges of the PLT's sections; the value is 1 at a start */
+	address_list plts;   /* the edges of the PLT's sections; the value is 1 at a start */
 	range_list known;    /* the ranges outside gaps that have been asked for */
 	struct map by_start; /* from a range's start to its index in `known`, plus 1 */
 	struct code_range latest;

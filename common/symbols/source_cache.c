@@ -73,19 +73,19 @@ static bool file_size_is_limited(void)
 	return getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY;
 }
 
-static void open_cache(struct source_cache *cache, const struct image *image)
+static void open_cache(struct source_cache *cache, const struct elf_file *elf)
 {
 	struct stat status;
 
 	cache->opened = true;
-	if (image->size < DWARF_FILE_MIN || file_size_is_limited())
+	if (elf->size < DWARF_FILE_MIN || file_size_is_limited())
 		return;
 	cache->folder_fd = cache_dir_open("sources");
 	if (cache->folder_fd < 0)
 		return;
-	cache->seed = hash_64(image->bytes, image->size, RULES_VERSION);
+	cache->seed = hash_64(elf->bytes, elf->size, RULES_VERSION);
 
-	AUTO_FREE char *name = xasprintf("%016" PRIx64 "-%zu", cache->seed, image->size);
+	AUTO_FREE char *name = xasprintf("%016" PRIx64 "-%zu", cache->seed, elf->size);
 
 	cache->fd = openat(cache->folder_fd, name,
 			   O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC,
@@ -116,11 +116,11 @@ void source_cache_deinit(struct source_cache *cache)
 	free(cache->records);
 }
 
-const char *source_cache_recall(struct source_cache *cache, const struct image *image,
+const char *source_cache_recall(struct source_cache *cache, const struct elf_file *elf,
 				uint64_t address)
 {
 	if (!cache->opened)
-		open_cache(cache, image);
+		open_cache(cache, elf);
 	return map_get_pointer(&cache->source_at, address);
 }
 

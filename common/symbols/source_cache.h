@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/base/map.h"
-#include "common/symbols/image.h"
+#include "common/symbols/elf_file.h"
 
 /* All zeros has read nothing yet. */
 struct source_cache {
@@ -15,9 +15,9 @@ struct source_cache {
 
 void source_cache_deinit(struct source_cache *cache);
 
-/* What the DWARF of `image` gave for the address: "file:line", or "" for nothing. NULL if that is
- * not known. Every call must pass the same image. */
-const char *source_cache_recall(struct source_cache *cache, const struct image *image,
+/* What the DWARF of `elf` gave for the address: "file:line", or "" for nothing. NULL if that is
+ * not known. Every call must pass the same elf. */
+const char *source_cache_recall(struct source_cache *cache, const struct elf_file *elf,
 				uint64_t address);
 
 /* Keeps for later runs what source_cache_recall did not know. A failure is silent. */

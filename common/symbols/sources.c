@@ -9,9 +9,9 @@ enum {
 	MAX_IMPORTS = 64,
 };
 
-void sources_init(struct sources *sources, const struct image *image, const char *path)
+void sources_init(struct sources *sources, const struct elf_file *elf, const char *path)
 {
-	*sources = (struct sources){ .image = image, .path = path };
+	*sources = (struct sources){ .elf = elf, .path = path };
 }
 
 void sources_deinit(struct sources *sources)
@@ -25,12 +25,12 @@ void sources_deinit(struct sources *sources)
 	map_deinit(&sources->functions);
 }
 
-bool sources_present(const struct image *image)
+bool sources_present(const struct elf_file *elf)
 {
 	struct section section;
 
-	return image_find_section(image, ".debug_info", &section) ||
-	       image_find_section(image, ".zdebug_info", &section);
+	return elf_file_find_section(elf, ".debug_info", &section) ||
+	       elf_file_find_section(elf, ".zdebug_info", &section);
 }
 
 /* .debug_aranges would say the same, but clang does not write it. */
@@ -47,27 +47,27 @@ static void list_units(struct sources *sources)
 		for (ptrdiff_t at = 0;
 		     die.addr && (at = dwarf_ranges(&die, at, &base, &start, &end)) > 0;)
 			if (start < end)
-				places_add(&sources->units, start, dwarf_dieoffset(&die));
+				address_list_add(&sources->units, start, dwarf_dieoffset(&die));
 	}
-	places_sort(&sources->units);
+	address_list_sort(&sources->units);
 }
 
 /* False if dwz has moved a part to a file that is missing. The rest would give wrong types. */
 static bool open_shared(struct sources *sources)
 {
-	if (!debug_file_has_shared(sources->image))
+	if (!debug_file_has_shared(sources->elf))
 		return true;
-	debug_file_find_shared(&sources->shared_file, sources->image, sources->path);
-	dwarf_file_open(&sources->shared, &sources->shared_file.image);
+	debug_file_find_shared(&sources->shared_file, sources->elf, sources->path);
+	dwarf_file_open(&sources->shared, &sources->shared_file.elf);
 	return sources->shared.dwarf != NULL;
 }
 
 static void open_dwarf(struct sources *sources)
 {
 	sources->opened = true;
-	if (!sources_present(sources->image) || !open_shared(sources))
+	if (!sources_present(sources->elf) || !open_shared(sources))
 		return;
-	dwarf_file_open(&sources->own, sources->image);
+	dwarf_file_open(&sources->own, sources->elf);
 	if (!sources->own.dwarf)
 		return;
 	if (sources->shared.dwarf)
@@ -162,7 +162,7 @@ static bool find_unit(struct sources *sources, uint64_t address, Dwarf_Die *unit
 	if (!sources->opened)
 		open_dwarf(sources);
 
-	const struct place *place = places_around(&sources->units, address, NULL);
+	const struct address_entry *place = address_list_around(&sources->units, address, NULL);
 
 	return place && dwarf_offdie(sources->own.dwarf, place->value, unit);
 }
@@ -236,10 +236,10 @@ static char *read_definition(struct sources *sources, uint64_t address)
 
 char *sources_definition(struct sources *sources, uint64_t address)
 {
-	if (!sources->cache.opened && !sources_present(sources->image))
+	if (!sources->cache.opened && !sources_present(sources->elf))
 		return NULL;
 
-	const char *known = source_cache_recall(&sources->cache, sources->image, address);
+	const char *known = source_cache_recall(&sources->cache, sources->elf, address);
 
 	if (known)
 		return *known ? xstrdup(known) : NULL;

@@ -112,7 +112,7 @@ uint64_t stub_plt_end(struct disasm *disasm, struct cursor code)
 	return end;
 }
 
-void stub_find_thunks(struct disasm *disasm, struct cursor code, place_list *found)
+void stub_find_thunks(struct disasm *disasm, struct cursor code, address_list *found)
 {
 	while (code.left > CALL_BYTES) {
 		const uint8_t *trap = memmem(code.at + CALL_BYTES, code.left - CALL_BYTES,
@@ -125,19 +125,19 @@ void stub_find_thunks(struct disasm *disasm, struct cursor code, place_list *fou
 		uint64_t end = stub_thunk_end(disasm, code);
 
 		if (end)
-			places_add(found, code.address, end);
+			address_list_add(found, code.address, end);
 		cursor_take(&code, end ? end - code.address : 1);
 	}
 }
 
-void stub_find_plts(struct disasm *disasm, struct cursor code, place_list *found)
+void stub_find_plts(struct disasm *disasm, struct cursor code, address_list *found)
 {
 	cursor_take(&code, ALIGN_UP(code.address, PLT_ALIGNMENT) - code.address);
 	while (code.left) {
 		uint64_t end = stub_plt_end(disasm, code);
 
 		if (end)
-			places_add(found, code.address, end);
+			address_list_add(found, code.address, end);
 		cursor_take(&code, end ? end - code.address : PLT_ALIGNMENT);
 	}
 }

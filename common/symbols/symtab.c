@@ -7,22 +7,22 @@
 
 #define NO_BODY UINT64_MAX
 
-static struct symbol_table locate_full_table(const struct image *image)
+static struct symbol_table locate_full_table(const struct elf_file *elf)
 {
 	struct section section;
 	struct section names;
 
-	for (size_t i = 1; image_section(image, i, &section); i++) {
+	for (size_t i = 1; elf_file_section(elf, i, &section); i++) {
 		if (section.header.sh_type != SHT_SYMTAB ||
-		    !image_section(image, section.header.sh_link, &names))
+		    !elf_file_section(elf, section.header.sh_link, &names))
 			continue;
 
-		struct cursor entries = image_section_bytes(image, &section);
+		struct cursor entries = elf_file_section_bytes(elf, &section);
 
 		return (struct symbol_table){
 			.entries = entries.at,
 			.count = entries.left / sizeof(Elf64_Sym),
-			.names = strings_from(image_section_bytes(image, &names)),
+			.names = strings_from(elf_file_section_bytes(elf, &names)),
 		};
 	}
 	return (struct symbol_table){ 0 };
@@ -33,15 +33,15 @@ static void locate_tables(struct symtab *symtab)
 	if (symtab->located)
 		return;
 	symtab->located = true;
-	symtab->tables[TABLE_DYNAMIC] = dynsym_locate(symtab->image);
-	symtab->tables[TABLE_FULL] = locate_full_table(symtab->image);
+	symtab->tables[TABLE_DYNAMIC] = dynsym_locate(symtab->elf);
+	symtab->tables[TABLE_FULL] = locate_full_table(symtab->elf);
 	if (!symtab->tables[TABLE_FULL].count)
-		symtab->tables[TABLE_GO] = go_table_read(symtab->image);
+		symtab->tables[TABLE_GO] = go_table_read(symtab->elf);
 }
 
-void symtab_init(struct symtab *symtab, const struct image *image)
+void symtab_init(struct symtab *symtab, const struct elf_file *elf)
 {
-	*symtab = (struct symtab){ .image = image };
+	*symtab = (struct symtab){ .elf = elf };
 }
 
 void symtab_deinit(struct symtab *symtab)
@@ -103,7 +103,7 @@ static bool is_label_in_code(const struct symtab *symtab, const Elf64_Sym *entry
 
 	if (*name == '.' || entry->st_shndx >= SHN_LORESERVE)
 		return false;
-	return !image_section(symtab->image, entry->st_shndx, &section) ||
+	return !elf_file_section(symtab->elf, entry->st_shndx, &section) ||
 	       ((section.header.sh_flags & SHF_EXECINSTR) &&
 		entry->st_value - section.header.sh_addr < section.header.sh_size);
 }
@@ -121,14 +121,14 @@ static bool is_in_code(const struct symtab *symtab, const struct symbol_table *t
 }
 
 /* Adds the boundaries before `next` at which the latest symbol, and then the one around it, end. */
-static void end_bodies(place_list *bodies, struct span latest, struct span outer, uint64_t next)
+static void end_bodies(address_list *bodies, struct span latest, struct span outer, uint64_t next)
 {
 	if (!bodies->count || latest.end >= next)
 		return;
 	if (latest.end < outer.end)
-		places_add(bodies, latest.end, outer.start);
+		address_list_add(bodies, latest.end, outer.start);
 	if (outer.end < next)
-		places_add(bodies, outer.end, NO_BODY);
+		address_list_add(bodies, outer.end, NO_BODY);
 }
 
 /* Where the longest of the aliases from index `*at` ends. Steps over them. */
@@ -157,7 +157,7 @@ static void index_bodies(struct symtab *symtab)
 		if (body.end == body.start)
 			continue;
 		end_bodies(&symtab->bodies, latest, outer, body.start);
-		places_add(&symtab->bodies, body.start, body.start);
+		address_list_add(&symtab->bodies, body.start, body.start);
 		latest = body;
 		if (body.end > outer.end)
 			outer = body;
@@ -179,22 +179,22 @@ static void index_symbols(struct symtab *symtab)
 	for (uint64_t id = 0; (table = read_entry(symtab, id, &entry)); id++) {
 		if (!is_in_code(symtab, table, &entry))
 			continue;
-		places_add(&symtab->code, entry.st_value, id);
+		address_list_add(&symtab->code, entry.st_value, id);
 		if (ELF64_ST_TYPE(entry.st_info) == STT_GNU_IFUNC)
-			places_add(&symtab->ifuncs, entry.st_value, id);
+			address_list_add(&symtab->ifuncs, entry.st_value, id);
 	}
-	places_sort(&symtab->code);
-	places_sort(&symtab->ifuncs);
+	address_list_sort(&symtab->code);
+	address_list_sort(&symtab->ifuncs);
 	index_bodies(symtab);
 }
 
-const place_list *symtab_code(struct symtab *symtab)
+const address_list *symtab_code(struct symtab *symtab)
 {
 	index_symbols(symtab);
 	return &symtab->code;
 }
 
-const place_list *symtab_ifuncs(struct symtab *symtab)
+const address_list *symtab_ifuncs(struct symtab *symtab)
 {
 	index_symbols(symtab);
 	return &symtab->ifuncs;
@@ -215,7 +215,7 @@ bool symtab_body_at(struct symtab *symtab, uint64_t address, struct span *window
 {
 	index_symbols(symtab);
 
-	const struct place *body = places_around(&symtab->bodies, address, window);
+	const struct address_entry *body = address_list_around(&symtab->bodies, address, window);
 
 	if (!body || body->value == NO_BODY)
 		return false;
@@ -247,7 +247,7 @@ uint64_t symtab_export(struct symtab *symtab, const char *name)
 
 	const size_t count = symtab->tables[TABLE_DYNAMIC].count;
 
-	return find_among(symtab, dynsym_candidates(symtab->image, count, name), name);
+	return find_among(symtab, dynsym_candidates(symtab->elf, count, name), name);
 }
 
 bool symtab_next_export(struct symtab *symtab, uint64_t *id, struct symbol *symbol)
@@ -322,11 +322,11 @@ bool symbol_is_better(const struct symbol *a, const struct symbol *b)
 
 bool symtab_best_at(struct symtab *symtab, uint64_t address, struct symbol *best)
 {
-	const place_list *code = symtab_code(symtab);
+	const address_list *code = symtab_code(symtab);
 	struct symbol alias;
 	bool found = false;
 
-	for (size_t at = places_from(code, address);
+	for (size_t at = address_list_from(code, address);
 	     at < code->count && code->items[at].address == address; at++) {
 		if (!symtab_get(symtab, code->items[at].value, &alias) ||
 		    alias.type == STT_GNU_IFUNC || !*alias.name)

@@ -1,7 +1,7 @@
 /* The symbols of an ELF file, from .dynsym and .symtab together, and the choice among aliases. */
 #pragma once
 
-#include "common/symbols/image.h"
+#include "common/symbols/elf_file.h"
 
 enum symbol_table_kind {
 	TABLE_DYNAMIC,
@@ -17,12 +17,12 @@ struct symbol_table {
 };
 
 struct symtab {
-	const struct image *image;
+	const struct elf_file *elf;
 	bool located, indexed;
 	struct symbol_table tables[TABLE_KINDS];
-	place_list code;   /* each symbol in code; the value is its id */
-	place_list bodies; /* where the sized symbol in force changes; the value is its address */
-	place_list ifuncs; /* each ifunc's resolver; the value is the ifunc's id */
+	address_list code;   /* each symbol in code; the value is its id */
+	address_list bodies; /* where the sized symbol in force changes; the value is its address */
+	address_list ifuncs; /* each ifunc's resolver; the value is the ifunc's id */
 };
 
 struct symbol {
@@ -34,7 +34,7 @@ struct symbol {
 };
 
 /* Reads nothing yet. */
-void symtab_init(struct symtab *symtab, const struct image *image);
+void symtab_init(struct symtab *symtab, const struct elf_file *elf);
 void symtab_deinit(struct symtab *symtab);
 
 /* The symbol with an id; false past the last. The ids of .dynsym are its own indices. */
@@ -65,8 +65,8 @@ bool symtab_body_at(struct symtab *symtab, uint64_t address, struct span *window
 bool symtab_best_at(struct symtab *symtab, uint64_t address, struct symbol *best);
 
 /* The members of the same names, sorted by address. */
-const place_list *symtab_code(struct symtab *symtab);
-const place_list *symtab_ifuncs(struct symtab *symtab);
+const address_list *symtab_code(struct symtab *symtab);
+const address_list *symtab_ifuncs(struct symtab *symtab);
 
 /* Whether `a` is a better name than `b` for the same code. */
 bool symbol_is_better(const struct symbol *a, const struct symbol *b);

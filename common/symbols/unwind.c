@@ -40,9 +40,9 @@ static uint64_t read_pointer(struct cursor *cursor, uint64_t encoding)
 						  : cursor_unsigned(cursor, size));
 }
 
-void unwind_init(struct unwind *unwind, const struct image *image)
+void unwind_init(struct unwind *unwind, const struct elf_file *elf)
 {
-	*unwind = (struct unwind){ .image = image };
+	*unwind = (struct unwind){ .elf = elf };
 }
 
 void unwind_deinit(struct unwind *unwind)
@@ -56,8 +56,8 @@ static bool split_entry(const struct unwind *unwind, uint64_t offset, uint64_t *
 {
 	Elf_Data data = { .d_buf = (void *)unwind->frames.at, .d_size = unwind->frames.left };
 
-	return offset < unwind->frames.left && dwarf_next_cfi(unwind->image->header.e_ident, &data,
-							      true, offset, next, fields) == 0;
+	return offset < unwind->frames.left &&
+	       dwarf_next_cfi(unwind->elf->header.e_ident, &data, true, offset, next, fields) == 0;
 }
 
 static struct cursor frame_bytes(const struct unwind *unwind, const uint8_t *from,
@@ -123,7 +123,7 @@ static bool read_entry(const struct unwind *unwind, uint64_t address, struct unw
 
 static void read_header(struct unwind *unwind)
 {
-	struct cursor header = image_at(unwind->image, unwind->image->unwind_header);
+	struct cursor header = elf_file_at(unwind->elf, unwind->elf->unwind_header);
 	uint64_t version = cursor_unsigned(&header, 1);
 	uint64_t frames_encoding = cursor_unsigned(&header, 1);
 	uint64_t count_encoding = cursor_unsigned(&header, 1);
@@ -132,7 +132,7 @@ static void read_header(struct unwind *unwind)
 
 	if (header.failed || version != HEADER_VERSION)
 		return;
-	unwind->frames = image_at(unwind->image, frames);
+	unwind->frames = elf_file_at(unwind->elf, frames);
 
 	uint64_t count = read_pointer(&header, count_encoding);
 
@@ -151,8 +151,8 @@ static void list_entries(struct unwind *unwind)
 
 	for (uint64_t at = 0; split_entry(unwind, at, &next, &fields) && next > at; at = next)
 		if (read_entry(unwind, unwind->frames.address + at, &entry))
-			places_add(&unwind->listed, entry.code.start, entry.address);
-	places_sort(&unwind->listed);
+			address_list_add(&unwind->listed, entry.code.start, entry.address);
+	address_list_sort(&unwind->listed);
 }
 
 static void locate_entries(struct unwind *unwind)
@@ -162,12 +162,12 @@ static void locate_entries(struct unwind *unwind)
 	if (unwind->located)
 		return;
 	unwind->located = true;
-	if (unwind->image->unwind_header)
+	if (unwind->elf->unwind_header)
 		read_header(unwind);
 	if (unwind->table.left)
 		return;
-	if (image_find_section(unwind->image, ".eh_frame", &section))
-		unwind->frames = image_section_bytes(unwind->image, &section);
+	if (elf_file_find_section(unwind->elf, ".eh_frame", &section))
+		unwind->frames = elf_file_section_bytes(unwind->elf, &section);
 	list_entries(unwind);
 }
 
@@ -175,7 +175,7 @@ static void locate_entries(struct unwind *unwind)
  * order. Returns the address of the last entry that starts at or before the address, or 0. */
 static uint64_t search_table(const struct unwind *unwind, uint64_t address, struct span *window)
 {
-	uint64_t base = unwind->image->unwind_header;
+	uint64_t base = unwind->elf->unwind_header;
 	size_t high = unwind->table.left / PAIR_BYTES;
 	size_t low = 0;
 	uint64_t found = 0;
@@ -205,7 +205,7 @@ static uint64_t search(struct unwind *unwind, uint64_t address, struct span *win
 	if (unwind->table.left)
 		return search_table(unwind, address, window);
 
-	const struct place *place = places_around(&unwind->listed, address, window);
+	const struct address_entry *place = address_list_around(&unwind->listed, address, window);
 
 	return place ? place->value : 0;
 }
@@ -296,7 +296,7 @@ static uint64_t apply_rule(struct cursor *rules, struct frame *frame)
 
 enum start_frame unwind_start_frame(const struct unwind *unwind, const struct unwind_entry *entry)
 {
-	struct cursor code = image_span(unwind->image, entry->code);
+	struct cursor code = elf_file_span(unwind->elf, entry->code);
 	/* A landing pad cannot lie at offset 0, so a part that starts with one has a nop first, and
 	 * the rules for its frame may come after that. */
 	uint64_t first = cursor_unsigned(&code, 1) == OPCODE_NOP ? 1 : 0;

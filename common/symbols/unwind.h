@@ -1,14 +1,15 @@
 /* The entries of .eh_frame: the code that each covers, and the stack at its first instruction. */
 #pragma once
 
-#include "common/symbols/image.h"
+#include "common/symbols/elf_file.h"
 
 struct unwind {
-	const struct image *image;
+	const struct elf_file *elf;
 	bool located;
 	struct cursor frames; /* .eh_frame */
 	struct cursor table;  /* the pairs of .eh_frame_hdr, if it has any */
-	place_list listed; /* without them, the same made here: a start, and its entry's address */
+	address_list
+		listed; /* without them, the same made here: a start, and its entry's address */
 };
 
 struct unwind_entry {
@@ -28,7 +29,7 @@ enum start_frame {
 };
 
 /* Reads nothing yet. */
-void unwind_init(struct unwind *unwind, const struct image *image);
+void unwind_init(struct unwind *unwind, const struct elf_file *elf);
 void unwind_deinit(struct unwind *unwind);
 
 /* Finds the entry that covers an address. Cuts the window to where the answer stays the same,

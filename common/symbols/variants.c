@@ -50,7 +50,7 @@ static void add_variant(struct variants *variants, uint64_t address, const struc
 
 static void read_resolver(struct variants *variants, const struct symbol *ifunc)
 {
-	struct cursor code = image_at(variants->ranges->image, ifunc->address);
+	struct cursor code = elf_file_at(variants->ranges->elf, ifunc->address);
 
 	code.left = MIN(code.left, MIN(ifunc->size, MAX_RESOLVER_BYTES));
 	while (code.left) {
@@ -69,7 +69,7 @@ static void read_resolver(struct variants *variants, const struct symbol *ifunc)
 static void index_variants(struct variants *variants)
 {
 	struct symtab *symtab = variants->symtab;
-	const place_list *ifuncs = symtab_ifuncs(symtab);
+	const address_list *ifuncs = symtab_ifuncs(symtab);
 	struct symbol ifunc;
 
 	variants->indexed = true;

@@ -51,7 +51,7 @@ static void audit_stream(struct trace_audit *audit, int trace_fd, uint32_t image
 			add_unreadable(audit, name, errno);
 		return;
 	}
-	while ((status = stream_skip(reader, &size)) == STREAM_FRAME)
+	while ((status = stream_skip(reader, &size)) == STREAM_CHUNK)
 		audit->record_bytes += size;
 
 	uint64_t end = stream_tell(reader);

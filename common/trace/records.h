@@ -6,6 +6,7 @@
 
 #include "common/base/macros.h"
 #include "common/trace/files.h"
+#include "common/x86/registers.h"
 
 #include <stdint.h>
 
@@ -56,33 +57,6 @@ static inline uint32_t record_span(const struct record *record)
 {
 	return ALIGN_UP(record->size, RECORD_ALIGNMENT);
 }
-
-/* In the order of their encoding. */
-enum gpr {
-	GPR_RAX,
-	GPR_RCX,
-	GPR_RDX,
-	GPR_RBX,
-	GPR_RSP,
-	GPR_RBP,
-	GPR_RSI,
-	GPR_RDI,
-	GPR_R8,
-	GPR_R9,
-	GPR_R10,
-	GPR_R11,
-	GPR_R12,
-	GPR_R13,
-	GPR_R14,
-	GPR_R15,
-	GPR_COUNT
-};
-
-struct guest_regs {
-	uint64_t gpr[GPR_COUNT];
-	uint64_t flags;
-	uint64_t pc;
-};
 
 /* A digest of the registers. r11 is left out: `syscall` copies undefined flags into it. */
 static inline uint64_t guest_regs_digest(const struct guest_regs *regs)
@@ -264,12 +238,12 @@ struct record_state {
 };
 
 enum {
-	PAGES_IN_FRAME = 64 /* at most, in a stream that holds pages and not records */
+	PAGES_IN_CHUNK = 64 /* at most, in a stream that holds pages and not records */
 };
 
 struct page_reference {
 	uint64_t hash;	   /* the first eight bytes of the page's XXH128 */
-	uint64_t position; /* of its frame */
+	uint64_t position; /* of its chunk */
 	uint32_t stream, index;
 };
 

@@ -1,4 +1,4 @@
-/* A stream: a file of compressed, checksummed frames. docs/trace-format.md gives the bytes. */
+/* A stream: a file of compressed, checksummed chunks. docs/trace-format.md gives the bytes. */
 #include "common/trace/stream.h"
 
 #include "common/base/alloc.h"
@@ -16,23 +16,23 @@
 #include <unistd.h>
 #include <zstd.h>
 
-enum frame_kind {
-	FRAME_PLAIN = 1,
-	FRAME_ZSTD = 2,
-	FRAME_END = 3,
+enum chunk_kind {
+	CHUNK_PLAIN = 1,
+	CHUNK_ZSTD = 2,
+	CHUNK_END = 3,
 };
 
-struct frame_header {
+struct chunk_header {
 	uint64_t body_checksum;
 	uint32_t kind;
 	uint32_t size;	    /* of the content */
 	uint32_t body_size; /* of what follows this header */
-	uint32_t checksum;  /* of the members above, and of the frame's place */
+	uint32_t checksum;  /* of the members above, and of the chunk's place */
 };
 
 enum {
 	COMPRESSION_LEVEL = 1,
-	SAMPLED_FRAME_MIN = KIB(128),
+	SAMPLED_CHUNK_MIN = KIB(128),
 	SAMPLE_COUNT = 16,
 	SAMPLE_BYTES = 512,
 	WORTHWHILE_SAVING = 16, /* as one part in so many */
@@ -52,7 +52,7 @@ struct stream_reader {
 	uint64_t position;
 };
 
-/* Nothing carries over from one frame to the next, so all the streams of a thread share this. */
+/* Nothing carries over from one chunk to the next, so all the streams of a thread share this. */
 static _Thread_local struct {
 	ZSTD_CCtx *compressor;
 	ZSTD_DCtx *decompressor;
@@ -62,17 +62,17 @@ static _Thread_local struct {
 static uint8_t *scratch_body(void)
 {
 	if (!scratch.body)
-		scratch.body = xmalloc(STREAM_FRAME_MAX);
+		scratch.body = xmalloc(STREAM_CHUNK_MAX);
 	return scratch.body;
 }
 
 /* Checking the header apart from the body tells a changed length from a file that is cut short. */
-static uint32_t header_checksum(const struct frame_header *header, uint32_t image,
+static uint32_t header_checksum(const struct chunk_header *header, uint32_t image,
 				uint64_t position)
 {
 	const uint64_t place[] = { image, position };
 
-	return (uint32_t)hash_64(header, offsetof(struct frame_header, checksum),
+	return (uint32_t)hash_64(header, offsetof(struct chunk_header, checksum),
 				 hash_64(place, sizeof place, 0));
 }
 
@@ -117,16 +117,16 @@ static bool looks_compressible(const uint8_t *bytes, size_t size)
 {
 	uint8_t samples[SAMPLE_COUNT][SAMPLE_BYTES];
 
-	if (size < SAMPLED_FRAME_MIN)
+	if (size < SAMPLED_CHUNK_MIN)
 		return true;
 	for (size_t i = 0; i < SAMPLE_COUNT; i++)
 		memcpy(samples[i], bytes + i * (size / SAMPLE_COUNT), SAMPLE_BYTES);
 	return compress(samples, sizeof samples) != 0;
 }
 
-/* The file is opened for each frame, or a program with many processes would exhaust the
+/* The file is opened for each chunk, or a program with many processes would exhaust the
  * recorder's descriptors. */
-static int write_frame(const struct stream_writer *writer, const struct frame_header *header,
+static int write_chunk(const struct stream_writer *writer, const struct chunk_header *header,
 		       const void *body)
 {
 	int fd = openat(writer->trace_fd, writer->name, O_WRONLY | O_CLOEXEC);
@@ -142,10 +142,10 @@ static int write_frame(const struct stream_writer *writer, const struct frame_he
 	return close(fd) < 0 && !error ? -errno : error;
 }
 
-static int append(struct stream_writer *writer, enum frame_kind kind, size_t size, const void *body,
+static int append(struct stream_writer *writer, enum chunk_kind kind, size_t size, const void *body,
 		  size_t body_size)
 {
-	struct frame_header header = {
+	struct chunk_header header = {
 		.body_checksum = hash_64(body, body_size, 0),
 		.kind = kind,
 		.size = (uint32_t)size,
@@ -154,7 +154,7 @@ static int append(struct stream_writer *writer, enum frame_kind kind, size_t siz
 
 	header.checksum = header_checksum(&header, writer->image, writer->position);
 	if (!writer->error)
-		writer->error = write_frame(writer, &header, body);
+		writer->error = write_chunk(writer, &header, body);
 	if (!writer->error)
 		writer->position += sizeof header + body_size;
 	return writer->error;
@@ -162,13 +162,13 @@ static int append(struct stream_writer *writer, enum frame_kind kind, size_t siz
 
 int stream_write(struct stream_writer *writer, const void *bytes, size_t size)
 {
-	ENSURE(size <= STREAM_FRAME_MAX);
+	ENSURE(size <= STREAM_CHUNK_MAX);
 
 	size_t compressed = looks_compressible(bytes, size) ? compress(bytes, size) : 0;
 
 	if (compressed)
-		return append(writer, FRAME_ZSTD, size, scratch_body(), compressed);
-	return append(writer, FRAME_PLAIN, size, bytes, size);
+		return append(writer, CHUNK_ZSTD, size, scratch_body(), compressed);
+	return append(writer, CHUNK_PLAIN, size, bytes, size);
 }
 
 uint64_t stream_position(const struct stream_writer *writer)
@@ -178,7 +178,7 @@ uint64_t stream_position(const struct stream_writer *writer)
 
 int stream_finish(struct stream_writer *writer)
 {
-	int error = append(writer, FRAME_END, 0, "", 0);
+	int error = append(writer, CHUNK_END, 0, "", 0);
 
 	stream_abandon(writer);
 	return error;
@@ -212,23 +212,23 @@ void stream_close(struct stream_reader *reader)
 }
 
 static enum stream_status read_part(const struct stream_reader *reader, void *part, size_t size,
-				    size_t offset_in_frame)
+				    size_t offset_in_chunk)
 {
-	ssize_t count = file_read_at(reader->fd, part, size, reader->position + offset_in_frame);
+	ssize_t count = file_read_at(reader->fd, part, size, reader->position + offset_in_chunk);
 
 	if (count < 0)
 		return STREAM_DAMAGED;
-	return (size_t)count < size ? STREAM_CUT : STREAM_FRAME;
+	return (size_t)count < size ? STREAM_CUT : STREAM_CHUNK;
 }
 
-static bool sizes_are_possible(const struct frame_header *header)
+static bool sizes_are_possible(const struct chunk_header *header)
 {
 	switch (header->kind) {
-	case FRAME_PLAIN:
-		return header->size <= STREAM_FRAME_MAX && header->body_size == header->size;
-	case FRAME_ZSTD:
-		return header->size <= STREAM_FRAME_MAX && header->body_size < header->size;
-	case FRAME_END:
+	case CHUNK_PLAIN:
+		return header->size <= STREAM_CHUNK_MAX && header->body_size == header->size;
+	case CHUNK_ZSTD:
+		return header->size <= STREAM_CHUNK_MAX && header->body_size < header->size;
+	case CHUNK_END:
 		return header->size == 0 && header->body_size == 0;
 	default:
 		return false;
@@ -236,23 +236,23 @@ static bool sizes_are_possible(const struct frame_header *header)
 }
 
 static enum stream_status read_header(const struct stream_reader *reader,
-				      struct frame_header *header)
+				      struct chunk_header *header)
 {
 	enum stream_status status = read_part(reader, header, sizeof *header, 0);
 	uint8_t extra;
 
-	if (status != STREAM_FRAME)
+	if (status != STREAM_CHUNK)
 		return status;
 	if (header->checksum != header_checksum(header, reader->image, reader->position) ||
 	    !sizes_are_possible(header))
 		return STREAM_DAMAGED;
-	if (header->kind != FRAME_END)
-		return STREAM_FRAME;
+	if (header->kind != CHUNK_END)
+		return STREAM_CHUNK;
 	status = read_part(reader, &extra, sizeof extra, sizeof *header);
 	return status == STREAM_CUT ? STREAM_END : STREAM_DAMAGED;
 }
 
-static bool decompress(const struct frame_header *header, const void *body, void *buffer)
+static bool decompress(const struct chunk_header *header, const void *body, void *buffer)
 {
 	if (!scratch.decompressor)
 		scratch.decompressor = ZSTD_createDCtx();
@@ -262,38 +262,38 @@ static bool decompress(const struct frame_header *header, const void *body, void
 				   header->body_size) == header->size;
 }
 
-/* With no buffer, the frame is only checked. */
-static enum stream_status read_frame(struct stream_reader *reader, void *buffer, size_t *size)
+/* With no buffer, the chunk is only checked. */
+static enum stream_status read_chunk(struct stream_reader *reader, void *buffer, size_t *size)
 {
-	struct frame_header header;
+	struct chunk_header header;
 	enum stream_status status = read_header(reader, &header);
 
 	*size = 0;
-	if (status != STREAM_FRAME)
+	if (status != STREAM_CHUNK)
 		return status;
 
-	void *body = buffer && header.kind == FRAME_PLAIN ? buffer : scratch_body();
+	void *body = buffer && header.kind == CHUNK_PLAIN ? buffer : scratch_body();
 
 	status = read_part(reader, body, header.body_size, sizeof header);
-	if (status != STREAM_FRAME)
+	if (status != STREAM_CHUNK)
 		return status;
 	if (hash_64(body, header.body_size, 0) != header.body_checksum)
 		return STREAM_DAMAGED;
-	if (buffer && header.kind == FRAME_ZSTD && !decompress(&header, body, buffer))
+	if (buffer && header.kind == CHUNK_ZSTD && !decompress(&header, body, buffer))
 		return STREAM_DAMAGED;
 	reader->position += sizeof header + header.body_size;
 	*size = header.size;
-	return STREAM_FRAME;
+	return STREAM_CHUNK;
 }
 
 enum stream_status stream_read(struct stream_reader *reader, void *buffer, size_t *size)
 {
-	return read_frame(reader, buffer, size);
+	return read_chunk(reader, buffer, size);
 }
 
 enum stream_status stream_skip(struct stream_reader *reader, size_t *size)
 {
-	return read_frame(reader, NULL, size);
+	return read_chunk(reader, NULL, size);
 }
 
 void stream_seek(struct stream_reader *reader, uint64_t position)

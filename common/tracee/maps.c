@@ -2,7 +2,7 @@
 #include "common/tracee/maps.h"
 
 #include "common/base/alloc.h"
-#include "common/runtime/control.h"
+#include "common/trace/region.h"
 
 #include <fcntl.h>
 #include <string.h>

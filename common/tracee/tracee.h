@@ -5,6 +5,7 @@
 #pragma once
 
 #include "common/base/address.h"
+#include "common/x86/registers.h"
 
 #include <signal.h>
 #include <stdbool.h>
@@ -69,10 +70,6 @@ void tracee_get_siginfo(struct tracee *tracee, siginfo_t *info);
 void tracee_set_siginfo(struct tracee *tracee, const siginfo_t *info);
 uint64_t tracee_get_sigmask(struct tracee *tracee);
 void tracee_set_sigmask(struct tracee *tracee, uint64_t mask);
-
-enum {
-	XSTATE_MAX = 16 << 10
-};
 
 /* The vector and x87 state, in XSAVE's standard form. Returns its size without trailing zeros. */
 size_t tracee_get_xstate(struct tracee *tracee, uint8_t state[XSTATE_MAX]);

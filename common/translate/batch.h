@@ -4,9 +4,9 @@
  * jumps and calls, until control cannot go on or joins code that is translated already. */
 #pragma once
 
-#include "common/translate/classify.h"
 #include "common/translate/emit.h"
 #include "common/translate/translate.h"
+#include "common/x86/classify.h"
 
 enum {
 	BATCH_REACH = 32 << 10, /* how far from its first instruction a batch goes */

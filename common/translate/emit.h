@@ -2,8 +2,8 @@
  * The caller has checked that there is room. No helper touches the flags unless it says so. */
 #pragma once
 
-#include "common/translate/decode.h"
 #include "common/translate/unit.h"
+#include "common/x86/decode.h"
 
 /* A field of `struct control`, as an operand. */
 #define SLOT(field) ((uint32_t)offsetof(struct control, field))

@@ -3,8 +3,8 @@
 
 #include "common/base/diag.h"
 #include "common/tracee/maps.h"
-#include "common/translate/decode.h"
 #include "common/translate/file_units.h"
+#include "common/x86/decode.h"
 
 #include <string.h>
 #include <sys/mman.h>

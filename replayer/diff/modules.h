@@ -1,7 +1,7 @@
 /* Pairs the modules of two trees. */
 #pragma once
 
-#include "replayer/tree/tree.h"
+#include "replayer/calls/tree.h"
 
 /* Whether it is a program's executable. A tree that marks none lists its own first. */
 bool module_is_main(const struct tree *tree, const struct tree_module *module);

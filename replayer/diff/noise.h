@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/base/alloc.h"
-#include "replayer/tree/functions.h"
+#include "replayer/calls/functions.h"
 
 #include <stdbool.h>
 

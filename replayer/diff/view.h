@@ -4,11 +4,11 @@
  * Two calls, of one tree or of both, have the same key when nothing under them differs. */
 #pragma once
 
-#include "replayer/diff/both.h"
+#include "replayer/calls/spool.h"
+#include "replayer/calls/tree.h"
 #include "replayer/diff/noise.h"
 #include "replayer/diff/paths.h"
-#include "replayer/tree/spool.h"
-#include "replayer/tree/tree.h"
+#include "replayer/diff/sides.h"
 
 /* A hash of a row of keys, such that joining or repeating rows needs only their hashes. So it
  * does not matter how the row was folded, or how hidden calls divided it. */

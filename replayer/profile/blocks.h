@@ -3,7 +3,7 @@
 
 #include "common/base/alloc.h"
 #include "common/symbols/module.h"
-#include "replayer/tree/functions.h"
+#include "replayer/calls/functions.h"
 
 struct counted_block {
 	struct module *module; /* NULL for code from no file; it lives as long as the replay */

@@ -1,7 +1,7 @@
 /* Steps through the instructions of a block. */
 #pragma once
 
-#include "common/symbols/disasm.h"
+#include "common/x86/disasm.h"
 #include "replayer/profile/blocks.h"
 
 /* The block's bytes, for disasm_next. */

@@ -1,7 +1,7 @@
 /* Replays a trace, counts the blocks that run, and charges each to the call that is running. */
+#include "replayer/build/frames.h"
 #include "replayer/profile/scope.h"
 #include "replayer/profile/sites.h"
-#include "replayer/tree/frames.h"
 
 enum {
 	ID_BITS = 32,

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "common/base/map.h"
+#include "replayer/build/from_trace.h"
 #include "replayer/profile/blocks.h"
 #include "replayer/profile/pypy_traces.h"
-#include "replayer/tree/from_trace.h"
-#include "replayer/tree/select.h"
+#include "replayer/select/select.h"
 
 #include <stdio.h>
 

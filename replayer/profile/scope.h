@@ -1,7 +1,7 @@
 /* What SELECT makes of each call as it opens. It keeps the calls that selection_apply would. */
 #pragma once
 
-#include "replayer/tree/select.h"
+#include "replayer/select/select.h"
 
 struct scope {
 	const struct selection *selection;

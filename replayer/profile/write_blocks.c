@@ -1,8 +1,8 @@
 /* Prints how often each basic block ran, the most frequent first. */
 #include "common/base/text.h"
+#include "replayer/formats/call_json.h"
 #include "replayer/profile/code.h"
 #include "replayer/profile/profile.h"
-#include "replayer/tree/call_json.h"
 
 #include <inttypes.h>
 

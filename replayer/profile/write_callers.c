@@ -1,6 +1,6 @@
 /* Prints each function's instructions, callers and callees. */
+#include "replayer/formats/call_json.h"
 #include "replayer/profile/profile.h"
-#include "replayer/tree/call_json.h"
 
 #include <inttypes.h>
 

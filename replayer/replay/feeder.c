@@ -34,14 +34,14 @@ void feeder_start(struct replayed *image)
 
 static const struct record *record_at(const struct replayed *image, uint32_t offset)
 {
-	return (const struct record *)(image->frame + offset);
+	return (const struct record *)(image->chunk + offset);
 }
 
 static void observe_until(struct replayed *image, uint64_t offset)
 {
 	const struct replay_observer *observer = image->replay->observer;
 
-	while (image->observed < MIN(offset, image->frame_size)) {
+	while (image->observed < MIN(offset, image->chunk_size)) {
 		const struct record *record = record_at(image, image->observed);
 
 		image->observed += record_span(record);
@@ -54,7 +54,7 @@ static void observe_until(struct replayed *image, uint64_t offset)
 const struct record *feeder_current(struct replayed *image)
 {
 	observe_until(image, replayed_control(image)->log_cursor);
-	return image->observed < image->frame_size ? record_at(image, image->observed) : NULL;
+	return image->observed < image->chunk_size ? record_at(image, image->observed) : NULL;
 }
 
 void feeder_consume(struct replayed *image, const struct guest_regs *regs)
@@ -121,12 +121,12 @@ void feeder_refill(struct replayed *image)
 {
 	struct replay_control *control = replayed_control(image);
 	size_t size;
-	enum stream_status status = stream_read(image->stream, image->frame, &size);
+	enum stream_status status = stream_read(image->stream, image->chunk, &size);
 
-	if (status == STREAM_FRAME && !frame_is_valid(image->frame, size))
+	if (status == STREAM_CHUNK && !chunk_is_valid(image->chunk, size))
 		status = STREAM_DAMAGED;
-	image->observed = image->frame_size = 0;
-	if (status != STREAM_FRAME) {
+	image->observed = image->chunk_size = 0;
+	if (status != STREAM_CHUNK) {
 		AUTO_FREE char *name = stream_name(image->id);
 
 		replayed_give_up(image, "%s %s at byte %lu", name,
@@ -134,7 +134,7 @@ void feeder_refill(struct replayed *image)
 				 stream_tell(image->stream));
 		return;
 	}
-	memcpy(image->process.memory.view + (LOG_AT - CONTROL_AT), image->frame, size);
-	control->log_size = image->frame_size = (uint32_t)size;
+	memcpy(image->process.memory.view + (LOG_AT - CONTROL_AT), image->chunk, size);
+	control->log_size = image->chunk_size = (uint32_t)size;
 	control->log_cursor = 0;
 }

@@ -21,7 +21,7 @@ struct jit_logs {
 /* Goes through a stream's records. Damage ends it: that is for the replay to report. */
 struct scan {
 	struct stream_reader *reader;
-	uint8_t *frame;
+	uint8_t *chunk;
 	size_t at, size;
 	uint64_t records;
 };
@@ -29,14 +29,14 @@ struct scan {
 static struct scan scan_open(int trace_fd, uint32_t id)
 {
 	return (struct scan){ .reader = stream_open(trace_fd, id),
-			      .frame = xmalloc(STREAM_FRAME_MAX) };
+			      .chunk = xmalloc(STREAM_CHUNK_MAX) };
 }
 
 static void scan_close(struct scan *scan)
 {
 	if (scan->reader)
 		stream_close(scan->reader);
-	free(scan->frame);
+	free(scan->chunk);
 }
 
 /* NULL at the end. */
@@ -44,11 +44,11 @@ static const struct record *scan_next(struct scan *scan)
 {
 	for (; scan->at >= scan->size; scan->at = 0)
 		if (!scan->reader ||
-		    stream_read(scan->reader, scan->frame, &scan->size) != STREAM_FRAME ||
-		    !frame_is_valid(scan->frame, scan->size))
+		    stream_read(scan->reader, scan->chunk, &scan->size) != STREAM_CHUNK ||
+		    !chunk_is_valid(scan->chunk, scan->size))
 			return NULL;
 
-	const struct record *record = (const void *)(scan->frame + scan->at);
+	const struct record *record = (const void *)(scan->chunk + scan->at);
 
 	scan->at += record_span(record);
 	scan->records++;

@@ -129,7 +129,7 @@ struct replayed *replayed_create(struct replay *replay, uint64_t id, struct repl
 	}
 	image->first_id = image->id;
 	image->view.tracee = &image->tracee;
-	image->frame = xmalloc(STREAM_FRAME_MAX);
+	image->chunk = xmalloc(STREAM_CHUNK_MAX);
 	image->view.space = &image->process.space;
 	image->users = 1;
 	if (parent) {
@@ -153,7 +153,7 @@ void replayed_destroy(struct replayed *image)
 	threads_deinit(image);
 	memory_deinit(image);
 	stream_close(image->stream);
-	free(image->frame);
+	free(image->chunk);
 	while (image && !--image->users) {
 		struct replayed *parent = image->parent;
 

@@ -2,10 +2,11 @@
 #pragma once
 
 #include "common/base/map.h"
+#include "common/process/process.h"
+#include "common/trace/page_cache.h"
 #include "common/trace/stream.h"
-#include "common/tracee/process.h"
+#include "common/trace/validate.h"
 #include "replayer/replay/output_order.h"
-#include "replayer/replay/page_cache.h"
 #include "replayer/replay/replay.h"
 
 #include <sched.h>
@@ -68,8 +69,8 @@ struct replayed {
 	struct replayed *child;	 /* one that it has just forked */
 
 	struct stream_reader *stream;
-	uint8_t *frame; /* our own copy of the log, which the process cannot change */
-	uint32_t frame_size, observed;
+	uint8_t *chunk; /* our own copy of the log, which the process cannot change */
+	uint32_t chunk_size, observed;
 	uint64_t records; /* how many have been observed */
 
 	unsigned events_buffer;
@@ -129,7 +130,7 @@ void serve_stop(struct replayed *image, const struct stop *stop);
 /* Prepares control memory that is new, or a copy of a parent's. */
 void feeder_start(struct replayed *image);
 
-/* Hands the runtime the next frame, or ends the image. */
+/* Hands the runtime the next chunk, or ends the image. */
 void feeder_refill(struct replayed *image);
 
 /* The record at the runtime's cursor, or NULL if that is not at one. */
@@ -145,9 +146,6 @@ void feeder_catch_up(struct replayed *image);
  * while the process runs. */
 uint32_t feeder_swap_events(struct replayed *image);
 void feeder_drain_full(struct replayed *image, uint32_t size);
-
-/* validate.c: whether a frame consists of well-formed records. */
-bool frame_is_valid(const uint8_t *frame, size_t size);
 
 /* actions.c: does what the record at the cursor asks of the supervisor. */
 void action_on_record(struct replayed *image);

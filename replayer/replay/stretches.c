@@ -98,7 +98,7 @@ static void restore_protected(struct replayed *image, uint64_t address, const ui
 
 void stretches_restore_pages(struct replayed *image, const struct record_pages *record)
 {
-	static uint8_t pages[PAGES_IN_FRAME][PAGE_BYTES];
+	static uint8_t pages[PAGES_IN_CHUNK][PAGE_BYTES];
 	const size_t count = count_of(record);
 
 	for (size_t i = 0; i < count; i++) {
@@ -137,7 +137,7 @@ static _Noreturn void fail_at(const struct comparison *comparison, uint64_t addr
 
 static void compare_pages(struct comparison *comparison, const struct record_pages *record)
 {
-	static uint8_t pages[PAGES_IN_FRAME][PAGE_BYTES];
+	static uint8_t pages[PAGES_IN_CHUNK][PAGE_BYTES];
 	size_t got = tracee_peek(&comparison->image->tracee, GUEST(record->address), pages,
 				 count_of(record) * PAGE_BYTES);
 
@@ -202,15 +202,15 @@ static void verify(struct replayed *image, const struct record_continue *record)
 {
 	struct comparison comparison = { .image = image, .checkpoint = record->checkpoint };
 	struct stream_reader *reader = stream_open(image->replay->trace_fd, record->state);
-	AUTO_FREE uint8_t *frame = xmalloc(STREAM_FRAME_MAX);
+	AUTO_FREE uint8_t *chunk = xmalloc(STREAM_CHUNK_MAX);
 	enum stream_status status = STREAM_DAMAGED;
 	size_t size;
 
-	while (reader && (status = stream_read(reader, frame, &size)) == STREAM_FRAME &&
-	       frame_is_valid(frame, size))
+	while (reader && (status = stream_read(reader, chunk, &size)) == STREAM_CHUNK &&
+	       chunk_is_valid(chunk, size))
 		for (size_t at = 0; at < size;
-		     at += record_span((const struct record *)(frame + at)))
-			compare_record(&comparison, (const struct record *)(frame + at));
+		     at += record_span((const struct record *)(chunk + at)))
+			compare_record(&comparison, (const struct record *)(chunk + at));
 	if (status == STREAM_END) {
 		compare_unlisted(&comparison);
 	} else {

@@ -1,11 +1,11 @@
-/* Each input is tried as a manifest, as a frame of records, and as a stream. A stranger can make
+/* Each input is tried as a manifest, as a chunk of records, and as a stream. A stranger can make
  * checksums match, so the stream is also tried with its checksums mended. */
 #include "common/base/diag.h"
 #include "common/base/file_io.h"
 #include "common/base/hash.h"
 #include "common/trace/layout.h"
 #include "common/trace/manifest_json.h"
-#include "replayer/replay/session.h"
+#include "common/trace/validate.h"
 
 #include <fcntl.h>
 #include <json-c/json.h>
@@ -68,16 +68,16 @@ static void try_manifest(const uint8_t *bytes, size_t size)
 	json_tokener_free(parser);
 }
 
-/* The copy is exactly as long as the frame, so that a read past its end is caught. */
+/* The copy is exactly as long as the chunk, so that a read past its end is caught. */
 static void try_records(const uint8_t *bytes, size_t size)
 {
-	AUTO_FREE uint8_t *frame = xmemdup(bytes, size);
+	AUTO_FREE uint8_t *chunk = xmemdup(bytes, size);
 	size_t at = 0;
 
-	if (!frame_is_valid(frame, size))
+	if (!chunk_is_valid(chunk, size))
 		return;
 	while (at < size) {
-		const struct record *record = (const struct record *)(frame + at);
+		const struct record *record = (const struct record *)(chunk + at);
 
 		ENSURE(record->kind < RECORD_KINDS && record->size >= sizeof *record);
 		at += record_span(record);
@@ -87,15 +87,15 @@ static void try_records(const uint8_t *bytes, size_t size)
 
 static void try_stream(const uint8_t *bytes, size_t size)
 {
-	static uint8_t frame[STREAM_FRAME_MAX];
+	static uint8_t chunk[STREAM_CHUNK_MAX];
 	AUTO_CLOSE int fd = openat(trace_fd, STREAM, O_WRONLY | O_CREAT | O_TRUNC, TRACE_FILE_MODE);
 	struct stream_reader *reader = stream_open(trace_fd, 0);
-	size_t frame_size;
+	size_t chunk_size;
 
 	ENSURE(reader && file_write_at(fd, bytes, size, 0) == 0);
-	while (stream_read(reader, frame, &frame_size) == STREAM_FRAME) {
-		ENSURE(frame_size <= sizeof frame);
-		try_records(frame, frame_size);
+	while (stream_read(reader, chunk, &chunk_size) == STREAM_CHUNK) {
+		ENSURE(chunk_size <= sizeof chunk);
+		try_records(chunk, chunk_size);
 	}
 	ENSURE(stream_tell(reader) <= size);
 	stream_close(reader);

@@ -1,8 +1,8 @@
 /* Any text is refused, or is a tree that can be written, read again and compared. */
 #include "common/base/diag.h"
 #include "common/base/file_io.h"
-#include "replayer/diff/read_tree.h"
-#include "replayer/diff/report.h"
+#include "replayer/cause/report.h"
+#include "replayer/formats/read_tree.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

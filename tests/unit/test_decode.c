@@ -1,5 +1,5 @@
 /* The instruction decoder, against Zydis and against encodings that are known to mislead. */
-#include "common/translate/decode.h"
+#include "common/x86/decode.h"
 
 #include "common/base/alloc.h"
 #include "common/base/macros.h"

@@ -7,8 +7,8 @@
 #include <cmocka.h>
 #include <string.h>
 
-#include "replayer/tree/probe.h"
-#include "replayer/tree/watch.h"
+#include "replayer/build/watch.h"
+#include "replayer/cause/probe.h"
 
 static char folder[] = "/tmp/test-probe-XXXXXX";
 

@@ -1,7 +1,7 @@
 /* The node store gives back what it was given, whatever its memory budget. */
 #include "common/base/macros.h"
-#include "replayer/tree/spool.h"
-#include "replayer/tree/store.h"
+#include "replayer/calls/spool.h"
+#include "replayer/calls/store.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,7 +1,7 @@
 /* The reader of tree files loses nothing, and survives any damage. */
-#include "replayer/diff/read_tree.h"
-#include "replayer/diff/report.h"
-#include "replayer/diff/scan.h"
+#include "replayer/cause/report.h"
+#include "replayer/formats/read_tree.h"
+#include "replayer/formats/scan.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

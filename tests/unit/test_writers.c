@@ -1,9 +1,9 @@
 /* The exact text of trees and of statistics. */
 #include "common/base/macros.h"
-#include "replayer/tree/output.h"
-#include "replayer/tree/select.h"
-#include "replayer/tree/shorten.h"
-#include "replayer/tree/visit.h"
+#include "common/base/output.h"
+#include "replayer/calls/shorten.h"
+#include "replayer/calls/visit.h"
+#include "replayer/select/select.h"
 
 #include <errno.h>
 #include <setjmp.h>

@@ -1,0 +1,282 @@
+/* The tree builder's state, and what its parts offer each other.
+ *
+ * It works from stack facts alone. A call's slot is where its return address lies, and the call is
+ * over when the stack pointer passes that. Slots are compared only within one stack. */
+#pragma once
+
+#include "common/base/map.h"
+#include "replayer/build/builder.h"
+#include "replayer/build/descriptors.h"
+
+/* What folding makes of a function. */
+enum function_class {
+	CLASS_SHOWN,
+	CLASS_C_LIBRARY,   /* or generated code: hidden when the interpreter calls it */
+	CLASS_INTERPRETER, /* hidden, unless the user asks for internals */
+	CLASS_PHASE, /* the interpreter's start-up or shutdown, which gathers all that it does */
+};
+
+enum site_action {
+	ACTION_NONE,
+	ACTION_CALL,
+	ACTION_CALL_ONWARD, /* an indirect call, or one to a stub: a jump will say what is called */
+	ACTION_JUMP,
+	ACTION_RETURN,
+};
+
+/* Stand-ins for the address of a function. */
+enum owner {
+	OWNER_UNDECIDED = 0,
+	OWNER_GENERATED = 1, /* all code that comes from no file */
+	OWNER_NOBODY = 2,
+};
+
+/* A site, or any other address, with all that the builder needs to know of it. */
+struct place {
+	uint64_t target, after;
+	uint64_t owner;	      /* the function that holds `target` */
+	function_id function; /* as the target of a call; 0 until it is needed */
+	function_id builtin;  /* its Python name, or 0 */
+	uint8_t action;	      /* enum site_action */
+	uint8_t role;	      /* enum code_role */
+	uint8_t class;	      /* enum function_class */
+	bool is_start;
+	bool is_branch; /* a SITE_BRANCH, which only a watch has a use for */
+};
+
+enum frame_flag {
+	FRAME_IN_INTERPRETER = 1 << 0, /* what it calls, it calls on the interpreter's behalf */
+	FRAME_IN_BUILTIN = 1 << 1, /* one of the interpreter's, not to name those that it uses */
+	FRAME_CONTEXT = FRAME_IN_INTERPRETER | FRAME_IN_BUILTIN, /* what a call takes over */
+	FRAME_SHOWN = 1 << 2,
+	FRAME_CHAINED = 1 << 3, /* it shares the slot of the frame below, and ends with it */
+	FRAME_TAIL = 1 << 4,
+	FRAME_INHERITED = 1 << 5,
+	FRAME_THROUGH_STUB = 1 << 6, /* it has just jumped to a stub */
+	FRAME_RESOLVER = 1 << 7, /* lazy binding: its place goes to the function that it finds */
+	FRAME_PYTHON = 1 << 8,
+	FRAME_SIGNAL = 1 << 9,
+	FRAME_ROOT = 1 << 10,	    /* nothing called it */
+	FRAME_BOTTOM = 1 << 11,	    /* no call, but the floor of a stack */
+	FRAME_RAISED = 1 << 12,	    /* a Python frame that an exception is leaving */
+	FRAME_IDENTIFIED = 1 << 13, /* only so that no identity is all zeros */
+};
+
+/* What a call of some function is, in some context. */
+struct identity {
+	function_id function; /* 0 if it is hidden */
+	uint16_t flags;
+	uint16_t tail_calls; /* on its slot, up to this call */
+};
+
+enum shortcut_kind {
+	SHORTCUT_NONE,
+	SHORTCUT_RETURN,
+	SHORTCUT_CALL,
+	SHORTCUT_ENTRY, /* a jump to the start of a function */
+	SHORTCUT_STUB,	/* a jump to a stub */
+};
+
+/* What a site's event does in the ordinary case, in one cache line. */
+struct shortcut {
+	uint64_t after, owner;
+	struct identity identities[FRAME_CONTEXT + 1]; /* by context; zeros until it is met */
+	uint32_t place; /* an index in `places`; 0 until the site is resolved */
+	uint8_t kind;	/* enum shortcut_kind */
+} __attribute__((aligned(64)));
+
+struct frame {
+	uint64_t slot;
+	uint64_t after; /* its return address; 0 if that is unknown */
+	uint64_t owner;
+	union {
+		struct identity identity;
+		struct {
+			function_id function;
+			uint16_t flags, tail_calls;
+		};
+	};
+	uint32_t base; /* where its children start; a hidden frame has its parent's */
+
+	union {
+		uint64_t python_frame; /* its address */
+		struct {
+			uint64_t sp, pc;
+		} interrupted; /* by a signal */
+	};
+};
+
+/* The open calls of a thread or a fiber. The first frame is always FRAME_BOTTOM. */
+struct stack {
+	VEC(struct frame) frames;
+	struct child_stack children;
+	size_t entry;	    /* of a thread's first stack: its place in the tree, plus one */
+	node_id promise;    /* of a fiber that has outlasted the switch that started it */
+	struct stack *host; /* until then, the stack under whose top frame it hangs */
+	struct stack *guest;
+	uint64_t goroutine;
+	struct watched_call *watched;	 /* of its topmost shown frame, if there is a watch */
+	struct event_greenlet *greenlet; /* how it looked when greenlet switched away from it */
+};
+
+struct open_syscall {
+	bool is_open, has_data;
+	struct record_syscall record;
+	char *path;
+	uint64_t data;
+	uint64_t first_words; /* of what it wrote */
+};
+
+struct traced_thread {
+	struct stack *stack; /* NULL until its first registers are known */
+	size_t entry;
+	struct descriptors *descriptors;
+	struct open_syscall syscall;
+	bool switching; /* rsp has been loaded, and it is not yet known to what end */
+	struct event_position switched; /* when it was */
+	int entering_signal;		/* its handler's registers come next */
+	struct guest_regs interrupted;
+};
+
+struct traced_image {
+	struct builder *builder;
+	struct replay_view *view;
+	const struct code_space *space;
+	struct map threads;	      /* by serial */
+	struct traced_thread *thread; /* the running one, or NULL */
+	uint64_t serial;
+	VEC(struct stack *) suspended; /* by the slot of their top frames */
+	struct map fibers;	       /* the same, by the slot of their bottom frames */
+	struct map goroutines;
+	struct map python_code;	   /* function ids, by the address of the code object */
+	struct map python_scopes;  /* likewise, for what their qualified names begin with */
+	struct map python_classes; /* the functions under which names get no "<locals>" */
+	struct map jit_functions;  /* by address, before the moment `jit_expiry` */
+	uint64_t jit_expiry;
+	VEC(char *) command;
+};
+
+struct builder {
+	struct tree *tree;
+	struct node_store *store; /* or NULL */
+	struct watch *watch;	  /* or NULL */
+	bool internals;
+	VEC(uint64_t) counts;
+
+	struct shortcut *sites; /* by id, for one cache */
+	size_t site_limit;
+	VEC(struct place) places; /* of those sites that have run */
+	uint32_t cache_serial;
+	struct map syscall_functions;
+};
+
+/* builder.c */
+
+function_id builder_intern(struct builder *builder, const struct function *function);
+
+/* places.c */
+
+/* Makes room for every site of the image's cache. */
+void places_prepare(struct traced_image *image);
+void places_deinit(struct builder *builder);
+
+/* For an id below `site_limit`; one that the cache does not have gives ACTION_NONE. The pointer
+ * holds until another site is first asked for. */
+struct place *places_resolve(struct traced_image *image, uint32_t id);
+
+static inline struct place *place_of_site(struct traced_image *image, uint32_t id)
+{
+	const uint32_t index = image->builder->sites[id].place;
+
+	return index ? &image->builder->places.items[index] : places_resolve(image, id);
+}
+
+struct place place_at(const struct traced_image *image, uint64_t address);
+
+/* The function at a place, which keeps it unless it is generated code, whose name may change. */
+function_id place_name(struct traced_image *image, struct place *place);
+
+/* Whether two addresses are in the same file. */
+bool places_share_module(const struct traced_image *image, uint64_t a, uint64_t b);
+
+bool place_is_in_go(const struct traced_image *image, uint64_t address);
+
+/* follow.c: the rules for calls, jumps and returns. */
+
+size_t follow_events(struct traced_image *image, const struct call_event *events, size_t count);
+
+/* Control has come to a place, with this stack pointer, other than by a call or its return. */
+void follow_jump(struct traced_image *image, struct place *place, uint64_t sp);
+
+/* Decides what an earlier load of rsp meant, given that the thread is now running at pc. */
+void follow_settle(struct traced_image *image, uint64_t sp, uint64_t pc);
+
+/* shortcuts.c: the ordinary cases of those rules, at speed. */
+
+/* Follows events as far as their sites have shortcuts, and returns the first that it leaves. */
+const struct call_event *shortcuts_follow(struct traced_image *image,
+					  const struct call_event *event,
+					  const struct call_event *end);
+
+/* Gives a site its shortcut, if it can have one, for the context of the top frame. */
+void shortcuts_learn(struct traced_image *image, uint32_t id, struct place *place);
+
+/* fibers.c: which stack a thread is on. */
+
+/* After a load of rsp, finds the stack and the frame that control has come to, or starts a fiber.
+ * `arrived` says whether it came by a branch. Returns true if that was a frame's return. */
+bool fibers_land(struct traced_image *image, const struct place *place, uint64_t sp, bool arrived);
+
+/* Looks for a return into a suspended stack when no load of rsp was seen. */
+bool fibers_return(struct traced_image *image, uint64_t target, uint64_t sp);
+
+/* Suspends the thread's stack, and gives it a new one that hangs under the top frame. */
+void fibers_start(struct traced_image *image, uint64_t sp, uint64_t goroutine);
+
+/* Goes back to the stack that greenlet has put back in place. */
+void fibers_resume_greenlet(struct traced_image *image, const struct event_greenlet *now);
+
+/* Ends a stack that is not suspended, or all that are, leaving their calls open. */
+void fibers_finish(struct traced_image *image, struct stack *stack);
+void fibers_finish_suspended(struct traced_image *image);
+
+/* python_names.c and python_frames.c */
+
+void python_on_code(struct traced_image *image, const void *payload, size_t size);
+void python_on_nested(struct traced_image *image, const struct event_python_nested *event);
+void python_on_enter(struct traced_image *image, const struct event_python_frame *event);
+void python_on_gap(struct traced_image *image);
+void python_on_ufunc(struct traced_image *image, const char *name, size_t length);
+void python_on_frame(struct traced_image *image, const struct event_python_frame *event);
+void python_on_raised(struct stack *stack);
+void python_name_code(struct traced_image *image, const struct event_python_code *event,
+		      const char *name, const char *file);
+void python_names_deinit(struct traced_image *image);
+void python_inherit_frame(struct traced_image *image, uint64_t address, uint64_t code);
+
+/* python_recall.c: names with no history. */
+
+struct python_process;
+
+/* Names a code object, and before 3.11 those within it. */
+void python_recall_code(struct traced_image *image, const struct python_process *python,
+			uint64_t code);
+
+/* Before 3.11, names the code of every live function, and is called for each thread. */
+void python_recall_scopes(struct traced_image *image, const struct python_process *python,
+			  uint64_t sp);
+
+/* inherit.c: the edges of a window. */
+
+/* Gives the running thread, which a checkpoint has just restored, its stack. */
+void inherit_thread(struct traced_image *image, const struct record_registers *record);
+
+/* Opens the Python frames that have begun but were not yet seen: the next window inherits them. */
+void inherit_hand_over(struct traced_image *image);
+
+/* leaves.c: system calls. */
+
+void syscall_on_record(struct traced_image *image, const struct record *record);
+
+/* Adds the call that the thread is in, if any, as one that never finished. */
+void syscall_leave_open(struct builder *builder, struct traced_thread *thread);

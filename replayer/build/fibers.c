@@ -1,0 +1,321 @@
+/* Which stack a thread is on. A load of rsp may be an unwind, a resumption or a new fiber, and
+ * what runs next tells which. */
+#include "replayer/build/frames.h"
+
+#include <string.h>
+
+enum {
+	/* How far below its slot a frame may set rsp and count as on the same stack. Taking a large
+	 * frame for a fiber does no harm: its calls hang in the same place. */
+	FRAME_REACH = 8 << 10,
+	GO_FRAMES_SEARCHED = 4,
+};
+
+/* A frame that control has come back to. */
+struct landing {
+	struct stack *stack;
+	size_t frames; /* how many stay */
+	bool returns;  /* the last of them is the one that returns */
+};
+
+static size_t suspended_from(const struct traced_image *image, uint64_t slot)
+{
+	size_t low = 0, high = image->suspended.count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (stack_top(image->suspended.items[middle])->slot < slot)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static void forget(struct map *map, uint64_t key, const struct stack *stack)
+{
+	if (map_get_pointer(map, key) == stack)
+		map_set(map, key, 0);
+}
+
+static void suspend(struct traced_image *image, struct stack *stack)
+{
+	size_t at = suspended_from(image, stack_top(stack)->slot);
+
+	vec_push(&image->suspended, stack);
+	memmove(image->suspended.items + at + 1, image->suspended.items + at,
+		(image->suspended.count - 1 - at) * sizeof(struct stack *));
+	image->suspended.items[at] = stack;
+	if (stack->goroutine)
+		map_set_pointer(&image->goroutines, stack->goroutine, stack);
+	else if (!stack->entry && !stack->greenlet)
+		map_set_pointer(&image->fibers, stack->frames.items[0].slot, stack);
+}
+
+static void wake(struct traced_image *image, struct stack *stack)
+{
+	size_t at = suspended_from(image, stack_top(stack)->slot);
+
+	while (image->suspended.items[at] != stack)
+		at++;
+	memmove(image->suspended.items + at, image->suspended.items + at + 1,
+		(--image->suspended.count - at) * sizeof(struct stack *));
+	forget(&image->fibers, stack->frames.items[0].slot, stack);
+	forget(&image->goroutines, stack->goroutine, stack);
+}
+
+/* The host is about to change, so the fiber that hangs under its top frame gets a fixed place. */
+static void part_from_guest(struct builder *builder, struct stack *host)
+{
+	struct stack *guest = host->guest;
+
+	if (!guest)
+		return;
+	host->guest = guest->host = NULL;
+	if (builder->watch)
+		builder->watch->fibers = true;
+	if (!builder->store)
+		return;
+	guest->promise = store_promise(builder->store);
+	store_append(builder->store, &host->children, stack_top(host)->base, guest->promise, 1);
+}
+
+static void hand_over_calls(struct builder *builder, struct stack *stack)
+{
+	struct node_store *store = builder->store;
+
+	if (stack->host) {
+		vec_each(child, &stack->children)
+			store_append(store, &stack->host->children, stack_top(stack->host)->base,
+				     child->node, child->repeat);
+		return;
+	}
+
+	node_id list = store_close_list(store, &stack->children, 0);
+
+	if (stack->entry)
+		builder->tree->threads.items[stack->entry - 1].calls = list;
+	else
+		store_fulfil(store, stack->promise, list);
+}
+
+void fibers_finish(struct traced_image *image, struct stack *stack)
+{
+	part_from_guest(image->builder, stack);
+	stack_close_to(image->builder, stack, 1, END_OPEN);
+	if (image->builder->store)
+		hand_over_calls(image->builder, stack);
+	if (stack->host)
+		stack->host->guest = NULL;
+	vec_free(&stack->frames);
+	vec_free(&stack->children);
+	free(stack->greenlet);
+	free(stack);
+}
+
+void fibers_finish_suspended(struct traced_image *image)
+{
+	vec_each(stack, &image->suspended)
+		fibers_finish(image, *stack);
+	vec_free(&image->suspended);
+	map_deinit(&image->fibers);
+	map_deinit(&image->goroutines);
+}
+
+static bool returns_here(const struct frame *frame, uint64_t target, uint64_t sp)
+{
+	return frame->after == target && frame->slot + ADDRESS_SIZE == sp;
+}
+
+/* Whether rsp points into the frame's own part of the stack, above what it has called. */
+static bool holds(const struct stack *stack, const struct frame *frame, uint64_t sp)
+{
+	if (sp > frame->slot)
+		return false;
+	if (frame == stack_top(stack))
+		return frame->slot - sp < FRAME_REACH;
+	if (frame[1].flags & FRAME_SIGNAL)
+		return sp >= frame[1].interrupted.sp;
+	return frame[1].flags & FRAME_CHAINED
+		       ? frame[1].slot == sp && frame[1].owner != frame->owner &&
+				 !(frame[1].flags & FRAME_TAIL)
+		       : sp > frame[1].slot;
+}
+
+/* `target` is 0 unless control came by a branch. The start of a function is never resumed. */
+static bool search(struct stack *stack, const struct place *place, uint64_t target, uint64_t sp,
+		   struct landing *landing)
+{
+	for (size_t i = stack->frames.count - 1; i; i--) {
+		const struct frame *frame = &stack->frames.items[i];
+		bool returns = target && returns_here(frame, target, sp);
+		bool tail_call = target && place->is_start && frame->slot == sp && !landing->stack;
+
+		if (returns || tail_call ||
+		    (frame->owner == place->owner && !(target && place->is_start) &&
+		     holds(stack, frame, sp))) {
+			*landing = (struct landing){ stack, i + 1, returns };
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool search_suspended(const struct traced_image *image, const struct place *place,
+			     uint64_t target, uint64_t sp, struct landing *landing)
+{
+	size_t above = suspended_from(image, sp);
+
+	/* A stack's top frame lies below the one that is resumed, or is that frame. */
+	for (size_t at = above - MIN(above, 1); at < MIN(above + 1, image->suspended.count); at++) {
+		landing->stack = image->suspended.items[at];
+		if (!landing->stack->greenlet && search(landing->stack, place, target, sp, landing))
+			return true;
+	}
+	return false;
+}
+
+/* Go moves a goroutine's stack while it is suspended, so that is known by the goroutine. */
+static bool search_goroutine(struct traced_image *image, uint64_t goroutine, uint64_t target,
+			     uint64_t sp, struct landing *landing)
+{
+	struct stack *stack = map_get_pointer(&image->goroutines, goroutine);
+
+	for (size_t i = stack ? stack->frames.count - 1 : 0;
+	     i && i + GO_FRAMES_SEARCHED >= stack->frames.count; i--) {
+		uint64_t shift = sp - ADDRESS_SIZE - stack->frames.items[i].slot;
+
+		if (stack->frames.items[i].after != target)
+			continue;
+		wake(image, stack);
+		vec_each(frame, &stack->frames)
+			frame->slot += shift;
+		suspend(image, stack);
+		*landing = (struct landing){ stack, i + 1, true };
+		return true;
+	}
+	return false;
+}
+
+static void leave(struct traced_image *image, struct stack *stack)
+{
+	if (stack->frames.count == 1 && !stack->entry)
+		fibers_finish(image, stack);
+	else
+		suspend(image, stack);
+}
+
+static void land(struct traced_image *image, const struct landing *landing)
+{
+	struct stack *stack = landing->stack;
+
+	if (stack != image->thread->stack) {
+		wake(image, stack);
+		leave(image, image->thread->stack);
+		part_from_guest(image->builder, stack);
+		image->thread->stack = stack;
+	}
+	stack_close_to(image->builder, stack, landing->frames, END_UNWOUND);
+	if (landing->returns)
+		frame_return(image->builder, stack);
+}
+
+static void finish_if_any(struct traced_image *image, struct stack *stack)
+{
+	if (!stack)
+		return;
+	wake(image, stack);
+	fibers_finish(image, stack);
+}
+
+void fibers_start(struct traced_image *image, uint64_t sp, uint64_t goroutine)
+{
+	struct stack *host = image->thread->stack;
+	struct stack *fiber = stack_create(sp, stack_top(host)->flags & FRAME_CONTEXT);
+
+	/* A fiber that started on the same memory cannot go on. */
+	finish_if_any(image,
+		      goroutine ? map_get_pointer(&image->goroutines, goroutine)
+				: map_get_pointer(&image->fibers, fiber->frames.items[0].slot));
+	fiber->goroutine = goroutine;
+	fiber->host = host;
+	host->guest = fiber;
+	suspend(image, host);
+	image->thread->stack = fiber;
+}
+
+bool fibers_land(struct traced_image *image, const struct place *place, uint64_t sp, bool arrived)
+{
+	struct traced_thread *thread = image->thread;
+	const uint64_t target = arrived ? place->target : 0;
+	const uint64_t goroutine =
+		place_is_in_go(image, thread->switched.pc) ? thread->switched.source : 0;
+	struct landing landing = { 0 };
+
+	thread->switching = false;
+
+	/* Go's stacks are small and close together, but it says which one it means. */
+	bool may_stay = !goroutine || goroutine == thread->stack->goroutine;
+
+	if ((goroutine && arrived && search_goroutine(image, goroutine, target, sp, &landing)) ||
+	    (may_stay && search(thread->stack, place, target, sp, &landing)) ||
+	    ((!goroutine || (arrived && !place->is_start)) &&
+	     search_suspended(image, place, target, sp, &landing))) {
+		land(image, &landing);
+		return landing.returns;
+	}
+
+	/* A stub may realign the stack that it is on, and the loader resets it before it jumps to
+	 * the program. */
+	const struct frame *top = stack_top(thread->stack);
+
+	if ((arrived && !(top->flags & FRAME_ROOT)) || !may_stay || top->slot - sp >= FRAME_REACH)
+		fibers_start(image, sp, goroutine);
+	return false;
+}
+
+static size_t common_prefix(const struct event_greenlet *a, const struct event_greenlet *b)
+{
+	size_t length = 0;
+
+	while (length < sizeof a->stack && a->stack[length] == b->stack[length])
+		length++;
+	return length;
+}
+
+/* Greenlets take turns on the same addresses, so only their content tells them apart. Past a
+ * greenlet's own part of the stack, that content is another's. */
+void fibers_resume_greenlet(struct traced_image *image, const struct event_greenlet *now)
+{
+	struct stack *best = NULL;
+	size_t best_length = 0;
+
+	for (size_t at = suspended_from(image, now->sp); at < image->suspended.count; at++) {
+		struct stack *stack = image->suspended.items[at];
+		size_t length = stack->greenlet ? common_prefix(stack->greenlet, now) : 0;
+
+		if (stack_top(stack)->slot != now->sp)
+			break;
+		if (length > best_length) {
+			best = stack;
+			best_length = length;
+		}
+	}
+	if (!best)
+		return;
+	land(image, &(struct landing){ best, best->frames.count, false });
+	free(best->greenlet);
+	best->greenlet = NULL;
+}
+
+bool fibers_return(struct traced_image *image, uint64_t target, uint64_t sp)
+{
+	const struct place nowhere = { .target = target, .owner = OWNER_NOBODY };
+	struct landing landing;
+
+	if (!search_suspended(image, &nowhere, target, sp, &landing) || !landing.returns)
+		return false;
+	land(image, &landing);
+	return true;
+}

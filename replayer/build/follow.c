@@ -1,0 +1,284 @@
+/* The rules that turn calls, jumps and returns into frames. */
+#include "replayer/build/frames.h"
+
+#include <string.h>
+
+/* Events hold the low half of the stack pointer, which is near an address that we know. */
+static uint64_t widen(uint32_t low, uint64_t near)
+{
+	return near + (uint64_t)(int64_t)(int32_t)(low - (uint32_t)near);
+}
+
+static void close_passed(struct builder *builder, struct stack *stack, uint64_t sp)
+{
+	while (stack_top(stack)->slot < sp && !frame_is_fixed(stack_top(stack)))
+		frame_close(builder, stack, END_UNWOUND);
+}
+
+/* A frame that no call made may return anywhere, and `ret N` pops more than its slot. */
+static bool try_return(struct builder *builder, struct stack *stack, uint64_t target, uint64_t sp,
+		       bool by_ret)
+{
+	for (size_t i = stack->frames.count - 1;; i--) {
+		const struct frame *frame = &stack->frames.items[i];
+
+		if (frame_is_fixed(frame) || frame->slot >= sp)
+			return false;
+
+		bool exact = frame->slot + ADDRESS_SIZE == sp;
+		bool is_last = frame[-1].slot >= sp || frame_is_fixed(frame - 1);
+
+		if (frame->after == target ? exact || is_last : exact && by_ret) {
+			stack_close_to(builder, stack, i + 1, END_UNWOUND);
+			frame_return(builder, stack);
+			return true;
+		}
+	}
+}
+
+static void enter_by_jump(struct traced_image *image, struct stack *stack, struct place *place)
+{
+	if (stack_top(stack)->tail_calls >= TAIL_CALLS_MAX && stack_top(stack)->flags & FRAME_TAIL)
+		frame_close(image->builder, stack, END_RETURNED);
+
+	struct frame *frame = frame_chain(stack, FRAME_TAIL);
+
+	frame->tail_calls++;
+	frame_identify(image, stack, frame, place);
+}
+
+/* A jump back into a function that led here by jumps shows that those were no calls after all. */
+static void rejoin(struct builder *builder, struct stack *stack, uint64_t owner)
+{
+	for (size_t i = stack->frames.count - 1; stack->frames.items[i].flags & FRAME_TAIL; i--) {
+		if (stack->frames.items[i - 1].owner == owner) {
+			stack_close_to(builder, stack, i, END_RETURNED);
+			return;
+		}
+	}
+}
+
+/* The loader's entry point ends by jumping to the program's. */
+static void enter_from_root(struct traced_image *image, struct stack *stack, struct place *place,
+			    uint64_t sp)
+{
+	if (places_share_module(image, stack_top(stack)->owner, place->target))
+		return;
+	frame_close(image->builder, stack, END_RETURNED);
+
+	struct frame *root = frame_open(stack, sp + ROOT_HEADROOM, 0);
+
+	root->flags |= FRAME_ROOT;
+	frame_identify(image, stack, root, place);
+}
+
+/* The start of a function is reached with no call, and on a slot that no call has filled: a return
+ * address was pushed by hand, or a fiber begins. */
+static void enter_unannounced(struct traced_image *image, struct stack *stack, struct place *place,
+			      uint64_t sp)
+{
+	bool is_fixed = frame_is_fixed(stack_top(stack));
+	struct frame *frame = frame_open(stack, sp, 0);
+
+	frame->flags |= is_fixed ? 0 : FRAME_TAIL;
+	frame_identify(image, stack, frame, place);
+}
+
+void follow_jump(struct traced_image *image, struct place *place, uint64_t sp)
+{
+	struct stack *stack = image->thread->stack;
+
+	close_passed(image->builder, stack, sp);
+	if (stack_top(stack)->flags & FRAME_RESOLVER && stack_top(stack)->slot == sp) {
+		frame_close(image->builder, stack, END_RETURNED);
+		stack_top(stack)->flags |= FRAME_THROUGH_STUB;
+	}
+
+	struct frame *top = stack_top(stack);
+	bool through_stub = top->flags & FRAME_THROUGH_STUB || top->owner == OWNER_UNDECIDED;
+
+	if (place->role == CODE_STUB) {
+		top->flags |= top->owner == OWNER_UNDECIDED ? 0 : FRAME_THROUGH_STUB;
+		return;
+	}
+	top->flags &= (uint16_t)~FRAME_THROUGH_STUB;
+	if (top->owner == place->owner)
+		return;
+	if (top->owner == OWNER_UNDECIDED && top->slot == sp)
+		frame_identify(image, stack, top, place);
+	else if (top->flags & FRAME_ROOT && (place->is_start || place->role == CODE_UNKNOWN))
+		enter_from_root(image, stack, place, sp);
+	else if (top->slot == sp && !frame_is_fixed(top) &&
+		 (place->is_start || place->role == CODE_UNKNOWN || through_stub))
+		enter_by_jump(image, stack, place);
+	else if (through_stub && !frame_is_fixed(top))
+		frame_identify(image, stack, frame_chain(stack, FRAME_RESOLVER), place);
+	else if (place->is_start)
+		enter_unannounced(image, stack, place, sp);
+	else
+		rejoin(image->builder, stack, place->owner);
+}
+
+void follow_settle(struct traced_image *image, uint64_t sp, uint64_t pc)
+{
+	if (image->thread->switching) {
+		const struct place place = place_at(image, pc);
+
+		fibers_land(image, &place, sp, false);
+	}
+}
+
+static void follow_call(struct traced_image *image, struct place *place, uint64_t slot)
+{
+	follow_settle(image, slot + ADDRESS_SIZE, place->after - 1);
+
+	struct stack *stack = image->thread->stack;
+
+	close_passed(image->builder, stack, slot + ADDRESS_SIZE);
+
+	struct frame *frame = frame_open(stack, slot, place->after);
+
+	if (place->action == ACTION_CALL)
+		frame_identify(image, stack, frame, place);
+}
+
+static void follow_arrival(struct traced_image *image, struct place *place, uint64_t sp)
+{
+	bool by_ret = place->action == ACTION_RETURN;
+	struct place found;
+
+	if (by_ret) {
+		found = place_at(image, place->target);
+		place = &found;
+	}
+	if (image->thread->switching) {
+		if (fibers_land(image, place, sp, true))
+			return;
+	} else if (try_return(image->builder, image->thread->stack, place->target, sp, by_ret) ||
+		   (by_ret && fibers_return(image, place->target, sp))) {
+		return;
+	}
+	follow_jump(image, place, sp);
+}
+
+static bool is_plain_return(const struct frame *top, const struct place *place, uint64_t sp)
+{
+	return place->action == ACTION_RETURN && sp == top->slot + ADDRESS_SIZE &&
+	       top->after == place->target;
+}
+
+static void follow_site(struct traced_image *image, struct call_event event)
+{
+	const struct traced_thread *thread = image->thread;
+	struct place *place = place_of_site(image, event.site);
+	uint64_t sp = widen(event.value, thread->switching ? thread->switched.sp
+							   : stack_top(thread->stack)->slot);
+
+	/* A watch has to see each frame open and close. */
+	if (!thread->switching && !image->builder->watch)
+		shortcuts_learn(image, event.site, place);
+	if (place->action == ACTION_CALL || place->action == ACTION_CALL_ONWARD)
+		follow_call(image, place, sp);
+	else if (!thread->switching && is_plain_return(stack_top(thread->stack), place, sp))
+		frame_return(image->builder, thread->stack);
+	else if (place->action != ACTION_NONE)
+		follow_arrival(image, place, sp);
+}
+
+static void follow_greenlet(struct traced_image *image, enum runtime_event kind,
+			    const struct event_greenlet *event)
+{
+	struct stack *stack = image->thread->stack;
+
+	/* What runs during the switch does so on a stack of its own, which a new greenlet keeps. */
+	if (kind == EVENT_GREENLET_LEAVE) {
+		stack->greenlet = xmemdup(event, sizeof *event);
+		fibers_start(image, event->sp, 0);
+	} else if (!event->is_new) {
+		fibers_resume_greenlet(image, event);
+	}
+}
+
+static void follow_runtime(struct traced_image *image, enum runtime_event kind, const void *payload,
+			   size_t size)
+{
+	struct traced_thread *thread = image->thread;
+	union {
+		struct event_position position;
+		struct event_python_frame frame;
+		struct event_python_nested nested;
+	} event;
+
+	if (size >= sizeof event)
+		memcpy(&event, payload, sizeof event);
+	else
+		memcpy(memset(&event, 0, sizeof event), payload, size);
+	if (kind == EVENT_SYSCALL)
+		thread->switched = event.position;
+	if (kind != EVENT_STACK_SWITCH)
+		follow_settle(image, thread->switched.sp, thread->switched.pc);
+
+	switch (kind) {
+	case EVENT_STACK_SWITCH:
+		thread->switching = true;
+		thread->switched = event.position;
+		break;
+	case EVENT_PYTHON_FRAME:
+		python_on_frame(image, &event.frame);
+		break;
+	case EVENT_PYTHON_ENTER:
+		python_on_enter(image, &event.frame);
+		break;
+	case EVENT_PYTHON_CODE:
+		python_on_code(image, payload, size);
+		break;
+	case EVENT_PYTHON_NESTED:
+		python_on_nested(image, &event.nested);
+		break;
+	case EVENT_PYTHON_RAISED:
+		python_on_raised(thread->stack);
+		break;
+	case EVENT_PYTHON_GAP:
+		python_on_gap(image);
+		break;
+	case EVENT_UFUNC:
+		python_on_ufunc(image, payload, size);
+		break;
+	case EVENT_GREENLET_LEAVE:
+	case EVENT_GREENLET_ARRIVE:
+		if (size == sizeof(struct event_greenlet))
+			follow_greenlet(image, kind, payload);
+		break;
+	default:
+		break;
+	}
+}
+
+size_t follow_events(struct traced_image *image, const struct call_event *events, size_t count)
+{
+	const struct call_event *event = events, *end = events + count;
+	const bool has_stack = image->thread && image->thread->stack;
+
+	places_prepare(image);
+	while (event < end) {
+		if (has_stack && !image->thread->switching && !image->builder->watch &&
+		    (event = shortcuts_follow(image, event, end)) == end)
+			break;
+
+		const struct call_event now = *event;
+		size_t payload = now.site < FIRST_SITE
+					 ? ALIGN_UP((size_t)now.value, sizeof now) / sizeof now
+					 : 0;
+
+		if (now.site == EVENT_RECORDS)
+			break;
+		if (payload >= (size_t)(end - event))
+			return count;
+		if (has_stack && now.site < FIRST_SITE)
+			follow_runtime(image, (enum runtime_event)now.site, event + 1, now.value);
+		else if (has_stack && now.site < image->builder->site_limit)
+			follow_site(image, now);
+		event += 1 + payload;
+	}
+	return (size_t)(event - events);
+}

@@ -1,0 +1,116 @@
+/* Replays a trace into a whole tree, or into a count for each function. */
+#include "replayer/build/from_trace.h"
+
+#include "replayer/build/builder.h"
+#include "replayer/build/values.h"
+
+#include <json-c/json.h>
+#include <string.h>
+
+static void add_module(struct tree *tree, const struct replay_module *module, bool internals)
+{
+	const struct code_origin *origin = &module->origin;
+	const struct tree_module entry = { .name = xstrdup(module_name(origin->module)),
+					   .path = xstrdup(module->path),
+					   .hash = xstrdup(file_hash_text(origin->file->hash).text),
+					   .names = xstrdup(module_names_source(origin->module)),
+					   .main = module->is_main };
+
+	vec_push(&tree->modules, entry);
+	if (origin->python && !internals)
+		vec_push(&tree->folded, xstrdup(entry.name));
+}
+
+static int compare_threads(const void *a, const void *b)
+{
+	return strverscmp(((const struct tree_thread *)a)->id, ((const struct tree_thread *)b)->id);
+}
+
+static void describe_run(struct tree *tree, struct replay *replay, bool internals)
+{
+	const struct manifest *manifest = replay_manifest(replay);
+	size_t count, first = 0;
+	struct replay_module *const *modules = replay_modules(replay, &count);
+
+	vec_each(word, &manifest->command)
+		vec_push(&tree->command, xstrdup(*word));
+	tree->exit = manifest->exit;
+	if (tree->threads.count)
+		qsort(tree->threads.items, tree->threads.count, sizeof *tree->threads.items,
+		      compare_threads);
+	while (first < count && !modules[first]->is_main)
+		first++;
+	if (first < count)
+		add_module(tree, modules[first], internals);
+	for (size_t i = 0; i < count; i++)
+		if (i != first)
+			add_module(tree, modules[i], internals);
+}
+
+static void select_checkpoint(struct tree *tree, const char *key, uint64_t id)
+{
+	if (!tree->select)
+		tree->select = json_object_new_object();
+	json_object_object_add(tree->select, key, json_object_new_uint64(id));
+}
+
+/* A trace whose beginning was dropped is a window too, so its tree says where it starts. */
+static void describe_window(struct tree *tree, const struct replay *replay,
+			    struct replay_window window)
+{
+	const struct manifest *manifest = replay_manifest(replay);
+	const struct manifest_checkpoint *first = manifest->checkpoints.items;
+
+	while (window.has_to && first->process != replay_checkpoint(replay, window.to)->process)
+		first++;
+	if (window.has_from)
+		select_checkpoint(tree, "from", window.from);
+	else if (manifest->dropped && first)
+		select_checkpoint(tree, "from", first->id);
+	if (window.has_to)
+		select_checkpoint(tree, "to", window.to);
+}
+
+static enum replay_status build(struct tree *tree, const struct tree_source *source,
+				uint64_t **counts)
+{
+	struct replay *replay = replay_open(source->trace);
+	struct builder *builder = builder_create(tree, source->internals);
+	struct replay_observer observer = builder_observer(builder);
+	struct value_keys keys = { 0 };
+	struct watch watch = { .watcher = &values_watcher, .context = &keys };
+
+	replay_set_window(replay, source->window);
+	describe_window(tree, replay, source->window);
+	if (source->values && tree->store)
+		watch_attach(&watch, builder, &observer);
+	else
+		observer.jobs = source->jobs ? source->jobs : replay_default_jobs();
+
+	enum replay_status status = replay_run(replay, &observer);
+
+	tree->complete = status == REPLAY_WHOLE;
+	if (counts)
+		*counts = xmemdup(builder_counts(builder),
+				  functions_limit(tree->functions) * sizeof **counts);
+	else
+		describe_run(tree, replay, source->internals);
+	builder_destroy(builder);
+	replay_close(replay);
+	return status;
+}
+
+enum replay_status tree_from_trace(struct tree *tree, const struct tree_source *source)
+{
+	return build(tree, source, NULL);
+}
+
+enum replay_status counts_from_trace(struct function_table *functions,
+				     const struct tree_source *source, uint64_t **counts)
+{
+	struct tree tree = { .functions = functions };
+	enum replay_status status = build(&tree, source, counts);
+
+	tree_deinit(&tree);
+	return status;
+}

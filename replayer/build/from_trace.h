@@ -1,0 +1,23 @@
+/* Replays a trace into a whole tree, or into a count for each function. */
+#pragma once
+
+#include "replayer/calls/tree.h"
+#include "replayer/replay/replay.h"
+
+#define TREE_STORE_BUDGET MIB(256)
+
+struct tree_source {
+	const char *trace;
+	struct replay_window window;
+	unsigned jobs;	/* how many processes may replay at once; 0 to suit the machine */
+	bool internals; /* keep the C functions of a Python interpreter */
+	bool values;	/* give calls their "args" and "ret" */
+};
+
+/* Fills a tree that has only its store and its table so far. Ends the program with a message if
+ * the trace cannot be opened. */
+enum replay_status tree_from_trace(struct tree *tree, const struct tree_source *source);
+
+/* The same with no store. `*counts`, which the caller frees, is indexed by function_id. */
+enum replay_status counts_from_trace(struct function_table *functions,
+				     const struct tree_source *source, uint64_t **counts);

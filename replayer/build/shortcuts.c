@@ -1,0 +1,173 @@
+/* The builder's hot path: the calls, jumps and returns that make up nearly all events. Each case
+ * does just what the rules in follow.c would, and leaves to them whatever it is not sure of. */
+#include "replayer/build/frames.h"
+
+enum {
+	PREFETCHED_EVENTS = 256, /* they were written on another core */
+	UNUSUAL_FRAME = FRAME_SIGNAL | FRAME_ROOT | FRAME_BOTTOM | FRAME_RESOLVER,
+};
+
+/* Generated code has none for its calls, since its name can change. */
+static enum shortcut_kind kind_of(const struct place *place)
+{
+	if (place->action == ACTION_RETURN)
+		return SHORTCUT_RETURN;
+	if (place->action == ACTION_CALL_ONWARD ||
+	    (place->action == ACTION_CALL && place->owner != OWNER_GENERATED))
+		return SHORTCUT_CALL;
+	if (place->action == ACTION_JUMP && place->role == CODE_STUB)
+		return SHORTCUT_STUB;
+	return place->action == ACTION_JUMP && place->is_start ? SHORTCUT_ENTRY : SHORTCUT_NONE;
+}
+
+void shortcuts_learn(struct traced_image *image, uint32_t id, struct place *place)
+{
+	const uint16_t context = stack_top(image->thread->stack)->flags & FRAME_CONTEXT;
+	struct shortcut *shortcut = &image->builder->sites[id];
+	struct identity identity = { 0, context, 0 };
+	const enum shortcut_kind kind = kind_of(place);
+
+	if (shortcut->identities[context].flags)
+		return;
+	if (kind == SHORTCUT_ENTRY || (kind == SHORTCUT_CALL && place->action == ACTION_CALL)) {
+		identity = place_identity(image, place, context);
+		shortcut->owner = place->owner;
+	}
+	identity.flags |= FRAME_IDENTIFIED | (identity.function ? FRAME_SHOWN : 0);
+	shortcut->identities[context] = identity;
+	shortcut->after = kind == SHORTCUT_RETURN ? place->target : place->after;
+	shortcut->kind = (uint8_t)kind;
+}
+
+/* What the loop keeps in registers. */
+struct run {
+	struct builder *builder;
+	struct stack *stack;
+	struct frame *top;
+	const struct frame *last; /* that there is room for */
+	uint64_t *counts;
+	bool stores;
+};
+
+static ALWAYS_INLINE bool take_return(struct run *run, const struct shortcut *shortcut,
+				      int32_t distance)
+{
+	if (UNLIKELY(distance != ADDRESS_SIZE || run->top->after != shortcut->after))
+		return false;
+	do {
+		if (run->stores && run->top->flags & FRAME_SHOWN)
+			frame_store(run->builder, run->stack, run->top, END_RETURNED);
+	} while (UNLIKELY(run->top--->flags & FRAME_CHAINED));
+	return true;
+}
+
+/* Fills in the rest of the top frame. Hidden calls are counted under function 0. */
+static ALWAYS_INLINE void identify(struct run *run, const struct shortcut *shortcut,
+				   struct identity identity)
+{
+	struct frame *top = run->top;
+
+	top->owner = shortcut->owner;
+	top->identity = identity;
+	if (run->stores)
+		top->base = identity.function ? (uint32_t)run->stack->children.count : top[-1].base;
+	run->counts[identity.function]++;
+}
+
+static ALWAYS_INLINE bool take_call(struct run *run, const struct shortcut *shortcut,
+				    int32_t distance)
+{
+	struct frame *top = run->top;
+	const struct identity identity = shortcut->identities[top->flags & FRAME_CONTEXT];
+
+	if (UNLIKELY(distance >= 0 || !identity.flags || top == run->last))
+		return false;
+	top[1].slot = top->slot + (uint64_t)distance;
+	top[1].after = shortcut->after;
+	run->top++;
+	identify(run, shortcut, identity);
+	return true;
+}
+
+static ALWAYS_INLINE bool take_entry(struct run *run, const struct shortcut *shortcut,
+				     int32_t distance)
+{
+	struct frame *top = run->top;
+	struct identity identity = shortcut->identities[top->flags & FRAME_CONTEXT];
+
+	if (UNLIKELY(distance || !identity.flags))
+		return false;
+	if (top->owner == OWNER_UNDECIDED) {
+		if (UNLIKELY(top->flags & ~(FRAME_CONTEXT | FRAME_IDENTIFIED)))
+			return false;
+		identify(run, shortcut, identity);
+		return true;
+	}
+	if (UNLIKELY(top->flags & UNUSUAL_FRAME || top->owner == shortcut->owner ||
+		     top->tail_calls >= TAIL_CALLS_MAX || top == run->last))
+		return false;
+	top->flags &= (uint16_t)~FRAME_THROUGH_STUB;
+	top[1].slot = top->slot;
+	top[1].after = top->after;
+	identity.flags |= FRAME_TAIL | FRAME_CHAINED;
+	identity.tail_calls = top->tail_calls + 1;
+	run->top++;
+	identify(run, shortcut, identity);
+	return true;
+}
+
+static ALWAYS_INLINE bool take_stub(struct frame *top, int32_t distance)
+{
+	if (distance || top->flags & UNUSUAL_FRAME)
+		return false;
+	top->flags |= top->owner == OWNER_UNDECIDED ? 0 : FRAME_THROUGH_STUB;
+	return true;
+}
+
+static ALWAYS_INLINE bool take(struct run *run, const struct shortcut *shortcut, uint32_t sp)
+{
+	const int32_t distance = (int32_t)(sp - (uint32_t)run->top->slot);
+
+	if (shortcut->kind == SHORTCUT_RETURN)
+		return take_return(run, shortcut, distance);
+	if (LIKELY(shortcut->kind == SHORTCUT_CALL))
+		return take_call(run, shortcut, distance);
+	if (LIKELY(shortcut->kind == SHORTCUT_ENTRY))
+		return take_entry(run, shortcut, distance);
+	return shortcut->kind == SHORTCUT_STUB && take_stub(run->top, distance);
+}
+
+static ALWAYS_INLINE const struct call_event *follow(struct builder *builder, struct stack *stack,
+						     const struct call_event *event,
+						     const struct call_event *end, bool stores)
+{
+	const struct shortcut *sites = builder->sites;
+	const size_t site_limit = builder->site_limit;
+	struct run run = { builder,
+			   stack,
+			   stack_top(stack),
+			   &stack->frames.items[stack->frames.capacity - 1],
+			   builder->counts.items,
+			   stores };
+
+	for (; event < end; event++) {
+		const struct call_event now = *event;
+
+		__builtin_prefetch(event + PREFETCHED_EVENTS);
+		if (UNLIKELY(now.site >= site_limit || !take(&run, &sites[now.site], now.value)))
+			break;
+	}
+	stack->frames.count = (size_t)(run.top + 1 - stack->frames.items);
+	return event;
+}
+
+const struct call_event *shortcuts_follow(struct traced_image *image,
+					  const struct call_event *event,
+					  const struct call_event *end)
+{
+	struct builder *builder = image->builder;
+	struct stack *stack = image->thread->stack;
+
+	return builder->store ? follow(builder, stack, event, end, true)
+			      : follow(builder, stack, event, end, false);
+}

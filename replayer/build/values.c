@@ -1,0 +1,330 @@
+/* What a register holds: read by its type where DWARF gives one, and else by how it looks. */
+#include "replayer/build/values.h"
+
+#include "common/base/diag.h"
+#include "common/base/macros.h"
+#include "common/base/names.h"
+#include "common/base/text.h"
+
+#include <inttypes.h>
+#include <json-c/json.h>
+#include <limits.h>
+#include <math.h>
+#include <string.h>
+
+#define EXACT_MAX (INT64_C(1) << 53) /* of the integers that every reader of JSON keeps */
+#define LOWEST_MAPPING (UINT64_C(1) << 40)
+#define ADDRESS_LIMIT (UINT64_C(1) << 47)
+
+enum {
+	GUESSED_TEXT_MIN = 3,  /* characters, before untyped bytes count as text */
+	REGISTERS_IN_TEXT = 3, /* most functions have no more arguments, and lines are short */
+	PARAMETER_NAME_MAX = 48,
+	FLOAT_DIGITS_MAX = 17,
+	DELETE = 0x7f,
+};
+
+struct value {
+	enum {
+		FORM_UNREAD,
+		FORM_LITERAL, /* the same in JSON as in text */
+		FORM_WORD,    /* a string in JSON, but bare in text */
+		FORM_TEXT,
+	} form;
+	char *text;
+};
+
+char *values_code_name(const struct traced_image *image, uint64_t address)
+{
+	const struct code_area *area = space_area_at(image->space, GUEST(address));
+
+	if (!area || !area->origin)
+		return NULL;
+
+	const uint64_t inside = address - area->bias;
+	const struct code_range range = module_code_at(area->origin->module, inside);
+
+	if (range.role == CODE_UNKNOWN)
+		return NULL;
+
+	const char *name = module_name_at(area->origin->module, range.start);
+
+	/* A function with no symbol is itself named by an offset. */
+	if (strstr(name, "+0x"))
+		return xstrdup(module_name_at(area->origin->module, inside));
+	return xasprintf("%s+%" PRIu64, name, inside - range.start);
+}
+
+static struct value hex_value(uint64_t word)
+{
+	return (struct value){ FORM_WORD, xasprintf("0x%" PRIx64, word) };
+}
+
+static struct value integer_value(uint64_t word, unsigned size, bool is_signed)
+{
+	const unsigned spare = (unsigned)(sizeof word - size) * CHAR_BIT;
+	const uint64_t bits = word << spare >> spare;
+	const int64_t number = is_signed ? (int64_t)(word << spare) >> spare : (int64_t)bits;
+
+	if (number > EXACT_MAX || number < (is_signed ? -EXACT_MAX : 0))
+		return hex_value(bits);
+	return (struct value){ FORM_LITERAL, xasprintf("%" PRId64, number) };
+}
+
+/* With the fewest digits that read back as the same number. */
+static struct value float_value(uint64_t bits, unsigned size)
+{
+	const union {
+		uint64_t bits;
+		double wide;
+		float narrow;
+	} as = { bits };
+	const bool is_narrow = size == sizeof as.narrow;
+	const double number = is_narrow ? (double)as.narrow : as.wide;
+
+	if (!isfinite(number))
+		return (struct value){ FORM_WORD, xasprintf("%g", number) };
+	if (number > -(double)EXACT_MAX && number < (double)EXACT_MAX &&
+	    number == (double)(int64_t)number)
+		return (struct value){ FORM_LITERAL, xasprintf("%.1f", number) };
+	for (int digits = 1;; digits++) {
+		char *text = xasprintf("%.*g", digits, number);
+
+		if (digits == FLOAT_DIGITS_MAX ||
+		    (is_narrow ? (double)strtof(text, NULL) : strtod(text, NULL)) == number)
+			return (struct value){ FORM_LITERAL, text };
+		free(text);
+	}
+}
+
+static bool looks_like_text(const char *text, bool is_cut)
+{
+	const char *at = text;
+
+	for (size_t length; *at; at += length) {
+		length = text_sequence_length(at);
+		if (!length)
+			return is_cut && strlen(at) < sizeof(uint32_t);
+		if (*at == DELETE || ((unsigned char)*at < ' ' && !strchr("\t\r\n", *at)))
+			return false;
+	}
+	return at - text >= GUESSED_TEXT_MIN;
+}
+
+/* NULL unless the word points to a string. */
+static char *text_at(const struct event_values *values, unsigned index, bool is_certain)
+{
+	const size_t size = MIN(values->text_sizes[index], VALUE_TEXT_MAX);
+	const size_t length = strnlen(values->texts[index], size);
+	char text[VALUE_TEXT_MAX + 1] = { 0 };
+
+	memcpy(text, values->texts[index], length);
+	if (!size || !(is_certain || looks_like_text(text, length == size)))
+		return NULL;
+	return xasprintf("%s%s", text, length == size ? "…" : "");
+}
+
+static struct value pointer_value(const struct watch *watch, const struct event_values *values,
+				  const struct parameter *parameter)
+{
+	const uint64_t word = values->words[parameter->index];
+	const bool is_string = parameter->type == TYPE_STRING;
+	const bool is_guess = parameter->type == TYPE_UNKNOWN;
+	char *text = is_string ? NULL : values_code_name(watch->image, word);
+
+	if (text)
+		return (struct value){ FORM_WORD, text };
+	text = is_string || is_guess ? text_at(values, parameter->index, is_string) : NULL;
+	if (text)
+		return (struct value){ FORM_TEXT, text };
+	if (!word || (is_guess && !values->text_sizes[parameter->index] &&
+		      (word < LOWEST_MAPPING || word >= ADDRESS_LIMIT)))
+		return integer_value(word, sizeof word, true);
+	return hex_value(word);
+}
+
+static struct value value_of(const struct watch *watch, const struct event_values *values,
+			     const struct parameter *parameter)
+{
+	switch (parameter->type) {
+	case TYPE_SIGNED:
+	case TYPE_UNSIGNED:
+		return integer_value(values->words[parameter->index], parameter->size,
+				     parameter->type == TYPE_SIGNED);
+	case TYPE_BOOLEAN:
+		return (struct value){
+			FORM_LITERAL,
+			xstrdup((uint8_t)values->words[parameter->index] ? "true" : "false")
+		};
+	case TYPE_FLOAT:
+		return float_value(values->floats[parameter->index], parameter->size);
+	case TYPE_POINTER:
+	case TYPE_STRING:
+	case TYPE_UNKNOWN:
+		return pointer_value(watch, values, parameter);
+	default:
+		return (struct value){ FORM_UNREAD, NULL };
+	}
+}
+
+static void print_quoted(FILE *out, const char *text)
+{
+	AUTO_FREE char *valid = text_to_utf8(text);
+	struct json_object *string = json_object_new_string(valid);
+
+	fputs(json_object_to_json_string_ext(string, JSON_C_TO_STRING_NOSLASHESCAPE), out);
+	json_object_put(string);
+}
+
+/* Frees the value. */
+static void print_value(FILE *out, struct value value, bool json)
+{
+	if (value.form == FORM_UNREAD)
+		fputs(json ? "null" : "?", out);
+	else if (value.form == FORM_TEXT || (value.form == FORM_WORD && json))
+		print_quoted(out, value.text);
+	else
+		fputs(value.text, out);
+	free(value.text);
+}
+
+static void print_name(FILE *out, const struct signature *signature, unsigned index, bool json)
+{
+	const char *name = signature->parameters[index].name;
+	bool is_taken = !name;
+
+	/* The members of a C++ parameter pack share a name. */
+	for (unsigned i = 0; i < index && !is_taken; i++)
+		is_taken = signature->parameters[i].name &&
+			   strncmp(signature->parameters[i].name, name, PARAMETER_NAME_MAX) == 0;
+	print_value(
+		out,
+		(struct value){ FORM_WORD, is_taken ? xasprintf("#%u", index + 1)
+						    : xasprintf("%.*s", PARAMETER_NAME_MAX, name) },
+		json);
+	fputc(json ? ':' : '=', out);
+}
+
+static void print_arguments(FILE *out, const struct watch *watch, const struct watched_call *call,
+			    bool json)
+{
+	const struct signature *signature = call->signature;
+	const unsigned registers = json ? VALUE_WORDS : REGISTERS_IN_TEXT;
+
+	for (unsigned i = 0; i < (signature ? signature->count : registers); i++) {
+		const struct parameter untyped = { .type = TYPE_UNKNOWN, .index = (uint8_t)i };
+
+		if (i)
+			fputs(json ? "," : ", ", out);
+		if (signature)
+			print_name(out, signature, i, json);
+		print_value(out,
+			    value_of(watch, &call->arguments,
+				     signature ? &signature->parameters[i] : &untyped),
+			    json);
+	}
+	if (!signature && !json)
+		fputs(", ...", out);
+}
+
+static struct value result_of(const struct watch *watch, const struct watched_call *call)
+{
+	static const struct parameter untyped = { .type = TYPE_UNKNOWN };
+
+	if (!call->result)
+		return (struct value){ FORM_UNREAD, NULL };
+	return value_of(watch, call->result, call->signature ? &call->signature->result : &untyped);
+}
+
+struct printed {
+	FILE *out;
+	char *text;
+	size_t size;
+};
+
+static FILE *printed_open(struct printed *printed)
+{
+	printed->out = open_memstream(&printed->text, &printed->size);
+	if (!printed->out)
+		diag_fail("out of memory");
+	return printed->out;
+}
+
+static char *printed_close(struct printed *printed)
+{
+	if (fclose(printed->out))
+		diag_fail("out of memory");
+	return printed->text;
+}
+
+char *values_quote(const char *text)
+{
+	struct printed printed;
+
+	print_quoted(printed_open(&printed), text);
+	return printed_close(&printed);
+}
+
+char *values_result_text(const struct watch *watch, const struct watched_call *call)
+{
+	const int error = call_error(&(struct call){ .detail = call->detail });
+	struct printed printed;
+
+	if (error)
+		return xstrdup(errno_name(error).text);
+	if (call->detail && call->detail->has_ret)
+		return xasprintf("%" PRId64, call->detail->ret);
+
+	const struct value result = result_of(watch, call);
+
+	if (result.form == FORM_UNREAD)
+		return NULL;
+	print_value(printed_open(&printed), result, false);
+	return printed_close(&printed);
+}
+
+struct probe_call values_describe(const struct watch *watch, const struct watched_call *call)
+{
+	struct probe_call described = { .name = xstrdup(watch_function(watch, call)->name),
+					.result = values_result_text(watch, call) };
+	struct printed printed;
+
+	if (call->has_arguments)
+		print_arguments(printed_open(&printed), watch, call, false);
+	else if (call->detail && call->detail->path)
+		print_quoted(printed_open(&printed), call->detail->path);
+	else
+		return described;
+	described.arguments = printed_close(&printed);
+	return described;
+}
+
+static const struct call_detail *make_keys(struct watch *watch, struct watched_call *call)
+{
+	struct value_keys *keys = watch->context;
+	struct printed printed;
+
+	if (!call->has_arguments)
+		return NULL;
+
+	const struct value result = result_of(watch, call);
+	FILE *out = printed_open(&printed);
+
+	fputs(call->signature ? ",\"args\":{" : ",\"args\":[", out);
+	print_arguments(out, watch, call, true);
+	fputc(call->signature ? '}' : ']', out);
+	if (result.form != FORM_UNREAD) {
+		fputs(",\"ret\":", out);
+		print_value(out, result, true);
+	}
+
+	AUTO_FREE char *text = printed_close(&printed);
+
+	/* Only pointers to functions with enormous names can make it too long. */
+	snprintf(keys->text, sizeof keys->text, "%s",
+		 printed.size <= STORE_VALUES_MAX ? text : ",\"args\":null");
+	keys->detail.values = keys->text;
+	return &keys->detail;
+}
+
+const struct watcher values_watcher = { .close = make_keys };

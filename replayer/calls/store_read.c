@@ -1,0 +1,135 @@
+/* The node store: comparing nodes and walking through them. */
+#include "common/base/diag.h"
+#include "replayer/calls/store_layout.h"
+
+#include <string.h>
+
+bool store_equal(struct node_store *store, node_id a, node_id b)
+{
+	if (a == b || !node_may_equal(a, b))
+		return a == b;
+
+	struct content_hash first = node_hash(store, a);
+	struct content_hash second = node_hash(store, b);
+
+	return first.low == second.low && first.high == second.high;
+}
+
+uint64_t store_weight(struct node_store *store, node_id node)
+{
+	return node_has_record(node) ? node_record(store, node)->weight
+				     : node_form(node) == FORM_LEAF;
+}
+
+static struct call call_of(function_id function, unsigned marks)
+{
+	return (struct call){
+		.function = function,
+		.end = marks & MARK_END,
+		.tail = marks & MARK_TAIL,
+		.inherited = marks & MARK_INHERITED,
+	};
+}
+
+static const struct call_detail *copy_detail(struct node_store *store,
+					     const struct detail_record *detail)
+{
+	store->detail = (struct call_detail){
+		.path = detail->has_path ? store->path : NULL,
+		.values = detail->has_values ? store->path : NULL,
+		.has_ret = detail->has_ret,
+		.has_data = detail->has_data,
+		.ret = detail->ret,
+		.data = detail->data,
+		.omitted = detail->omitted,
+	};
+	memcpy(store->path, detail->path, strlen(detail->path) + 1);
+	return &store->detail;
+}
+
+struct call store_call(struct node_store *store, node_id node)
+{
+	if (node_form(node) == FORM_LEAF)
+		return call_of((function_id)node_place(node),
+			       (unsigned)(node & TAG_MASK) >> FORM_BITS);
+	ENSURE(node_form(node) == FORM_CALL);
+
+	const struct node_record *record = node_record(store, node);
+	struct call call = call_of(record->head.function, record->head.marks);
+
+	if (record->head.marks & MARK_DETAIL)
+		call.detail = copy_detail(store, node_detail(record));
+	return call;
+}
+
+bool store_is_leaf(struct node_store *store, node_id node)
+{
+	return !node_has_record(node) || !node_record(store, node)->head.count;
+}
+
+uint64_t store_note(struct node_store *store, node_id node)
+{
+	return node_has_record(node) ? node_record(store, node)->note : 0;
+}
+
+void store_set_note(struct node_store *store, node_id node, uint64_t note)
+{
+	ENSURE(node_has_record(node));
+
+	struct node_record *record = spool_edit(&store->spool, node_place(node) * WORD_BYTES);
+
+	record->note = note;
+}
+
+void store_walk_enter(struct store_walk *walk, node_id node)
+{
+	store_walk_repeat(walk, node, 1);
+}
+
+void store_walk_repeat(struct store_walk *walk, node_id node, uint64_t rounds)
+{
+	vec_push(walk, (struct walk_frame){ .node = node, .rounds = rounds, .entered = true });
+}
+
+size_t store_walk_parent(const struct store_walk *walk)
+{
+	size_t at = walk->count - 1;
+
+	while (!walk->items[at].entered)
+		at--;
+	return at;
+}
+
+static bool next_member(struct node_store *store, struct walk_frame *frame, struct child *member)
+{
+	if (node_form(frame->node) == FORM_PROMISE)
+		frame->node = store->promises.items[node_place(frame->node)];
+	if (!node_has_record(frame->node))
+		return false;
+
+	const struct node_record *record = node_record(store, frame->node);
+
+	if (frame->next == record->head.count) {
+		if (--frame->rounds == 0)
+			return false;
+		frame->next = 0;
+	}
+	*member = record->children[frame->next++];
+	return true;
+}
+
+bool store_walk_next(struct node_store *store, struct store_walk *walk, struct child *child)
+{
+	for (;;) {
+		if (!next_member(store, vec_last(walk), child)) {
+			if (walk->items[--walk->count].entered)
+				return false;
+		} else if (node_form(child->node) == FORM_LEAF ||
+			   node_form(child->node) == FORM_CALL) {
+			return true;
+		} else {
+			vec_push(walk, (struct walk_frame){ .node = child->node,
+							    .rounds = child->repeat });
+		}
+	}
+}

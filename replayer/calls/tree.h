@@ -1,0 +1,55 @@
+/* A whole tree: its threads, and what is known of the run. */
+#pragma once
+
+#include "common/base/alloc.h"
+#include "common/trace/manifest.h"
+#include "replayer/calls/store.h"
+
+enum {
+	TREE_FORMAT = 1
+};
+
+struct tree_thread {
+	char *id;
+	char *started; /* "exec", "thread" or "fork" */
+	VEC(char *) command;
+	node_id calls;	  /* a list */
+	uint64_t omitted; /* calls that an option cut off with their roots */
+};
+
+struct tree_module {
+	char *name, *path, *hash, *names;
+	bool main; /* it is the executable of a program that ran */
+};
+
+/* It owns its strings, and borrows the store and the table, which two trees may share. */
+struct tree {
+	struct function_table *functions;
+	struct node_store *store;
+	VEC(char *) command;
+	VEC(struct tree_thread) threads;
+	VEC(struct tree_module) modules;
+	struct json_object *select; /* the options that cut it; NULL for none */
+	VEC(char *) folded;	    /* the modules whose own functions are folded away */
+	struct program_exit exit;
+	bool complete;
+};
+
+void tree_thread_deinit(struct tree_thread *thread);
+void tree_deinit(struct tree *tree);
+
+struct output;
+
+/* Like output_init, with a warning once the text is too large to browse. */
+void tree_output_init(struct output *out, int fd);
+
+/* Each writes the tree to a descriptor, and returns 0 or a negative errno. */
+int tree_write_json(const struct tree *tree, int fd);
+int tree_write_jsonl(const struct tree *tree, int fd);
+int tree_write_text(const struct tree *tree, int fd);
+int tree_write_folded(const struct tree *tree, int fd);
+int tree_write_perfetto(const struct tree *tree, int fd);
+
+/* Prints how often each function was called; `counts` is indexed by function_id, up to
+ * functions_limit. Returns 0 or a negative errno. */
+int stats_write(const struct function_table *functions, const uint64_t *counts, bool json, int fd);

@@ -1,0 +1,22 @@
+/* Two trees that are ready to be aligned, and all that a report needs besides their differences. */
+#pragma once
+
+#include "replayer/cause/inputs.h"
+
+/* It must not be moved. */
+struct comparison {
+	struct view views[SIDES];
+	struct path_rules paths[SIDES];
+	struct inputs inputs;
+	VEC(char *) warnings; /* each a reason why "same" would not be the whole truth */
+};
+
+/* It borrows its arguments. Each tree has a store of its own. */
+void comparison_init(struct comparison *comparison, const struct tree trees[SIDES],
+		     const char *const names[SIDES], const struct noise_options *options);
+void comparison_deinit(struct comparison *comparison);
+
+/* How many calls of the two trees together were left out for this reason. */
+uint64_t comparison_hidden(const struct comparison *comparison, enum noise noise);
+
+bool comparison_is_partial(const struct comparison *comparison);

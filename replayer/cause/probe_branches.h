@@ -1,0 +1,17 @@
+/* The last branches of a call, kept as addresses until they are described. */
+#pragma once
+
+#include "replayer/build/build.h"
+#include "replayer/cause/probe.h"
+
+struct branch_ring {
+	struct {
+		uint64_t from, to;
+	} items[PROBE_BRANCHES_MAX];
+	uint64_t count; /* ever added */
+};
+
+void branches_add(struct branch_ring *ring, uint64_t from, uint64_t to);
+struct probe_branches branches_describe(const struct branch_ring *ring,
+					const struct traced_image *image);
+void branches_free(struct probe_branches *branches);

@@ -1,0 +1,231 @@
+/* Finds the first result that differs: one replay notes a digest of each, a second compares them,
+ * and a third goes back for the first run's side. */
+#include "common/base/hash.h"
+#include "common/base/macros.h"
+#include "replayer/build/values.h"
+
+#include <fnmatch.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+enum {
+	/* A larger number in an untyped result is as likely to be a piece of an address. */
+	UNTYPED_MAX = 1 << 20,
+	DIGESTS_MAX = 1 << 25,
+};
+
+/* What the C library's functions of these names return differs in any two runs. */
+static const char *const unsteady[] = { "get*id", "*fork", "wait*", "*clone", "*time*", "clock*" };
+
+struct digest {
+	uint32_t name;
+	uint32_t result; /* 0 if it is not to be compared */
+};
+
+struct thread_digests {
+	VEC(struct digest) digests;
+	size_t seen; /* in this replay */
+	bool astray; /* its calls are no longer the same */
+};
+
+struct search {
+	enum {
+		NOTING,
+		COMPARING,
+		FETCHING
+	} pass;
+	struct map threads; /* by the hash of their ids */
+	size_t noted;
+	const struct thread_digests *found;
+	size_t found_at;
+	struct probe_mismatch *mismatch;
+};
+
+static uint64_t hash_text(const char *text)
+{
+	return hash_64(text, strlen(text), 0);
+}
+
+static const struct module *module_of(const struct watch *watch, const struct watched_call *call)
+{
+	const struct code_area *area =
+		call && call->has_arguments
+			? space_area_at(watch->image->space, GUEST(call->arguments.pc))
+			: NULL;
+
+	return area && area->origin ? area->origin->module : NULL;
+}
+
+static bool is_system(const struct module *module)
+{
+	return module && (module_is_c_library(module) || module_is_loader(module));
+}
+
+/* How the system's own code goes about its work depends on addresses. */
+static bool is_compared(const struct watch *watch, const struct watched_call *call)
+{
+	const struct module *module = module_of(watch, call);
+	const struct watched_call *parent = watch_parent(call);
+
+	if (!is_system(module))
+		return call->has_arguments;
+	for (size_t i = 0; i < COUNT_OF(unsteady); i++)
+		if (fnmatch(unsteady[i], watch_function(watch, call)->name, 0) == 0)
+			return false;
+	return module_is_c_library(module) && parent && parent->has_arguments &&
+	       !is_system(module_of(watch, parent));
+}
+
+/* The start of what a `write` system call sends, which its wrapper's arguments point to. */
+static char *written_text(const struct watch *watch, const struct watched_call *call)
+{
+	const struct watched_call *wrapper = watch_parent(call);
+	const struct traced_thread *thread = watch->image->thread;
+
+	if (!call->detail || !thread || !wrapper || !wrapper->has_arguments)
+		return NULL;
+
+	const struct record_syscall *record = &thread->syscall.record;
+	const struct event_values *values = &wrapper->arguments;
+	const uint64_t size = MIN(MIN(values->text_sizes[1], VALUE_TEXT_MAX), record->args[2]);
+
+	if (record->number != SYS_write || values->words[1] != record->args[1])
+		return NULL;
+	return xasprintf("%.*s", (int)size, values->texts[1]);
+}
+
+static char *comparable_result(const struct watch *watch, const struct watched_call *call)
+{
+	if (!call->result)
+		return NULL;
+	if (call->signature)
+		return call->signature->result.type == TYPE_POINTER
+			       ? NULL
+			       : values_result_text(watch, call);
+
+	const uint64_t word = call->result->words[0];
+	const int64_t number = word >> 32 ? (int64_t)word : (int32_t)word;
+
+	return number > -UNTYPED_MAX && number < UNTYPED_MAX ? values_result_text(watch, call)
+							     : NULL;
+}
+
+static struct thread_digests *thread_of(struct search *search, const char *id)
+{
+	struct thread_digests *thread = map_get_pointer(&search->threads, hash_text(id));
+
+	if (!thread) {
+		thread = xcalloc(1, sizeof *thread);
+		map_set_pointer(&search->threads, hash_text(id), thread);
+	}
+	return thread;
+}
+
+static void describe(struct watch *watch, const struct watched_call *call, const char *written,
+		     struct probe_call *side)
+{
+	*side = values_describe(watch, call);
+	if (written) {
+		free(side->arguments);
+		side->arguments = values_quote(written);
+	}
+	watch->enough = true;
+}
+
+static void note_place(const struct watch *watch, const struct watched_call *call,
+		       struct probe_mismatch *mismatch)
+{
+	mismatch->thread = xstrdup(watch_thread_id(watch, call));
+	while ((call = watch_parent(call)))
+		vec_push(&mismatch->path, xstrdup(watch_function(watch, call)->name));
+	for (size_t i = 0; i < mismatch->path.count / 2; i++) {
+		char **low = &mismatch->path.items[i], **high = vec_last(&mismatch->path) - i;
+		char *name = *low;
+
+		*low = *high;
+		*high = name;
+	}
+}
+
+static bool differs(struct thread_digests *thread, size_t at, struct digest digest)
+{
+	thread->astray |=
+		at >= thread->digests.count || thread->digests.items[at].name != digest.name;
+	return !thread->astray && digest.result && thread->digests.items[at].result &&
+	       digest.result != thread->digests.items[at].result;
+}
+
+static const struct call_detail *on_close(struct watch *watch, struct watched_call *call)
+{
+	struct search *search = watch->context;
+	AUTO_FREE char *written = written_text(watch, call);
+
+	if (!written && !is_compared(watch, call))
+		return NULL;
+
+	AUTO_FREE char *result = written ? xstrdup(written) : comparable_result(watch, call);
+	const struct digest digest = { (uint32_t)hash_text(watch_function(watch, call)->name),
+				       result ? (uint32_t)hash_text(result) | 1 : 0 };
+	struct thread_digests *thread = thread_of(search, watch_thread_id(watch, call));
+	const size_t at = thread->seen++;
+
+	if (search->pass == NOTING) {
+		vec_push(&thread->digests, digest);
+		watch->enough = ++search->noted == DIGESTS_MAX;
+	} else if (search->pass == COMPARING && differs(thread, at, digest)) {
+		search->found = thread;
+		search->found_at = at;
+		note_place(watch, call, search->mismatch);
+		describe(watch, call, written, &search->mismatch->b);
+	} else if (search->pass == FETCHING && thread == search->found && at == search->found_at) {
+		describe(watch, call, written, &search->mismatch->a);
+	}
+	return NULL;
+}
+
+static struct thread_digests *thread_in(const struct search *search, size_t slot)
+{
+	return (struct thread_digests *)(uintptr_t)search->threads.slots[slot].value;
+}
+
+static void run_pass(struct search *search, const char *trace)
+{
+	static const struct watcher watcher = { .close = on_close };
+
+	watch_run(&(struct watch){ .watcher = &watcher, .context = search }, trace);
+	for (size_t i = 0; i < search->threads.capacity; i++)
+		if (thread_in(search, i))
+			thread_in(search, i)->seen = 0;
+	search->pass++;
+}
+
+bool probe_find_mismatch(struct probe_mismatch *mismatch, const char *trace_a, const char *trace_b)
+{
+	struct search search = { .mismatch = mismatch };
+
+	*mismatch = (struct probe_mismatch){ 0 };
+	run_pass(&search, trace_a);
+	run_pass(&search, trace_b);
+	if (search.found)
+		run_pass(&search, trace_a);
+	for (size_t i = 0; i < search.threads.capacity; i++) {
+		if (thread_in(&search, i))
+			vec_free(&thread_in(&search, i)->digests);
+		free(thread_in(&search, i));
+	}
+	map_deinit(&search.threads);
+	if (!mismatch->a.name)
+		probe_mismatch_deinit(mismatch);
+	return mismatch->a.name;
+}
+
+void probe_mismatch_deinit(struct probe_mismatch *mismatch)
+{
+	free(mismatch->thread);
+	mismatch->thread = NULL;
+	vec_each(name, &mismatch->path)
+		free(*name);
+	vec_free(&mismatch->path);
+	probe_call_deinit(&mismatch->a);
+	probe_call_deinit(&mismatch->b);
+}

@@ -1,0 +1,156 @@
+/* A diff's report as JSON, one difference a line, written as they are found. */
+#include "replayer/cause/closeup.h"
+#include "replayer/cause/report.h"
+#include "replayer/formats/call_json.h"
+
+#include <json-c/json.h>
+
+struct json_report {
+	struct comparison *comparison;
+	struct output *out;
+	uint64_t limit, count;
+	bool truncated;
+	struct closeup closeup;
+};
+
+static const char *const change_names[] = {
+	[CHANGE_REPLACED] = "replaced", [CHANGE_ONLY_A] = "only_a", [CHANGE_ONLY_B] = "only_b",
+	[CHANGE_REPEAT] = "repeat",	[CHANGE_RESULT] = "result",
+};
+
+static void write_call(struct output *out, const struct view *view, struct child child)
+{
+	if (!child.node) {
+		output_text(out, "null");
+		return;
+	}
+
+	AUTO_FREE char *function = function_json(view_function(view, child.node));
+	struct call call = store_call(view->tree->store, child.node);
+
+	output_text(out, function);
+	output_call_keys(out, &call, child.repeat);
+	output_text(out, "}");
+}
+
+static void write_extent(struct output *out, const struct difference *difference)
+{
+	if (difference->block[SIDE_A] > difference->calls[SIDE_A].repeat ||
+	    difference->block[SIDE_B] > difference->calls[SIDE_B].repeat) {
+		output_text(out, ",\"block\":{\"a\":");
+		output_number(out, difference->block[SIDE_A]);
+		output_text(out, ",\"b\":");
+		output_number(out, difference->block[SIDE_B]);
+		output_text(out, "}");
+	}
+	if (difference->times > 1) {
+		output_text(out, ",\"times\":");
+		output_number(out, difference->times);
+	}
+}
+
+static bool write_difference(void *context, const struct difference *difference)
+{
+	struct json_report *report = context;
+	const struct view *views = report->comparison->views;
+	struct output *out = report->out;
+
+	report->truncated = report->limit && report->count == report->limit;
+	if (report->truncated)
+		return false;
+	if (!report->count)
+		closeup_take(&report->closeup, report->comparison->views, difference);
+	output_text(out, report->count++ ? ",\n" : "{\"same\":false,\n\"differences\":[\n");
+	output_text(out, "{\"thread\":");
+	output_json_string(out, difference->thread);
+	output_text(out, ",\"path\":[");
+	for (size_t i = 0; i < difference->depth; i++) {
+		output_text(out, i ? "," : "");
+		output_json_string(out, view_function(&views[SIDE_A], difference->path[i])->name);
+	}
+	output_text(out, "],\"change\":");
+	output_json_string(out, change_names[difference->change]);
+	output_text(out, ",\"a\":");
+	write_call(out, &views[SIDE_A], difference->calls[SIDE_A]);
+	output_text(out, ",\"b\":");
+	write_call(out, &views[SIDE_B], difference->calls[SIDE_B]);
+	write_extent(out, difference);
+	output_text(out, "}");
+	return !out->error;
+}
+
+static void write_inputs(struct output *out, const struct inputs *inputs)
+{
+	output_text(out, ",\n\"inputs\":[");
+	for (size_t i = 0; i < inputs->count; i++) {
+		output_text(out, i ? ",\n{\"path\":" : "{\"path\":");
+		output_json_string(out, inputs->items[i].path);
+		if (inputs->items[i].module) {
+			output_text(out, ",\"module\":");
+			output_json_string(out, inputs->items[i].module);
+		}
+		output_text(out, "}");
+	}
+	output_text(out, "]");
+}
+
+static void write_hidden(struct output *out, const struct comparison *comparison)
+{
+	const char *separator = "";
+
+	output_text(out, ",\n\"hidden\":{");
+	for (enum noise noise = 0; noise < NOISE_NONE; noise++) {
+		if (!comparison_hidden(comparison, noise))
+			continue;
+		output_text(out, separator);
+		output_json_string(out, noise_names[noise].key);
+		output_text(out, ":");
+		output_number(out, comparison_hidden(comparison, noise));
+		separator = ",";
+	}
+	output_text(out, "}");
+}
+
+static void write_exits(struct output *out, const struct view views[SIDES])
+{
+	for (enum side side = 0; side < SIDES; side++) {
+		struct json_object *exit = program_exit_to_json(views[side].tree->exit);
+
+		output_text(out, side == SIDE_A ? ",\n\"exit\":{\"a\":" : ",\"b\":");
+		output_json(out, exit);
+		json_object_put(exit);
+	}
+	output_text(out, "}");
+}
+
+static void write_warnings(struct output *out, const struct comparison *comparison)
+{
+	for (size_t i = 0; i < comparison->warnings.count; i++) {
+		output_text(out, i ? ",\n" : ",\n\"warnings\":[");
+		output_json_string(out, comparison->warnings.items[i]);
+	}
+	output_text(out, comparison->warnings.count ? "]" : "");
+}
+
+bool report_json(struct comparison *comparison, uint64_t limit, struct output *out)
+{
+	struct json_report report = { .comparison = comparison, .out = out, .limit = limit };
+
+	align_views(comparison->views, write_difference, &report);
+	if (!report.count) {
+		closeup_take(&report.closeup, comparison->views, NULL);
+		output_text(out, "{\"same\":");
+		output_text(out, comparison_is_partial(comparison) ? "false" : "true");
+		output_text(out, ",\n\"differences\":[");
+	}
+	output_text(out, report.truncated ? "],\n\"truncated\":true" : "]");
+	closeup_write_json(out, &report.closeup);
+	closeup_deinit(&report.closeup);
+	write_inputs(out, &comparison->inputs);
+	write_hidden(out, comparison);
+	if (align_exits_differ(comparison->views))
+		write_exits(out, comparison->views);
+	write_warnings(out, comparison);
+	output_text(out, "}\n");
+	return report.count != 0;
+}

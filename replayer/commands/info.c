@@ -1,0 +1,295 @@
+/* The info command: what a trace recorded, and whether it is whole. */
+#include "common/base/commands.h"
+#include "common/base/diag.h"
+#include "common/base/macros.h"
+#include "common/base/names.h"
+#include "common/base/options.h"
+#include "common/base/text.h"
+#include "common/symbols/debug_folders.h"
+#include "common/trace/audit.h"
+#include "common/trace/manifest.h"
+#include "replayer/commands/info_modules.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <json-c/json.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+
+enum {
+	OUTPUT_FORMAT = 1,
+	STATUS_WHOLE = 0,
+	STATUS_PARTIAL = 1,
+	LABEL_WIDTH = 13,
+};
+
+static const char help[] =
+	"Usage: calltrace info [--json] [--debug-dir DIR] [TRACE]\n"
+	"\n"
+	"Says what a trace recorded, where replay can start and which modules lack names,\n"
+	"and checks that no part of it is damaged. TRACE defaults to trace.dir.\n"
+	"\n"
+	"Options:\n"
+	"  --json           print one JSON object\n"
+	"  --debug-dir DIR  also look here for separate debug files; may be repeated\n"
+	"  -h, --help       print this help\n"
+	"\n"
+	"Exit status: 0 the trace is whole, 1 it is partial, 2 it cannot be read.\n"
+	"\n"
+	"Example:\n"
+	"  calltrace record ls\n"
+	"  calltrace info --json | jq .exit\n";
+
+struct info_options {
+	const char *trace;
+	bool json;
+};
+
+static struct info_options parse_options(int argc, char **argv)
+{
+	static const struct option known[] = {
+		{ "json", no_argument, NULL, 'j' },
+		{ "debug-dir", required_argument, NULL, 'G' },
+		{ "help", no_argument, NULL, 'h' },
+		{ 0 },
+	};
+	struct info_options options = { 0 };
+
+	for (int option; (option = options_next(argc, argv, ":h", known, help)) >= 0;) {
+		if (option == 'G')
+			debug_folders_add(optarg);
+		options.json |= option == 'j';
+	}
+	options.trace = options_trace(argc, argv);
+	return options;
+}
+
+static bool starts_late(const struct manifest *manifest)
+{
+	return manifest->dropped && manifest->checkpoints.count;
+}
+
+static void add_text(struct json_object *object, const char *key, const char *bytes)
+{
+	AUTO_FREE char *text = text_to_utf8(bytes);
+
+	json_object_object_add(object, key, json_object_new_string(text));
+}
+
+static struct json_object *modules_to_json(const info_module_list *modules)
+{
+	struct json_object *list = json_object_new_array();
+
+	vec_each(module, modules) {
+		struct json_object *entry = json_object_new_object();
+
+		add_text(entry, "name", module->name);
+		add_text(entry, "path", module->path);
+		add_text(entry, "names", module->names);
+		json_object_array_add(list, entry);
+	}
+	return list;
+}
+
+static void print_json(const struct manifest *manifest, const struct trace_audit *audit,
+		       const info_module_list *modules)
+{
+	struct json_object *document = json_object_new_object();
+	struct json_object *bytes = json_object_new_object();
+	struct json_object *problems = json_object_new_array();
+
+	json_object_object_add(document, "calltrace", json_object_new_int(OUTPUT_FORMAT));
+	manifest_add_to_json(manifest, document);
+	json_object_object_del(document, "region");
+	if (starts_late(manifest))
+		json_object_object_add(document, "from",
+				       json_object_new_uint64(manifest->checkpoints.items->id));
+	json_object_object_add(document, "complete",
+			       json_object_new_boolean(!audit->problems.count));
+	json_object_object_add(bytes, "streams", json_object_new_uint64(audit->stream_bytes));
+	json_object_object_add(bytes, "records", json_object_new_uint64(audit->record_bytes));
+	json_object_object_add(bytes, "files", json_object_new_uint64(audit->file_bytes));
+	json_object_object_add(document, "bytes", bytes);
+	json_object_object_add(document, "modules", modules_to_json(modules));
+	for (size_t i = 0; i < audit->problems.count; i++)
+		json_object_array_add(problems, json_object_new_string(audit->problems.items[i]));
+	json_object_object_add(document, "problems", problems);
+
+	const char *text = json_object_to_json_string_ext(document, JSON_C_TO_STRING_NOSLASHESCAPE);
+
+	if (!text)
+		diag_fail("out of memory");
+	puts(text);
+	json_object_put(document);
+}
+
+static void print_label(const char *label)
+{
+	printf("%-*s", LABEL_WIDTH, label);
+}
+
+static void print_row(const char *label, const char *text)
+{
+	print_label(label);
+	text_print_escaped(stdout, text);
+	putchar('\n');
+}
+
+static bool needs_quotes(const char *word)
+{
+	return !word[0] || strpbrk(word, " !\"#$&'()*;<>?[\\]^`{|}~");
+}
+
+/* Quotes as a shell would need, so that it is plain where each argument ends. */
+static void print_word(const char *word)
+{
+	if (!needs_quotes(word)) {
+		text_print_escaped(stdout, word);
+		return;
+	}
+
+	AUTO_FREE char *copy = xstrdup(word);
+
+	putchar('\'');
+	for (char *rest = copy; rest;) {
+		text_print_escaped(stdout, strsep(&rest, "'"));
+		fputs(rest ? "'\\''" : "'", stdout);
+	}
+}
+
+static void print_command(const struct manifest *manifest)
+{
+	print_label("Command");
+	for (size_t i = 0; i < manifest->command.count; i++) {
+		if (i)
+			putchar(' ');
+		print_word(manifest->command.items[i]);
+	}
+	putchar('\n');
+}
+
+static double seconds_of(uint64_t nanoseconds)
+{
+	return (double)nanoseconds / NS_PER_SECOND;
+}
+
+static void print_times(const struct manifest *manifest)
+{
+	time_t started = manifest->started;
+	struct tm local;
+	char text[64];
+
+	if (localtime_r(&started, &local) && strftime(text, sizeof text, "%F %T %z", &local))
+		print_row("Started", text);
+	if (manifest->complete) {
+		print_label("Took");
+		printf("%.3f s\n", seconds_of(manifest->nanoseconds));
+	}
+}
+
+static void print_exit(struct program_exit exit)
+{
+	print_label("Exit");
+	if (exit.kind == EXIT_STATUS)
+		printf("status %d\n", exit.code);
+	else if (exit.kind == EXIT_SIGNAL)
+		printf("killed by %s\n", signal_name(exit.code).text);
+	else
+		puts("unknown");
+}
+
+static void print_size(uint64_t bytes)
+{
+	static const char *const units[] = { "B", "KiB", "MiB", "GiB", "TiB" };
+	double value = (double)bytes;
+	size_t unit = 0;
+
+	for (; value >= KIB(1) && unit + 1 < COUNT_OF(units); unit++)
+		value /= KIB(1);
+	printf("%.*f %s", unit ? 1 : 0, value, units[unit]);
+}
+
+static void print_sizes(const struct manifest *manifest, const struct trace_audit *audit)
+{
+	print_label("Streams");
+	printf("%" PRIu32 ", taking ", manifest->images);
+	print_size(audit->stream_bytes);
+	fputs(" (", stdout);
+	print_size(audit->record_bytes);
+	puts(" uncompressed)");
+	print_label("Mapped files");
+	print_size(audit->file_bytes);
+	putchar('\n');
+}
+
+static void print_checkpoints(const struct manifest *manifest)
+{
+	printf("\n%10s  %10s  %14s  %s\n", "Checkpoint", "Time (s)", "Ticks", "Thread");
+	for (size_t i = 0; i < manifest->checkpoints.count; i++) {
+		const struct manifest_checkpoint *checkpoint = &manifest->checkpoints.items[i];
+
+		printf("%10" PRIu32 "  %10.3f  %14" PRIu64 "  ", checkpoint->id,
+		       seconds_of(checkpoint->nanoseconds), checkpoint->ticks);
+		text_print_escaped(stdout, checkpoint->thread);
+		putchar('\n');
+	}
+}
+
+static void print_late_start(const struct manifest_checkpoint *first)
+{
+	print_label("Starts at");
+	printf("checkpoint %" PRIu32 ", %.3f s into the run; --max-size dropped what came before\n",
+	       first->id, seconds_of(first->nanoseconds));
+}
+
+static void print_text(const struct manifest *manifest, const struct trace_audit *audit,
+		       const info_module_list *modules)
+{
+	print_command(manifest);
+	print_row("Directory", manifest->directory);
+	print_times(manifest);
+	print_exit(manifest->exit);
+	print_row("Trace", audit->problems.count ? "partial" : "whole");
+	if (starts_late(manifest))
+		print_late_start(manifest->checkpoints.items);
+	print_sizes(manifest, audit);
+	vec_each(module, modules)
+		if (module->lacks_names)
+			print_row("Lacks names", module->path);
+	for (size_t i = 0; i < manifest->warnings.count; i++)
+		print_row("Warning", manifest->warnings.items[i]);
+	print_checkpoints(manifest);
+}
+
+static void finish_output(void)
+{
+	if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE)
+		diag_fail("cannot write to standard output: %s", strerror(errno));
+}
+
+int info_command(int argc, char **argv)
+{
+	const struct info_options options = parse_options(argc, argv);
+	struct manifest manifest;
+	AUTO_CLOSE int trace_fd = manifest_open_trace(options.trace, &manifest);
+	struct trace_audit audit;
+	info_module_list modules;
+
+	trace_audit_init(&audit, trace_fd, &manifest);
+	info_modules_init(&modules, trace_fd, manifest.images);
+	if (options.json)
+		print_json(&manifest, &audit, &modules);
+	else
+		print_text(&manifest, &audit, &modules);
+	finish_output();
+	vec_each(problem, &audit.problems)
+		diag_warn("%s is partial: %s", options.trace, *problem);
+
+	int status = audit.problems.count ? STATUS_PARTIAL : STATUS_WHOLE;
+
+	info_modules_deinit(&modules);
+	trace_audit_deinit(&audit);
+	manifest_deinit(&manifest);
+	return status;
+}

@@ -1,0 +1,122 @@
+/* Writes a tree as indented text, one call a line. */
+#include "common/base/names.h"
+#include "common/base/text.h"
+#include "replayer/calls/visit.h"
+#include "replayer/formats/call_json.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+	INDENT_LEVELS = 100 /* deeper lines give their level as a number */
+};
+
+struct text_writer {
+	struct output out;
+	struct labels names, places;
+};
+
+static char *make_name(const struct function *function)
+{
+	return text_escaped(function->name);
+}
+
+static char *make_place(const struct function *function)
+{
+	const char *kind = call_kind_name(function->kind);
+	const char *where = function->src ? function->src : function->in;
+	AUTO_FREE char *text = xasprintf("  (%s%s%s)", kind ? kind : "", kind && where ? ", " : "",
+					 where ? where : "");
+
+	return text_escaped(kind || where ? text : "");
+}
+
+static void write_omitted(struct output *out, uint64_t omitted)
+{
+	if (!omitted)
+		return;
+	output_text(out, " [");
+	output_number(out, omitted);
+	output_text(out, " omitted]");
+}
+
+static void write_detail(struct output *out, const struct call *call)
+{
+	const struct call_detail *detail = call->detail;
+
+	if (detail->path)
+		output_escaped(out, " ", detail->path);
+	if (detail->values)
+		output_escaped(out, " ", detail->values + strlen(","));
+	if (call_error(call)) {
+		output_escaped(out, " = ", errno_name(call_error(call)).text);
+	} else if (detail->has_ret) {
+		char text[sizeof " = -9223372036854775808"];
+
+		snprintf(text, sizeof text, " = %" PRId64, detail->ret);
+		output_text(out, text);
+	}
+}
+
+static void write_indent(struct output *out, size_t depth)
+{
+	for (size_t level = 0; level < MIN(depth, INDENT_LEVELS); level++)
+		output_text(out, "  ");
+	if (depth > INDENT_LEVELS) {
+		output_number(out, depth);
+		output_text(out, ": ");
+	}
+}
+
+static void write_call(void *context, struct visit *visit)
+{
+	struct text_writer *writer = context;
+	struct output *out = &writer->out;
+	const struct call *call = &visit->call;
+
+	write_indent(out, visit->depth);
+	output_text(out, labels_get(&writer->names, call->function));
+	if (call->detail)
+		write_detail(out, call);
+	if (visit->repeat > 1) {
+		output_text(out, " ×");
+		output_number(out, visit->repeat);
+	}
+	output_text(out, call->tail ? " [tail]" : "");
+	if (call->end != END_RETURNED) {
+		output_escaped(out, " [", call_end_name(call->end));
+		output_text(out, "]");
+	}
+	output_text(out, call->inherited ? " [inherited]" : "");
+	write_omitted(out, call_omitted(call));
+	output_text(out, labels_get(&writer->places, call->function));
+	output_text(out, "\n");
+}
+
+static void write_heading(struct output *out, const struct tree_thread *thread)
+{
+	output_escaped(out, "thread ", thread->id);
+	output_escaped(out, " (", thread->started);
+	output_text(out, "):");
+	vec_each(word, &thread->command)
+		output_escaped(out, " ", *word);
+	write_omitted(out, thread->omitted);
+	output_text(out, "\n");
+}
+
+int tree_write_text(const struct tree *tree, int fd)
+{
+	struct text_writer writer;
+	const struct visitor visitor = { write_call, NULL, &writer, &writer.out };
+
+	tree_output_init(&writer.out, fd);
+	labels_init(&writer.names, tree->functions, make_name);
+	labels_init(&writer.places, tree->functions, make_place);
+	vec_each(thread, &tree->threads) {
+		write_heading(&writer.out, thread);
+		visit_calls(tree, thread->calls, &visitor);
+	}
+	labels_deinit(&writer.names);
+	labels_deinit(&writer.places);
+	return output_finish(&writer.out);
+}
