@@ -2,7 +2,7 @@
  * tables in its data, so that a stripped file has them too. Addresses are the module's own. */
 #pragma once
 
-#include "common/python/watch.h"
+#include "common/python/layouts.h"
 #include "common/symbols/module.h"
 
 struct python_builtins;
@@ -20,7 +20,7 @@ void python_builtins_close(struct python_builtins *builtins);
 /* "sorted", "math.sqrt" or "re.Pattern.sub" if such a function starts at the address; else NULL. */
 const char *python_builtin_at(struct python_builtins *builtins, uint64_t address);
 
-/* Places in an extension module that the replay has to watch. Each is 0 if it has none. */
+/* Code in an extension module that the replay has to hook. Each is 0 if it has none. */
 struct python_extension {
 	uint64_t ufunc_call;	/* numpy: entered once for each call of a ufunc, which is in rdi */
 	uint16_t ufunc_name_at; /* where a ufunc keeps the pointer to its name */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/base/alloc.h"
-#include "common/python/watch.h"
+#include "common/python/layouts.h"
 #include "common/symbols/loaded.h"
 
 /* Where one function has several definitions, the earliest kind names it best. */

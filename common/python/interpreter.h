@@ -1,7 +1,7 @@
-/* Recognising a CPython interpreter in a file, and the places in it that matter. */
+/* Recognising a CPython interpreter in a file, and its functions that the replay hooks. */
 #pragma once
 
-#include "common/python/watch.h"
+#include "common/python/layouts.h"
 #include "common/symbols/module.h"
 
 /* Addresses are the module's own. */

@@ -1,7 +1,7 @@
 /* The memory through which translated code, the runtime and the supervisor talk. */
 #pragma once
 
-#include "common/python/watch.h"
+#include "common/python/follower.h"
 #include "common/runtime/layout.h"
 #include "common/runtime/recording.h"
 #include "common/trace/records.h"
@@ -104,7 +104,7 @@ struct replay_control {
 	uint64_t events_end;
 	uint64_t stack_source; /* the memory that rsp has just been loaded from, or 0 */
 	uint32_t hook_detail;  /* for ENTRY_UFUNC, where the ufunc keeps its name */
-	struct python_watch python;
+	struct python_follower python;
 };
 
 struct control {

@@ -121,11 +121,11 @@ static uint64_t visible_code(const struct python_layout *layout, uint64_t state,
 	return is_running ? code : 0;
 }
 
-static uint64_t current_frame(const struct python_watch *watch)
+static uint64_t current_frame(const struct python_follower *follower)
 {
-	const struct python_layout *layout = &watch->layout;
+	const struct python_layout *layout = &follower->layout;
 	uint64_t field =
-		watch->thread.state ? word_at(watch->thread.state + layout->thread_frame) : 0;
+		follower->thread.state ? word_at(follower->thread.state + layout->thread_frame) : 0;
 
 	return field && layout->method == PYTHON_BY_POLLING ? word_at(field + layout->cframe_frame)
 							    : field;
@@ -139,36 +139,36 @@ static void report(const struct python_layout *layout, enum runtime_event kind,
 	*(struct event_python_frame *)events_add(kind, sizeof frame) = frame;
 }
 
-static void report_frame(struct python_watch *watch)
+static void report_frame(struct python_follower *follower)
 {
-	const struct python_layout *layout = &watch->layout;
-	uint64_t state = watch->thread.state, frame = current_frame(watch);
+	const struct python_layout *layout = &follower->layout;
+	uint64_t state = follower->thread.state, frame = current_frame(follower);
 
 	report(layout, EVENT_PYTHON_FRAME,
 	       (struct event_python_frame){ frame,
 					    frame ? word_at(frame + layout->frame_previous) : 0,
 					    frame ? visible_code(layout, state, frame) : 0,
 					    word_at(state + layout->thread_raised) });
-	watch->thread.frame_negated = -frame;
-	watch->thread.switched = false;
+	follower->thread.frame_negated = -frame;
+	follower->thread.switched = false;
 }
 
 /* That every store to the field is seen rests on a habit of compilers, so it is checked here. */
-static void check_for_gap(struct python_watch *watch, uint64_t state)
+static void check_for_gap(struct python_follower *follower, uint64_t state)
 {
-	const struct python_thread *thread = &watch->thread;
+	const struct python_thread *thread = &follower->thread;
 
-	if (watch->layout.method != PYTHON_BY_STORES || thread->state != state ||
-	    thread->switched || thread->frame_negated == -current_frame(watch))
+	if (follower->layout.method != PYTHON_BY_STORES || thread->state != state ||
+	    thread->switched || thread->frame_negated == -current_frame(follower))
 		return;
 	events_add(EVENT_PYTHON_GAP, 0);
-	report_frame(watch);
+	report_frame(follower);
 }
 
-static void enter_evaluation(struct python_watch *watch, const struct guest_regs *regs)
+static void enter_evaluation(struct python_follower *follower, const struct guest_regs *regs)
 {
-	const struct python_layout *layout = &watch->layout;
-	struct python_thread *thread = &watch->thread;
+	const struct python_layout *layout = &follower->layout;
+	struct python_thread *thread = &follower->thread;
 	uint64_t frame = regs->gpr[layout->minor == 8 ? GPR_RDI : GPR_RSI],
 		 state = regs->gpr[GPR_RDI];
 
@@ -178,26 +178,26 @@ static void enter_evaluation(struct python_watch *watch, const struct guest_regs
 						    0 });
 		return;
 	}
-	check_for_gap(watch, state);
+	check_for_gap(follower, state);
 	if (thread->state != state && thread->nesting < PYTHON_NESTING_MAX) {
 		thread->outer[thread->nesting].sp = regs->gpr[GPR_RSP];
 		thread->outer[thread->nesting++].state = thread->state;
 	}
 	thread->state = state;
-	thread->frame_negated = -current_frame(watch);
+	thread->frame_negated = -current_frame(follower);
 	report(layout, EVENT_PYTHON_ENTER,
 	       (struct event_python_frame){ .frame = -thread->frame_negated });
 }
 
-static void leave_evaluation(struct python_watch *watch, const struct guest_regs *regs)
+static void leave_evaluation(struct python_follower *follower, const struct guest_regs *regs)
 {
-	struct python_thread *thread = &watch->thread;
+	struct python_thread *thread = &follower->thread;
 
 	if (!regs->gpr[GPR_RAX])
 		events_add(EVENT_PYTHON_RAISED, 0);
 	if (thread->nesting && thread->outer[thread->nesting - 1].sp == regs->gpr[GPR_RSP])
 		thread->state = thread->outer[--thread->nesting].state;
-	thread->frame_negated = -current_frame(watch);
+	thread->frame_negated = -current_frame(follower);
 }
 
 static void report_ufunc(uint64_t ufunc)
@@ -222,16 +222,16 @@ static void report_greenlet(enum runtime_event kind, const struct guest_regs *re
 
 void python_observe(const struct guest_regs *regs, enum runtime_entry entry)
 {
-	struct python_watch *watch = &control.replay.python;
+	struct python_follower *follower = &control.replay.python;
 
 	if (entry == ENTRY_PYTHON_FRAME)
-		report_frame(watch);
+		report_frame(follower);
 	else if (entry == ENTRY_PYTHON_ENTER)
-		enter_evaluation(watch, regs);
+		enter_evaluation(follower, regs);
 	else if (entry == ENTRY_PYTHON_LEAVE)
-		leave_evaluation(watch, regs);
+		leave_evaluation(follower, regs);
 	else if (entry == ENTRY_PYTHON_FREE_CODE)
-		forget(&watch->layout, regs->gpr[GPR_RDI]);
+		forget(&follower->layout, regs->gpr[GPR_RDI]);
 	else if (entry == ENTRY_UFUNC)
 		report_ufunc(regs->gpr[GPR_RDI]);
 	else
