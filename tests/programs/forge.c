@@ -15,11 +15,11 @@ enum {
 	ADVICE_COLLAPSE = 25 /* harmless, but past those that replay allows */
 };
 
-static _Alignas(RECORD_ALIGNMENT) char frame[STREAM_FRAME_MAX];
+static _Alignas(RECORD_ALIGNMENT) char chunk[STREAM_CHUNK_MAX];
 
 static int change_page(size_t size)
 {
-	char *found = memmem(frame, size, KEEPSAKE, sizeof KEEPSAKE);
+	char *found = memmem(chunk, size, KEEPSAKE, sizeof KEEPSAKE);
 
 	if (found)
 		++*found;
@@ -30,8 +30,8 @@ static int change_calls(size_t size, const char *what)
 {
 	int changes = 0;
 
-	for (size_t at = 0; at < size; at += record_span((void *)(frame + at))) {
-		struct record_memory *call = (void *)(frame + at);
+	for (size_t at = 0; at < size; at += record_span((void *)(chunk + at))) {
+		struct record_memory *call = (void *)(chunk + at);
 
 		if (call->head.kind != RECORD_MEMORY || call->head.detail != SYS_mprotect)
 			continue;
@@ -51,10 +51,10 @@ int main(int argc, char **argv)
 
 	if (!reader || !writer)
 		return 2;
-	while (stream_read(reader, frame, &size) == STREAM_FRAME) {
+	while (stream_read(reader, chunk, &size) == STREAM_CHUNK) {
 		changes +=
 			strcmp(argv[4], "page") ? change_calls(size, argv[4]) : change_page(size);
-		stream_write(writer, frame, size);
+		stream_write(writer, chunk, size);
 	}
 	return stream_finish(writer) ? 2 : !changes;
 }

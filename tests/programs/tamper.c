@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/syscall.h>
 
-static _Alignas(RECORD_ALIGNMENT) char frame[STREAM_FRAME_MAX];
+static _Alignas(RECORD_ALIGNMENT) char chunk[STREAM_CHUNK_MAX];
 
 /* The program reads this many bytes once, which tells that call from the loader's. */
 enum {
@@ -50,10 +50,10 @@ int main(int argc, char **argv)
 
 	if (!reader || !writer)
 		return 2;
-	while (stream_read(reader, frame, &size) == STREAM_FRAME) {
-		for (size_t at = 0; at < size; at += record_span((void *)(frame + at)))
-			changes += change((void *)(frame + at), argv[3]);
-		stream_write(writer, frame, size);
+	while (stream_read(reader, chunk, &size) == STREAM_CHUNK) {
+		for (size_t at = 0; at < size; at += record_span((void *)(chunk + at)))
+			changes += change((void *)(chunk + at), argv[3]);
+		stream_write(writer, chunk, size);
 	}
 	return stream_finish(writer) || changes != 1;
 }
