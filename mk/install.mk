@@ -8,10 +8,9 @@ GENERATED := $(addprefix $(SHARE)/calltrace.,1 bash zsh)
 # With the program, so that `sudo make install` leaves no file of root's in the build.
 all: $(GENERATED)
 
-$(GENERATED): $(SHARE)/%: $(BUILD)/calltrace packaging/%.in packaging/%.awk packaging/help.awk \
-		packaging/generate.sh
+$(GENERATED): $(SHARE)/%: $(BUILD)/calltrace packaging/%.in
 	$(call step,GEN)
-	$(Q)packaging/generate.sh $< $* >$@
+	$(Q)$< --fill-template <packaging/$*.in >$@
 
 .PHONY: install uninstall deb deb-file
 install uninstall: export PREFIX := $(PREFIX)

@@ -1,7 +1,6 @@
 /* calltrace record: its options, and the beginning and end of a recording. */
 #include "common/base/commands.h"
 #include "common/base/diag.h"
-#include "common/base/options.h"
 #include "common/trace/folder.h"
 #include "recorder/recorder.h"
 
@@ -11,58 +10,31 @@
 #include <sys/wait.h>
 #include <time.h>
 
-static const char help[] =
-	"usage: calltrace record [-o DIR] [--seed N] [--chaos] [--aslr]\n"
-	"                        [--checkpoint-every TIME] [--max-size SIZE] "
-	"[--] PROGRAM [ARG...]\n"
-	"\n"
-	"Runs the program, with its own terminal, streams, environment and signals, and writes a\n"
-	"trace from which it can be replayed. Exits with the program's status.\n"
-	"\n"
-	"  -o, --output DIR  where the trace goes (default trace.dir); "
-	"an earlier one moves to DIR.old\n"
-	"  --seed N          derive the program's random bytes from N, "
-	"so that two runs share them\n"
-	"  --chaos           vary the length and order of threads' turns, to bring out races\n"
-	"  --aslr            leave address randomisation on\n"
-	"  --checkpoint-every TIME\n"
-	"                    as in 100ms or 2s; by default, as often as 4% of the time allows\n"
-	"  --max-size SIZE   as in 500M: drop the oldest stretches to stay within this\n"
-	"\n"
-	"example:\n"
-	"  calltrace record -o good.dir ./prog in.txt\n";
-
-static void parse_options(int argc, char **argv, struct record_options *options)
+static void take_seed(void *field, const struct option_row *row, const char *value)
 {
-	static const struct option known[] = {
-		{ "output", required_argument, NULL, 'o' },
-		{ "seed", required_argument, NULL, 's' },
-		{ "chaos", no_argument, NULL, 'c' },
-		{ "aslr", no_argument, NULL, 'a' },
-		{ "checkpoint-every", required_argument, NULL, 't' },
-		{ "max-size", required_argument, NULL, 'm' },
-		{ "help", no_argument, NULL, 'h' },
-		{ 0 },
-	};
+	struct record_options *options = field;
 
-	*options = (struct record_options){ .trace = DEFAULT_TRACE };
-	for (int option; (option = options_next(argc, argv, "+:ho:", known, help)) >= 0;) {
-		if (option == 'o')
-			options->trace = optarg;
-		if (option == 's')
-			options->seed = options_number("--seed", optarg);
-		if (option == 't')
-			options->checkpoint_every = options_time("--checkpoint-every", optarg);
-		if (option == 'm')
-			options->max_size = options_size("--max-size", optarg);
-		options->has_seed |= option == 's';
-		options->chaos |= option == 'c';
-		options->aslr |= option == 'a';
-	}
-	if (optind == argc)
-		diag_fail("record needs a program to run; see calltrace record --help");
-	options->command = argv + optind;
+	options->has_seed = true;
+	options->seed = options_number(row->name, value);
 }
+
+static const struct option_row table[] = {
+	{ "--output", "DIR",
+	  "where the trace goes (default " DEFAULT_TRACE "); an earlier one moves to DIR.old",
+	  .letter = 'o', .completes = COMPLETE_FOLDER, OPTION_TEXT(struct record_options, trace) },
+	{ "--seed", "N", "derive the program's random bytes from N, so that two runs share them",
+	  .take = take_seed },
+	{ "--chaos", .help = "vary the length and order of threads' turns, to bring out races",
+	  OPTION_FLAG(struct record_options, chaos) },
+	{ "--aslr", .help = "leave address randomisation on",
+	  OPTION_FLAG(struct record_options, aslr) },
+	{ "--checkpoint-every", "TIME",
+	  "as in 100ms or 2s; by default, as often as 4% of the time allows",
+	  OPTION_TIME(struct record_options, checkpoint_every) },
+	{ "--max-size", "SIZE", "as in 500M: drop the oldest stretches to stay within this",
+	  OPTION_SIZE(struct record_options, max_size) },
+	{ 0 },
+};
 
 uint64_t recorder_now(void)
 {
@@ -122,13 +94,13 @@ void recorder_save_manifest(struct recorder *recorder)
 		recorder_lose_trace(recorder, -error);
 }
 
-int record_command(int argc, char **argv)
+static int run(int argc, char **argv)
 {
-	static struct record_options options;
+	static struct record_options options = { .trace = DEFAULT_TRACE };
 	static struct recorder recorder = { .options = &options, .trace_fd = -1 };
 
 	diag_set_failure_status(STATUS_RECORDER_FAILED);
-	parse_options(argc, argv, &options);
+	options.command = options_parse(&record_command, argc, argv, &options).words;
 	trace_folder_check(options.trace);
 	launch_program(&recorder);
 	recorder_supervise(&recorder);
@@ -144,3 +116,21 @@ int record_command(int argc, char **argv)
 	return recorder.manifest.exit.code +
 	       (recorder.manifest.exit.kind == EXIT_SIGNAL ? STATUS_SIGNALLED : 0);
 }
+
+static const char *const examples[] = {
+	"calltrace record -o good.dir ./prog in.txt",
+	NULL,
+};
+
+const struct command record_command = {
+	.name = "record",
+	.summary = "run a program and write a trace of it",
+	.description = "Runs the program, with its own terminal, streams, environment and signals, "
+		       "and writes a trace from which it can be replayed.",
+	.statuses = "Exits with the program's status.",
+	.examples = examples,
+	.options = table,
+	.operands = OPERANDS_PROGRAM,
+	.operand_usage = "[--] PROGRAM [ARG...]",
+	.run = run,
+};

@@ -22,8 +22,8 @@ class Generated(support.TestCase):
         self.assertLessEqual({"record", "tree", "diff"}, set(self.commands))
 
     def generate(self, name, path):
-        return self.write(path, self.command(support.ROOT / "packaging/generate.sh",
-                                             support.CALLTRACE, name).stdout)
+        template = (support.ROOT / f"packaging/{name}.in").read_bytes()
+        return self.write(path, self.calltrace("--fill-template", input=template).stdout)
 
     def options_of(self, command):
         """All that its help mentions, in the usage line or anywhere else, before the examples."""

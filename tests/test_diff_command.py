@@ -86,7 +86,7 @@ class Reading(diff_support.TestCase):
                                (["--what", "a.json", "a.json"], "--what")]:
             with self.subTest(words):
                 self.assertIn(message, self.calltrace("diff", *words, status=2).stderr.decode())
-        self.assertIn(b"Example:", self.calltrace("diff", "--help").stdout)
+        self.assertIn(b"examples:", self.calltrace("diff", "--help").stdout)
 
 
 def run(data, *calls, status=0):

@@ -1,10 +1,12 @@
-/* The subcommands. Each takes its own name as argv[0] and returns the exit status. */
+/* The commands. Each is defined in a file of its name, and listed in calltrace.c. */
 #pragma once
 
-int record_command(int argc, char **argv);
-int replay_command(int argc, char **argv);
-int tree_command(int argc, char **argv);
-int stats_command(int argc, char **argv);
-int stack_command(int argc, char **argv);
-int info_command(int argc, char **argv);
-int diff_command(int argc, char **argv);
+#include "common/base/options.h"
+
+extern const struct command record_command;
+extern const struct command replay_command;
+extern const struct command tree_command;
+extern const struct command stats_command;
+extern const struct command stack_command;
+extern const struct command info_command;
+extern const struct command diff_command;

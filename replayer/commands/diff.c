@@ -1,10 +1,10 @@
-/* The diff command: its options, its files and its exit status. */
+/* calltrace diff: its options, its files and its exit status. */
 #include "common/base/commands.h"
 #include "common/base/diag.h"
-#include "common/base/options.h"
-#include "common/symbols/debug_folders.h"
 #include "replayer/build/from_trace.h"
 #include "replayer/cause/report.h"
+#include "replayer/commands/shared_options.h"
+#include "replayer/commands/standard_output.h"
 #include "replayer/formats/read_tree.h"
 
 #include <errno.h>
@@ -20,31 +20,6 @@ enum {
 	STATUS_TROUBLE = 2,
 };
 
-static const char help[] =
-	"Usage: calltrace diff [--json] [--all] [--ignore GLOB] [--limit N] A B\n"
-	"\n"
-	"Compares two runs, and shows where their calls differ. Each is a trace, a tree file,\n"
-	"or - for a tree on standard input. Two traces also give the branch where the runs\n"
-	"parted, and the arguments and results around it.\n"
-	"\n"
-	"Options:\n"
-	"  --json         print one JSON object, with every difference\n"
-	"  --all          also compare the dynamic loader, the inside of the C library, and\n"
-	"                 system calls that only manage memory\n"
-	"  --ignore GLOB  leave out calls to these functions with all that is under them, and\n"
-	"                 system calls on these paths; may be given more than once\n"
-	"  --limit N      list at most N differences, not as many as fit 60 lines\n"
-	"  --debug-dir DIR\n"
-	"                 also look here for separate debug files; may be repeated\n"
-	"  -h, --help     print this help\n"
-	"\n"
-	"Exit status: 0 same, 1 different, 2 trouble, or no difference but a tree is partial.\n"
-	"\n"
-	"Example:\n"
-	"  calltrace record -o good.dir ./prog good.txt\n"
-	"  calltrace record -o bad.dir ./prog bad.txt\n"
-	"  calltrace diff good.dir bad.dir\n";
-
 struct diff_options {
 	const char *files[SIDES];
 	struct noise_options noise;
@@ -52,14 +27,41 @@ struct diff_options {
 	bool json;
 };
 
-static uint64_t parse_limit(const char *text)
+static void take_limit(void *field, const struct option_row *row, const char *value)
 {
-	uint64_t limit = strspn(text, "0123456789") == strlen(text) ? strtoull(text, NULL, 10) : 0;
+	const bool is_number = strspn(value, "0123456789") == strlen(value);
+	const uint64_t limit = is_number ? strtoull(value, NULL, 10) : 0;
 
 	if (!limit)
-		diag_fail("diff: --limit takes a number from 1 up, not \"%s\"", text);
-	return limit;
+		diag_fail("diff: %s takes a number from 1 up, not \"%s\"", row->name, value);
+	*(uint64_t *)field = limit;
 }
+
+static void take_ignore(void *field, const struct option_row *row, const char *value)
+{
+	struct noise_options *noise = field;
+
+	(void)row;
+	vec_push(&noise->ignore, value);
+}
+
+static const struct option_row table[] = {
+	{ "--json", .help = "print one JSON object, with every difference",
+	  OPTION_FLAG(struct diff_options, json) },
+	{ "--all",
+	  .help = "also compare the dynamic loader, the inside of the C library, and system calls "
+		  "that only manage memory",
+	  OPTION_FLAG(struct diff_options, noise.all) },
+	{ "--ignore", "GLOB",
+	  "leave out calls to these functions with all that is under them, and system calls on "
+	  "these paths",
+	  .repeats = true,
+	  OPTION_INTO(take_ignore, struct noise_options, struct diff_options, noise) },
+	{ "--limit", "N", "list at most N differences, not as many as fit 60 lines",
+	  OPTION_INTO(take_limit, uint64_t, struct diff_options, limit) },
+	{ OPTION_DEBUG_DIR },
+	{ 0 },
+};
 
 static bool is_standard_input(const char *file)
 {
@@ -68,31 +70,13 @@ static bool is_standard_input(const char *file)
 
 static void parse_options(struct diff_options *options, int argc, char **argv)
 {
-	static const struct option known[] = {
-		{ "json", no_argument, NULL, 'j' },
-		{ "all", no_argument, NULL, 'a' },
-		{ "ignore", required_argument, NULL, 'i' },
-		{ "limit", required_argument, NULL, 'l' },
-		{ "debug-dir", required_argument, NULL, 'G' },
-		{ "help", no_argument, NULL, 'h' },
-		{ 0 },
-	};
+	const struct operands files = options_parse(&diff_command, argc, argv, options);
 
-	for (int option; (option = options_next(argc, argv, ":h", known, help)) >= 0;) {
-		if (option == 'i')
-			vec_push(&options->noise.ignore, optarg);
-		if (option == 'l')
-			options->limit = parse_limit(optarg);
-		if (option == 'G')
-			debug_folders_add(optarg);
-		options->json |= option == 'j';
-		options->noise.all |= option == 'a';
-	}
-	if (argc - optind != SIDES)
-		diag_fail("diff: takes two trees or traces, but got %d; see calltrace diff --help",
-			  argc - optind);
-	options->files[SIDE_A] = argv[optind];
-	options->files[SIDE_B] = argv[optind + 1];
+	if (files.count != SIDES)
+		diag_fail("diff: takes two trees or traces, but got %zu; see calltrace diff --help",
+			  files.count);
+	options->files[SIDE_A] = files.words[SIDE_A];
+	options->files[SIDE_B] = files.words[SIDE_B];
 	if (is_standard_input(options->files[SIDE_A]) && is_standard_input(options->files[SIDE_B]))
 		diag_fail("diff: only one tree can come from standard input");
 }
@@ -195,7 +179,7 @@ static int compare_files(const struct diff_options *options, struct output *out)
 	return differ ? STATUS_DIFFERENT : partial ? STATUS_TROUBLE : STATUS_SAME;
 }
 
-int diff_command(int argc, char **argv)
+static int run(int argc, char **argv)
 {
 	struct diff_options options = { 0 };
 	struct output out;
@@ -206,10 +190,28 @@ int diff_command(int argc, char **argv)
 	const int status = compare_files(&options, &out);
 
 	vec_free(&options.noise.ignore);
-
-	int error = output_finish(&out);
-
-	if (error && error != -EPIPE)
-		diag_fail("cannot write to standard output: %s", strerror(-error));
+	standard_output_check(output_finish(&out));
 	return status;
 }
+
+static const char *const examples[] = {
+	"calltrace record -o good.dir ./prog good.txt",
+	"calltrace record -o bad.dir ./prog bad.txt",
+	"calltrace diff good.dir bad.dir",
+	NULL,
+};
+
+const struct command diff_command = {
+	.name = "diff",
+	.summary = "show where two runs parted",
+	.description = "Compares two runs, and shows where their calls differ. Each is a trace, a "
+		       "tree file, or - for a tree on standard input. Two traces also give the "
+		       "branch where the runs parted, and the arguments and results around it.",
+	.statuses = "Exits with 0 if they are the same, 1 if they differ, and 2 on failure, or if "
+		    "there is no difference but a tree is partial.",
+	.examples = examples,
+	.options = table,
+	.operands = OPERANDS_FILES,
+	.operand_usage = "A B",
+	.run = run,
+};

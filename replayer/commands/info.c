@@ -1,14 +1,14 @@
-/* The info command: what a trace recorded, and whether it is whole. */
+/* calltrace info: what a trace recorded, and whether it is whole. */
 #include "common/base/commands.h"
 #include "common/base/diag.h"
 #include "common/base/macros.h"
 #include "common/base/names.h"
-#include "common/base/options.h"
 #include "common/base/text.h"
-#include "common/symbols/debug_folders.h"
 #include "common/trace/audit.h"
 #include "common/trace/manifest.h"
 #include "replayer/commands/info_modules.h"
+#include "replayer/commands/shared_options.h"
+#include "replayer/commands/standard_output.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -24,46 +24,16 @@ enum {
 	LABEL_WIDTH = 13,
 };
 
-static const char help[] =
-	"Usage: calltrace info [--json] [--debug-dir DIR] [TRACE]\n"
-	"\n"
-	"Says what a trace recorded, where replay can start and which modules lack names,\n"
-	"and checks that no part of it is damaged. TRACE defaults to trace.dir.\n"
-	"\n"
-	"Options:\n"
-	"  --json           print one JSON object\n"
-	"  --debug-dir DIR  also look here for separate debug files; may be repeated\n"
-	"  -h, --help       print this help\n"
-	"\n"
-	"Exit status: 0 the trace is whole, 1 it is partial, 2 it cannot be read.\n"
-	"\n"
-	"Example:\n"
-	"  calltrace record ls\n"
-	"  calltrace info --json | jq .exit\n";
-
 struct info_options {
 	const char *trace;
 	bool json;
 };
 
-static struct info_options parse_options(int argc, char **argv)
-{
-	static const struct option known[] = {
-		{ "json", no_argument, NULL, 'j' },
-		{ "debug-dir", required_argument, NULL, 'G' },
-		{ "help", no_argument, NULL, 'h' },
-		{ 0 },
-	};
-	struct info_options options = { 0 };
-
-	for (int option; (option = options_next(argc, argv, ":h", known, help)) >= 0;) {
-		if (option == 'G')
-			debug_folders_add(optarg);
-		options.json |= option == 'j';
-	}
-	options.trace = options_trace(argc, argv);
-	return options;
-}
+static const struct option_row table[] = {
+	{ OPTION_JSON(struct info_options, json) },
+	{ OPTION_DEBUG_DIR },
+	{ 0 },
+};
 
 static bool starts_late(const struct manifest *manifest)
 {
@@ -262,15 +232,12 @@ static void print_text(const struct manifest *manifest, const struct trace_audit
 	print_checkpoints(manifest);
 }
 
-static void finish_output(void)
+static int run(int argc, char **argv)
 {
-	if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE)
-		diag_fail("cannot write to standard output: %s", strerror(errno));
-}
+	struct info_options options = { 0 };
 
-int info_command(int argc, char **argv)
-{
-	const struct info_options options = parse_options(argc, argv);
+	options.trace = options_parse(&info_command, argc, argv, &options).words[0];
+
 	struct manifest manifest;
 	AUTO_CLOSE int trace_fd = manifest_open_trace(options.trace, &manifest);
 	struct trace_audit audit;
@@ -282,7 +249,7 @@ int info_command(int argc, char **argv)
 		print_json(&manifest, &audit, &modules);
 	else
 		print_text(&manifest, &audit, &modules);
-	finish_output();
+	standard_output_check(fflush(stdout) || ferror(stdout) ? -errno : 0);
 	vec_each(problem, &audit.problems)
 		diag_warn("%s is partial: %s", options.trace, *problem);
 
@@ -293,3 +260,23 @@ int info_command(int argc, char **argv)
 	manifest_deinit(&manifest);
 	return status;
 }
+
+static const char *const examples[] = {
+	"calltrace record ls",
+	"calltrace info --json | jq .exit",
+	NULL,
+};
+
+const struct command info_command = {
+	.name = "info",
+	.summary = "describe a trace",
+	.description = "Says what a trace (default " DEFAULT_TRACE
+		       ") recorded, where replay can start and which modules lack names, and "
+		       "checks that no part of it is damaged.",
+	.statuses = TRACE_STATUSES,
+	.examples = examples,
+	.options = table,
+	.operands = OPERANDS_TRACE,
+	.operand_usage = "[TRACE]",
+	.run = run,
+};

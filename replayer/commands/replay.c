@@ -1,27 +1,27 @@
 /* calltrace replay: prints what the re-executed program writes. */
 #include "common/base/commands.h"
 #include "common/base/diag.h"
-#include "common/base/options.h"
 #include "replayer/commands/replay_jobs.h"
+#include "replayer/commands/shared_options.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <string.h>
 #include <unistd.h>
 
-static const char help[] =
-	"usage: calltrace replay [--verify] [--jobs N] [TRACE]\n"
-	"\n"
-	"Runs the program again from the trace (default trace.dir), touching nothing outside, and\n"
-	"prints what it wrote to standard output and error. "
-	"Every event is checked against the trace.\n"
-	"Exits with 0 if the trace is whole, 1 if it is partial, and 2 on failure.\n"
-	"\n"
-	"  --verify  replay each stretch from its own checkpoint, and compare memory at its end\n"
-	"  --jobs N  replay N stretches at once; by default only processes run side by side\n"
-	"\n"
-	"example:\n"
-	"  calltrace record date && calltrace replay\n";
+struct replay_options {
+	unsigned jobs; /* or 0 */
+	bool verifies;
+};
+
+static const struct option_row table[] = {
+	{ "--verify",
+	  .help = "replay each stretch from its own checkpoint, and compare memory at its end",
+	  OPTION_FLAG(struct replay_options, verifies) },
+	{ OPTION_JOBS(struct replay_options, jobs), .letter = 'j',
+	  .help = "replay N stretches at once; by default only processes run side by side" },
+	{ 0 },
+};
 
 static void print(void *context, int stream, const void *bytes, size_t size)
 {
@@ -42,24 +42,16 @@ static void print(void *context, int stream, const void *bytes, size_t size)
 	}
 }
 
-int replay_command(int argc, char **argv)
+static int run(int argc, char **argv)
 {
-	static const struct option known[] = { { "verify", no_argument, NULL, 'v' },
-					       { "jobs", required_argument, NULL, 'j' },
-					       { "help", no_argument, NULL, 'h' },
-					       { 0 } };
-	unsigned jobs = 0;
-	bool verifies = false;
+	struct replay_options options = { 0 };
+	const char *trace = options_parse(&replay_command, argc, argv, &options).words[0];
+	const unsigned jobs = options.jobs;
 
-	for (int option; (option = options_next(argc, argv, ":hj:", known, help)) >= 0;) {
-		if (option == 'j')
-			jobs = replay_parse_jobs(optarg);
-		verifies |= option == 'v';
-	}
-	if (verifies || jobs > 1)
-		return (int)jobs_replay(options_trace(argc, argv), jobs, verifies, print);
+	if (options.verifies || jobs > 1)
+		return (int)jobs_replay(trace, jobs, options.verifies, print);
 
-	struct replay *replay = replay_open(options_trace(argc, argv));
+	struct replay *replay = replay_open(trace);
 	const struct replay_observer observer = { .output = print,
 						  .jobs = jobs ? jobs : replay_default_jobs() };
 	enum replay_status status = replay_run(replay, &observer);
@@ -67,3 +59,22 @@ int replay_command(int argc, char **argv)
 	replay_close(replay);
 	return (int)status;
 }
+
+static const char *const examples[] = {
+	"calltrace record date && calltrace replay",
+	NULL,
+};
+
+const struct command replay_command = {
+	.name = "replay",
+	.summary = "run it again from the trace, and print what it printed",
+	.description = "Runs the program again from the trace (default " DEFAULT_TRACE
+		       "), touching nothing outside, and prints what it wrote to standard output "
+		       "and error. Every event is checked against the trace.",
+	.statuses = TRACE_STATUSES,
+	.examples = examples,
+	.options = table,
+	.operands = OPERANDS_TRACE,
+	.operand_usage = "[TRACE]",
+	.run = run,
+};

@@ -1,28 +1,34 @@
 /* calltrace stack: where each thread is, at a checkpoint or at the end of the run. */
 #include "common/base/commands.h"
 #include "common/base/diag.h"
-#include "common/base/options.h"
-#include "common/symbols/debug_folders.h"
 #include "replayer/build/inherit.h"
+#include "replayer/commands/shared_options.h"
 #include "replayer/formats/call_json.h"
 
 #include <errno.h>
 #include <unistd.h>
 
-static const char help[] =
-	"usage: calltrace stack [--checkpoint ID] [--internals] [--json] [TRACE]\n"
-	"\n"
-	"Prints each thread's stack, innermost first, as it was at the end of the run: where the\n"
-	"program crashed, hung or exited. TRACE is trace.dir by default.\n"
-	"Exits with 0 if the trace is whole, 1 if it is partial, and 2 on failure.\n"
-	"\n"
-	"  --checkpoint ID  at this checkpoint instead; calltrace info lists them\n"
-	"  --debug-dir DIR  also look here for separate debug files; may be repeated\n"
-	"  --internals      keep the C functions of a Python interpreter\n"
-	"  --json           print JSON\n"
-	"\n"
-	"example:\n"
-	"  calltrace record ./crashes; calltrace stack\n";
+struct stack_options {
+	uint64_t checkpoint;
+	bool at_checkpoint, internals, json;
+};
+
+static void take_checkpoint(void *field, const struct option_row *row, const char *value)
+{
+	struct stack_options *options = field;
+
+	options->at_checkpoint = true;
+	options->checkpoint = options_number(row->name, value);
+}
+
+static const struct option_row table[] = {
+	{ "--checkpoint", "ID", "at this checkpoint instead; calltrace info lists them",
+	  .take = take_checkpoint },
+	{ OPTION_INTERNALS(struct stack_options, internals) },
+	{ OPTION_JSON(struct stack_options, json) },
+	{ OPTION_DEBUG_DIR },
+	{ 0 },
+};
 
 struct thread_stack {
 	char *name;
@@ -200,35 +206,39 @@ static void report_deinit(struct report *report)
 	functions_destroy(report->tree.functions);
 }
 
-int stack_command(int argc, char **argv)
+static int run(int argc, char **argv)
 {
-	static const struct option known[] = { { "checkpoint", required_argument, NULL, 'c' },
-					       { "debug-dir", required_argument, NULL, 'D' },
-					       { "internals", no_argument, NULL, 'i' },
-					       { "json", no_argument, NULL, 'j' },
-					       { "help", no_argument, NULL, 'h' },
-					       { 0 } };
-	struct report report = { .tree.functions = functions_create() };
-	uint64_t checkpoint = 0;
-	bool json = false;
-
-	for (int option; (option = options_next(argc, argv, ":h", known, help)) >= 0;) {
-		if (option == 'c')
-			checkpoint = options_number("--checkpoint", optarg);
-		if (option == 'D')
-			debug_folders_add(optarg);
-		report.at_checkpoint |= option == 'c';
-		report.internals |= option == 'i';
-		json |= option == 'j';
-	}
-
-	struct replay *replay = replay_open(options_trace(argc, argv));
+	struct stack_options options = { 0 };
+	const char *trace = options_parse(&stack_command, argc, argv, &options).words[0];
+	struct report report = { .tree.functions = functions_create(),
+				 .internals = options.internals,
+				 .at_checkpoint = options.at_checkpoint };
+	struct replay *replay = replay_open(trace);
 	const enum replay_status status = report.at_checkpoint
-						  ? read_from(replay, &report, checkpoint)
+						  ? read_from(replay, &report, options.checkpoint)
 						  : read_ends(replay, &report);
 
-	print_report(&report, json);
+	print_report(&report, options.json);
 	report_deinit(&report);
 	replay_close(replay);
 	return (int)status;
 }
+
+static const char *const examples[] = {
+	"calltrace record ./crashes; calltrace stack",
+	NULL,
+};
+
+const struct command stack_command = {
+	.name = "stack",
+	.summary = "show where each thread was at the end, or at a checkpoint",
+	.description =
+		"Prints each thread's stack, innermost first, as it was at the end of the run: "
+		"where the program crashed, hung or exited. TRACE is " DEFAULT_TRACE " by default.",
+	.statuses = TRACE_STATUSES,
+	.examples = examples,
+	.options = table,
+	.operands = OPERANDS_TRACE,
+	.operand_usage = "[TRACE]",
+	.run = run,
+};

@@ -23,7 +23,7 @@ static int info(const void *words)
 	while (argv[argc])
 		argc++;
 	signal(SIGPIPE, SIG_IGN); /* as main does */
-	return info_command(argc, argv);
+	return info_command.run(argc, argv);
 }
 
 /* Makes trace.dir, and returns the recorder's descriptor for it. */
@@ -173,7 +173,7 @@ static void mistakes_are_named(void **state)
 	struct outcome help = INFO("--help");
 
 	assert_int_equal(help.status, 0);
-	assert_mentions(help.out, "Example:");
+	assert_mentions(help.out, "examples:");
 	assert_fails(INFO("absent.dir"), "absent.dir");
 	assert_fails(INFO("a", "--jason"), "--jason");
 	assert_fails(INFO("--json=1"), "--json=1");
