@@ -1,4 +1,4 @@
-/* Finds the places in numpy and greenlet that the replay watches, in stripped files too. */
+/* Finds the code in numpy and greenlet that the replay hooks, in stripped files too. */
 #include "common/python/builtins.h"
 
 #include "common/base/macros.h"

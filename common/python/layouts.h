@@ -33,19 +33,5 @@ struct python_layout {
 	uint16_t generations; /* the collector's: in _PyRuntime on 3.8, then in the interpreter */
 };
 
-/* What is the same in every build that has it. */
-enum {
-	PYTHON_STRING_MAX = 4096, /* characters that are read */
-	PYTHON_STRING_WIDTH = 7,  /* these three in a string's state, once it is shifted */
-	PYTHON_STRING_COMPACT = 8,
-	PYTHON_STRING_ASCII = 16,
-	PYTHON_CODE_MAKES_GENERATOR = 0x2a0, /* or a coroutine, or an asynchronous generator */
-	PYTHON_CODE_OPTIMIZED = 1,
-	PYTHON_CODE_POINTER_TAGS = 3,
-	PYTHON_EXC_INFO_BEFORE_FRAME = 32, /* in a generator */
-	PYTHON_OWNER_GENERATOR = 1,
-	PYTHON_OWNER_FIRST_SHIM = 3,
-};
-
 /* The layout of Python 3.MINOR, or NULL. */
 const struct python_layout *python_layout_for(unsigned minor, bool free_threaded);

@@ -127,12 +127,13 @@ static void open_python(struct reading *reading, const struct python_stack_frame
 	if (frame->code)
 		python_recall_code(reading->image, process, frame->code);
 	python_inherit_frame(reading->image, frame->address, frame->code);
-	if (!process->layout || !top_function(reading))
+	if (!process->interpreter || !top_function(reading))
 		return;
 
-	AUTO_FREE char *file = python_string_in(process, frame->code + process->layout->code_file);
+	AUTO_FREE char *file =
+		python_process_text(process, python_code_file(&process->reader, frame->code));
 	AUTO_FREE char *line =
-		xasprintf("%s:%d", file, python_current_line(process, frame->address, frame->code));
+		xasprintf("%s:%d", file, python_frame_line(&process->reader, frame->address));
 
 	describe(reading, *top_function(reading), line);
 }
@@ -144,7 +145,7 @@ static void open_all(struct reading *reading)
 
 	thread->stack = stack_create(vec_last(&reading->native)->sp, 0);
 	thread->stack->entry = thread->entry;
-	if (reading->process.layout)
+	if (reading->process.interpreter)
 		python_recall_scopes(reading->image, &reading->process, reading->native.items->sp);
 	for (size_t i = reading->native.count; i--;) {
 		(reading->native.items[i].is_signal ? open_signal : open_native)(
@@ -166,7 +167,7 @@ void inherit_thread(struct traced_image *image, const struct record_registers *r
 						   gpr[GPR_R10], gpr[GPR_R8], gpr[GPR_R9] } };
 	reading_init(&reading, image, &record->regs, record->fs_base);
 	open_all(&reading);
-	if (reading.python.state && reading.process.layout->method != PYTHON_BY_ENTRY)
+	if (reading.python.state && reading.process.reader.layout->method != PYTHON_BY_ENTRY)
 		image->space->control->replay.python.thread =
 			(struct python_thread){ .state = reading.python.state,
 						.frame_negated = -reading.python.current,

@@ -1,6 +1,6 @@
 /* The names of Python code that was loaded before the replay began. */
 #include "replayer/build/build.h"
-#include "replayer/state/python_objects.h"
+#include "replayer/state/python_process.h"
 
 #include <string.h>
 
@@ -11,14 +11,13 @@ enum {
 static void name_code(struct traced_image *image, const struct python_process *python,
 		      uint64_t code)
 {
-	const struct python_layout *layout = python->layout;
-	AUTO_FREE char *name = python_string_in(python, code + layout->code_name);
-	AUTO_FREE char *file = python_string_in(python, code + layout->code_file);
+	const struct python_reader *reader = &python->reader;
+	AUTO_FREE char *name = python_process_text(python, python_code_name(reader, code));
+	AUTO_FREE char *file = python_process_text(python, python_code_file(reader, code));
 	const struct event_python_code event = {
 		.code = code,
-		.line = (uint32_t)peek_word(python->peek, code + layout->code_line),
-		.is_function =
-			peek_word(python->peek, code + layout->code_flags) & PYTHON_CODE_OPTIMIZED,
+		.line = python_code_first_line(reader, code),
+		.is_function = python_code_is_function(reader, code),
 	};
 
 	python_name_code(image, &event, name, file);
@@ -27,27 +26,20 @@ static void name_code(struct traced_image *image, const struct python_process *p
 void python_recall_code(struct traced_image *image, const struct python_process *python,
 			uint64_t code)
 {
-	const struct python_layout *layout = python->layout;
+	const struct python_reader *reader = &python->reader;
 	VEC(uint64_t) waiting = { 0 };
 	size_t budget = NESTED_MAX;
 
 	vec_push(&waiting, code);
 	while (waiting.count) {
 		const uint64_t outer = waiting.items[--waiting.count];
+		const uint64_t count = python_code_constant_count(reader, outer);
 
 		name_code(image, python, outer);
-		if (!layout->code_constants)
-			break;
+		for (uint64_t i = 0; i < count && budget; i++, budget--) {
+			const uint64_t item = python_code_nested(reader, outer, i);
 
-		uint64_t at = peek_word(python->peek, outer + layout->code_constants) +
-			      layout->object_size;
-
-		/* A tuple's items follow its size. */
-		for (uint64_t left = peek_word(python->peek, at); left && budget;
-		     left--, budget--) {
-			const uint64_t item = peek_word(python->peek, at += sizeof at);
-
-			if (!python_is_code(python, item))
+			if (!item)
 				continue;
 			python_on_nested(image, &(struct event_python_nested){ item, outer });
 			vec_push(&waiting, item);
@@ -60,8 +52,9 @@ void python_recall_code(struct traced_image *image, const struct python_process 
 static void take_scope(struct traced_image *image, const struct python_process *python,
 		       const struct python_function *function)
 {
-	AUTO_FREE char *qualified = python_string_in(python, function->name_field);
-	AUTO_FREE char *name = python_string_in(python, function->code + python->layout->code_name);
+	AUTO_FREE char *qualified = python_process_text(python, function->name);
+	AUTO_FREE char *name =
+		python_process_text(python, python_code_name(&python->reader, function->code));
 	char *dot = strrchr(qualified, '.');
 
 	if (!dot || strcmp(dot + 1, name) != 0)
@@ -80,11 +73,14 @@ void python_recall_scopes(struct traced_image *image, const struct python_proces
 {
 	python_function_list functions = { 0 };
 
-	if (!python->layout->code_constants)
+	if (!python->reader.layout->code_constants)
 		return;
+
+	const struct python_collector collector = python_process_collector(python);
+
 	if (!image->python_code.count)
-		functions = python_live_functions(python);
-	python_add_collected_functions(python, sp, &functions);
+		python_add_live_functions(&collector, &functions);
+	python_add_collected_functions(&collector, sp, &functions);
 	vec_each(function, &functions)
 		take_scope(image, python, function);
 	vec_each(function, &functions)

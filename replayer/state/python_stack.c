@@ -2,25 +2,17 @@
 #include "replayer/state/python_stack.h"
 
 enum {
-	WORD = sizeof(uint64_t),
 	FRAMES_MAX = 1 << 20,
-	STATE_NEXT_AT = 8, /* after `prev` */
-	STATE_INTERPRETER_AT = 16,
-	EXC_INFO_PREVIOUS_AT = 8,
 	SEARCHED_MAX = 1 << 16, /* bytes of one native frame */
 };
 
 struct walk {
 	const struct python_process *python;
+	const struct python_reader *reader;
 	const native_stack *native;
 	struct python_stack stack;
 	uint64_t frame, cframe, exc_info; /* the next of each */
 };
-
-static uint64_t word_at(const struct walk *walk, uint64_t address)
-{
-	return peek_word(walk->python->peek, address);
-}
 
 /* At its very first instruction, the replay has yet to see it begin. */
 static bool is_evaluation(const struct walk *walk, size_t index)
@@ -31,46 +23,15 @@ static bool is_evaluation(const struct walk *walk, size_t index)
 	return python_is_evaluating(interpreter, address) && address != interpreter->evaluate.start;
 }
 
-static uint64_t current_frame(const struct walk *walk, uint64_t state)
-{
-	const struct python_layout *layout = walk->python->layout;
-	const uint64_t field = word_at(walk, state + layout->thread_frame);
-
-	return layout->method == PYTHON_BY_POLLING ? word_at(walk, field + layout->cframe_frame)
-						   : field;
-}
-
-static uint64_t code_of(const struct walk *walk, uint64_t frame)
-{
-	return word_at(walk, frame + walk->python->layout->frame_code) &
-	       ~(uint64_t)PYTHON_CODE_POINTER_TAGS;
-}
-
-static uint64_t previous_of(const struct walk *walk, uint64_t frame)
-{
-	return word_at(walk, frame + walk->python->layout->frame_previous);
-}
-
-static uint64_t owner_of(const struct walk *walk, uint64_t frame)
-{
-	const uint16_t offset = walk->python->layout->frame_owner;
-
-	return offset ? peek_number(walk->python->peek, frame + offset, 1) : 0;
-}
-
 static bool is_state(const struct walk *walk, uint64_t state, uint64_t fs_base)
 {
-	if (state % WORD || word_at(walk, state + walk->python->layout->thread_id) != fs_base)
+	if (!python_is_state_of(walk->reader, state, fs_base))
 		return false;
 
-	const uint64_t before = word_at(walk, state), next = word_at(walk, state + STATE_NEXT_AT);
-	const uint64_t frame = current_frame(walk, state);
+	const uint64_t frame = python_state_frame(walk->reader, state);
 
-	return word_at(walk, state + STATE_INTERPRETER_AT) &&
-	       (!before || word_at(walk, before + STATE_NEXT_AT) == state) &&
-	       (!next || word_at(walk, next) == state) &&
-	       (!frame || owner_of(walk, frame) >= PYTHON_OWNER_FIRST_SHIM ||
-		python_is_code(walk->python, code_of(walk, frame)));
+	return !frame || python_frame_is_shim(walk->reader, frame) ||
+	       python_is_code(walk->python, python_frame_code(walk->reader, frame));
 }
 
 /* An evaluation keeps its state in a register or on the stack. The interpreter's own list of states
@@ -82,45 +43,32 @@ static uint64_t find_state(const struct walk *walk, const struct guest_regs *reg
 			return regs->gpr[i];
 	vec_each(frame, walk->native)
 		for (uint64_t at = frame->sp; at < MIN(frame->slot, frame->sp + SEARCHED_MAX);
-		     at += WORD)
-			if (is_state(walk, word_at(walk, at), fs_base))
-				return word_at(walk, at);
+		     at += PYTHON_WORD) {
+			const uint64_t word = python_read_word(walk->reader, at);
+
+			if (is_state(walk, word, fs_base))
+				return word;
+		}
 	return 0;
 }
 
-/* The frame's code, or 0 where the replaying runtime would hide the frame. */
-static uint64_t visible_code(struct walk *walk, uint64_t frame)
+/* A thread may have stopped halfway through making a frame, so the code is checked. */
+static void take_frame(struct walk *walk, size_t native)
 {
-	const struct python_layout *layout = walk->python->layout;
-	const uint64_t owner = owner_of(walk, frame), code = code_of(walk, frame);
+	const uint64_t frame = walk->frame;
+	const uint64_t code = python_frame_visible_code(walk->reader, frame, walk->exc_info);
 
-	if (owner >= PYTHON_OWNER_FIRST_SHIM || !python_is_code(walk->python, code))
-		return 0;
-	if (layout->method == PYTHON_BY_ENTRY)
-		return code;
-	if ((uint32_t)word_at(walk, code + layout->code_first_traceable) >=
-	    word_at(walk, code + layout->object_size))
-		return 0;
-	if (owner != PYTHON_OWNER_GENERATOR)
-		return word_at(walk, code + layout->code_flags) & PYTHON_CODE_MAKES_GENERATOR
-			       ? 0
-			       : code;
-	if (layout->method != PYTHON_BY_STORES)
-		return code;
-	if (walk->exc_info != frame - PYTHON_EXC_INFO_BEFORE_FRAME)
-		return 0;
-	walk->exc_info = word_at(walk, walk->exc_info + EXC_INFO_PREVIOUS_AT);
-	return code;
+	vec_push(&walk->stack.frames,
+		 (struct python_stack_frame){ frame, python_is_code(walk->python, code) ? code : 0,
+					      native });
+	walk->exc_info = python_exc_info_below(walk->reader, frame, walk->exc_info);
+	walk->frame = python_frame_previous(walk->reader, frame);
 }
 
 static void take_until(struct walk *walk, uint64_t end, size_t native)
 {
-	while (walk->frame && walk->frame != end && walk->stack.frames.count < FRAMES_MAX) {
-		vec_push(&walk->stack.frames,
-			 (struct python_stack_frame){ walk->frame, visible_code(walk, walk->frame),
-						      native });
-		walk->frame = previous_of(walk, walk->frame);
-	}
+	while (walk->frame && walk->frame != end && walk->stack.frames.count < FRAMES_MAX)
+		take_frame(walk, native);
 }
 
 static bool holds(const struct native_frame *frame, uint64_t address)
@@ -132,32 +80,34 @@ static bool holds(const struct native_frame *frame, uint64_t address)
  * variables, except in its first and last instructions, when it has no frames. */
 static uint64_t frame_before(struct walk *walk, const struct native_frame *evaluation)
 {
-	const struct python_layout *layout = walk->python->layout;
 	uint64_t frame = walk->frame;
 
-	if (layout->method == PYTHON_BY_POLLING) {
+	if (walk->reader->layout->method == PYTHON_BY_POLLING) {
 		if (!holds(evaluation, walk->cframe))
 			return frame;
-		walk->cframe = word_at(walk, walk->cframe + layout->cframe_frame + WORD);
-		return word_at(walk, walk->cframe + layout->cframe_frame);
+		walk->cframe = python_cframe_previous(walk->reader, walk->cframe);
+		return python_cframe_frame(walk->reader, walk->cframe);
 	}
-	for (size_t i = 0; frame && i < FRAMES_MAX; i++, frame = previous_of(walk, frame))
-		if (owner_of(walk, frame) >= PYTHON_OWNER_FIRST_SHIM)
-			return holds(evaluation, frame) ? previous_of(walk, frame) : walk->frame;
+	for (size_t i = 0; frame && i < FRAMES_MAX;
+	     i++, frame = python_frame_previous(walk->reader, frame))
+		if (python_frame_is_shim(walk->reader, frame))
+			return holds(evaluation, frame) ? python_frame_previous(walk->reader, frame)
+							: walk->frame;
 	return walk->frame;
 }
 
 /* Before 3.11 each evaluation has one frame, but the innermost may not have linked its own. */
 static bool lacks_a_frame(const struct walk *walk, size_t evaluations)
 {
-	for (uint64_t frame = walk->frame; frame && evaluations; frame = previous_of(walk, frame))
+	for (uint64_t frame = walk->frame; frame && evaluations;
+	     frame = python_frame_previous(walk->reader, frame))
 		evaluations--;
 	return evaluations;
 }
 
 static void share_frames(struct walk *walk, size_t evaluations)
 {
-	const bool one_each = walk->python->layout->method == PYTHON_BY_ENTRY;
+	const bool one_each = walk->reader->layout->method == PYTHON_BY_ENTRY;
 	bool skips = one_each && lacks_a_frame(walk, evaluations);
 
 	for (size_t i = 0; i < walk->native->count; i++) {
@@ -169,7 +119,7 @@ static void share_frames(struct walk *walk, size_t evaluations)
 			vec_push(&walk->stack.frames,
 				 (struct python_stack_frame){ walk->frame, 0, i });
 		} else if (!skips) {
-			take_until(walk, previous_of(walk, walk->frame), i);
+			take_until(walk, python_frame_previous(walk->reader, walk->frame), i);
 		}
 		skips = false;
 	}
@@ -180,7 +130,7 @@ struct python_stack python_stack_read(const struct python_process *python,
 				      const native_stack *native, const struct guest_regs *regs,
 				      uint64_t fs_base)
 {
-	struct walk walk = { .python = python, .native = native };
+	struct walk walk = { .python = python, .reader = &python->reader, .native = native };
 	size_t evaluations = 0;
 
 	for (size_t i = 0; i < native->count; i++)
@@ -191,9 +141,9 @@ struct python_stack python_stack_read(const struct python_process *python,
 	if (!state)
 		return walk.stack;
 	walk.stack.state = state;
-	walk.stack.current = walk.frame = current_frame(&walk, state);
-	walk.cframe = word_at(&walk, state + python->layout->thread_frame);
-	walk.exc_info = word_at(&walk, state + python->layout->thread_exc_info);
+	walk.stack.current = walk.frame = python_state_frame(walk.reader, state);
+	walk.cframe = python_state_cframe(walk.reader, state);
+	walk.exc_info = python_state_exc_info(walk.reader, state);
 	share_frames(&walk, evaluations);
 	return walk.stack;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "replayer/state/native_stack.h"
-#include "replayer/state/python_objects.h"
+#include "replayer/state/python_process.h"
 
 struct python_stack_frame {
 	uint64_t address;
