@@ -1,0 +1,15 @@
+/* The fast paths that can be switched off, so that tests can compare each with the plain way. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Each has a row in fast_paths.c, and a line in tests/README.md. */
+enum fast_path {
+	FAST_PATH_SHORTCUTS, /* the builder's, for ordinary calls, jumps and returns */
+	FAST_PATH_COUNT,
+};
+
+/* False if CALLTRACE_PLAIN, a list of names divided by commas, has the path's name or "all". Fails
+ * with a message if it has any unknown name. It reads the variable each time, so keep the answer.
+ */
+bool fast_path_is_on(enum fast_path path);
