@@ -1,20 +1,29 @@
 /* Follows a replay's images, threads and signals, and gives each thread its entry in the tree. */
+#include "common/base/fast_paths.h"
 #include "common/base/names.h"
 #include "replayer/build/frames.h"
 
 #include <string.h>
 
-struct builder *builder_create(struct tree *tree, bool internals)
+struct builder *builder_create(struct tree *tree, unsigned flags)
 {
 	struct builder *builder = xmalloc(sizeof *builder);
 
-	*builder = (struct builder){ .tree = tree, .store = tree->store, .internals = internals };
+	*builder = (struct builder){ .tree = tree,
+				     .store = tree->store,
+				     .internals = flags & BUILD_INTERNALS,
+				     .is_for_listeners = flags & BUILD_FOR_LISTENERS,
+				     .takes_shortcuts = fast_path_is_on(FAST_PATH_SHORTCUTS),
+				     .keeps_details = tree->store };
 	vec_push(&builder->counts, 0);
 	return builder;
 }
 
 void builder_destroy(struct builder *builder)
 {
+	if (builder->audience)
+		vec_free(&builder->audience->listeners);
+	free(builder->audience);
 	places_deinit(builder);
 	vec_free(&builder->counts);
 	map_deinit(&builder->syscall_functions);
@@ -91,8 +100,11 @@ static void add_child(struct traced_image *image, const struct traced_thread *pa
 	}
 }
 
-static void end_thread(struct traced_image *image, struct traced_thread *thread)
+/* Ends the running thread. */
+static void end_thread(struct traced_image *image)
 {
+	struct traced_thread *thread = image->thread;
+
 	if (thread->stack) {
 		/* A call that a window ends in belongs to the window that has its result. */
 		thread->syscall.is_open &= !image->view->is_cut;
@@ -101,6 +113,7 @@ static void end_thread(struct traced_image *image, struct traced_thread *thread)
 	}
 	descriptors_release(thread->descriptors);
 	free(thread);
+	image->thread = NULL;
 }
 
 static void take_command(struct traced_image *image, const char *words, const struct record *record)
@@ -144,10 +157,11 @@ static void on_signal(struct traced_image *image, const struct record_signal *si
 
 	follow_settle(image, regs->gpr[GPR_RSP], regs->pc);
 	if (signal->head.detail == SIGNAL_FATAL) {
-		stack_add_leaf(
-			image->builder, thread->stack,
-			&(struct call){ .function = signal_function(image->builder, signal->number),
-					.end = END_OPEN });
+		const struct call fatal = { .function =
+						    signal_function(image->builder, signal->number),
+					    .end = END_OPEN };
+
+		stack_add_leaf(image->builder, thread->stack, &(struct leaf){ .call = fatal });
 		return;
 	}
 	thread->entering_signal = signal->number;
@@ -233,11 +247,23 @@ static void on_thread_record(struct traced_image *image, const struct record *re
 		add_child(image, thread, (const void *)record);
 }
 
-static void on_record(struct replay_view *view, const struct record *record,
-		      const struct guest_regs *regs)
+/* The image of a view, which is the one that listeners are told of from now on. */
+static struct traced_image *turn_to(const struct replay_view *view)
 {
 	struct traced_image *image = view->state;
 
+	if (image->builder->audience)
+		image->builder->audience->image = image;
+	return image;
+}
+
+static void on_record(struct replay_view *view, const struct record *record,
+		      const struct guest_regs *regs)
+{
+	struct traced_image *image = turn_to(view);
+
+	if (image->builder->audience)
+		image->builder->audience->has_result = false;
 	if (record->kind == RECORD_IMAGE) {
 		on_image(image, (const void *)record);
 	} else if (record->kind == RECORD_STATE) {
@@ -247,9 +273,8 @@ static void on_record(struct replay_view *view, const struct record *record,
 	} else if (record->kind == RECORD_THREAD) {
 		switch_to(image, ((const struct record_value *)record)->value);
 	} else if (record->kind == RECORD_THREAD_END && image->thread) {
-		end_thread(image, image->thread);
+		end_thread(image);
 		map_set(&image->threads, image->serial, 0);
-		image->thread = NULL;
 	} else if (image->thread) {
 		on_thread_record(image, record, regs);
 	}
@@ -257,7 +282,11 @@ static void on_record(struct replay_view *view, const struct record *record,
 
 static size_t on_events(struct replay_view *view, const struct call_event *events, size_t count)
 {
-	return follow_events(view->state, events, count);
+	struct traced_image *image = turn_to(view);
+	struct audience *audience = image->builder->audience;
+
+	return audience ? audience_follow_events(audience, events, count)
+			: follow_events(image, events, count);
 }
 
 static void on_begin(void *builder, struct replay_view *view, const struct replay_view *parent_view,
@@ -269,6 +298,7 @@ static void on_begin(void *builder, struct replay_view *view, const struct repla
 	image->builder = builder;
 	image->view = view;
 	image->space = view->space;
+	turn_to(view);
 	if (!parent || !parent->thread || !parent->thread->stack)
 		return;
 	vec_each(word, &parent->command)
@@ -282,15 +312,17 @@ static void on_begin(void *builder, struct replay_view *view, const struct repla
 
 static void on_end(struct replay_view *view)
 {
-	struct traced_image *image = view->state;
+	struct traced_image *image = turn_to(view);
 
+	if (image->builder->audience)
+		audience_end_image(image->builder->audience);
 	if (view->is_cut)
 		inherit_hand_over(image);
-	for (size_t i = 0; i < image->threads.capacity; i++)
-		if (image->threads.slots[i].value)
-			end_thread(
-				image,
-				(struct traced_thread *)(uintptr_t)image->threads.slots[i].value);
+	for (size_t i = 0; i < image->threads.capacity; i++) {
+		image->thread = (struct traced_thread *)(uintptr_t)image->threads.slots[i].value;
+		if (image->thread)
+			end_thread(image);
+	}
 	fibers_finish_suspended(image);
 	vec_each(word, &image->command)
 		free(*word);
@@ -301,9 +333,16 @@ static void on_end(struct replay_view *view)
 	free(image);
 }
 
-struct replay_observer builder_observer(struct builder *builder)
+struct replay_observer builder_observer(struct builder *builder, unsigned jobs)
 {
+	const struct audience *audience = builder->audience;
+
 	return (struct replay_observer){ .context = builder,
+					 .extras = audience ? audience->flavour : 0,
+					 .jobs = audience ? 1 : jobs,
+					 .enough = builder->is_for_listeners
+							   ? &builder->has_had_enough
+							   : NULL,
 					 .begin = on_begin,
 					 .end = on_end,
 					 .events = on_events,

@@ -1,17 +1,143 @@
-/* Turns a replay's events into calls: nodes in a store, or just a count for each function. */
+/* Turns a replay's events into calls, and tells listeners of them. */
 #pragma once
 
+#include "common/symbols/signature.h"
 #include "replayer/calls/tree.h"
 #include "replayer/replay/replay.h"
 
 struct builder;
+struct listener;
 
-/* Fills `tree`, whose table must exist. If it has no store, calls are only counted. `internals`
- * keeps the C functions of a Python interpreter. */
-struct builder *builder_create(struct tree *tree, bool internals);
+enum builder_flag {
+	BUILD_INTERNALS = 1 << 0,     /* keep the C functions of a Python interpreter */
+	BUILD_FOR_LISTENERS = 1 << 1, /* end the replay when the last listener has left */
+};
+
+/* Fills `tree`, whose table must exist. If it has no store, calls are only counted and told. */
+struct builder *builder_create(struct tree *tree, unsigned flags);
 void builder_destroy(struct builder *builder);
 
-struct replay_observer builder_observer(struct builder *builder);
+/* Adds a listener, before builder_observer. It must stay where it is until the builder is
+ * destroyed. Listeners are told of each thing in the order in which they were added. */
+void builder_listen(struct builder *builder, struct listener *listener);
+
+/* What to run the replay with. With listeners, images run one at a time whatever `jobs` is. */
+struct replay_observer builder_observer(struct builder *builder, unsigned jobs);
 
 /* How often each function was called, by function_id, up to functions_limit. */
 const uint64_t *builder_counts(const struct builder *builder);
+
+typedef VEC(function_id) function_list;
+
+/* The open calls of a thread of a stopped image, named and folded as in a tree. They come innermost
+ * first, as functions of the tree's table whose `src` is the line that the call has come to. The
+ * caller frees the list. */
+function_list inherit_describe(struct tree *tree, bool internals, struct replay_view *view,
+			       const struct guest_regs *regs, uint64_t fs_base);
+
+/* How many entries of a buffer an event takes up, with its payload. */
+static inline size_t call_event_length(struct call_event event)
+{
+	const size_t payload = event.site < FIRST_SITE ? event.value : 0;
+
+	return 1 + ALIGN_UP(payload, sizeof event) / sizeof event;
+}
+
+/* A call that the tree shows, or a leaf. It lives until every listener has been told of its end. */
+struct open_call {
+	const struct stack *stack;     /* opaque; the same for all the open calls of one fiber */
+	const struct open_call *below; /* on the same stack, or NULL */
+	size_t thread;		       /* the index of its entry in the tree */
+	function_id function;	       /* may change while the call is open */
+	bool is_inherited;	       /* it began before the window, the fork or the thread */
+	bool is_added;		       /* by listener_add_leaf */
+	uint64_t children;	       /* so far */
+
+	const struct call_detail *detail;     /* of a leaf, or NULL */
+	const struct record_syscall *syscall; /* of a system call, or NULL */
+
+	/* These are known only if some listener `needs_values`. */
+	const struct signature *signature; /* or NULL */
+	const struct event_values *result; /* as it closes, or NULL */
+	bool has_arguments;		   /* they come just after it opens */
+	struct event_values arguments;
+};
+
+/* A basic block that is about to run. */
+struct entered_block {
+	uint32_t site; /* its id in the image's cache */
+	uint64_t start, end;
+};
+
+/* Any callback may be NULL. A replay logs branches and blocks only if some listener takes them. */
+struct listener {
+	void *context;
+	size_t note_size; /* how many bytes listener_note gives it for each call */
+	bool needs_values;
+
+	/* Comes before the parent counts the call among its children. */
+	void (*open)(struct listener *listener, const struct open_call *call);
+	void (*close)(struct listener *listener, const struct open_call *call);
+
+	/* A branch in the machine code of the call itself. */
+	void (*branch)(struct listener *listener, const struct open_call *call, uint64_t from,
+		       uint64_t to);
+
+	/* Any block, also of a function that folding hides. */
+	void (*block)(struct listener *listener, const struct entered_block *block);
+
+	/* Comes before the calls that are still open in the image are closed. */
+	void (*image_end)(struct listener *listener);
+
+	/* The builder sets these. */
+	struct builder *builder;
+	size_t note_offset;
+	bool has_left;
+};
+
+/* What a listener may ask, from its callbacks. */
+
+/* The listener's own bytes beside a call. They start as zeros. */
+void *listener_note(const struct listener *listener, const struct open_call *call);
+
+const struct function *listener_function(const struct listener *listener,
+					 const struct open_call *call);
+const char *listener_thread_id(const struct listener *listener, const struct open_call *call);
+
+/* The image that it is being told of. */
+struct replay_view *listener_view(const struct listener *listener);
+
+/* Gives the index in the tree of that image's running thread. False if none is running. */
+bool listener_running_thread(const struct listener *listener, size_t *thread);
+
+/* The innermost open call of that thread, or NULL. Only from `branch` and `block`. The first time
+ * in a child process, listeners are told of the calls that it inherited. */
+const struct open_call *listener_running_call(const struct listener *listener);
+
+/* False once a fiber has outlasted the switch that started it: from then on, calls do not open in
+ * the order in which the tree has them. */
+bool listener_hears_preorder(const struct listener *listener);
+
+/* The call that it hangs under in the tree, even across fibers; NULL for a root. */
+const struct open_call *open_call_parent(const struct open_call *call);
+
+/* Whether it has no open callee on its stack, not even one that folding hides. */
+bool open_call_is_on_top(const struct open_call *call);
+
+/* What a listener may do. `keys` are members of a JSON object, each after a comma, and are copied.
+ */
+
+/* Adds keys to the node of the call that is closing. Only from `close`. Returns false, and adds
+ * nothing, if the keys of all listeners together would exceed STORE_VALUES_MAX. */
+bool listener_annotate(struct listener *listener, const char *keys);
+
+/* Adds a leaf under the running call, if a thread is running. It is counted, and all listeners are
+ * told of it. `keys` may be NULL, and must fit in STORE_VALUES_MAX. Only from `branch` and `block`.
+ */
+void listener_add_leaf(struct listener *listener, function_id function, const char *keys);
+
+/* A function's id in the tree's table, which gains it if it is new. */
+function_id listener_intern(struct listener *listener, const struct function *function);
+
+/* The listener hears nothing more. */
+void listener_leave(struct listener *listener);

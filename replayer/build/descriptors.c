@@ -1,7 +1,5 @@
 /* A table of descriptors, holding the path that each was opened with. */
-#include "replayer/build/descriptors.h"
-
-#include "common/base/alloc.h"
+#include "replayer/build/private.h"
 
 enum {
 	DESCRIPTORS_MAX = 1 << 20 /* higher ones go without a path */

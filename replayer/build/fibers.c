@@ -6,7 +6,7 @@
 
 enum {
 	/* How far below its slot a frame may set rsp and count as on the same stack. Taking a large
-	 * frame for a fiber does no harm: its calls hang in the same place. */
+	 * frame for a fiber does no harm: its calls hang under the same call. */
 	FRAME_REACH = 8 << 10,
 	GO_FRAMES_SEARCHED = 4,
 };
@@ -65,7 +65,8 @@ static void wake(struct traced_image *image, struct stack *stack)
 	forget(&image->goroutines, stack->goroutine, stack);
 }
 
-/* The host is about to change, so the fiber that hangs under its top frame gets a fixed place. */
+/* The host is about to change, so the fiber that hangs under its top frame is fixed there in the
+ * tree. */
 static void part_from_guest(struct builder *builder, struct stack *host)
 {
 	struct stack *guest = host->guest;
@@ -73,8 +74,7 @@ static void part_from_guest(struct builder *builder, struct stack *host)
 	if (!guest)
 		return;
 	host->guest = guest->host = NULL;
-	if (builder->watch)
-		builder->watch->fibers = true;
+	builder->has_lasting_fibers = true;
 	if (!builder->store)
 		return;
 	guest->promise = store_promise(builder->store);

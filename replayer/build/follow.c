@@ -174,14 +174,13 @@ static void follow_site(struct traced_image *image, struct call_event event)
 	uint64_t sp = widen(event.value, thread->switching ? thread->switched.sp
 							   : stack_top(thread->stack)->slot);
 
-	/* A watch has to see each frame open and close. */
-	if (!thread->switching && !image->builder->watch)
+	if (!thread->switching && image->builder->takes_shortcuts)
 		shortcuts_learn(image, event.site, place);
 	if (place->action == ACTION_CALL || place->action == ACTION_CALL_ONWARD)
 		follow_call(image, place, sp);
 	else if (!thread->switching && is_plain_return(stack_top(thread->stack), place, sp))
 		frame_return(image->builder, thread->stack);
-	else if (place->action != ACTION_NONE)
+	else if (place->action == ACTION_JUMP || place->action == ACTION_RETURN)
 		follow_arrival(image, place, sp);
 }
 
@@ -261,24 +260,22 @@ size_t follow_events(struct traced_image *image, const struct call_event *events
 
 	places_prepare(image);
 	while (event < end) {
-		if (has_stack && !image->thread->switching && !image->builder->watch &&
+		if (has_stack && !image->thread->switching && image->builder->takes_shortcuts &&
 		    (event = shortcuts_follow(image, event, end)) == end)
 			break;
 
 		const struct call_event now = *event;
-		size_t payload = now.site < FIRST_SITE
-					 ? ALIGN_UP((size_t)now.value, sizeof now) / sizeof now
-					 : 0;
+		const size_t length = call_event_length(now);
 
 		if (now.site == EVENT_RECORDS)
 			break;
-		if (payload >= (size_t)(end - event))
+		if (length > (size_t)(end - event))
 			return count;
 		if (has_stack && now.site < FIRST_SITE)
 			follow_runtime(image, (enum runtime_event)now.site, event + 1, now.value);
 		else if (has_stack && now.site < image->builder->site_limit)
 			follow_site(image, now);
-		event += 1 + payload;
+		event += length;
 	}
 	return (size_t)(event - events);
 }

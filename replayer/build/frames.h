@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/base/macros.h"
-#include "replayer/build/watch.h"
+#include "replayer/build/private.h"
 
 enum {
 	ROOT_HEADROOM = 4096, /* a function that nothing called may pop what it was given */
@@ -10,28 +10,40 @@ enum {
 	ADDRESS_SIZE = sizeof(uint64_t),
 };
 
-struct stack *stack_create(uint64_t sp, unsigned flags);
+static inline struct stack *stack_create(uint64_t sp, unsigned flags)
+{
+	struct stack *stack = xcalloc(1, sizeof *stack);
+
+	vec_push(&stack->frames, (struct frame){ .slot = sp + ROOT_HEADROOM,
+						 .owner = OWNER_NOBODY,
+						 .flags = (uint16_t)(flags | FRAME_BOTTOM) });
+	return stack;
+}
 
 /* The open calls of another stack, as context for a child process. */
-struct stack *stack_inherit(const struct stack *parent);
+static inline struct stack *stack_inherit(const struct stack *parent)
+{
+	struct stack *stack = xcalloc(1, sizeof *stack);
 
-/* Closes the frames from the top down until `count` are left. */
-void stack_close_to(struct builder *builder, struct stack *stack, size_t count, enum call_end end);
-
-/* Adds a call that has no frame: a system call, or a fatal signal. */
-void stack_add_leaf(struct builder *builder, struct stack *stack, const struct call *call);
+	vec_copy(&stack->frames, &parent->frames);
+	vec_each(frame, &stack->frames) {
+		frame->base = 0;
+		frame->flags |= FRAME_INHERITED;
+	}
+	stack->goroutine = parent->goroutine;
+	return stack;
+}
 
 /* Makes the node of the top frame, which is shown, and gives it to the frame below. */
 static inline void frame_store(struct builder *builder, struct stack *stack,
-			       const struct frame *top, enum call_end end)
+			       const struct frame *top, enum call_end end,
+			       const struct call_detail *detail)
 {
 	const struct call call = { .function = top->function,
 				   .end = (uint8_t)(top->flags & FRAME_RAISED ? END_UNWOUND : end),
 				   .tail = top->flags & FRAME_TAIL && top[-1].flags & FRAME_SHOWN,
 				   .inherited = top->flags & FRAME_INHERITED,
-				   .detail = UNLIKELY(builder->watch)
-						     ? watch_close(builder->watch, stack, end)
-						     : NULL };
+				   .detail = detail };
 	node_id node = store_close(builder->store, &stack->children, top->base, &call);
 
 	store_append(builder->store, &stack->children, top[-1].base, node, 1);
@@ -75,8 +87,8 @@ static inline void frame_show(struct builder *builder, struct stack *stack, stru
 	frame->flags |= FRAME_SHOWN;
 	frame->base = (uint32_t)stack->children.count;
 	builder->counts.items[function] += !(frame->flags & FRAME_INHERITED);
-	if (UNLIKELY(builder->watch))
-		watch_open(builder->watch, stack, frame);
+	if (UNLIKELY(builder->audience))
+		audience_open(builder->audience, stack, frame);
 }
 
 /* What folding makes of a call of the function at a place, whose frame has these flags so far. */
@@ -111,9 +123,23 @@ static inline void frame_identify(struct traced_image *image, struct stack *stac
 
 static inline void frame_close(struct builder *builder, struct stack *stack, enum call_end end)
 {
-	if (builder->store && stack_top(stack)->flags & FRAME_SHOWN)
-		frame_store(builder, stack, stack_top(stack), end);
+	if (stack_top(stack)->flags & FRAME_SHOWN) {
+		const struct call_detail *detail =
+			UNLIKELY(builder->audience) ? audience_close(builder->audience, stack, end)
+						    : NULL;
+
+		if (builder->store)
+			frame_store(builder, stack, stack_top(stack), end, detail);
+	}
 	stack->frames.count--;
+}
+
+/* Closes the frames from the top down until `count` are left. */
+static inline void stack_close_to(struct builder *builder, struct stack *stack, size_t count,
+				  enum call_end end)
+{
+	while (stack->frames.count > count)
+		frame_close(builder, stack, end);
 }
 
 /* Closes the top frame and those that share its slot. */

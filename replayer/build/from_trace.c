@@ -1,7 +1,6 @@
-/* Replays a trace into a whole tree, or into a count for each function. */
+/* Replays a trace into a whole tree, into a count for each function, or for a listener. */
 #include "replayer/build/from_trace.h"
 
-#include "replayer/build/builder.h"
 #include "replayer/build/values.h"
 
 #include <json-c/json.h>
@@ -75,18 +74,16 @@ static enum replay_status build(struct tree *tree, const struct tree_source *sou
 				uint64_t **counts)
 {
 	struct replay *replay = replay_open(source->trace);
-	struct builder *builder = builder_create(tree, source->internals);
-	struct replay_observer observer = builder_observer(builder);
-	struct value_keys keys = { 0 };
-	struct watch watch = { .watcher = &values_watcher, .context = &keys };
+	struct builder *builder = builder_create(tree, source->internals ? BUILD_INTERNALS : 0);
+	struct listener values = values_listener();
 
 	replay_set_window(replay, source->window);
 	describe_window(tree, replay, source->window);
 	if (source->values && tree->store)
-		watch_attach(&watch, builder, &observer);
-	else
-		observer.jobs = source->jobs ? source->jobs : replay_default_jobs();
+		builder_listen(builder, &values);
 
+	const struct replay_observer observer =
+		builder_observer(builder, source->jobs ? source->jobs : replay_default_jobs());
 	enum replay_status status = replay_run(replay, &observer);
 
 	tree->complete = status == REPLAY_WHOLE;
@@ -113,4 +110,25 @@ enum replay_status counts_from_trace(struct function_table *functions,
 
 	tree_deinit(&tree);
 	return status;
+}
+
+bool listen_to_trace(struct listener *listener, const char *trace)
+{
+	struct replay *replay = replay_open(trace);
+	struct tree tree = { .functions = functions_create() };
+	struct builder *builder = builder_create(&tree, BUILD_FOR_LISTENERS);
+
+	builder_listen(builder, listener);
+
+	const struct replay_observer observer = builder_observer(builder, 1);
+
+	replay_run(replay, &observer);
+
+	const bool was_preorder = listener_hears_preorder(listener);
+
+	builder_destroy(builder);
+	functions_destroy(tree.functions);
+	tree_deinit(&tree);
+	replay_close(replay);
+	return was_preorder;
 }

@@ -1,8 +1,7 @@
-/* Replays a trace into a whole tree, or into a count for each function. */
+/* Replays a trace into a whole tree, into a count for each function, or for a listener. */
 #pragma once
 
-#include "replayer/calls/tree.h"
-#include "replayer/replay/replay.h"
+#include "replayer/build/builder.h"
 
 #define TREE_STORE_BUDGET MIB(256)
 
@@ -21,3 +20,7 @@ enum replay_status tree_from_trace(struct tree *tree, const struct tree_source *
 /* The same with no store. `*counts`, which the caller frees, is indexed by function_id. */
 enum replay_status counts_from_trace(struct function_table *functions,
 				     const struct tree_source *source, uint64_t **counts);
+
+/* Tells one listener the calls of the default tree, and replays no further once it has left.
+ * Returns what listener_hears_preorder would say at the end. */
+bool listen_to_trace(struct listener *listener, const char *trace);

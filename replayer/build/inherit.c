@@ -1,6 +1,4 @@
 /* Gives a thread the frames that it would have if the builder had followed it from its start. */
-#include "replayer/build/inherit.h"
-
 #include "replayer/build/frames.h"
 #include "replayer/state/python_stack.h"
 
@@ -224,7 +222,8 @@ function_list inherit_describe(struct tree *tree, bool internals, struct replay_
 			       const struct guest_regs *regs, uint64_t fs_base)
 {
 	struct traced_thread thread = { 0 };
-	struct traced_image image = { .builder = builder_create(tree, internals),
+	struct traced_image image = { .builder =
+					      builder_create(tree, internals ? BUILD_INTERNALS : 0),
 				      .view = view,
 				      .space = view->space,
 				      .thread = &thread };

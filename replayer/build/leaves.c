@@ -1,4 +1,4 @@
-/* System calls, as leaves that say which file they concern and what came of them. */
+/* Adds leaves. Those of system calls say which file they concern and what came of them. */
 #include "common/base/hash.h"
 #include "common/syscalls/syscalls.h"
 #include "replayer/build/frames.h"
@@ -8,6 +8,21 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+
+void stack_add_leaf(struct builder *builder, struct stack *stack, const struct leaf *leaf)
+{
+	struct call call = leaf->call;
+
+	builder->counts.items[call.function]++;
+	if (builder->audience)
+		call.detail = audience_leaf(builder->audience, stack, leaf);
+	if (!builder->store)
+		return;
+
+	node_id node = store_close(builder->store, &stack->children, stack->children.count, &call);
+
+	store_append(builder->store, &stack->children, stack_top(stack)->base, node, 1);
+}
 
 static function_id function_of(struct builder *builder, uint64_t number)
 {
@@ -52,11 +67,12 @@ static void add_leaf(struct builder *builder, struct traced_thread *thread, cons
 					    .ret = result ? *result : 0,
 					    .has_data = open->has_data,
 					    .data = open->data };
+	const struct call call = { .function = function_of(builder, open->record.number),
+				   .end = result ? END_RETURNED : END_OPEN,
+				   .detail = &detail };
 
 	stack_add_leaf(builder, thread->stack,
-		       &(struct call){ .function = function_of(builder, open->record.number),
-				       .end = result ? END_RETURNED : END_OPEN,
-				       .detail = &detail });
+		       &(struct leaf){ .call = call, .syscall = &open->record });
 }
 
 static void forget_call(struct open_syscall *open)
@@ -114,7 +130,7 @@ static void on_write(const struct builder *builder, struct open_syscall *open,
 	size_t size = write->head.size - sizeof *write;
 
 	memcpy(&open->first_words, write->bytes, MIN(size, sizeof open->first_words));
-	if (write->head.detail & WRITE_DATA && builder->store) {
+	if (write->head.detail & WRITE_DATA && builder->keeps_details) {
 		open->data = hash_64(write->bytes, size, open->data);
 		open->has_data = true;
 	}
@@ -132,7 +148,7 @@ static void on_result(struct builder *builder, struct traced_thread *thread, int
 {
 	if (result != RESTART_ALWAYS && !is_birth(thread->syscall.record.number, result))
 		add_leaf(builder, thread, &result);
-	if (result >= 0 && builder->store)
+	if (result >= 0 && builder->keeps_details)
 		follow_descriptors(thread, (uint64_t)result);
 	forget_call(&thread->syscall);
 }
@@ -148,7 +164,7 @@ void syscall_on_record(struct traced_image *image, const struct record *record)
 		open->is_open = true;
 	} else if (!open->is_open) {
 		return;
-	} else if (record->kind == RECORD_PATH && image->builder->store) {
+	} else if (record->kind == RECORD_PATH && image->builder->keeps_details) {
 		set_path(thread, ((const struct record_path *)record)->path);
 	} else if (record->kind == RECORD_WRITE) {
 		on_write(image->builder, open, (const void *)record);

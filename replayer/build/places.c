@@ -1,6 +1,6 @@
 /* What is at an address: its function, its name, and what a site there means for the tree. */
 #include "common/base/diag.h"
-#include "replayer/build/build.h"
+#include "replayer/build/private.h"
 #include "replayer/replay/jit_logs.h"
 
 #include <string.h>
@@ -152,7 +152,7 @@ function_id place_name(struct traced_image *image, struct place *place)
 	uint64_t address = place->target - area->bias;
 	struct function function = { .in = module_name(module) };
 
-	if (image->builder->store) {
+	if (image->builder->keeps_details) {
 		struct function_name named = module_function_name(module, address);
 
 		function.name = named.name;
@@ -186,8 +186,10 @@ static bool is_mere_push(const struct traced_image *image, const struct place *p
 static enum site_action action_of(const struct traced_image *image, const struct place *place,
 				  enum site_kind kind)
 {
-	if (kind == SITE_BRANCH || kind == SITE_BLOCK)
-		return ACTION_NONE;
+	if (kind == SITE_BRANCH)
+		return ACTION_BRANCH;
+	if (kind == SITE_BLOCK)
+		return ACTION_BLOCK;
 	if (kind == SITE_RETURN)
 		return ACTION_RETURN;
 	if (kind == SITE_CALL && is_mere_push(image, place))
@@ -208,11 +210,11 @@ static struct place describe_site(const struct traced_image *image, uint32_t id)
 	const uint64_t base = placement->unit->mapping.base;
 	struct place place = { .target = site->target + base };
 
-	/* Where these lead matters only in the rare case, which looks it up itself. */
-	if (site->kind != SITE_RETURN && site->kind != SITE_CALL_INDIRECT)
+	/* The function at the target of these is seldom needed, and is looked up when it is. */
+	if (site->kind != SITE_RETURN && site->kind != SITE_CALL_INDIRECT &&
+	    site->kind != SITE_BLOCK)
 		place = place_at(image, place.target);
 	place.after = site->after + base;
-	place.is_branch = site->kind == SITE_BRANCH;
 	place.action = (uint8_t)action_of(image, &place, site->kind);
 	return place;
 }

@@ -122,7 +122,7 @@ void python_on_gap(struct traced_image *image)
 	const struct function gap = { "<unseen Python calls>", NULL, NULL, KIND_GAP };
 
 	stack_add_leaf(image->builder, image->thread->stack,
-		       &(struct call){ .function = builder_intern(image->builder, &gap) });
+		       &(struct leaf){ .call.function = builder_intern(image->builder, &gap) });
 }
 
 /* All ufuncs share one C function, which is the top frame. */

@@ -1,5 +1,6 @@
 /* The builder's hot path: the calls, jumps and returns that make up nearly all events. Each case
- * does just what the rules in follow.c would, and leaves to them whatever it is not sure of. */
+ * does just what the rules in follow.c would, and leaves to them whatever it is not sure of.
+ * CALLTRACE_PLAIN=shortcuts switches it off. */
 #include "replayer/build/frames.h"
 
 enum {
@@ -56,7 +57,7 @@ static ALWAYS_INLINE bool take_return(struct run *run, const struct shortcut *sh
 		return false;
 	do {
 		if (run->stores && run->top->flags & FRAME_SHOWN)
-			frame_store(run->builder, run->stack, run->top, END_RETURNED);
+			frame_store(run->builder, run->stack, run->top, END_RETURNED, NULL);
 	} while (UNLIKELY(run->top--->flags & FRAME_CHAINED));
 	return true;
 }

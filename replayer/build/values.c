@@ -34,9 +34,9 @@ struct value {
 	char *text;
 };
 
-char *values_code_name(const struct traced_image *image, uint64_t address)
+char *values_code_name(const struct code_space *space, uint64_t address)
 {
-	const struct code_area *area = space_area_at(image->space, GUEST(address));
+	const struct code_area *area = space_area_at(space, GUEST(address));
 
 	if (!area || !area->origin)
 		return NULL;
@@ -124,13 +124,13 @@ static char *text_at(const struct event_values *values, unsigned index, bool is_
 	return xasprintf("%s%s", text, length == size ? "…" : "");
 }
 
-static struct value pointer_value(const struct watch *watch, const struct event_values *values,
+static struct value pointer_value(const struct code_space *space, const struct event_values *values,
 				  const struct parameter *parameter)
 {
 	const uint64_t word = values->words[parameter->index];
 	const bool is_string = parameter->type == TYPE_STRING;
 	const bool is_guess = parameter->type == TYPE_UNKNOWN;
-	char *text = is_string ? NULL : values_code_name(watch->image, word);
+	char *text = is_string ? NULL : values_code_name(space, word);
 
 	if (text)
 		return (struct value){ FORM_WORD, text };
@@ -143,7 +143,7 @@ static struct value pointer_value(const struct watch *watch, const struct event_
 	return hex_value(word);
 }
 
-static struct value value_of(const struct watch *watch, const struct event_values *values,
+static struct value value_of(const struct code_space *space, const struct event_values *values,
 			     const struct parameter *parameter)
 {
 	switch (parameter->type) {
@@ -161,7 +161,7 @@ static struct value value_of(const struct watch *watch, const struct event_value
 	case TYPE_POINTER:
 	case TYPE_STRING:
 	case TYPE_UNKNOWN:
-		return pointer_value(watch, values, parameter);
+		return pointer_value(space, values, parameter);
 	default:
 		return (struct value){ FORM_UNREAD, NULL };
 	}
@@ -205,7 +205,7 @@ static void print_name(FILE *out, const struct signature *signature, unsigned in
 	fputc(json ? ':' : '=', out);
 }
 
-static void print_arguments(FILE *out, const struct watch *watch, const struct watched_call *call,
+static void print_arguments(FILE *out, const struct code_space *space, const struct open_call *call,
 			    bool json)
 {
 	const struct signature *signature = call->signature;
@@ -219,7 +219,7 @@ static void print_arguments(FILE *out, const struct watch *watch, const struct w
 		if (signature)
 			print_name(out, signature, i, json);
 		print_value(out,
-			    value_of(watch, &call->arguments,
+			    value_of(space, &call->arguments,
 				     signature ? &signature->parameters[i] : &untyped),
 			    json);
 	}
@@ -227,13 +227,13 @@ static void print_arguments(FILE *out, const struct watch *watch, const struct w
 		fputs(", ...", out);
 }
 
-static struct value result_of(const struct watch *watch, const struct watched_call *call)
+static struct value result_of(const struct code_space *space, const struct open_call *call)
 {
 	static const struct parameter untyped = { .type = TYPE_UNKNOWN };
 
 	if (!call->result)
 		return (struct value){ FORM_UNREAD, NULL };
-	return value_of(watch, call->result, call->signature ? &call->signature->result : &untyped);
+	return value_of(space, call->result, call->signature ? &call->signature->result : &untyped);
 }
 
 struct printed {
@@ -265,7 +265,7 @@ char *values_quote(const char *text)
 	return printed_close(&printed);
 }
 
-char *values_result_text(const struct watch *watch, const struct watched_call *call)
+char *values_result_text(const struct code_space *space, const struct open_call *call)
 {
 	const int error = call_error(&(struct call){ .detail = call->detail });
 	struct printed printed;
@@ -275,7 +275,7 @@ char *values_result_text(const struct watch *watch, const struct watched_call *c
 	if (call->detail && call->detail->has_ret)
 		return xasprintf("%" PRId64, call->detail->ret);
 
-	const struct value result = result_of(watch, call);
+	const struct value result = result_of(space, call);
 
 	if (result.form == FORM_UNREAD)
 		return NULL;
@@ -283,35 +283,29 @@ char *values_result_text(const struct watch *watch, const struct watched_call *c
 	return printed_close(&printed);
 }
 
-struct probe_call values_describe(const struct watch *watch, const struct watched_call *call)
+char *values_arguments_text(const struct code_space *space, const struct open_call *call)
 {
-	struct probe_call described = { .name = xstrdup(watch_function(watch, call)->name),
-					.result = values_result_text(watch, call) };
-	struct printed printed;
-
-	if (call->has_arguments)
-		print_arguments(printed_open(&printed), watch, call, false);
-	else if (call->detail && call->detail->path)
-		print_quoted(printed_open(&printed), call->detail->path);
-	else
-		return described;
-	described.arguments = printed_close(&printed);
-	return described;
-}
-
-static const struct call_detail *make_keys(struct watch *watch, struct watched_call *call)
-{
-	struct value_keys *keys = watch->context;
 	struct printed printed;
 
 	if (!call->has_arguments)
-		return NULL;
+		return call->detail && call->detail->path ? values_quote(call->detail->path) : NULL;
+	print_arguments(printed_open(&printed), space, call, false);
+	return printed_close(&printed);
+}
 
-	const struct value result = result_of(watch, call);
+static void add_keys(struct listener *listener, const struct open_call *call)
+{
+	const struct code_space *space = listener_view(listener)->space;
+	struct printed printed;
+
+	if (!call->has_arguments)
+		return;
+
+	const struct value result = result_of(space, call);
 	FILE *out = printed_open(&printed);
 
 	fputs(call->signature ? ",\"args\":{" : ",\"args\":[", out);
-	print_arguments(out, watch, call, true);
+	print_arguments(out, space, call, true);
 	fputc(call->signature ? '}' : ']', out);
 	if (result.form != FORM_UNREAD) {
 		fputs(",\"ret\":", out);
@@ -321,10 +315,11 @@ static const struct call_detail *make_keys(struct watch *watch, struct watched_c
 	AUTO_FREE char *text = printed_close(&printed);
 
 	/* Only pointers to functions with enormous names can make it too long. */
-	snprintf(keys->text, sizeof keys->text, "%s",
-		 printed.size <= STORE_VALUES_MAX ? text : ",\"args\":null");
-	keys->detail.values = keys->text;
-	return &keys->detail;
+	if (!listener_annotate(listener, text))
+		listener_annotate(listener, ",\"args\":null");
 }
 
-const struct watcher values_watcher = { .close = make_keys };
+struct listener values_listener(void)
+{
+	return (struct listener){ .needs_values = true, .close = add_keys };
+}

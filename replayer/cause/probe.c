@@ -1,4 +1,5 @@
 /* Counts a thread's calls up to a position, and describes those around it. */
+#include "replayer/build/from_trace.h"
 #include "replayer/build/values.h"
 #include "replayer/cause/probe_branches.h"
 
@@ -15,110 +16,125 @@ struct prober {
 	uint64_t later;		/* calls of any thread, since the position */
 	bool reached;
 	uint64_t enclosing[PROBE_ENCLOSING_MAX]; /* the numbers of the probe's */
-	const struct watched_call *child;	 /* the parent's open child, or NULL */
+	const struct open_call *child;		 /* the parent's open child, or NULL */
 	uint64_t child_index;
 	struct branch_ring parent_branches, child_branches;
 };
 
-static void reach(struct watch *watch, const struct watched_call *parent)
+/* A call's note holds its number in the thread's preorder. It is 0 if the call was not counted. */
+static uint64_t *number_of(const struct listener *listener, const struct open_call *call)
 {
-	struct prober *prober = watch->context;
-	const struct watched_call *chain[PROBE_ENCLOSING_MAX];
+	return listener_note(listener, call);
+}
+
+static void reach(struct listener *listener, const struct open_call *parent)
+{
+	struct prober *prober = listener->context;
+	const struct open_call *chain[PROBE_ENCLOSING_MAX];
 	size_t count = 0;
 
 	prober->reached = true;
-	prober->probe->branches = branches_describe(&prober->parent_branches, watch->image);
-	for (; parent && count < PROBE_ENCLOSING_MAX; parent = watch_parent(parent))
+	prober->probe->branches =
+		branches_describe(&prober->parent_branches, listener_view(listener)->space);
+	for (; parent && count < PROBE_ENCLOSING_MAX; parent = open_call_parent(parent))
 		chain[count++] = parent;
 	for (size_t i = 0; i < count; i++) {
-		prober->enclosing[i] = chain[count - 1 - i]->number;
-		vec_push(&prober->probe->enclosing, values_describe(watch, chain[count - 1 - i]));
+		prober->enclosing[i] = *number_of(listener, chain[count - 1 - i]);
+		vec_push(&prober->probe->enclosing,
+			 probe_call_describe(listener, chain[count - 1 - i]));
 	}
 }
 
-static void stop_waiting(struct watch *watch)
+static void stop_waiting(struct listener *listener)
 {
-	const struct prober *prober = watch->context;
+	const struct prober *prober = listener->context;
 
 	if (prober->child)
-		prober->probe->next = values_describe(watch, prober->child);
-	watch->enough = true;
+		prober->probe->next = probe_call_describe(listener, prober->child);
+	listener_leave(listener);
 }
 
-static void on_open(struct watch *watch, struct watched_call *call)
+static void on_open(struct listener *listener, const struct open_call *call)
 {
-	struct prober *prober = watch->context;
+	struct prober *prober = listener->context;
 
 	if (prober->reached) {
 		if (++prober->later > CALLS_AWAITED)
-			stop_waiting(watch);
+			stop_waiting(listener);
 		return;
 	}
-	if (strcmp(watch_thread_id(watch, call), prober->position->thread) != 0)
+	if (strcmp(listener_thread_id(listener, call), prober->position->thread) != 0)
 		return;
+	if (!listener_hears_preorder(listener)) {
+		listener_leave(listener);
+		return;
+	}
 
-	const struct watched_call *parent = watch_parent(call);
+	const struct open_call *parent = open_call_parent(call);
 
-	watch->enough = watch->fibers;
-	call->number = ++prober->opened;
-	if (watch->enough || (parent ? parent->number : 0) != prober->position->parent)
+	*number_of(listener, call) = ++prober->opened;
+	if ((parent ? *number_of(listener, parent) : 0) != prober->position->parent)
 		return;
 	prober->child = call;
 	prober->child_index = parent ? parent->children : prober->roots++;
 	if (prober->child_index == prober->position->before)
-		reach(watch, parent);
+		reach(listener, parent);
 	prober->parent_branches.count = prober->child_branches.count = 0;
 }
 
-static void close_child(struct watch *watch, const struct watched_call *call)
+static void close_child(struct listener *listener, const struct open_call *call)
 {
-	struct prober *prober = watch->context;
+	struct prober *prober = listener->context;
 
 	prober->child = NULL;
 	if (prober->position->before - prober->child_index > PROBE_FINISHED_MAX)
 		return;
 
-	struct probe_call described = values_describe(watch, call);
+	struct probe_call described = probe_call_describe(listener, call);
 
 	if (prober->reached) {
 		prober->probe->next = described;
 		return;
 	}
-	described.branches = branches_describe(&prober->child_branches, watch->image);
+	described.branches =
+		branches_describe(&prober->child_branches, listener_view(listener)->space);
 	vec_push(&prober->probe->finished, described);
 }
 
-static const struct call_detail *on_close(struct watch *watch, struct watched_call *call)
+static void on_close(struct listener *listener, const struct open_call *call)
 {
-	struct prober *prober = watch->context;
+	struct prober *prober = listener->context;
 	struct probe_calls *enclosing = &prober->probe->enclosing;
+	const uint64_t number = *number_of(listener, call);
 
-	if (!call->number)
-		return NULL;
+	if (!number)
+		return;
 	if (call == prober->child)
-		close_child(watch, call);
-	if (call->number == prober->position->parent && !prober->reached) {
-		if (call->children == prober->position->before && !watch->fibers)
-			reach(watch, call);
+		close_child(listener, call);
+	if (number == prober->position->parent && !prober->reached) {
+		if (call->children == prober->position->before && listener_hears_preorder(listener))
+			reach(listener, call);
 		else
-			watch->enough = true;
+			listener_leave(listener);
 	}
 	for (size_t i = 0; i < enclosing->count; i++) {
-		if (prober->enclosing[i] != call->number)
+		if (prober->enclosing[i] != number)
 			continue;
 		free(enclosing->items[i].result);
-		enclosing->items[i].result = values_result_text(watch, call);
-		watch->enough = i == 0;
+		enclosing->items[i].result =
+			values_result_text(listener_view(listener)->space, call);
+		if (i == 0)
+			listener_leave(listener);
 	}
-	return NULL;
 }
 
-static void on_branch(struct watch *watch, const struct watched_call *call, uint64_t from,
+static void on_branch(struct listener *listener, const struct open_call *call, uint64_t from,
 		      uint64_t to)
 {
-	struct prober *prober = watch->context;
+	struct prober *prober = listener->context;
+	const uint64_t number = *number_of(listener, call);
 
-	if (call->number && call->number == prober->position->parent)
+	if (number && number == prober->position->parent)
 		branches_add(&prober->parent_branches, from, to);
 	else if (call == prober->child)
 		branches_add(&prober->child_branches, from, to);
@@ -126,17 +142,32 @@ static void on_branch(struct watch *watch, const struct watched_call *call, uint
 
 bool probe_take(struct probe *probe, const char *trace, const struct probe_position *position)
 {
-	static const struct watcher watcher = { on_open, on_close, on_branch };
 	struct prober prober = { .probe = probe, .position = position };
-	struct watch watch = { .watcher = &watcher, .context = &prober };
+	struct listener listener = { .context = &prober,
+				     .note_size = sizeof(uint64_t),
+				     .needs_values = true,
+				     .open = on_open,
+				     .close = on_close,
+				     .branch = on_branch };
 
 	*probe = (struct probe){ 0 };
-	watch_run(&watch, trace);
-	if (prober.reached || (!position->parent && prober.roots &&
-			       prober.roots == position->before && !watch.fibers))
+
+	const bool was_preorder = listen_to_trace(&listener, trace);
+
+	if (prober.reached ||
+	    (!position->parent && prober.roots && prober.roots == position->before && was_preorder))
 		return true;
 	probe_deinit(probe);
 	return false;
+}
+
+struct probe_call probe_call_describe(const struct listener *listener, const struct open_call *call)
+{
+	const struct code_space *space = listener_view(listener)->space;
+
+	return (struct probe_call){ .name = xstrdup(listener_function(listener, call)->name),
+				    .arguments = values_arguments_text(space, call),
+				    .result = values_result_text(space, call) };
 }
 
 void probe_call_deinit(struct probe_call *call)

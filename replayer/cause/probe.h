@@ -59,6 +59,14 @@ struct probe {
 /* False, with the probe empty, if the run has no such position, or fibers hide where it is. */
 bool probe_take(struct probe *probe, const char *trace, const struct probe_position *position);
 void probe_deinit(struct probe *probe);
+
+struct listener;
+struct open_call;
+
+/* The name and the arguments of a call that a listener is told of, and its result if it has closed.
+ */
+struct probe_call probe_call_describe(const struct listener *listener,
+				      const struct open_call *call);
 void probe_call_deinit(struct probe_call *call);
 
 struct probe_parting {

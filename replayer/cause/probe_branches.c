@@ -15,10 +15,10 @@ void branches_add(struct branch_ring *ring, uint64_t from, uint64_t to)
 	ring->items[at].to = to;
 }
 
-static char *name_of(const struct traced_image *image, uint64_t address)
+static char *name_of(const struct code_space *space, uint64_t address)
 {
-	const struct code_area *area = space_area_at(image->space, GUEST(address));
-	char *name = values_code_name(image, address);
+	const struct code_area *area = space_area_at(space, GUEST(address));
+	char *name = values_code_name(space, address);
 
 	if (name)
 		return name;
@@ -27,10 +27,10 @@ static char *name_of(const struct traced_image *image, uint64_t address)
 	return xasprintf("%#" PRIx64, address);
 }
 
-static struct probe_branch describe(const struct traced_image *image, uint64_t from, uint64_t to)
+static struct probe_branch describe(const struct code_space *space, uint64_t from, uint64_t to)
 {
-	const struct code_area *area = space_area_at(image->space, GUEST(from));
-	struct probe_branch branch = { .place = name_of(image, from) };
+	const struct code_area *area = space_area_at(space, GUEST(from));
+	struct probe_branch branch = { .place = name_of(space, from) };
 	struct listing listing = { 0 };
 
 	if (area && area->origin) {
@@ -45,7 +45,7 @@ static struct probe_branch describe(const struct traced_image *image, uint64_t f
 	if (area && listing.is_conditional) {
 		branch.way = xstrdup(to - area->bias == listing.end ? "not taken" : "taken");
 	} else {
-		AUTO_FREE char *target = name_of(image, to);
+		AUTO_FREE char *target = name_of(space, to);
 
 		branch.way = xasprintf("to %s", target);
 	}
@@ -53,12 +53,12 @@ static struct probe_branch describe(const struct traced_image *image, uint64_t f
 }
 
 struct probe_branches branches_describe(const struct branch_ring *ring,
-					const struct traced_image *image)
+					const struct code_space *space)
 {
 	struct probe_branches branches = { 0 };
 
 	for (uint64_t i = ring->count - MIN(ring->count, PROBE_BRANCHES_MAX); i < ring->count; i++)
-		vec_push(&branches, describe(image, ring->items[i % PROBE_BRANCHES_MAX].from,
+		vec_push(&branches, describe(space, ring->items[i % PROBE_BRANCHES_MAX].from,
 					     ring->items[i % PROBE_BRANCHES_MAX].to));
 	return branches;
 }
@@ -77,7 +77,7 @@ void branches_free(struct probe_branches *branches)
 	vec_free(branches);
 }
 
-static bool is_same_place(const struct probe_branch *a, const struct probe_branch *b)
+static bool is_same_branch(const struct probe_branch *a, const struct probe_branch *b)
 {
 	return strcmp(a->place, b->place) == 0;
 }
@@ -85,8 +85,8 @@ static bool is_same_place(const struct probe_branch *a, const struct probe_branc
 static bool part_from_start(const struct probe_branches *a, const struct probe_branches *b,
 			    struct probe_parting *parting)
 {
-	for (size_t i = 0; i < MIN(a->count, b->count) && is_same_place(&a->items[i], &b->items[i]);
-	     i++) {
+	for (size_t i = 0;
+	     i < MIN(a->count, b->count) && is_same_branch(&a->items[i], &b->items[i]); i++) {
 		if (strcmp(a->items[i].way, b->items[i].way) != 0) {
 			*parting = (struct probe_parting){ &a->items[i], &b->items[i] };
 			return true;
@@ -99,7 +99,7 @@ static const struct probe_branch *last_at(const struct probe_branches *branches,
 					  const struct probe_branch *wanted)
 {
 	for (size_t i = branches->count; i-- > 0;)
-		if (is_same_place(&branches->items[i], wanted))
+		if (is_same_branch(&branches->items[i], wanted))
 			return &branches->items[i];
 	return NULL;
 }

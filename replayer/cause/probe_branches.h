@@ -1,7 +1,7 @@
 /* The last branches of a call, kept as addresses until they are described. */
 #pragma once
 
-#include "replayer/build/build.h"
+#include "common/translate/space.h"
 #include "replayer/cause/probe.h"
 
 struct branch_ring {
@@ -13,5 +13,5 @@ struct branch_ring {
 
 void branches_add(struct branch_ring *ring, uint64_t from, uint64_t to);
 struct probe_branches branches_describe(const struct branch_ring *ring,
-					const struct traced_image *image);
+					const struct code_space *space);
 void branches_free(struct probe_branches *branches);

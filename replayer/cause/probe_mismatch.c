@@ -2,7 +2,10 @@
  * and a third goes back for the first run's side. */
 #include "common/base/hash.h"
 #include "common/base/macros.h"
+#include "common/base/map.h"
+#include "replayer/build/from_trace.h"
 #include "replayer/build/values.h"
+#include "replayer/cause/probe.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -46,11 +49,11 @@ static uint64_t hash_text(const char *text)
 	return hash_64(text, strlen(text), 0);
 }
 
-static const struct module *module_of(const struct watch *watch, const struct watched_call *call)
+static const struct module *module_of(const struct listener *listener, const struct open_call *call)
 {
 	const struct code_area *area =
 		call && call->has_arguments
-			? space_area_at(watch->image->space, GUEST(call->arguments.pc))
+			? space_area_at(listener_view(listener)->space, GUEST(call->arguments.pc))
 			: NULL;
 
 	return area && area->origin ? area->origin->module : NULL;
@@ -62,30 +65,29 @@ static bool is_system(const struct module *module)
 }
 
 /* How the system's own code goes about its work depends on addresses. */
-static bool is_compared(const struct watch *watch, const struct watched_call *call)
+static bool is_compared(const struct listener *listener, const struct open_call *call)
 {
-	const struct module *module = module_of(watch, call);
-	const struct watched_call *parent = watch_parent(call);
+	const struct module *module = module_of(listener, call);
+	const struct open_call *parent = open_call_parent(call);
 
 	if (!is_system(module))
 		return call->has_arguments;
 	for (size_t i = 0; i < COUNT_OF(unsteady); i++)
-		if (fnmatch(unsteady[i], watch_function(watch, call)->name, 0) == 0)
+		if (fnmatch(unsteady[i], listener_function(listener, call)->name, 0) == 0)
 			return false;
 	return module_is_c_library(module) && parent && parent->has_arguments &&
-	       !is_system(module_of(watch, parent));
+	       !is_system(module_of(listener, parent));
 }
 
 /* The start of what a `write` system call sends, which its wrapper's arguments point to. */
-static char *written_text(const struct watch *watch, const struct watched_call *call)
+static char *written_text(const struct open_call *call)
 {
-	const struct watched_call *wrapper = watch_parent(call);
-	const struct traced_thread *thread = watch->image->thread;
+	const struct open_call *wrapper = open_call_parent(call);
+	const struct record_syscall *record = call->syscall;
 
-	if (!call->detail || !thread || !wrapper || !wrapper->has_arguments)
+	if (!record || !wrapper || !wrapper->has_arguments)
 		return NULL;
 
-	const struct record_syscall *record = &thread->syscall.record;
 	const struct event_values *values = &wrapper->arguments;
 	const uint64_t size = MIN(MIN(values->text_sizes[1], VALUE_TEXT_MAX), record->args[2]);
 
@@ -94,20 +96,21 @@ static char *written_text(const struct watch *watch, const struct watched_call *
 	return xasprintf("%.*s", (int)size, values->texts[1]);
 }
 
-static char *comparable_result(const struct watch *watch, const struct watched_call *call)
+static char *comparable_result(const struct listener *listener, const struct open_call *call)
 {
 	if (!call->result)
 		return NULL;
 	if (call->signature)
 		return call->signature->result.type == TYPE_POINTER
 			       ? NULL
-			       : values_result_text(watch, call);
+			       : values_result_text(listener_view(listener)->space, call);
 
 	const uint64_t word = call->result->words[0];
 	const int64_t number = word >> 32 ? (int64_t)word : (int32_t)word;
 
-	return number > -UNTYPED_MAX && number < UNTYPED_MAX ? values_result_text(watch, call)
-							     : NULL;
+	return number > -UNTYPED_MAX && number < UNTYPED_MAX
+		       ? values_result_text(listener_view(listener)->space, call)
+		       : NULL;
 }
 
 static struct thread_digests *thread_of(struct search *search, const char *id)
@@ -121,23 +124,23 @@ static struct thread_digests *thread_of(struct search *search, const char *id)
 	return thread;
 }
 
-static void describe(struct watch *watch, const struct watched_call *call, const char *written,
+static void describe(struct listener *listener, const struct open_call *call, const char *written,
 		     struct probe_call *side)
 {
-	*side = values_describe(watch, call);
+	*side = probe_call_describe(listener, call);
 	if (written) {
 		free(side->arguments);
 		side->arguments = values_quote(written);
 	}
-	watch->enough = true;
+	listener_leave(listener);
 }
 
-static void note_place(const struct watch *watch, const struct watched_call *call,
-		       struct probe_mismatch *mismatch)
+static void note_path(const struct listener *listener, const struct open_call *call,
+		      struct probe_mismatch *mismatch)
 {
-	mismatch->thread = xstrdup(watch_thread_id(watch, call));
-	while ((call = watch_parent(call)))
-		vec_push(&mismatch->path, xstrdup(watch_function(watch, call)->name));
+	mismatch->thread = xstrdup(listener_thread_id(listener, call));
+	while ((call = open_call_parent(call)))
+		vec_push(&mismatch->path, xstrdup(listener_function(listener, call)->name));
 	for (size_t i = 0; i < mismatch->path.count / 2; i++) {
 		char **low = &mismatch->path.items[i], **high = vec_last(&mismatch->path) - i;
 		char *name = *low;
@@ -155,32 +158,32 @@ static bool differs(struct thread_digests *thread, size_t at, struct digest dige
 	       digest.result != thread->digests.items[at].result;
 }
 
-static const struct call_detail *on_close(struct watch *watch, struct watched_call *call)
+static void on_close(struct listener *listener, const struct open_call *call)
 {
-	struct search *search = watch->context;
-	AUTO_FREE char *written = written_text(watch, call);
+	struct search *search = listener->context;
+	AUTO_FREE char *written = written_text(call);
 
-	if (!written && !is_compared(watch, call))
-		return NULL;
+	if (!written && !is_compared(listener, call))
+		return;
 
-	AUTO_FREE char *result = written ? xstrdup(written) : comparable_result(watch, call);
-	const struct digest digest = { (uint32_t)hash_text(watch_function(watch, call)->name),
+	AUTO_FREE char *result = written ? xstrdup(written) : comparable_result(listener, call);
+	const struct digest digest = { (uint32_t)hash_text(listener_function(listener, call)->name),
 				       result ? (uint32_t)hash_text(result) | 1 : 0 };
-	struct thread_digests *thread = thread_of(search, watch_thread_id(watch, call));
+	struct thread_digests *thread = thread_of(search, listener_thread_id(listener, call));
 	const size_t at = thread->seen++;
 
 	if (search->pass == NOTING) {
 		vec_push(&thread->digests, digest);
-		watch->enough = ++search->noted == DIGESTS_MAX;
+		if (++search->noted == DIGESTS_MAX)
+			listener_leave(listener);
 	} else if (search->pass == COMPARING && differs(thread, at, digest)) {
 		search->found = thread;
 		search->found_at = at;
-		note_place(watch, call, search->mismatch);
-		describe(watch, call, written, &search->mismatch->b);
+		note_path(listener, call, search->mismatch);
+		describe(listener, call, written, &search->mismatch->b);
 	} else if (search->pass == FETCHING && thread == search->found && at == search->found_at) {
-		describe(watch, call, written, &search->mismatch->a);
+		describe(listener, call, written, &search->mismatch->a);
 	}
-	return NULL;
 }
 
 static struct thread_digests *thread_in(const struct search *search, size_t slot)
@@ -190,9 +193,9 @@ static struct thread_digests *thread_in(const struct search *search, size_t slot
 
 static void run_pass(struct search *search, const char *trace)
 {
-	static const struct watcher watcher = { .close = on_close };
+	struct listener listener = { .context = search, .needs_values = true, .close = on_close };
 
-	watch_run(&(struct watch){ .watcher = &watcher, .context = search }, trace);
+	listen_to_trace(&listener, trace);
 	for (size_t i = 0; i < search->threads.capacity; i++)
 		if (thread_in(search, i))
 			thread_in(search, i)->seen = 0;

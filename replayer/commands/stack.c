@@ -1,7 +1,7 @@
 /* calltrace stack: where each thread is, at a checkpoint or at the end of the run. */
 #include "common/base/commands.h"
 #include "common/base/diag.h"
-#include "replayer/build/inherit.h"
+#include "replayer/build/builder.h"
 #include "replayer/commands/shared_options.h"
 #include "replayer/formats/call_json.h"
 

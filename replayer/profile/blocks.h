@@ -32,7 +32,7 @@ enum block_merging {
 struct block_counts blocks_split(const struct counted_block *entered, size_t count,
 				 enum block_merging merging);
 
-/* Orders the blocks of one module, by name, place and bytes. */
+/* Orders the blocks of one module, by name, address and bytes. */
 int blocks_compare(const struct counted_block *a, const struct counted_block *b);
 
 /* How often the instruction at an address ran, in counts that are by address. With no module the

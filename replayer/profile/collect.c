@@ -1,5 +1,5 @@
 /* Replays a trace, counts the blocks that run, and charges each to the call that is running. */
-#include "replayer/build/frames.h"
+#include "replayer/build/builder.h"
 #include "replayer/profile/scope.h"
 #include "replayer/profile/sites.h"
 
@@ -8,24 +8,22 @@ enum {
 	STACK_SHIFT = 17, /* an aligned user address leaves 21 bits for a function */
 };
 
-struct open_call {
+/* The listener's note on a call. */
+struct account {
 	function_id judged_as; /* a Python frame may be renamed later */
 	struct standing standing;
 	function_id caller; /* the nearest that is kept, or 0 */
 	block_id site, latest;
-	bool is_inherited;
 	uint64_t self, inside;
 };
 
 struct collector {
-	struct watch watch; /* it has no builder unless calls are followed */
+	struct listener listener; /* unused unless calls are followed */
 	struct profile *profile;
-	function_id outside;			     /* stands for no call; 0 until it is needed */
-	void (*end_calls)(struct replay_view *view); /* the builder's */
-	struct replay_view *view;		     /* whose events are being told */
+	function_id outside; /* stands for no call; 0 until it is needed */
 	struct block_sites sites;
 	struct scope scope;
-	struct map costs;  /* places in the profile's vector plus one, by function and block */
+	struct map costs;  /* indexes in the profile's vector plus one, by function and block */
 	struct map pairs;  /* numbers, by caller and callee */
 	struct map calls;  /* like `costs`, by pair and site */
 	struct map depths; /* how many kept calls are open, by stack and function */
@@ -36,14 +34,14 @@ static uint64_t pair_key(uint64_t high, uint32_t low)
 	return high << ID_BITS | low;
 }
 
-static uint64_t depth_key(const struct watched_call *call, function_id function)
+static uint64_t depth_key(const struct open_call *call, function_id function)
 {
 	return (uintptr_t)call->stack << STACK_SHIFT ^ function;
 }
 
-static struct open_call *state_of(const struct watched_call *call)
+static struct account *account_of(const struct collector *collector, const struct open_call *call)
 {
-	return (struct open_call *)(uintptr_t)call->number;
+	return listener_note(&collector->listener, call);
 }
 
 static struct function_cost *cost_of(struct profile *profile, function_id function)
@@ -64,51 +62,47 @@ static uint64_t number_of(struct map *map, uint64_t key)
 	return map->count;
 }
 
-static void change_depth(struct collector *collector, const struct watched_call *call, int change)
+static void change_depth(struct collector *collector, const struct open_call *call, int change)
 {
-	const struct open_call *state = state_of(call);
-	const uint64_t key = depth_key(call, state->judged_as);
+	const struct account *account = account_of(collector, call);
+	const uint64_t key = depth_key(call, account->judged_as);
 
-	if (state->standing.is_kept)
+	if (account->standing.is_kept)
 		map_set(&collector->depths, key,
 			map_get(&collector->depths, key) + (uint64_t)change);
 }
 
-/* The call's state, with a standing that suits the name that it has now. */
-static struct open_call *judged(struct collector *collector, const struct watched_call *call)
+/* The call's account, with a standing that suits the name that it has now. */
+static struct account *judged(struct collector *collector, const struct open_call *call)
 {
-	struct open_call *state = state_of(call);
+	struct account *account = account_of(collector, call);
 
-	if (state->judged_as == call->function)
-		return state;
+	if (account->judged_as == call->function)
+		return account;
 
-	const struct watched_call *parent = watch_parent(call);
-	const struct standing above = parent ? state_of(parent)->standing
+	const struct open_call *parent = open_call_parent(call);
+	const struct standing above = parent ? account_of(collector, parent)->standing
 					     : scope_of_thread(&collector->scope, call->thread);
 
 	change_depth(collector, call, -1);
-	state->judged_as = call->function;
-	state->standing = scope_of_call(&collector->scope, &above, call->function);
+	account->judged_as = call->function;
+	account->standing = scope_of_call(&collector->scope, &above, call->function);
 	change_depth(collector, call, 1);
-	return state;
+	return account;
 }
 
-static void on_open(struct watch *watch, struct watched_call *call)
+static void on_open(struct listener *listener, const struct open_call *call)
 {
-	struct collector *collector = watch->context;
-	const struct watched_call *parent = watch_parent(call);
-	const struct stack *stack = call->stack;
-	struct open_call *state = xcalloc(1, sizeof *state);
+	struct collector *collector = listener->context;
+	const struct open_call *parent = open_call_parent(call);
+	struct account *account = account_of(collector, call);
 
-	state->is_inherited = call->frame < stack->frames.count &&
-			      stack->frames.items[call->frame].flags & FRAME_INHERITED;
 	if (parent) {
-		const struct open_call *above = judged(collector, parent);
+		const struct account *above = judged(collector, parent);
 
-		state->caller = above->standing.is_kept ? parent->function : above->caller;
-		state->site = above->standing.is_kept ? above->latest : above->site;
+		account->caller = above->standing.is_kept ? parent->function : above->caller;
+		account->site = above->standing.is_kept ? above->latest : above->site;
 	}
-	call->number = (uintptr_t)state;
 	judged(collector, call);
 }
 
@@ -123,50 +117,35 @@ static struct call_cost *edge_of(struct collector *collector, struct call_cost w
 	return &profile->calls.items[number - 1];
 }
 
-static const struct call_detail *on_close(struct watch *watch, struct watched_call *call)
+static void on_close(struct listener *listener, const struct open_call *call)
 {
-	struct collector *collector = watch->context;
-	AUTO_FREE struct open_call *state = judged(collector, call);
-	const uint64_t all = state->self + state->inside;
+	struct collector *collector = listener->context;
+	const struct account *account = judged(collector, call);
+	const uint64_t all = account->self + account->inside;
 
 	change_depth(collector, call, -1);
 	if (call->below)
-		state_of(call->below)->inside += all;
-	if (!state->standing.is_kept)
-		return NULL;
+		account_of(collector, call->below)->inside += all;
+	if (!account->standing.is_kept)
+		return;
 
 	struct function_cost *cost = cost_of(collector->profile, call->function);
 	const uint64_t once =
 		map_get(&collector->depths, depth_key(call, call->function)) ? 0 : all;
 
-	cost->calls += !state->is_inherited;
-	cost->self += state->self;
+	cost->calls += !call->is_inherited;
+	cost->self += account->self;
 	cost->inclusive += once;
-	if (state->caller && watch_parent(call)) {
+	if (account->caller && open_call_parent(call)) {
 		struct call_cost *edge =
-			edge_of(collector, (struct call_cost){ .caller = state->caller,
+			edge_of(collector, (struct call_cost){ .caller = account->caller,
 							       .callee = call->function,
-							       .site = state->site });
+							       .site = account->site });
 
-		edge->calls += !state->is_inherited;
+		edge->calls += !call->is_inherited;
 		edge->instructions += all;
 		edge->inclusive += once;
 	}
-	return NULL;
-}
-
-/* The nearest frame that is shown. A child process has some that the watch has not met yet. */
-static struct watched_call *running_call(struct watch *watch, const struct traced_image *image)
-{
-	for (struct stack *stack = image->thread ? image->thread->stack : NULL; stack;
-	     stack = stack->host) {
-		for (size_t i = stack->frames.count; !stack->watched && i--;)
-			if (stack->frames.items[i].flags & FRAME_SHOWN)
-				watch_open(watch, stack, &stack->frames.items[i]);
-		if (stack->watched)
-			return stack->watched;
-	}
-	return NULL;
 }
 
 static void count_block(struct collector *collector, function_id function, block_id block)
@@ -185,19 +164,19 @@ static void count_block(struct collector *collector, function_id function, block
 }
 
 /* An interpreter that is the main program runs a little with every frame folded. */
-static struct standing charge_outside(struct collector *collector, const struct traced_image *image,
-				      block_id block)
+static struct standing charge_outside(struct collector *collector, block_id block)
 {
 	const uint32_t instructions = collector->profile->entered.items[block - 1].instructions;
 
 	if (!collector->outside)
 		collector->outside =
-			builder_intern(collector->watch.builder,
-				       &(struct function){ "<no call>", NULL, NULL, KIND_GAP });
+			listener_intern(&collector->listener,
+					&(struct function){ "<no call>", NULL, NULL, KIND_GAP });
 
+	size_t running;
 	const struct standing thread =
-		image->thread
-			? scope_of_thread(&collector->scope, image->thread->entry - 1)
+		listener_running_thread(&collector->listener, &running)
+			? scope_of_thread(&collector->scope, running)
 			: (struct standing){ .in_thread = !collector->scope.selection->thread };
 	const struct standing standing =
 		scope_of_call(&collector->scope, &thread, collector->outside);
@@ -213,72 +192,65 @@ static struct standing charge_outside(struct collector *collector, const struct 
 }
 
 /* Returns the standing of the call that ran the block. */
-static struct standing charge(struct collector *collector, const struct traced_image *image,
-			      block_id block)
+static struct standing charge(struct collector *collector, block_id block)
 {
-	const struct watched_call *call = running_call(&collector->watch, image);
+	const struct open_call *call = listener_running_call(&collector->listener);
 
 	if (!call)
-		return charge_outside(collector, image, block);
+		return charge_outside(collector, block);
 
-	struct open_call *state = judged(collector, call);
+	struct account *account = judged(collector, call);
 
-	if (state->standing.is_kept)
+	if (account->standing.is_kept)
 		count_block(collector, call->function, block);
-	state->self += collector->profile->entered.items[block - 1].instructions;
-	if (stack_top(call->stack) == &call->stack->frames.items[call->frame])
-		state->latest = block;
-	return state->standing;
+	account->self += collector->profile->entered.items[block - 1].instructions;
+	if (open_call_is_on_top(call))
+		account->latest = block;
+	return account->standing;
 }
 
-static void take_block(struct collector *collector, block_id id)
+static void add_to_totals(struct profile *profile, block_id id, struct standing standing)
 {
-	struct profile *profile = collector->profile;
 	struct counted_block *block = &profile->entered.items[id - 1];
-	const struct standing standing =
-		collector->watch.builder ? charge(collector, collector->view->state, id)
-					 : (struct standing){ .in_part = true, .in_depth = true };
 
 	block->count += standing.in_depth;
 	if (standing.in_part)
 		profile->instructions += block->instructions;
 }
 
-static void take_event(void *context, struct call_event now, const struct call_event *event,
-		       size_t length)
+static void on_block(struct listener *listener, const struct entered_block *entered)
 {
-	struct collector *collector = context;
-	const block_id block = now.site < FIRST_SITE
-				       ? 0
-				       : sites_block(&collector->sites, collector->profile,
-						     collector->view, now.site);
+	struct collector *collector = listener->context;
+	const block_id block = sites_block(&collector->sites, collector->profile,
+					   listener_view(listener), entered->site);
 
 	if (block)
-		take_block(collector, block);
-	else if (collector->watch.builder)
-		follow_events(collector->view->state, event, length);
+		add_to_totals(collector->profile, block, charge(collector, block));
 }
 
-static size_t take_events(struct collector *collector, struct replay_view *view,
-			  const struct call_event *events, size_t count)
-{
-	collector->view = view;
-	return watch_each_event(events, count, take_event, collector);
-}
-
-static size_t on_events_with_calls(struct replay_view *view, const struct call_event *events,
-				   size_t count)
-{
-	struct traced_image *image = view->state;
-
-	image->builder->watch->image = image;
-	return take_events(image->builder->watch->context, view, events, count);
-}
-
+/* When calls are not followed there is no builder, and the collector observes the replay itself. */
 static size_t on_events_alone(struct replay_view *view, const struct call_event *events,
 			      size_t count)
 {
-	return take_events(view->state, view, events, count);
+	static const struct standing counted = { .in_part = true, .in_depth = true };
+	struct collector *collector = view->state;
+
+	for (size_t at = 0; at < count;) {
+		const struct call_event now = events[at];
+
+		if (now.site == EVENT_RECORDS)
+			return at;
+
+		const block_id block = now.site < FIRST_SITE
+					       ? 0
+					       : sites_block(&collector->sites, collector->profile,
+							     view, now.site);
+
+		if (block)
+			add_to_totals(collector->profile, block, counted);
+		at += call_event_length(now);
+	}
+	return count;
 }
 
 static void on_begin_alone(void *collector, struct replay_view *view,
@@ -300,38 +272,28 @@ static void on_end_alone(struct replay_view *view)
 	take_pypy_traces(view->state, view);
 }
 
-static void on_end_with_calls(struct replay_view *view)
+static void on_image_end(struct listener *listener)
 {
-	const struct traced_image *image = view->state;
-	const struct collector *collector = image->builder->watch->context;
-
-	take_pypy_traces(collector, view);
-	collector->end_calls(view);
+	take_pypy_traces(listener->context, listener_view(listener));
 }
 
 static enum replay_status run_with_calls(struct collector *collector, bool internals)
 {
-	static const struct watcher watcher = { .open = on_open, .close = on_close };
 	struct tree *tree = &collector->profile->tree;
+	struct builder *builder = builder_create(tree, internals ? BUILD_INTERNALS : 0);
 
-	/* The builder tells a watch of a call's end only as it stores the call. */
-	tree->store = store_create(TREE_STORE_BUDGET);
+	collector->listener = (struct listener){ .context = collector,
+						 .note_size = sizeof(struct account),
+						 .open = on_open,
+						 .close = on_close,
+						 .block = on_block,
+						 .image_end = on_image_end };
+	builder_listen(builder, &collector->listener);
 
-	struct builder *builder = builder_create(tree, internals);
-	struct replay_observer observer = builder_observer(builder);
-
-	collector->watch = (struct watch){ .watcher = &watcher, .context = collector };
-	watch_attach(&collector->watch, builder, &observer);
-	observer.extras = FLAVOUR_BLOCKS;
-	observer.events = on_events_with_calls;
-	collector->end_calls = observer.end;
-	observer.end = on_end_with_calls;
-
+	const struct replay_observer observer = builder_observer(builder, 1);
 	const enum replay_status status = replay_run(collector->profile->replay, &observer);
 
 	builder_destroy(builder);
-	store_destroy(tree->store);
-	tree->store = NULL;
 	cost_of(collector->profile, functions_limit(tree->functions) - 1);
 	return status;
 }

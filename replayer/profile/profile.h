@@ -9,7 +9,7 @@
 
 #include <stdio.h>
 
-/* A block as it was entered: its place in `entered`, plus one. 0 is none. */
+/* A block as it was entered: its index in `entered`, plus one. 0 is none. */
 typedef uint32_t block_id;
 
 struct function_cost {
@@ -25,7 +25,7 @@ struct block_cost {
 	uint64_t count;
 };
 
-/* The calls of one function from one place in another. */
+/* The calls of one function from one site in another. */
 struct call_cost {
 	function_id caller, callee;
 	block_id site; /* the last that the caller ran, but for stubs */

@@ -7,7 +7,7 @@
 #include <cmocka.h>
 #include <string.h>
 
-#include "replayer/build/watch.h"
+#include "replayer/build/from_trace.h"
 #include "replayer/cause/probe.h"
 
 static char folder[] = "/tmp/test-probe-XXXXXX";
@@ -43,15 +43,16 @@ struct finder {
 	char *thread;
 };
 
-static void find_fourth_round(struct watch *watch, struct watched_call *call)
+static void find_fourth_round(struct listener *listener, const struct open_call *call)
 {
-	struct finder *finder = watch->context;
+	struct finder *finder = listener->context;
 
 	finder->calls++;
-	if (strcmp(watch_function(watch, call)->name, "decide") == 0 && ++finder->rounds == 4) {
+	if (strcmp(listener_function(listener, call)->name, "decide") == 0 &&
+	    ++finder->rounds == 4) {
 		finder->number = finder->calls;
-		finder->thread = xstrdup(watch_thread_id(watch, call));
-		watch->enough = true;
+		finder->thread = xstrdup(listener_thread_id(listener, call));
+		listener_leave(listener);
 	}
 }
 
@@ -60,9 +61,7 @@ static bool probe_fourth_round(struct probe *probe, const char *run, uint64_t be
 	AUTO_FREE char *trace = xasprintf("%s/%s", folder, run);
 	struct finder finder = { 0 };
 
-	watch_run(&(struct watch){ .watcher = &(struct watcher){ .open = find_fourth_round },
-				   .context = &finder },
-		  trace);
+	listen_to_trace(&(struct listener){ .context = &finder, .open = find_fourth_round }, trace);
 
 	AUTO_FREE char *thread = finder.thread;
 

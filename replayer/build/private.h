@@ -1,12 +1,12 @@
-/* The tree builder's state, and what its parts offer each other.
+/* The builder's state, and what its parts offer each other. No other folder includes this file or
+ * frames.h: listeners have builder.h.
  *
- * It works from stack facts alone. A call's slot is where its return address lies, and the call is
- * over when the stack pointer passes that. Slots are compared only within one stack. */
+ * The builder works from stack facts alone. A call's slot is where its return address lies, and the
+ * call is over when the stack pointer passes that. Slots are compared only within one stack. */
 #pragma once
 
 #include "common/base/map.h"
 #include "replayer/build/builder.h"
-#include "replayer/build/descriptors.h"
 
 /* What folding makes of a function. */
 enum function_class {
@@ -22,6 +22,8 @@ enum site_action {
 	ACTION_CALL_ONWARD, /* an indirect call, or one to a stub: a jump will say what is called */
 	ACTION_JUMP,
 	ACTION_RETURN,
+	ACTION_BRANCH, /* this and the next are only for listeners */
+	ACTION_BLOCK,
 };
 
 /* Stand-ins for the address of a function. */
@@ -41,7 +43,6 @@ struct place {
 	uint8_t role;	      /* enum code_role */
 	uint8_t class;	      /* enum function_class */
 	bool is_start;
-	bool is_branch; /* a SITE_BRANCH, which only a watch has a use for */
 };
 
 enum frame_flag {
@@ -53,7 +54,7 @@ enum frame_flag {
 	FRAME_TAIL = 1 << 4,
 	FRAME_INHERITED = 1 << 5,
 	FRAME_THROUGH_STUB = 1 << 6, /* it has just jumped to a stub */
-	FRAME_RESOLVER = 1 << 7, /* lazy binding: its place goes to the function that it finds */
+	FRAME_RESOLVER = 1 << 7,     /* lazy binding: the function that it finds replaces it */
 	FRAME_PYTHON = 1 << 8,
 	FRAME_SIGNAL = 1 << 9,
 	FRAME_ROOT = 1 << 10,	    /* nothing called it */
@@ -110,12 +111,12 @@ struct frame {
 struct stack {
 	VEC(struct frame) frames;
 	struct child_stack children;
-	size_t entry;	    /* of a thread's first stack: its place in the tree, plus one */
+	size_t entry;	    /* of a thread's first stack: its index in the tree, plus one */
 	node_id promise;    /* of a fiber that has outlasted the switch that started it */
 	struct stack *host; /* until then, the stack under whose top frame it hangs */
 	struct stack *guest;
 	uint64_t goroutine;
-	struct watched_call *watched;	 /* of its topmost shown frame, if there is a watch */
+	struct open_call *innermost;	 /* of its topmost shown frame, if there are listeners */
 	struct event_greenlet *greenlet; /* how it looked when greenlet switched away from it */
 };
 
@@ -151,16 +152,54 @@ struct traced_image {
 	struct map python_code;	   /* function ids, by the address of the code object */
 	struct map python_scopes;  /* likewise, for what their qualified names begin with */
 	struct map python_classes; /* the functions under which names get no "<locals>" */
-	struct map jit_functions;  /* by address, before the moment `jit_expiry` */
+	struct map jit_functions;  /* by address, until `jit_expiry` */
 	uint64_t jit_expiry;
 	VEC(char *) command;
 };
 
+/* A call that has no frame: a system call, a fatal signal, a gap, or what a listener adds. */
+struct leaf {
+	struct call call;
+	const struct record_syscall *syscall; /* or NULL */
+	bool is_added;
+};
+
+/* Which callbacks are running, which decides what a listener may do. */
+enum telling {
+	TELLING_OTHER,
+	TELLING_CLOSE,
+	TELLING_CODE, /* `branch` or `block` */
+};
+
+/* A builder's listeners, and what it keeps only for them. */
+struct audience {
+	VEC(struct listener *) listeners;
+	size_t staying;	   /* how many have not left */
+	size_t notes_size; /* for each call, of all of them together */
+	unsigned flavour;  /* what the replay has to log for them */
+
+	struct traced_image *image; /* the one that they are being told of */
+	enum telling telling;
+	bool has_result;
+	struct event_values result; /* of the `ret` whose event comes next */
+	uint64_t indirect_jump;	    /* whose arrival comes next, or 0 */
+
+	/* Of the call that is closing. */
+	struct call_detail detail;
+	size_t keys_length;
+	char keys[STORE_VALUES_MAX + 1];
+};
+
 struct builder {
 	struct tree *tree;
-	struct node_store *store; /* or NULL */
-	struct watch *watch;	  /* or NULL */
-	bool internals;
+	struct node_store *store;  /* or NULL */
+	struct audience *audience; /* NULL if there are no listeners */
+	bool internals, is_for_listeners;
+	bool takes_shortcuts;
+	bool keeps_details; /* the sources of functions and the paths of calls; counts need neither
+			     */
+	bool has_lasting_fibers; /* one has outlasted the switch that started it */
+	bool has_had_enough;	 /* the replay is to end */
 	VEC(uint64_t) counts;
 
 	struct shortcut *sites; /* by id, for one cache */
@@ -173,6 +212,20 @@ struct builder {
 /* builder.c */
 
 function_id builder_intern(struct builder *builder, const struct function *function);
+
+/* listeners.c. The details that these return are for the call's node, and hold until the next. */
+
+/* A frame is shown, the top frame is about to close, or a leaf is added. */
+void audience_open(struct audience *audience, struct stack *stack, const struct frame *frame);
+const struct call_detail *audience_close(struct audience *audience, struct stack *stack,
+					 enum call_end end);
+const struct call_detail *audience_leaf(struct audience *audience, struct stack *stack,
+					const struct leaf *leaf);
+void audience_end_image(struct audience *audience);
+
+/* Like follow_events, and also takes the events that are logged only for listeners. */
+size_t audience_follow_events(struct audience *audience, const struct call_event *events,
+			      size_t count);
 
 /* places.c */
 
@@ -233,7 +286,7 @@ bool fibers_return(struct traced_image *image, uint64_t target, uint64_t sp);
 /* Suspends the thread's stack, and gives it a new one that hangs under the top frame. */
 void fibers_start(struct traced_image *image, uint64_t sp, uint64_t goroutine);
 
-/* Goes back to the stack that greenlet has put back in place. */
+/* Goes back to the stack that greenlet has copied back. */
 void fibers_resume_greenlet(struct traced_image *image, const struct event_greenlet *now);
 
 /* Ends a stack that is not suspended, or all that are, leaving their calls open. */
@@ -249,12 +302,10 @@ void python_on_gap(struct traced_image *image);
 void python_on_ufunc(struct traced_image *image, const char *name, size_t length);
 void python_on_frame(struct traced_image *image, const struct event_python_frame *event);
 void python_on_raised(struct stack *stack);
-void python_name_code(struct traced_image *image, const struct event_python_code *event,
-		      const char *name, const char *file);
 void python_names_deinit(struct traced_image *image);
 void python_inherit_frame(struct traced_image *image, uint64_t address, uint64_t code);
 
-/* python_recall.c: names with no history. */
+/* Names with no history, for code that was loaded before the replay began. */
 
 struct python_process;
 
@@ -274,9 +325,25 @@ void inherit_thread(struct traced_image *image, const struct record_registers *r
 /* Opens the Python frames that have begun but were not yet seen: the next window inherits them. */
 void inherit_hand_over(struct traced_image *image);
 
-/* leaves.c: system calls. */
+/* leaves.c: calls that have no frame. */
+
+void stack_add_leaf(struct builder *builder, struct stack *stack, const struct leaf *leaf);
 
 void syscall_on_record(struct traced_image *image, const struct record *record);
 
 /* Adds the call that the thread is in, if any, as one that never finished. */
 void syscall_leave_open(struct builder *builder, struct traced_thread *thread);
+
+/* descriptors.c: the path that each descriptor was opened with. Threads may share a table. */
+
+struct descriptors *descriptors_create(void);
+struct descriptors *descriptors_copy(const struct descriptors *table);
+struct descriptors *descriptors_share(struct descriptors *table);
+void descriptors_release(struct descriptors *table);
+
+/* NULL if it is not known. The string holds until the descriptor is next set. */
+const char *descriptors_get(const struct descriptors *table, uint64_t fd);
+
+/* Copies the path. NULL closes the descriptor. */
+void descriptors_set(struct descriptors *table, uint64_t fd, const char *path);
+void descriptors_close_range(struct descriptors *table, uint32_t first, uint32_t last);

@@ -1,0 +1,388 @@
+/* Tells listeners what the builder does, and keeps an open call for them beside each shown frame.
+ */
+#include "common/base/diag.h"
+#include "replayer/build/frames.h"
+
+#include <string.h>
+
+/* An open call with the parts that listeners do not see. */
+struct kept_call {
+	struct open_call call;
+	size_t frame; /* its index on the stack */
+	bool has_callees;
+	max_align_t notes[];
+};
+
+/* Runs one callback of each listener that has it and has not left. */
+#define TELL(audience, callback, ...)                                                              \
+	vec_each(each, &(audience)->listeners)                                                     \
+		if ((*each)->callback && !(*each)->has_left)                                       \
+	(*each)->callback(*each, ##__VA_ARGS__)
+
+static struct kept_call *kept(const struct open_call *call)
+{
+	return (struct kept_call *)call;
+}
+
+void builder_listen(struct builder *builder, struct listener *listener)
+{
+	if (!builder->audience)
+		builder->audience = xcalloc(1, sizeof *builder->audience);
+
+	struct audience *audience = builder->audience;
+
+	listener->builder = builder;
+	listener->note_offset = audience->notes_size;
+	listener->has_left = false;
+	vec_push(&audience->listeners, listener);
+	audience->staying++;
+	audience->notes_size += ALIGN_UP(listener->note_size, _Alignof(max_align_t));
+	audience->flavour |= (listener->needs_values ? FLAVOUR_VALUES : 0) |
+			     (listener->branch ? FLAVOUR_BRANCHES : 0) |
+			     (listener->block ? FLAVOUR_BLOCKS : 0);
+	builder->takes_shortcuts = false; /* they open and close frames without telling */
+	builder->keeps_details = true;
+}
+
+void listener_leave(struct listener *listener)
+{
+	struct builder *builder = listener->builder;
+
+	builder->audience->staying -= !listener->has_left;
+	listener->has_left = true;
+	builder->has_had_enough = builder->is_for_listeners && !builder->audience->staying;
+}
+
+void *listener_note(const struct listener *listener, const struct open_call *call)
+{
+	return (char *)kept(call)->notes + listener->note_offset;
+}
+
+const struct function *listener_function(const struct listener *listener,
+					 const struct open_call *call)
+{
+	return functions_get(listener->builder->tree->functions, call->function);
+}
+
+const char *listener_thread_id(const struct listener *listener, const struct open_call *call)
+{
+	return listener->builder->tree->threads.items[call->thread].id;
+}
+
+struct replay_view *listener_view(const struct listener *listener)
+{
+	return listener->builder->audience->image->view;
+}
+
+bool listener_running_thread(const struct listener *listener, size_t *thread)
+{
+	const struct traced_thread *running = listener->builder->audience->image->thread;
+
+	if (running)
+		*thread = running->entry - 1;
+	return running;
+}
+
+bool listener_hears_preorder(const struct listener *listener)
+{
+	return !listener->builder->has_lasting_fibers;
+}
+
+function_id listener_intern(struct listener *listener, const struct function *function)
+{
+	return builder_intern(listener->builder, function);
+}
+
+const struct open_call *open_call_parent(const struct open_call *call)
+{
+	const struct open_call *parent = call->below;
+
+	for (const struct stack *stack = call->stack->host; stack && !parent; stack = stack->host)
+		parent = stack->innermost;
+	return parent;
+}
+
+bool open_call_is_on_top(const struct open_call *call)
+{
+	return kept(call)->frame + 1 == call->stack->frames.count;
+}
+
+/* Opening and closing. */
+
+static struct open_call *push(const struct audience *audience, struct stack *stack, size_t frame,
+			      function_id function)
+{
+	struct kept_call *new = xmalloc(sizeof *new + audience->notes_size);
+	const struct traced_thread *running = audience->image->thread;
+	const size_t entry = stack->entry ? stack->entry : running ? running->entry : 1;
+
+	/* The arguments are large, and most calls never get any. */
+	memset(&new->call, 0, offsetof(struct open_call, arguments));
+	memset(new->notes, 0, audience->notes_size);
+	new->frame = frame;
+	new->has_callees = false;
+	new->call.below = stack->innermost;
+	new->call.stack = stack;
+	new->call.thread = entry - 1;
+	new->call.function = function;
+	stack->innermost = &new->call;
+	return stack->innermost;
+}
+
+static void tell_open(struct audience *audience, const struct open_call *call)
+{
+	const enum telling outer = audience->telling;
+	struct kept_call *parent = kept(open_call_parent(call));
+
+	audience->telling = TELLING_OTHER;
+	TELL(audience, open, call);
+	audience->telling = outer;
+	if (!parent)
+		return;
+	parent->call.children++;
+	parent->has_callees |= !call->is_added;
+}
+
+static void open_frame(struct audience *audience, struct stack *stack, size_t index)
+{
+	const struct frame *frame = &stack->frames.items[index];
+	struct open_call *call = push(audience, stack, index, frame->function);
+
+	call->is_inherited = frame->flags & FRAME_INHERITED;
+	tell_open(audience, call);
+}
+
+/* A child process gets its parent's frames without opening them. */
+static void catch_up(struct audience *audience, struct stack *stack, size_t frames)
+{
+	if (stack->innermost)
+		return;
+	for (size_t i = 0; i < frames; i++)
+		if (stack->frames.items[i].flags & FRAME_SHOWN)
+			open_frame(audience, stack, i);
+}
+
+bool listener_annotate(struct listener *listener, const char *keys)
+{
+	struct audience *audience = listener->builder->audience;
+	const size_t length = strlen(keys);
+
+	ENSURE(audience->telling == TELLING_CLOSE);
+	if (length > STORE_VALUES_MAX - audience->keys_length)
+		return false;
+	memcpy(audience->keys + audience->keys_length, keys, length + 1);
+	audience->keys_length += length;
+	return true;
+}
+
+/* Closes the innermost call, and returns its detail with the listeners' keys. */
+static const struct call_detail *pop(struct audience *audience, struct stack *stack)
+{
+	AUTO_FREE struct open_call *call = stack->innermost;
+	const struct call_detail *detail = call->detail;
+	const enum telling outer = audience->telling;
+
+	stack->innermost = (struct open_call *)call->below;
+	audience->keys_length = 0;
+	audience->telling = TELLING_CLOSE;
+	if (detail && detail->values)
+		ENSURE(listener_annotate(audience->listeners.items[0], detail->values));
+	TELL(audience, close, call);
+	audience->telling = outer;
+	if (!audience->keys_length)
+		return detail;
+	audience->detail = detail ? *detail : (struct call_detail){ 0 };
+	audience->detail.values = audience->keys;
+	return &audience->detail;
+}
+
+void audience_open(struct audience *audience, struct stack *stack, const struct frame *frame)
+{
+	const size_t index = (size_t)(frame - stack->frames.items);
+
+	catch_up(audience, stack, index);
+	if (stack->innermost && kept(stack->innermost)->frame == index)
+		stack->innermost->function = frame->function;
+	else
+		open_frame(audience, stack, index);
+}
+
+const struct call_detail *audience_close(struct audience *audience, struct stack *stack,
+					 enum call_end end)
+{
+	catch_up(audience, stack, stack->frames.count);
+	if (!stack->innermost)
+		return NULL;
+	if (end == END_RETURNED && audience->has_result && stack->innermost->has_arguments)
+		stack->innermost->result = &audience->result;
+	return pop(audience, stack);
+}
+
+const struct call_detail *audience_leaf(struct audience *audience, struct stack *stack,
+					const struct leaf *leaf)
+{
+	catch_up(audience, stack, stack->frames.count);
+
+	struct open_call *call = push(audience, stack, stack->frames.count, leaf->call.function);
+
+	call->detail = leaf->call.detail;
+	call->syscall = leaf->syscall;
+	call->is_added = leaf->is_added;
+	tell_open(audience, call);
+	return pop(audience, stack);
+}
+
+static struct stack *running_stack(const struct audience *audience)
+{
+	return audience->image->thread ? audience->image->thread->stack : NULL;
+}
+
+const struct open_call *listener_running_call(const struct listener *listener)
+{
+	struct audience *audience = listener->builder->audience;
+
+	ENSURE(audience->telling == TELLING_CODE);
+	for (struct stack *stack = running_stack(audience); stack; stack = stack->host) {
+		catch_up(audience, stack, stack->frames.count);
+		if (stack->innermost)
+			return stack->innermost;
+	}
+	return NULL;
+}
+
+void listener_add_leaf(struct listener *listener, function_id function, const char *keys)
+{
+	const struct audience *audience = listener->builder->audience;
+	const struct call_detail detail = { .values = keys };
+	const struct leaf leaf = {
+		.call = { .function = function, .detail = keys ? &detail : NULL }, .is_added = true
+	};
+
+	ENSURE(audience->telling == TELLING_CODE);
+	if (running_stack(audience))
+		stack_add_leaf(listener->builder, running_stack(audience), &leaf);
+}
+
+void audience_end_image(struct audience *audience)
+{
+	TELL(audience, image_end);
+}
+
+/* The events that are logged only for listeners. */
+
+/* The call whose own machine code is running, unless that is an interpreter's. */
+static struct open_call *running_native_call(const struct audience *audience)
+{
+	const struct stack *stack = running_stack(audience);
+
+	if (!stack || !stack->innermost || !(stack_top(stack)->flags & FRAME_SHOWN))
+		return NULL;
+
+	const enum call_kind kind =
+		functions_get(audience->image->builder->tree->functions, stack->innermost->function)
+			->kind;
+
+	return kind == KIND_NATIVE || kind == KIND_JIT ? stack->innermost : NULL;
+}
+
+static void take_arguments(const struct audience *audience, const void *payload)
+{
+	struct open_call *call = running_native_call(audience);
+
+	if (!call || call->has_arguments || kept(call)->has_callees)
+		return;
+	memcpy(&call->arguments, payload, sizeof call->arguments);
+
+	const uint64_t pc = call->arguments.pc;
+	const struct place place = place_at(audience->image, pc);
+	const struct code_area *area = space_area_at(audience->image->space, GUEST(pc));
+
+	call->has_arguments = place.owner == stack_top(call->stack)->owner;
+	if (call->has_arguments && place.is_start && area && area->origin)
+		call->signature = module_signature(area->origin->module, pc - area->bias);
+}
+
+static void take_values(struct audience *audience, enum runtime_event kind, const void *payload)
+{
+	audience->has_result = kind == EVENT_RESULT;
+	if (kind == EVENT_RESULT)
+		memcpy(&audience->result, payload, sizeof audience->result);
+	else
+		take_arguments(audience, payload);
+}
+
+static void tell_branch(struct audience *audience, uint64_t from, uint64_t to)
+{
+	const struct open_call *call = running_native_call(audience);
+
+	if (!call)
+		return;
+	audience->telling = TELLING_CODE;
+	TELL(audience, branch, call, from, to);
+	audience->telling = TELLING_OTHER;
+}
+
+static void tell_block(struct audience *audience, const struct entered_block *block)
+{
+	audience->telling = TELLING_CODE;
+	TELL(audience, block, block);
+	audience->telling = TELLING_OTHER;
+}
+
+/* An indirect jump is told when the next site's event says where it went. */
+static void take_branch(struct audience *audience, const struct place *place)
+{
+	const uint64_t jump = audience->indirect_jump;
+
+	audience->indirect_jump = 0;
+	if (place->action == ACTION_BRANCH && place->after == place->target)
+		audience->indirect_jump = place->after;
+	else if (place->action == ACTION_BRANCH)
+		tell_branch(audience, place->after, place->target);
+	else if (jump && place->action == ACTION_JUMP)
+		tell_branch(audience, jump, place->target);
+}
+
+/* A block changes nothing here, so one listener's blocks cannot alter what another is told. */
+static void take_site(struct audience *audience, struct call_event event)
+{
+	const struct place *place = place_of_site(audience->image, event.site);
+
+	if (place->action == ACTION_BLOCK) {
+		tell_block(audience,
+			   &(struct entered_block){ event.site, place->target, place->after });
+		return;
+	}
+	take_branch(audience, place);
+	if (place->action != ACTION_BRANCH)
+		follow_events(audience->image, &event, 1);
+	audience->has_result = false;
+}
+
+/* The builder gets one event at a time, so that its frames are current for the next. The process
+ * can still write to the events, so each head is read once. */
+size_t audience_follow_events(struct audience *audience, const struct call_event *events,
+			      size_t count)
+{
+	const struct builder *builder = audience->image->builder;
+
+	places_prepare(audience->image);
+	for (size_t at = 0, length; at < count; at += length) {
+		const struct call_event now = events[at];
+
+		length = call_event_length(now);
+		if (now.site == EVENT_RECORDS)
+			return at;
+		if (length > count - at || builder->has_had_enough)
+			continue;
+		if (now.site == EVENT_ARGUMENTS || now.site == EVENT_RESULT) {
+			if (now.value == sizeof(struct event_values))
+				take_values(audience, now.site, events + at + 1);
+		} else if (now.site < FIRST_SITE) {
+			follow_events(audience->image, events + at, length);
+		} else if (now.site < builder->site_limit) {
+			take_site(audience, now);
+		}
+	}
+	return count;
+}
