@@ -2,6 +2,7 @@
 from __future__ import annotations
 
 import json
+import struct
 from collections import Counter
 
 import python_support
@@ -10,6 +11,8 @@ from python_support import FLAGS, Python
 
 OFTEN = ["--checkpoint-every", "20ms"]
 WINDOWS_MAX = 8
+PT_GNU_EH_FRAME = 0x6474e550
+DW_EH_PE_OMIT = 0xff
 ABORTS = """\
 import os
 class Shelf:
@@ -94,6 +97,38 @@ class Stack(python_support.TestCase):
             for frame, mark in zip(crashed, ("the fault", "the call")):
                 self.assertIn(mark, source[int(frame["src"].rpartition(":")[2]) - 1])
         self.assertRegex(self.calltrace("stack").stdout, rb"^thread 1\n  store  at .*crash.c:\d+\n")
+
+    def test_every_linkers_tables_are_found(self):
+        self.need("ld.lld", "ld.gold")
+        for flag in ("-fuse-ld=lld", "-fuse-ld=gold", "-static-pie", "-Wl,--no-eh-frame-hdr"):
+            with self.subTest(flag):
+                self.assert_calls(self.crash("handler", flag)[0],
+                                  "store", "handle", "<signal>", "work", "main", "_start")
+
+    def test_a_header_with_no_table_is_unwound(self):
+        """A linker writes such an .eh_frame_hdr when it cannot sort the entries."""
+        program = self.compile("stack/crash.c", "-O1", "-fomit-frame-pointer", "-pthread")
+        elf = bytearray(program.read_bytes())
+        start, size, count = struct.unpack_from("<32xQ14xHH", elf)
+        segments = (struct.unpack_from("<I4xQ", elf, start + i * size) for i in range(count))
+        header, = (offset for kind, offset in segments if kind == PT_GNU_EH_FRAME)
+        elf[header + 2] = elf[header + 3] = DW_EH_PE_OMIT
+        program.write_bytes(elf)
+        self.record(program, status=None)
+        self.assert_calls(self.stacks()["1"], "store", "work", "main", "_start")
+
+    def test_the_programs_file_may_change_or_go(self):
+        before = self.crash("handler")
+        self.assert_calls(before[0], "store", "handle", "work", "main", "_start")
+        program = self.compile("stack/clone.c", output="crash")
+        self.assertEqual(list(self.stacks().values()), before)
+        program.unlink()
+        self.assertEqual(list(self.stacks().values()), before)
+
+    def test_the_traces_path_may_have_any_character(self):
+        before = self.crash("plain")
+        moved = (self.folder / "trace.dir").rename(self.folder / "two\nlines and spaces")
+        self.assertEqual(list(self.stacks(str(moved)).values()), before)
 
     def test_a_handler_lies_on_what_it_interrupted(self):
         self.assert_calls(self.crash("handler")[0], "store", "handle", "<signal>", "work", "main")

@@ -1,0 +1,230 @@
+/* libunwind-ptrace, with the two changes that a replay needs.
+ *
+ * The registers are the program's, which are not those of the thread that runs its translation.
+ *
+ * _UPT_find_proc_info opens the file that /proc/PID/maps names, which in a replay is the trace's
+ * copy. But it needs an .eh_frame_hdr, which static programs lack, and a segment that starts at the
+ * mapping's offset, which lld does not make. For such a module, libunwind is shown the entry of
+ * .eh_frame in the way that a JIT registers its code: see libunwind-dynamic(3). */
+#include "replayer/state/unwinder.h"
+
+#include "common/base/diag.h"
+#include "common/base/map.h"
+#include "replayer/state/unwind_header.h"
+
+#include <libunwind-ptrace.h>
+#include <string.h>
+
+_Static_assert(UNWINDER_SP == (int)UNW_X86_64_RSP && UNWINDER_PC == (int)UNW_X86_64_RIP,
+	       "libunwind numbers registers as DWARF does");
+
+enum {
+	REGISTRY_AT = 8, /* where libunwind is shown the registry; no program has memory there */
+};
+
+/* A unw_dyn_info_list_t and its one unw_dyn_info_t, as libunwind reads them from another process.
+ * That leaves out `load_offset`, so the header's type will not do. */
+struct registry {
+	uint64_t generation, first;
+	struct {
+		uint64_t next, previous, start_ip, end_ip, gp, format;
+		unw_dyn_remote_table_info_t table;
+	} item;
+	int32_t code_offset, entry_offset; /* the table's one row, from its `segbase` */
+};
+
+struct unwinder {
+	const struct code_space *space;
+	pid_t tid;
+	unw_addr_space_t plain;	  /* has _UPT_accessors as they are, for _UPT_find_proc_info */
+	unw_addr_space_t changed; /* has the accessors below, for the cursor */
+	void *memory;		  /* from _UPT_create */
+	struct map finders;	  /* likewise, by area: each remembers one file */
+	struct map refused;	  /* the areas that _UPT_find_proc_info cannot serve */
+
+	unw_cursor_t cursor;
+	uint64_t registers[UNWINDER_REGISTERS];
+	bool started, is_caller;
+
+	/* Where the cursor's frame has its rules: one of these, or neither. */
+	void *finder;
+	struct registry registry;
+};
+
+static int find_proc_info(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t *info,
+			  int needs_rules, void *context)
+{
+	const struct unwinder *unwinder = context;
+
+	(void)space;
+	return unwinder->finder ? _UPT_find_proc_info(unwinder->plain, pc, info, needs_rules,
+						      unwinder->finder)
+				: -UNW_ENOINFO;
+}
+
+/* Only registered rules come here. They are from libunwind's pool, so _UPT_put_unwind_info, which
+ * calls free, must not have them. */
+static void put_unwind_info(unw_addr_space_t space, unw_proc_info_t *info, void *context)
+{
+	(void)space, (void)info, (void)context;
+}
+
+static int get_dyn_info_list_addr(unw_addr_space_t space, unw_word_t *list, void *context)
+{
+	(void)space, (void)context;
+	*list = REGISTRY_AT;
+	return 0;
+}
+
+static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *value, int writes,
+		      void *context)
+{
+	const struct unwinder *unwinder = context;
+	const uint64_t offset = address - REGISTRY_AT;
+
+	if (writes)
+		return -UNW_EINVAL;
+	if (offset > sizeof unwinder->registry - sizeof *value)
+		return _UPT_access_mem(space, address, value, false, unwinder->memory);
+	memcpy(value, (const char *)&unwinder->registry + offset, sizeof *value);
+	return 0;
+}
+
+static int access_reg(unw_addr_space_t space, unw_regnum_t number, unw_word_t *value, int writes,
+		      void *context)
+{
+	const struct unwinder *unwinder = context;
+
+	(void)space;
+	if (writes || number < 0 || number >= UNWINDER_REGISTERS)
+		return -UNW_EBADREG;
+	*value = unwinder->registers[number];
+	return 0;
+}
+
+static void *allocated(void *pointer)
+{
+	if (!pointer)
+		diag_fail("out of memory");
+	return pointer;
+}
+
+struct unwinder *unwinder_open(const struct tracee *tracee, const struct code_space *space)
+{
+	unw_accessors_t accessors = { .find_proc_info = find_proc_info,
+				      .put_unwind_info = put_unwind_info,
+				      .get_dyn_info_list_addr = get_dyn_info_list_addr,
+				      .access_mem = access_mem,
+				      .access_reg = access_reg };
+	struct unwinder *unwinder = xmalloc(sizeof *unwinder);
+
+	*unwinder = (struct unwinder){
+		.space = space,
+		.tid = tracee->tid,
+		.plain = allocated(unw_create_addr_space(&_UPT_accessors, 0)),
+		.changed = allocated(unw_create_addr_space(&accessors, 0)),
+		.memory = allocated(_UPT_create(tracee->tid)),
+	};
+	/* Reading a frame's rules takes a system call for each byte, and recursion repeats them. */
+	unw_set_caching_policy(unwinder->changed, UNW_CACHE_GLOBAL);
+	return unwinder;
+}
+
+void unwinder_close(struct unwinder *unwinder)
+{
+	for (size_t i = 0; i < unwinder->finders.capacity; i++)
+		if (unwinder->finders.slots[i].value)
+			_UPT_destroy((void *)(uintptr_t)unwinder->finders.slots[i].value);
+	map_deinit(&unwinder->finders);
+	map_deinit(&unwinder->refused);
+	_UPT_destroy(unwinder->memory);
+	unw_destroy_addr_space(unwinder->changed);
+	unw_destroy_addr_space(unwinder->plain);
+	free(unwinder);
+}
+
+/* Returns NULL unless _UPT_find_proc_info finds rules for the address, which is known to have some.
+ */
+static void *open_finder(const struct unwinder *unwinder, const struct code_area *area,
+			 uint64_t address)
+{
+	if (!unwind_header_is_usual(area->origin->file, area->offset))
+		return NULL;
+
+	void *finder = allocated(_UPT_create(unwinder->tid));
+	unw_proc_info_t info = { 0 };
+
+	if (!_UPT_find_proc_info(unwinder->plain, address, &info, false, finder))
+		return finder;
+	_UPT_destroy(finder);
+	return NULL;
+}
+
+static void *finder_for(struct unwinder *unwinder, const struct code_area *area, uint64_t address)
+{
+	void *finder = map_get_pointer(&unwinder->finders, area->start);
+
+	if (finder || map_get(&unwinder->refused, area->start))
+		return finder;
+	finder = open_finder(unwinder, area, address);
+	map_set_pointer(&unwinder->finders, area->start, finder);
+	map_set(&unwinder->refused, area->start, !finder);
+	return finder;
+}
+
+static struct registry registry_of(uint64_t address, uint64_t entry)
+{
+	return (struct registry){
+		.first = REGISTRY_AT + offsetof(struct registry, item),
+		.item = { .start_ip = address,
+			  .end_ip = UINT64_MAX, /* the entry says where it ends */
+			  .format = UNW_INFO_FORMAT_REMOTE_TABLE,
+			  .table = { .segbase = entry,
+				     .table_len = 1,
+				     .table_data = REGISTRY_AT +
+						   offsetof(struct registry, code_offset) } },
+		.code_offset = (int32_t)(address - entry),
+	};
+}
+
+static void locate_rules(struct unwinder *unwinder, uint64_t address)
+{
+	const struct code_area *area = space_area_at(unwinder->space, GUEST(address));
+	const uint64_t entry = area && area->origin ? module_unwind_entry(area->origin->module,
+									  address - area->bias)
+						    : 0;
+
+	unwinder->finder = entry ? finder_for(unwinder, area, address) : NULL;
+	unwinder->registry = entry && !unwinder->finder ? registry_of(address, entry + area->bias)
+							: (struct registry){ 0 };
+}
+
+/* libunwind caches rules by pc alone. But a caller's are those of the call before its pc, so the
+ * first frame must share none with the others. */
+static void forget_rules(struct unwinder *unwinder)
+{
+	unw_flush_cache(unwinder->changed, 0, 0);
+}
+
+void unwinder_start(struct unwinder *unwinder, const uint64_t registers[UNWINDER_REGISTERS])
+{
+	memcpy(unwinder->registers, registers, sizeof unwinder->registers);
+	forget_rules(unwinder);
+	unwinder->started = !unw_init_remote(&unwinder->cursor, unwinder->changed, unwinder);
+	unwinder->is_caller = false;
+}
+
+bool unwinder_step(struct unwinder *unwinder, uint64_t *pc, uint64_t *sp)
+{
+	unw_cursor_t *cursor = &unwinder->cursor;
+
+	if (!unwinder->started || unw_get_reg(cursor, UNW_REG_IP, pc))
+		return false;
+	locate_rules(unwinder, *pc - unwinder->is_caller);
+	if (unw_step(cursor) <= 0)
+		return false;
+	if (!unwinder->is_caller)
+		forget_rules(unwinder);
+	unwinder->is_caller = true;
+	return !unw_get_reg(cursor, UNW_REG_IP, pc) && !unw_get_reg(cursor, UNW_REG_SP, sp);
+}
