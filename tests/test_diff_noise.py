@@ -25,6 +25,19 @@ class Noise(diff_support.TestCase):
                          {"loader": 3, "libc": 2, "memory": 2})
         self.assertEqual(self.diff(quiet, noisy, "--all")["hidden"], {})
 
+    def test_the_inside_of_each_part_of_the_c_library_is_noise(self):
+        def run(inner, name):
+            return tree(call("main", call("outer", call(inner, module=name), module=name)))
+        for name in (LIBC, "libm.so.6", "libmvec.so.1", "libpthread.so.0", "libdl.so.2",
+                     "librt.so.1", "libc.so", "libc.musl-x86_64.so.1", "ld-musl-x86_64.so.1"):
+            with self.subTest(name):
+                self.assertEqual(self.assert_same(run("sse", name), run("avx", name))["hidden"],
+                                 {"libc": 2})
+        for name in "libmagic.so.1", "libm.so", "libc.so.mine":
+            with self.subTest(name):
+                self.assertEqual(self.changes(run("sse", name), run("avx", name)),
+                                 [("main/outer", "replaced", "sse", "avx")])
+
     def test_where_a_child_ends_is_noise_but_other_signals_are_not(self):
         def run(name, early):
             signal = [{"fn": name, "kind": "signal", "calls": [call("handler")]}]

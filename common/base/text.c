@@ -2,11 +2,28 @@
 #include "common/base/text.h"
 
 #include "common/base/alloc.h"
+#include "common/base/diag.h"
 
+#include <json-c/json.h>
 #include <stdbool.h>
 #include <string.h>
 
 static const char replacement[] = "\xef\xbf\xbd";
+
+char *text_put_utf8(char *to, uint32_t code)
+{
+	static const unsigned char leads[UTF8_MAX] = { 0, 0xc0, 0xe0, 0xf0 };
+
+	if (code > 0x10ffff || (code >= 0xd800 && code < 0xe000))
+		code = REPLACEMENT_CHARACTER;
+
+	unsigned more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+
+	*to++ = (char)(leads[more] | code >> 6 * more);
+	while (more--)
+		*to++ = (char)(0x80 | (code >> 6 * more & 0x3f));
+	return to;
+}
 
 size_t text_sequence_length(const char *text)
 {
@@ -82,4 +99,36 @@ char *text_escaped(const char *text)
 	}
 	*end = '\0';
 	return xrealloc(copy, (size_t)(end - copy) + 1);
+}
+
+struct json_object *text_to_json(const char *bytes)
+{
+	AUTO_FREE char *valid = text_to_utf8(bytes);
+
+	return json_object_new_string(valid);
+}
+
+const char *text_of_json(struct json_object *value)
+{
+	const char *text = json_object_to_json_string_ext(value, JSON_C_TO_STRING_NOSLASHESCAPE);
+
+	if (!text)
+		diag_fail("out of memory");
+	return text;
+}
+
+char *text_quoted(const char *bytes)
+{
+	struct json_object *string = text_to_json(bytes);
+	char *quoted = xstrdup(text_of_json(string));
+
+	json_object_put(string);
+	return quoted;
+}
+
+void text_print_quoted(FILE *out, const char *bytes)
+{
+	AUTO_FREE char *quoted = text_quoted(bytes);
+
+	fputs(quoted, out);
 }

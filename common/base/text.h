@@ -2,7 +2,19 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
 #include <stdio.h>
+
+enum {
+	UTF8_MAX = 4, /* bytes for one code point */
+	REPLACEMENT_CHARACTER = 0xfffd,
+};
+
+struct json_object;
+
+/* Writes a code point as UTF-8, and returns its end. A surrogate, or a value past U+10FFFF, becomes
+ * U+FFFD. */
+char *text_put_utf8(char *to, uint32_t code);
 
 /* The length of the well-formed UTF-8 sequence that starts the string, or 0 if there is none. */
 size_t text_sequence_length(const char *text);
@@ -15,3 +27,15 @@ void text_print_escaped(FILE *out, const char *text);
 
 /* The same as a string, which the caller frees. */
 char *text_escaped(const char *text);
+
+/* A JSON string of the bytes, made valid as by text_to_utf8. The caller owns it. */
+struct json_object *text_to_json(const char *bytes);
+
+/* A JSON value on one line; NULL is `null`. The text lasts until the value changes or is freed. */
+const char *text_of_json(struct json_object *value);
+
+/* The bytes as a JSON string in quotes, which the caller frees. */
+char *text_quoted(const char *bytes);
+
+/* Prints the same. */
+void text_print_quoted(FILE *out, const char *bytes);

@@ -1,7 +1,6 @@
 /* One ELF file: what kind of file it is, and which of its facts names a function. */
 #include "common/symbols/module.h"
 
-#include <fnmatch.h>
 #include <inttypes.h>
 
 #include "common/base/macros.h"
@@ -11,30 +10,9 @@
 #include "common/symbols/signature.h"
 #include "common/symbols/sources.h"
 #include "common/symbols/spelling.h"
+#include "common/symbols/system_files.h"
 #include "common/symbols/variants.h"
 #include "common/x86/disasm.h"
-
-enum module_trait {
-	C_LIBRARY = 1,
-	LOADER = 2,
-};
-
-static const struct {
-	const char *pattern;
-	unsigned traits;
-} system_files[] = {
-	{ "libc.so.[0-9]*", C_LIBRARY },
-	{ "libm.so.[0-9]*", C_LIBRARY },
-	{ "libmvec.so.[0-9]*", C_LIBRARY },
-	{ "libpthread.so.[0-9]*", C_LIBRARY },
-	{ "libdl.so.[0-9]*", C_LIBRARY },
-	{ "librt.so.[0-9]*", C_LIBRARY },
-	{ "ld-linux-x86-64.so.*", LOADER },
-	/* musl is one file, under several names. */
-	{ "libc.so", C_LIBRARY | LOADER },
-	{ "libc.musl-*", C_LIBRARY | LOADER },
-	{ "ld-musl-*", C_LIBRARY | LOADER },
-};
 
 /* What a debug file adds. With no such file, its tables are empty. */
 struct debug_names {
@@ -46,7 +24,7 @@ struct debug_names {
 
 struct module {
 	char *name, *path;
-	unsigned traits;
+	bool is_c_library, is_loader;
 	struct elf_file elf;
 	struct symtab symtab;
 	struct pointers pointers;
@@ -88,10 +66,10 @@ struct module *module_open(const void *elf, size_t size, const char *path)
 	module->path = xstrdup(path);
 	sources_init(&module->sources, &module->elf, module->path);
 	module->name = choose_name(&module->elf, path);
-	for (size_t i = 0; i < COUNT_OF(system_files); i++)
-		if (module->elf.segments.count &&
-		    fnmatch(system_files[i].pattern, module->name, 0) == 0)
-			module->traits |= system_files[i].traits;
+	if (module->elf.segments.count) {
+		module->is_c_library = system_file_is_c_library(module->name);
+		module->is_loader = system_file_is_loader(module->name);
+	}
 	return module;
 }
 
@@ -129,12 +107,12 @@ const char *module_name(const struct module *module)
 
 bool module_is_c_library(const struct module *module)
 {
-	return module->traits & C_LIBRARY;
+	return module->is_c_library;
 }
 
 bool module_is_loader(const struct module *module)
 {
-	return module->traits & LOADER;
+	return module->is_loader;
 }
 
 bool module_is_go(const struct module *module)

@@ -95,7 +95,7 @@ const void *module_bytes(const struct module *module, uint64_t address, size_t s
 /* The pointer stored at an address once the file is relocated with no bias; 0 if unknown. */
 uint64_t module_pointer(struct module *module, uint64_t address);
 
-/* True for the C library and its companions (libm, libpthread, libdl, librt; glibc or musl). */
+/* True for the C library and its companions that system_files.h lists. */
 bool module_is_c_library(const struct module *module);
 
 /* True for the dynamic loader. musl's one file is both that and the C library. */

@@ -14,9 +14,7 @@ enum {
 
 static struct json_object *new_text(const char *bytes)
 {
-	AUTO_FREE char *text = text_to_utf8(bytes ? bytes : "");
-
-	return json_object_new_string(text);
+	return text_to_json(bytes ? bytes : "");
 }
 
 static struct json_object *new_texts(char *const *texts, size_t count)

@@ -7,7 +7,6 @@
 #include "common/base/text.h"
 
 #include <inttypes.h>
-#include <json-c/json.h>
 #include <limits.h>
 #include <math.h>
 #include <string.h>
@@ -167,22 +166,13 @@ static struct value value_of(const struct code_space *space, const struct event_
 	}
 }
 
-static void print_quoted(FILE *out, const char *text)
-{
-	AUTO_FREE char *valid = text_to_utf8(text);
-	struct json_object *string = json_object_new_string(valid);
-
-	fputs(json_object_to_json_string_ext(string, JSON_C_TO_STRING_NOSLASHESCAPE), out);
-	json_object_put(string);
-}
-
 /* Frees the value. */
 static void print_value(FILE *out, struct value value, bool json)
 {
 	if (value.form == FORM_UNREAD)
 		fputs(json ? "null" : "?", out);
 	else if (value.form == FORM_TEXT || (value.form == FORM_WORD && json))
-		print_quoted(out, value.text);
+		text_print_quoted(out, value.text);
 	else
 		fputs(value.text, out);
 	free(value.text);
@@ -257,14 +247,6 @@ static char *printed_close(struct printed *printed)
 	return printed->text;
 }
 
-char *values_quote(const char *text)
-{
-	struct printed printed;
-
-	print_quoted(printed_open(&printed), text);
-	return printed_close(&printed);
-}
-
 char *values_result_text(const struct code_space *space, const struct open_call *call)
 {
 	const int error = call_error(&(struct call){ .detail = call->detail });
@@ -288,7 +270,7 @@ char *values_arguments_text(const struct code_space *space, const struct open_ca
 	struct printed printed;
 
 	if (!call->has_arguments)
-		return call->detail && call->detail->path ? values_quote(call->detail->path) : NULL;
+		return call->detail && call->detail->path ? text_quoted(call->detail->path) : NULL;
 	print_arguments(printed_open(&printed), space, call, false);
 	return printed_close(&printed);
 }

@@ -1,6 +1,7 @@
 /* Prepares two trees for alignment, and notes what cannot be compared. */
 #include "replayer/cause/comparison.h"
 
+#include "common/base/text.h"
 #include "replayer/diff/modules.h"
 
 #include <inttypes.h>
@@ -11,9 +12,7 @@
 
 static const char *select_text(const struct tree *tree)
 {
-	return tree->select ? json_object_to_json_string_ext(tree->select,
-							     JSON_C_TO_STRING_NOSLASHESCAPE)
-			    : "{}";
+	return tree->select ? text_of_json(tree->select) : "{}";
 }
 
 static void warn_of_options(struct comparison *comparison)

@@ -3,6 +3,7 @@
 #include "common/base/hash.h"
 #include "common/base/macros.h"
 #include "common/base/map.h"
+#include "common/base/text.h"
 #include "replayer/build/from_trace.h"
 #include "replayer/build/values.h"
 #include "replayer/cause/probe.h"
@@ -130,7 +131,7 @@ static void describe(struct listener *listener, const struct open_call *call, co
 	*side = probe_call_describe(listener, call);
 	if (written) {
 		free(side->arguments);
-		side->arguments = values_quote(written);
+		side->arguments = text_quoted(written);
 	}
 	listener_leave(listener);
 }

@@ -2,6 +2,7 @@
 #include "replayer/diff/noise.h"
 
 #include "common/base/macros.h"
+#include "common/symbols/system_files.h"
 #include "common/syscalls/syscalls.h"
 
 #include <fnmatch.h>
@@ -27,23 +28,6 @@ static const struct {
 	{ ROLE_LIBC, ROLE_LIBC, NOISE_LIBC },
 	/* When these come depends on addresses, and on the size of the environment. */
 	{ ANYONE, ROLE_MAPPING, NOISE_MEMORY },
-};
-
-static const struct {
-	const char *glob;
-	enum role role;
-} modules[] = {
-	{ "ld-linux*.so*", ROLE_LOADER },
-	{ "ld-2.*.so", ROLE_LOADER },
-	{ "ld.so*", ROLE_LOADER },
-	{ "libc.so*", ROLE_LIBC },
-	{ "libm.so*", ROLE_LIBC },
-	{ "libpthread.so*", ROLE_LIBC },
-	{ "libdl.so*", ROLE_LIBC },
-	{ "librt.so*", ROLE_LIBC },
-	/* musl is its own loader. */
-	{ "ld-musl-*", ROLE_LIBC },
-	{ "libc.musl-*", ROLE_LIBC },
 };
 
 static const char *const untimely_signals[] = { "SIGCHLD", "SIGURG", "SIGPROF" };
@@ -87,11 +71,12 @@ enum role noise_role(const struct noise_options *options, const struct function 
 	for (size_t i = 0; function->kind == KIND_SIGNAL && i < COUNT_OF(untimely_signals); i++)
 		if (!strcmp(untimely_signals[i], function->name))
 			return ROLE_UNTIMELY;
-	if (function->kind == KIND_NATIVE && function->in)
-		for (size_t i = 0; i < COUNT_OF(modules); i++)
-			if (fnmatch(modules[i].glob, function->in, 0) == 0)
-				return modules[i].role;
-	return ROLE_PROGRAM;
+	if (function->kind != KIND_NATIVE || !function->in)
+		return ROLE_PROGRAM;
+	/* musl is its own loader, and counts as the C library so that calls into it are shown. */
+	if (system_file_is_c_library(function->in))
+		return ROLE_LIBC;
+	return system_file_is_loader(function->in) ? ROLE_LOADER : ROLE_PROGRAM;
 }
 
 enum noise noise_of_call(enum role caller, enum role callee)

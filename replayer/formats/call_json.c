@@ -1,26 +1,15 @@
 /* The JSON text of one call, and of the strings around it. */
 #include "replayer/formats/call_json.h"
 
-#include "common/base/diag.h"
 #include "common/base/names.h"
 #include "common/base/text.h"
 #include "replayer/calls/shorten.h"
 
 #include <json-c/json.h>
 
-static const char *json_text(struct json_object *value)
-{
-	const char *text = json_object_to_json_string_ext(
-		value, JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE);
-
-	if (!text)
-		diag_fail("out of memory");
-	return text;
-}
-
 void output_json(struct output *out, struct json_object *value)
 {
-	AUTO_FREE char *valid = text_to_utf8(json_text(value));
+	AUTO_FREE char *valid = text_to_utf8(text_of_json(value));
 
 	output_text(out, valid);
 }
@@ -34,17 +23,17 @@ static bool is_plain_ascii(const char *text)
 
 void output_json_string(struct output *out, const char *text)
 {
-	if (text && is_plain_ascii(text)) {
+	if (!text) {
+		output_text(out, "null");
+	} else if (is_plain_ascii(text)) {
 		output_text(out, "\"");
 		output_text(out, text);
 		output_text(out, "\"");
-		return;
+	} else {
+		AUTO_FREE char *quoted = text_quoted(text);
+
+		output_text(out, quoted);
 	}
-
-	struct json_object *string = text ? json_object_new_string(text) : NULL;
-
-	output_json(out, string);
-	json_object_put(string);
 }
 
 void output_json_strings(struct output *out, char *const *strings, size_t count)
@@ -74,7 +63,7 @@ char *function_json(const struct function *function)
 	add_string(object, "in", function->in);
 	add_string(object, "src", function->src);
 
-	char *text = xstrdup(json_text(object));
+	char *text = xstrdup(text_of_json(object));
 
 	json_object_put(object);
 	text[strlen(text) - 1] = '\0';

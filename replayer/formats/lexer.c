@@ -1,6 +1,7 @@
 /* JSON as a stream of tokens. */
 #include "replayer/formats/lexer.h"
 
+#include "common/base/text.h"
 #include "replayer/formats/scan.h"
 
 #include <ctype.h>
@@ -116,7 +117,7 @@ static void add_character(struct lexer *lexer, uint32_t code)
 	char bytes[UTF8_MAX];
 
 	add_text(lexer, bytes,
-		 (size_t)(utf8_put(bytes, code ? code : REPLACEMENT_CHARACTER) - bytes));
+		 (size_t)(text_put_utf8(bytes, code ? code : REPLACEMENT_CHARACTER) - bytes));
 }
 
 /* What follows a backslash, as a UTF-16 unit. */

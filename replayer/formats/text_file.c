@@ -3,6 +3,7 @@
 
 #include "common/base/alloc.h"
 #include "common/base/macros.h"
+#include "common/base/text.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -36,21 +37,6 @@ void source_deinit(struct source *source)
 {
 	free(source->raw);
 	free(source->decoded);
-}
-
-char *utf8_put(char *to, uint32_t code)
-{
-	static const unsigned char leads[] = { 0, 0xc0, 0xe0, 0xf0 };
-
-	if (utf16_is_high(code) || utf16_is_low(code))
-		code = REPLACEMENT_CHARACTER;
-
-	unsigned more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-
-	*to++ = (char)(leads[more] | code >> 6 * more);
-	while (more--)
-		*to++ = (char)(0x80 | (code >> 6 * more & 0x3f));
-	return to;
 }
 
 static void read_raw(struct source *source)
@@ -115,10 +101,10 @@ static void decode_utf16(struct source *source)
 			at += 2;
 			code = utf16_join(code, unit_at(source, at));
 		}
-		to = utf8_put(to, code);
+		to = text_put_utf8(to, code);
 	}
 	if (source->ended && at < source->raw_count) {
-		to = utf8_put(to, REPLACEMENT_CHARACTER);
+		to = text_put_utf8(to, REPLACEMENT_CHARACTER);
 		at++;
 	}
 	drop_raw(source, at);

@@ -12,11 +12,6 @@ enum source_encoding {
 	ENCODING_UTF16_BIG,
 };
 
-enum {
-	UTF8_MAX = 4,
-	REPLACEMENT_CHARACTER = 0xfffd,
-};
-
 struct source {
 	const char *at, *end; /* the text that is not consumed yet */
 	const char *start;    /* of the buffer's text */
@@ -39,9 +34,6 @@ bool source_refill(struct source *source);
 
 /* The offset of `at` in the file. */
 uint64_t source_offset(const struct source *source);
-
-/* Writes a code point as UTF-8, and returns its end. Half a surrogate pair becomes U+FFFD. */
-char *utf8_put(char *to, uint32_t code);
 
 static inline bool utf16_is_high(uint32_t unit)
 {

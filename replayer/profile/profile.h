@@ -81,9 +81,6 @@ void profile_write_callers(const struct profile *profile, bool json, FILE *out);
 void profile_write_callgrind(const struct profile *profile, FILE *out);
 void profile_write_llvm(const struct profile *profile, FILE *out);
 
-/* Prints a string in quotes, as valid UTF-8. */
-void profile_print_json(FILE *out, const char *text);
-
 /* Prints a name and, in brackets, its kind and module. */
 void profile_print_function(FILE *out, const struct function *function);
 

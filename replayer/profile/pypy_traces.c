@@ -76,10 +76,10 @@ static void write_json_row(const struct row *row, FILE *out)
 	const struct jit_code *code = row->code;
 
 	fputs("{\"fn\":", out);
-	profile_print_json(out, code->name);
+	text_print_quoted(out, code->name);
 	if (code->src) {
 		fputs(",\"src\":", out);
-		profile_print_json(out, code->src);
+		text_print_quoted(out, code->src);
 	}
 	fprintf(out,
 		",\"type\":\"%s\",\"id\":%" PRIu64 ",\"hex_id\":\"0x%" PRIx64

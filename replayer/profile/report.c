@@ -6,19 +6,9 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <json-c/json.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
-
-void profile_print_json(FILE *out, const char *text)
-{
-	AUTO_FREE char *valid = text_to_utf8(text);
-	struct json_object *string = json_object_new_string(valid);
-
-	fputs(json_object_to_json_string_ext(string, JSON_C_TO_STRING_NOSLASHESCAPE), out);
-	json_object_put(string);
-}
 
 void profile_print_function(FILE *out, const struct function *function)
 {

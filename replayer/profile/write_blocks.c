@@ -62,7 +62,7 @@ static void write_json_lines(struct writer *writer, const struct counted_block *
 		if (!line || (previous && strcmp(line, previous) == 0))
 			continue;
 		fputs(previous ? "," : ",\"lines\":[", writer->out);
-		profile_print_json(writer->out, line);
+		text_print_quoted(writer->out, line);
 		free(previous);
 		previous = xstrdup(line);
 	}
@@ -82,7 +82,7 @@ static void write_listing(struct writer *writer, const struct counted_block *blo
 
 		if (json) {
 			fputs(address == block->start ? "" : ",", writer->out);
-			profile_print_json(writer->out, text);
+			text_print_quoted(writer->out, text);
 		} else {
 			fprintf(writer->out, "%28" PRIx64 ":  %s\n", address, text);
 		}

@@ -185,6 +185,41 @@ static void stray_bytes_are_replaced_or_escaped(void **state)
 	}
 }
 
+static void code_points_are_encoded_or_replaced(void **state)
+{
+	static const struct {
+		uint32_t code;
+		const char *bytes;
+	} cases[] = {
+		{ 0x7f, "\x7f" },
+		{ 0x80, "\xc2\x80" },
+		{ 0x7ff, "\xdf\xbf" },
+		{ 0x800, "\xe0\xa0\x80" },
+		{ 0xd800, REPLACEMENT },
+		{ 0xdfff, REPLACEMENT },
+		{ 0xffff, "\xef\xbf\xbf" },
+		{ 0x10000, "\xf0\x90\x80\x80" },
+		{ 0x10ffff, "\xf4\x8f\xbf\xbf" },
+		{ 0x110000, REPLACEMENT },
+	};
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		char bytes[UTF8_MAX + 1];
+
+		*text_put_utf8(bytes, cases[i].code) = '\0';
+		assert_string_equal(bytes, cases[i].bytes);
+	}
+}
+
+static void any_bytes_can_be_quoted_as_json(void **state)
+{
+	AUTO_FREE char *quoted = text_quoted("/\"\\\n\x01\xff\xc3\xa9");
+
+	(void)state;
+	assert_string_equal(quoted, "\"/\\\"\\\\\\n\\u0001" REPLACEMENT "\xc3\xa9\"");
+}
+
 static void signals_and_errors_have_names(void **state)
 {
 	(void)state;
@@ -263,6 +298,8 @@ int main(void)
 		cmocka_unit_test(a_copied_map_is_separate),
 		cmocka_unit_test(only_shortest_forms_of_scalar_values_are_utf8),
 		cmocka_unit_test(stray_bytes_are_replaced_or_escaped),
+		cmocka_unit_test(code_points_are_encoded_or_replaced),
+		cmocka_unit_test(any_bytes_can_be_quoted_as_json),
 		cmocka_unit_test(signals_and_errors_have_names),
 		cmocka_unit_test(failures_say_why),
 	};
