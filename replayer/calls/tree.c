@@ -1,27 +1,13 @@
-/* A whole tree: freeing it, and what its writers share. */
+/* Frees a tree and its threads. */
 #include "replayer/calls/tree.h"
 
-#include "common/base/output.h"
-
 #include <json-c/json.h>
-
-enum {
-	LARGE_BYTES = 50000000
-};
 
 static void free_strings(char **items, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
 		free(items[i]);
 	free(items);
-}
-
-void tree_output_init(struct output *out, int fd)
-{
-	output_init(out, fd);
-	out->warn_at = LARGE_BYTES;
-	out->warning = "the tree has passed 50 MB, which is a lot to browse; "
-		       "--max-nodes 50000 gives an overview, and --root FUNCTION one part";
 }
 
 void tree_thread_deinit(struct tree_thread *thread)

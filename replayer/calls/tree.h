@@ -37,19 +37,3 @@ struct tree {
 
 void tree_thread_deinit(struct tree_thread *thread);
 void tree_deinit(struct tree *tree);
-
-struct output;
-
-/* Like output_init, with a warning once the text is too large to browse. */
-void tree_output_init(struct output *out, int fd);
-
-/* Each writes the tree to a descriptor, and returns 0 or a negative errno. */
-int tree_write_json(const struct tree *tree, int fd);
-int tree_write_jsonl(const struct tree *tree, int fd);
-int tree_write_text(const struct tree *tree, int fd);
-int tree_write_folded(const struct tree *tree, int fd);
-int tree_write_perfetto(const struct tree *tree, int fd);
-
-/* Prints how often each function was called; `counts` is indexed by function_id, up to
- * functions_limit. Returns 0 or a negative errno. */
-int stats_write(const struct function_table *functions, const uint64_t *counts, bool json, int fd);

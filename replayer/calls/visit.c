@@ -9,7 +9,7 @@ void visit_calls(const struct tree *tree, node_id list, const struct visitor *vi
 
 	vec_push(&open, (struct visit){ .times = 1 });
 	store_walk_enter(&walk, list);
-	while (open.count && !(visitor->out && visitor->out->error)) {
+	while (open.count && !(visitor->error && *visitor->error)) {
 		const struct visit *top = vec_last(&open);
 
 		if (!store_walk_next(tree->store, &walk, &child)) {
@@ -49,25 +49,4 @@ uint64_t *tree_count_calls(const struct tree *tree)
 	vec_each(thread, &tree->threads)
 		visit_calls(tree, thread->calls, &visitor);
 	return counts;
-}
-
-void labels_init(struct labels *labels, const struct function_table *functions,
-		 char *(*make)(const struct function *function))
-{
-	*labels = (struct labels){ functions, make,
-				   xcalloc(functions_limit(functions), sizeof(char *)) };
-}
-
-void labels_deinit(struct labels *labels)
-{
-	for (function_id id = 0; id < functions_limit(labels->functions); id++)
-		free(labels->texts[id]);
-	free(labels->texts);
-}
-
-const char *labels_get(struct labels *labels, function_id id)
-{
-	if (!labels->texts[id])
-		labels->texts[id] = labels->make(functions_get(labels->functions, id));
-	return labels->texts[id];
 }

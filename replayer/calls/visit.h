@@ -1,7 +1,6 @@
 /* Goes through the calls of a thread in the order that they began, a repeat as one. */
 #pragma once
 
-#include "common/base/output.h"
 #include "replayer/calls/tree.h"
 
 struct visit {
@@ -17,25 +16,13 @@ struct visitor {
 	void (*enter)(void *context, struct visit *visit);
 	void (*leave)(void *context, const struct visit *visit); /* or NULL */
 	void *context;
-	const struct output *out; /* or NULL; the walk stops once it has failed */
+	const int *error; /* or NULL; the walk stops once this is not 0 */
 };
 
 void visit_calls(const struct tree *tree, node_id list, const struct visitor *visitor);
 
 /* How often each function was called, by function_id. The caller frees it. */
 uint64_t *tree_count_calls(const struct tree *tree);
-
-/* A text for each function, made on first need. */
-struct labels {
-	const struct function_table *functions;
-	char *(*make)(const struct function *function);
-	char **texts;
-};
-
-void labels_init(struct labels *labels, const struct function_table *functions,
-		 char *(*make)(const struct function *function));
-void labels_deinit(struct labels *labels);
-const char *labels_get(struct labels *labels, function_id id);
 
 static inline uint64_t call_omitted(const struct call *call)
 {

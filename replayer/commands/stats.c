@@ -5,6 +5,7 @@
 #include "replayer/calls/visit.h"
 #include "replayer/commands/shared_options.h"
 #include "replayer/commands/standard_output.h"
+#include "replayer/formats/write_tree.h"
 #include "replayer/profile/profile.h"
 #include "replayer/select/select.h"
 

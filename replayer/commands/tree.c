@@ -4,6 +4,7 @@
 #include "replayer/build/from_trace.h"
 #include "replayer/commands/shared_options.h"
 #include "replayer/commands/standard_output.h"
+#include "replayer/formats/write_tree.h"
 #include "replayer/select/select.h"
 
 #include <unistd.h>

@@ -5,7 +5,6 @@
 #include "replayer/formats/read_calls.h"
 
 #include "replayer/calls/spool.h"
-#include "replayer/formats/read_keys.h"
 #include "replayer/formats/scan.h"
 
 #include <string.h>

@@ -1,5 +1,5 @@
 /* Parses the keys of one call, in any order. */
-#include "replayer/formats/read_keys.h"
+#include "replayer/formats/read_calls.h"
 
 #include "common/base/names.h"
 #include "replayer/formats/call_json.h"

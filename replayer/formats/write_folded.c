@@ -3,6 +3,7 @@
 #include "common/base/map.h"
 #include "common/base/text.h"
 #include "replayer/calls/visit.h"
+#include "replayer/formats/write_tree.h"
 
 struct stack {
 	uint32_t parent;

@@ -1,10 +1,11 @@
-/* Writes a tree as JSON, one call a line.
+/* Writes a tree one call a line: as nested JSON, or as JSON Lines, where each names its parent.
  *
- * Most of a large tree is subtrees that came shortly before, so the writer remembers where the
- * text of each began, and copies it. */
+ * Most of a large tree is subtrees that came shortly before, so the nested writer remembers where
+ * the text of each began, and copies it. */
 #include "common/base/diag.h"
-#include "replayer/calls/tree.h"
+#include "replayer/calls/visit.h"
 #include "replayer/formats/call_json.h"
+#include "replayer/formats/write_tree.h"
 
 #include <json-c/json.h>
 
@@ -220,4 +221,50 @@ int tree_write_json(const struct tree *tree, int fd)
 	vec_free(&writer.walk);
 	vec_free(&writer.open);
 	return output_finish(out);
+}
+
+struct row_writer {
+	struct output out;
+	struct labels functions;
+	const char *thread;
+	uint64_t rows;
+};
+
+static void write_row(void *context, struct visit *visit)
+{
+	struct row_writer *writer = context;
+	struct output *out = &writer->out;
+
+	visit->mark = ++writer->rows;
+	output_text(out, labels_get(&writer->functions, visit->call.function));
+	output_call_keys(out, &visit->call, visit->repeat);
+	output_text(out, ",\"thread\":");
+	output_json_string(out, writer->thread);
+	output_text(out, ",\"id\":");
+	output_number(out, visit->mark);
+	output_text(out, ",\"parent\":");
+	if (visit->parent_mark)
+		output_number(out, visit->parent_mark);
+	else
+		output_text(out, "null");
+	output_text(out, ",\"depth\":");
+	output_number(out, visit->depth);
+	output_text(out, ",\"times\":");
+	output_number(out, visit->call.inherited ? 0 : visit->times);
+	output_text(out, "}\n");
+}
+
+int tree_write_jsonl(const struct tree *tree, int fd)
+{
+	struct row_writer writer = { 0 };
+	const struct visitor visitor = { write_row, NULL, &writer, &writer.out.error };
+
+	tree_output_init(&writer.out, fd);
+	labels_init(&writer.functions, tree->functions, function_json);
+	vec_each(thread, &tree->threads) {
+		writer.thread = thread->id;
+		visit_calls(tree, thread->calls, &visitor);
+	}
+	labels_deinit(&writer.functions);
+	return output_finish(&writer.out);
 }

@@ -1,6 +1,7 @@
 /* Writes a tree as Chrome's trace events, which Perfetto opens. The clock counts calls. */
 #include "replayer/calls/visit.h"
 #include "replayer/formats/call_json.h"
+#include "replayer/formats/write_tree.h"
 
 #define CLOCK_LABEL "logical time: 1 us is one call, and each thread starts at 0"
 
@@ -70,7 +71,7 @@ static void begin_track(struct timeline *timeline, const struct tree_thread *thr
 int tree_write_perfetto(const struct tree *tree, int fd)
 {
 	struct timeline timeline = { 0 };
-	const struct visitor visitor = { begin_slice, end_slice, &timeline, &timeline.out };
+	const struct visitor visitor = { begin_slice, end_slice, &timeline, &timeline.out.error };
 
 	tree_output_init(&timeline.out, fd);
 	labels_init(&timeline.functions, tree->functions, function_json);

@@ -3,6 +3,7 @@
 #include "common/base/text.h"
 #include "replayer/calls/tree.h"
 #include "replayer/formats/call_json.h"
+#include "replayer/formats/write_tree.h"
 
 #include <inttypes.h>
 

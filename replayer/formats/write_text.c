@@ -3,6 +3,7 @@
 #include "common/base/text.h"
 #include "replayer/calls/visit.h"
 #include "replayer/formats/call_json.h"
+#include "replayer/formats/write_tree.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -107,7 +108,7 @@ static void write_heading(struct output *out, const struct tree_thread *thread)
 int tree_write_text(const struct tree *tree, int fd)
 {
 	struct text_writer writer;
-	const struct visitor visitor = { write_call, NULL, &writer, &writer.out };
+	const struct visitor visitor = { write_call, NULL, &writer, &writer.out.error };
 
 	tree_output_init(&writer.out, fd);
 	labels_init(&writer.names, tree->functions, make_name);

@@ -2,6 +2,7 @@
 #include "common/base/diag.h"
 #include "common/base/file_io.h"
 #include "common/base/text.h"
+#include "replayer/formats/write_tree.h"
 #include "replayer/profile/profile.h"
 
 #include <errno.h>

@@ -3,6 +3,7 @@
 #include "common/base/file_io.h"
 #include "replayer/cause/report.h"
 #include "replayer/formats/read_tree.h"
+#include "replayer/formats/write_tree.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

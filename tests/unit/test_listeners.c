@@ -10,6 +10,7 @@
 
 #include "replayer/build/from_trace.h"
 #include "replayer/build/values.h"
+#include "replayer/formats/write_tree.h"
 
 enum {
 	ROUNDS = 10, /* calls of `decide` */

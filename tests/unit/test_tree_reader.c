@@ -2,6 +2,7 @@
 #include "replayer/cause/report.h"
 #include "replayer/formats/read_tree.h"
 #include "replayer/formats/scan.h"
+#include "replayer/formats/write_tree.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

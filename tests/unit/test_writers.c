@@ -3,6 +3,7 @@
 #include "common/base/output.h"
 #include "replayer/calls/shorten.h"
 #include "replayer/calls/visit.h"
+#include "replayer/formats/write_tree.h"
 #include "replayer/select/select.h"
 
 #include <errno.h>
