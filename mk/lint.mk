@@ -17,10 +17,13 @@ $(LINT)/tests/programs/%: TIDY_FLAGS = $(LANGUAGE) $(PYTHON_HEADERS)
 $(LINT)/examples/extension/%: TIDY_FLAGS += $(PYTHON_HEADERS)
 $(LINT)/%.cc.ok: LANGUAGE = -std=gnu++17 -I.
 
-.PHONY: lint lint-files
+.PHONY: lint lint-layout lint-files
 lint:
 	@scripts/install-packages.sh build test lint
-	@$(MAKE) $(PARALLEL) --keep-going --output-sync lint-files
+	@$(MAKE) $(PARALLEL) --keep-going --output-sync lint-layout lint-files
+
+lint-layout:
+	@$(PYTHON) scripts/check-layout.py
 
 lint-files: $(LINT_STAMPS)
 	@echo "lint: $(words $^) files are clean"
