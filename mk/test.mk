@@ -25,5 +25,6 @@ unit-tests: $(UNIT_TESTS)
 
 test:
 	@scripts/install-packages.sh build test
+	@PYTHON=$(call quoted,$(PYTHON)) scripts/install-pythons.sh
 	@$(MAKE) $(PARALLEL) all unit-tests
 	@$(PYTHON) tests/run.py $(TESTS)

@@ -7,7 +7,8 @@ declare -A needs=(
 		libdw-dev libzstd-dev libxxhash-dev libiberty-dev libbz2-dev liblzma-dev zlib1g-dev"
 	[test]="libcmocka-dev libzydis-dev clang g++ valgrind lld llvm sqlite3 lua5.4 python3 python3-dev
 		musl-tools golang-go libdebuginfod1 pypy3 python3-numpy python3-greenlet jq parallel
-		dwz libdeflate0 strace mandoc zsh bash-completion dpkg-dev pkgconf"
+		dwz libdeflate0 strace mandoc zsh bash-completion dpkg-dev pkgconf util-linux mount
+		rustc nodejs default-jdk-headless"
 	[fuzz]="clang libclang-rt-dev"
 	[bench]="python3 gzip sqlite3 lua5.4 time valgrind uftrace strace"
 	[deb]="dpkg-dev"
@@ -15,12 +16,16 @@ declare -A needs=(
 	[lint]="clang-format clang-tidy flake8 shellcheck"
 )
 
+# These often come from elsewhere than Debian's package, so the program on the PATH is enough.
+declare -A programs=([rustc]=rustc [nodejs]=node [default-jdk-headless]=javac)
+
 fail() {
 	echo "install-packages: $*" >&2
 	exit 1
 }
 
 is_installed() {
+	[[ -v programs[$1] ]] && command -v "${programs[$1]}" >/dev/null && return
 	[[ $(dpkg-query -W -f '${db:Status-Status}\n' "$1" 2>/dev/null) =~ (^|$'\n')installed ]]
 }
 

@@ -11,13 +11,12 @@ PATIENCE = 60  # seconds of silence after which a program counts as stuck
 
 class TestCase(support.TestCase):
     source = ""  # the file of tests/programs that holds the class's scenarios
-    checkpoints = support.CHECKPOINTS
 
     def round_trip(self, *argv, **options):
         """Checks that a command succeeds natively and recorded, with frequent checkpoints and
         without, and replays. Gives its output."""
         self.command(*argv, **options)
-        self.assert_verifies(self.record(*argv, flags=self.checkpoints, **options))
+        self.assert_verifies(self.record_with_checkpoints(*argv, **options))
         recorded = self.record(*argv, **options)
         self.assert_replays(recorded)
         return recorded.stdout.decode()

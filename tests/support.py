@@ -17,6 +17,8 @@ ROOT = Path(__file__).resolve().parent.parent
 PROGRAMS = ROOT / "tests/programs"
 CALLTRACE = Path(os.environ.get("CALLTRACE", ROOT / "build/calltrace")).resolve()
 CHECKPOINTS = ("--checkpoint-every", "10ms")
+# For a run that is too short for those. With the last, one is due whenever the recorder looks.
+SHORTER_INTERVALS = ("1ms", "1us")
 
 # No test may ask another host for debug files.
 os.environ.pop("DEBUGINFOD_URLS", None)
@@ -150,8 +152,23 @@ class TestCase(unittest.TestCase):
         self.assertEqual(replayed.stdout, recorded.stdout)
         self.assertEqual(replayed.stderr, recorded.stderr)
 
+    def checkpoints_to_compare(self, trace: str = "trace.dir") -> int:
+        """How many checkpoints end a stretch. Those that `exec` makes only begin one."""
+        return sum(checkpoint["image"] != checkpoint["process"] for checkpoint
+                   in self.calltrace_json("info", "--json", trace)["checkpoints"])
+
+    def record_with_checkpoints(self, *argv: Word, flags: Sequence[Word] = (),
+                                **options: Any) -> Finished:
+        """Records at ever shorter intervals, until the run has checkpoints to compare."""
+        for interval in CHECKPOINTS[1], *SHORTER_INTERVALS:
+            recorded = self.record(*argv, flags=[*flags, CHECKPOINTS[0], interval], **options)
+            if self.checkpoints_to_compare(options.get("trace", "trace.dir")) > 1:
+                break
+        return recorded
+
     def assert_verifies(self, recorded: Finished, trace: str = "trace.dir") -> None:
-        """The same, with each stretch replayed from its checkpoint and compared with the next."""
+        """Like assert_replays, with each stretch compared with the checkpoint that ends it."""
+        self.assertTrue(self.checkpoints_to_compare(trace), "no checkpoint would be compared")
         replayed = self.calltrace("replay", "--verify", trace)
         self.assertEqual(replayed.stdout, recorded.stdout)
         self.assertEqual(replayed.stderr, recorded.stderr)

@@ -50,8 +50,8 @@ class Calls(support.TestCase):
     def trace(self, source: Path, program: Path, checkpoints: bool = False) -> support.Json:
         status = int(header(source, "status", "0"))
         self.command(program, status=SIGNALLED - status if status > SIGNALLED else status)
-        recorded = self.record(program, status=status,
-                               flags=support.CHECKPOINTS if checkpoints else ())
+        record = self.record_with_checkpoints if checkpoints else self.record
+        recorded = record(program, status=status)
         self.assert_replays(recorded)
         if checkpoints:
             self.assert_verifies(recorded)

@@ -20,14 +20,15 @@ class SelfChecking(support.TestCase):
         return self.compile(source, *header(source, "build").split(), *COMPILER_FLAGS[compiler],
                             compiler=compiler)
 
-    def trace(self, program: Path, *words: str,
-              flags: Sequence[str] = ()) -> tuple[support.Json, Counter[str]]:
+    def trace(self, program: Path, *words: str, flags: Sequence[str] = (),
+              checkpoints: bool = False) -> tuple[support.Json, Counter[str]]:
         """The tree, and the counts that all processes printed, which it has been held to."""
         self.command(program, *words)
-        recorded = self.record(program, *words, flags=flags)
+        record = self.record_with_checkpoints if checkpoints else self.record
+        recorded = record(program, *words, flags=flags)
         self.assertEqual(recorded.stderr, b"")
         self.assert_replays(recorded)
-        if "--checkpoint-every" in flags:
+        if checkpoints:
             self.assert_verifies(recorded)
         tree = self.tree()
         self.assertTrue(tree["complete"])
@@ -38,9 +39,10 @@ class SelfChecking(support.TestCase):
         self.assertEqual({name: counts[name] for name in printed}, dict(printed))
         return tree, printed
 
-    def check(self, source: Path, compiler: str, flags: Sequence[str]) -> None:
+    def check(self, source: Path, compiler: str, flags: Sequence[str] = (),
+              checkpoints: bool = False) -> None:
         program = self.build(source, compiler)
-        tree, printed = self.trace(program, flags=flags)
+        tree, printed = self.trace(program, flags=flags, checkpoints=checkpoints)
         wanted = re.findall(r"^// tree: (.*)$", source.read_text(encoding="utf-8"), re.M)
         self.assertTrue(wanted or printed, "the program expects nothing")
         if wanted:
@@ -54,7 +56,6 @@ class SelfChecking(support.TestCase):
         """Two tests for each program. The second has another compiler, chaos and checkpoints."""
         for source in sorted((support.PROGRAMS / folder).glob("*.c")):
             compilers = header(source, "compilers", "gcc clang").split()
-            setattr(cls, f"test_{source.stem}", partialmethod(cls.check, source, compilers[0], []))
+            setattr(cls, f"test_{source.stem}", partialmethod(cls.check, source, compilers[0]))
             setattr(cls, f"test_{source.stem}_chaos",
-                    partialmethod(cls.check, source, compilers[-1],
-                                  ["--chaos", *support.CHECKPOINTS]))
+                    partialmethod(cls.check, source, compilers[-1], ["--chaos"], checkpoints=True))
