@@ -5,7 +5,7 @@
 
 /* Opens a subfolder of $CALLTRACE_CACHE_DIR, else of $XDG_CACHE_HOME/calltrace, else of
  * ~/.cache/calltrace, making what is missing with mode 0700. Returns its descriptor; or -1, with no
- * message, if there is no such place, or it is another user's, or others can reach into it. */
+ * message, if there is no such folder, or it is another user's, or others can reach into it. */
 int cache_dir_open(const char *subfolder);
 
 /* If a subfolder's files exceed `limit` bytes, removes the least recently used until a quarter of

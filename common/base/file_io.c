@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 enum {
-	COPY_CHUNK = KIB(128)
+	COPY_BYTES = KIB(128)
 };
 
 int file_open_regular(int folder_fd, const char *name, struct stat *status)
@@ -76,16 +76,16 @@ static int copy_extent(int to, int from, off_t base, off_t start, off_t end)
 		if (copy_file_range(from, &start, to, &target, (size_t)(end - start), 0) <= 0)
 			break;
 
-	AUTO_FREE char *chunk = start < end ? xmalloc(COPY_CHUNK) : NULL;
+	AUTO_FREE char *buffer = start < end ? xmalloc(COPY_BYTES) : NULL;
 
 	while (start < end) {
-		ssize_t count = file_read_at(from, chunk, (size_t)MIN(end - start, COPY_CHUNK),
+		ssize_t count = file_read_at(from, buffer, (size_t)MIN(end - start, COPY_BYTES),
 					     (uint64_t)start);
 
 		if (count <= 0)
 			return (int)count;
 
-		int error = file_write_at(to, chunk, (size_t)count, (uint64_t)(start - base));
+		int error = file_write_at(to, buffer, (size_t)count, (uint64_t)(start - base));
 
 		if (error)
 			return error;

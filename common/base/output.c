@@ -45,7 +45,7 @@ static void report(struct output *out)
 		progress_show("writing", out->position);
 }
 
-/* Writes the last `size` bytes, which lie within one chunk. */
+/* Writes the last `size` bytes, which lie within one batch. */
 static void write_last(struct output *out, size_t size)
 {
 	const char *bytes = out->ring + (out->position - size) % OUTPUT_RING;
@@ -66,26 +66,26 @@ static void write_last(struct output *out, size_t size)
 
 int output_finish(struct output *out)
 {
-	write_last(out, out->position % OUTPUT_CHUNK);
+	write_last(out, out->position % OUTPUT_BATCH);
 	progress_clear();
 	free(out->ring);
 	out->ring = NULL;
 	return out->error;
 }
 
-void output_across_chunks(struct output *out, const char *bytes, size_t size)
+void output_across_batches(struct output *out, const char *bytes, size_t size)
 {
 	while (size) {
-		size_t part = MIN(size, OUTPUT_CHUNK - out->position % OUTPUT_CHUNK);
+		size_t part = MIN(size, OUTPUT_BATCH - out->position % OUTPUT_BATCH);
 
 		memcpy(out->ring + out->position % OUTPUT_RING, bytes, part);
 		out->position += part;
 		bytes += part;
 		size -= part;
-		if (out->position % OUTPUT_CHUNK == 0) {
-			if (out->position == OUTPUT_CHUNK)
+		if (out->position % OUTPUT_BATCH == 0) {
+			if (out->position == OUTPUT_BATCH)
 				widen_pipe(out->fd);
-			write_last(out, OUTPUT_CHUNK);
+			write_last(out, OUTPUT_BATCH);
 			report(out);
 		}
 	}
@@ -105,8 +105,8 @@ void output_number(struct output *out, uint64_t number)
 
 bool output_again(struct output *out, uint64_t start, uint64_t size)
 {
-	/* A chunk of slack keeps each copy's target off its source. */
-	if (out->position - start > OUTPUT_RING - OUTPUT_CHUNK)
+	/* A batch of slack keeps each copy's target off its source. */
+	if (out->position - start > OUTPUT_RING - OUTPUT_BATCH)
 		return false;
 	while (size) {
 		size_t part = MIN(size, OUTPUT_RING - start % OUTPUT_RING);

@@ -7,7 +7,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#define OUTPUT_CHUNK KIB(64) /* written at a time */
+#define OUTPUT_BATCH KIB(64) /* written at a time */
 #define OUTPUT_RING KIB(512) /* kept for output_again */
 
 struct output {
@@ -25,12 +25,12 @@ void output_init(struct output *out, int fd);
 /* Writes what is left and frees the buffer. Returns 0 or a negative errno. */
 int output_finish(struct output *out);
 
-void output_across_chunks(struct output *out, const char *bytes, size_t size);
+void output_across_batches(struct output *out, const char *bytes, size_t size);
 
 static inline void output_bytes(struct output *out, const char *bytes, size_t size)
 {
-	if (UNLIKELY(out->position % OUTPUT_CHUNK + size >= OUTPUT_CHUNK)) {
-		output_across_chunks(out, bytes, size);
+	if (UNLIKELY(out->position % OUTPUT_BATCH + size >= OUTPUT_BATCH)) {
+		output_across_batches(out, bytes, size);
 		return;
 	}
 	memcpy(out->ring + out->position % OUTPUT_RING, bytes, size);

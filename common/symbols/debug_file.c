@@ -91,7 +91,7 @@ static bool try_path(const struct search *search, char *candidate)
 	if (fd < 0)
 		return false;
 
-	/* Writable, since libelf takes memory that it is given for its own. */
+	/* Writable, since libelf may write to the memory that it is given. */
 	const size_t size = (size_t)status.st_size;
 	void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE, fd, 0);
 

@@ -37,7 +37,7 @@ static bool may_jump_into(struct cursor code, struct span to)
 	return false;
 }
 
-/* The ways in which one stretch of code jumps into another. A parent can be long, so this uses the
+/* The ways in which one range of code jumps into another. A parent can be long, so this uses the
  * translator's decoder, which is far quicker than capstone. */
 static unsigned links_between(const struct elf_file *elf, struct span from, struct span to)
 {
@@ -78,9 +78,10 @@ static bool follows(struct unwind *unwind, struct span code, struct span before)
 		window.end == code.start);
 }
 
-/* A part that needs no frame starts as a function does, so only jumps give it away. A jump to its
- * start may be a tail call, and clang and assembly make conditional ones too: to aligned functions
- * a little further on, which is why code that lies so needs more proof. */
+/* A split-off part that needs no frame starts as a function does, so it is known only by the jumps
+ * that lead to it. But a jump to its start may be a tail call, even a conditional one in code from
+ * clang or in assembly. Those go to aligned functions a little further on, so code that is aligned
+ * and near needs more evidence. */
 static bool is_frameless_part(struct unwind *unwind, struct span code, struct span parent)
 {
 	const struct elf_file *elf = unwind->elf;

@@ -1,4 +1,4 @@
-/* Which of a JIT's entries held an address at a moment. */
+/* Which of a JIT's entries held an address at a given time. */
 #include "common/symbols/jit_map.h"
 
 #include <string.h>
@@ -63,7 +63,7 @@ static bool overlap(const struct jit_code *a, const struct jit_code *b)
 	return a->start < b->end && b->start < a->end;
 }
 
-/* What the entries say of one address at one moment. */
+/* What the entries say of one address at one time. */
 struct candidates {
 	const struct jit_code *present[ALTERNATIVES_MAX], *later;
 	size_t count;
@@ -83,21 +83,20 @@ static void add_candidate(struct candidates *found, const struct jit_code *code)
 }
 
 static void consider(struct candidates *found, const struct jit_code *code, uint64_t address,
-		     uint64_t moment)
+		     uint64_t when)
 {
 	const bool covers = code->start <= address && address < code->end;
 
 	/* Code of which any part was overwritten is gone. */
 	if (!covers && !(found->count && overlap(found->present[0], code)))
 		return;
-	if (code->until <= moment) {
+	if (code->until <= when) {
 		found->count = 0;
 		found->has_more = false;
 	} else {
-		found->expiry =
-			MIN(found->expiry, code->since > moment ? code->since : code->until);
+		found->expiry = MIN(found->expiry, code->since > when ? code->since : code->until);
 	}
-	if (covers && code->since <= moment)
+	if (covers && code->since <= when)
 		add_candidate(found, code);
 	else if (covers && !found->later)
 		found->later = code;
@@ -116,13 +115,13 @@ static char *join_names(const struct candidates *found)
 	return joined;
 }
 
-struct jit_name jit_map_name(const struct jit_map *map, uint64_t address, uint64_t moment)
+struct jit_name jit_map_name(const struct jit_map *map, uint64_t address, uint64_t when)
 {
 	const bucket *codes = map_get_pointer(&map->buckets, address >> BUCKET_BITS);
 	struct candidates found = { .expiry = UINT64_MAX };
 
 	for (size_t i = 0; codes && i < codes->count; i++)
-		consider(&found, codes->items[i], address, moment);
+		consider(&found, codes->items[i], address, when);
 
 	struct jit_name name = { .expiry = found.expiry };
 

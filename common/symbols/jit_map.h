@@ -1,6 +1,6 @@
 /* The names that a JIT gives its code, read from a perf map or from PyPy's log.
  *
- * A moment is any number above 0 that grows as the process runs. */
+ * A time, such as `when`, is any number above 0 that grows as the process runs. */
 #pragma once
 
 #include "common/base/alloc.h"
@@ -22,7 +22,7 @@ struct jit_code {
 	char *src;	    /* FILE:LINE, or NULL */
 	uint64_t id;	    /* a loop's number, or the guard that leads to a bridge */
 	uint64_t loop_head; /* an instruction that runs once in each pass of its last label, or 0 */
-	uint64_t since, until; /* the JIT logged it at some time between these moments */
+	uint64_t since, until; /* the JIT logged it between these times */
 };
 
 /* One log, as far as it has been read. */
@@ -51,7 +51,7 @@ struct jit_map {
 
 /* Takes the bytes of one write. Lines that mean nothing are passed over. */
 void jit_map_feed(struct jit_map *map, enum jit_log log, const uint8_t *bytes, size_t size,
-		  uint64_t moment);
+		  uint64_t when);
 
 /* Call it once, after the last write and before any question. */
 void jit_map_finish(struct jit_map *map);
@@ -62,8 +62,8 @@ struct jit_name {
 	const char *src; /* or NULL */
 	uint64_t start;	 /* of the code so named; of the first, if there is doubt */
 	bool is_early;	 /* the log names the address only later, so the name ends in "?" */
-	uint64_t expiry; /* the answer holds before this moment */
+	uint64_t expiry; /* the answer holds before this time */
 };
 
 /* Where the log leaves open which code was there, the name is "FIRST or SECOND". */
-struct jit_name jit_map_name(const struct jit_map *map, uint64_t address, uint64_t moment);
+struct jit_name jit_map_name(const struct jit_map *map, uint64_t address, uint64_t when);

@@ -102,7 +102,7 @@ static void read_trace(struct jit_map *map, const char *at, struct jit_code code
 }
 
 /* A bridge is where its first bytecode is, or else where its guard is. */
-static void place_bridge(const struct jit_map *map, struct jit_code *code)
+static void locate_bridge(const struct jit_map *map, struct jit_code *code)
 {
 	if (code->kind != JIT_PYPY_BRIDGE || !map->position || strstr(code->name, " in "))
 		return;
@@ -123,13 +123,13 @@ static void read_operation(struct jit_map *map, struct jit_code *code, const cha
 	if (take(&at, "debug_merge_point(") && open != close) {
 		vec_push(&map->positions, xasprintf("%.*s", (int)(close - open - 1), open + 1));
 		map->position = map->positions.count;
-		place_bridge(map, code);
+		locate_bridge(map, code);
 	} else if (take(&at, "+") && take_number(&at, DECIMAL, &number)) {
 		if (map->after_label && map->offsets_base)
 			code->loop_head = map->offsets_base + number;
 		map->after_label = take(&at, ": label(");
 		if (take(&at, ": --end of the loop--"))
-			place_bridge(map, code);
+			locate_bridge(map, code);
 	}
 	if (guard && take(&guard, "descr=<Guard") && take_number(&guard, HEX, &number))
 		map_set(&map->guards, number, map->position);
@@ -159,7 +159,7 @@ static void read_pypy_line(struct jit_map *map, const char *at, struct jit_code 
 }
 
 void jit_map_feed(struct jit_map *map, enum jit_log log, const uint8_t *bytes, size_t size,
-		  uint64_t moment)
+		  uint64_t when)
 {
 	struct jit_text *text = &map->texts[log];
 
@@ -178,8 +178,8 @@ void jit_map_feed(struct jit_map *map, enum jit_log log, const uint8_t *bytes, s
 		vec_push(&text->line, '\0');
 		(log == JIT_LOG_PYPY ? read_pypy_line : read_perf_line)(
 			map, text->line.items,
-			(struct jit_code){ .since = text->line_since, .until = moment });
+			(struct jit_code){ .since = text->line_since, .until = when });
 		text->line.count = 0;
 	}
-	text->last_write = moment;
+	text->last_write = when;
 }

@@ -80,7 +80,7 @@ uint64_t pointers_read(struct pointers *pointers, uint64_t address)
 		address_list_sort(&pointers->relocated);
 	}
 
-	const struct address_entry *place = address_list_at(&pointers->relocated, address);
+	const struct address_entry *listed = address_list_at(&pointers->relocated, address);
 
-	return place ? place->value : cursor_unsigned(&stored, sizeof(uint64_t));
+	return listed ? listed->value : cursor_unsigned(&stored, sizeof(uint64_t));
 }

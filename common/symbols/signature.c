@@ -193,7 +193,7 @@ static struct parameter describe(Dwarf_Die *type)
 	return (struct parameter){ .type = (uint8_t)kind_of(type), .size = (uint8_t)size };
 }
 
-static void place_by_rule(struct parameter *parameter, Dwarf_Die *type, struct registers *used)
+static void assign_by_rule(struct parameter *parameter, Dwarf_Die *type, struct registers *used)
 {
 	const struct passing passing = passing_of(type);
 	struct registers after = *used;
@@ -213,7 +213,7 @@ static void place_by_rule(struct parameter *parameter, Dwarf_Die *type, struct r
 }
 
 /* Where the rules do not hold, only a location that names a register can be believed. */
-static void place_by_location(struct parameter *parameter, Dwarf_Die *die, uint64_t start)
+static void assign_by_location(struct parameter *parameter, Dwarf_Die *die, uint64_t start)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Op *ops;
@@ -255,9 +255,9 @@ static void add_parameter(struct reading *reading, Dwarf_Die *die)
 	*parameter = describe(&type);
 	parameter->name = dwarf_diename(die);
 	if (reading->follows_rules)
-		place_by_rule(parameter, &type, &reading->used);
+		assign_by_rule(parameter, &type, &reading->used);
 	else
-		place_by_location(parameter, die, reading->start);
+		assign_by_location(parameter, die, reading->start);
 }
 
 static void add_parameters(struct reading *reading, Dwarf_Die *function)

@@ -162,9 +162,9 @@ static bool find_unit(struct sources *sources, uint64_t address, Dwarf_Die *unit
 	if (!sources->opened)
 		open_dwarf(sources);
 
-	const struct address_entry *place = address_list_around(&sources->units, address, NULL);
+	const struct address_entry *listed = address_list_around(&sources->units, address, NULL);
 
-	return place && dwarf_offdie(sources->own.dwarf, place->value, unit);
+	return listed && dwarf_offdie(sources->own.dwarf, listed->value, unit);
 }
 
 static bool find_function(struct sources *sources, uint64_t address, Dwarf_Die *unit,

@@ -14,7 +14,7 @@ struct sources {
 	struct debug_file shared_file; /* what dwz has moved out of it */
 	struct dwarf_file shared;
 	struct source_cache cache;
-	address_list units; /* where each stretch of a unit's code starts, and the unit's offset */
+	address_list units;    /* where each range of a unit's code starts, and the unit's offset */
 	struct map read_units; /* by offset: those whose functions are in `functions` */
 	struct map functions;  /* from an address to the offset of the function that starts there */
 };

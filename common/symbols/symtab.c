@@ -205,8 +205,8 @@ bool symtab_names_code(struct symtab *symtab, enum symbol_table_kind kind)
 	Elf64_Sym entry;
 
 	index_symbols(symtab);
-	vec_each(place, &symtab->code)
-		if (read_entry(symtab, place->value, &entry) == &symtab->tables[kind])
+	vec_each(listed, &symtab->code)
+		if (read_entry(symtab, listed->value, &entry) == &symtab->tables[kind])
 			return true;
 	return false;
 }

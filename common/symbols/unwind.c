@@ -205,9 +205,9 @@ static uint64_t search(struct unwind *unwind, uint64_t address, struct span *win
 	if (unwind->table.left)
 		return search_table(unwind, address, window);
 
-	const struct address_entry *place = address_list_around(&unwind->listed, address, window);
+	const struct address_entry *listed = address_list_around(&unwind->listed, address, window);
 
-	return place ? place->value : 0;
+	return listed ? listed->value : 0;
 }
 
 bool unwind_entry_at(struct unwind *unwind, uint64_t address, struct span *window,

@@ -37,12 +37,12 @@ static void add_unreadable(struct trace_audit *audit, const char *name, int erro
 		add_problem(audit, xasprintf("%s cannot be read: %s", name, strerror(error)));
 }
 
-static void audit_stream(struct trace_audit *audit, int trace_fd, uint32_t image,
+static void audit_stream(struct trace_audit *audit, int trace_fd, uint32_t stream,
 			 const struct manifest *manifest)
 {
 	const bool finished = manifest->complete;
-	AUTO_FREE char *name = stream_name(image);
-	struct stream_reader *reader = stream_open(trace_fd, image);
+	AUTO_FREE char *name = stream_name(stream);
+	struct stream_reader *reader = stream_open(trace_fd, stream);
 	enum stream_status status;
 	size_t size;
 
@@ -108,9 +108,9 @@ void trace_audit_init(struct trace_audit *audit, int trace_fd, const struct mani
 			    xstrdup(trace_folder_in_use(trace_fd)
 					    ? "it is still being recorded"
 					    : "the recording stopped before the program ended"));
-	for (uint32_t image = 0; image < manifest->images && audit->problems.count <= PROBLEMS_MAX;
-	     image++)
-		audit_stream(audit, trace_fd, image, manifest);
+	for (uint32_t stream = 0;
+	     stream < manifest->images && audit->problems.count <= PROBLEMS_MAX; stream++)
+		audit_stream(audit, trace_fd, stream, manifest);
 	audit_files(audit, trace_fd, manifest->files);
 }
 

@@ -90,7 +90,7 @@ int file_cache_lend(const struct file_cache *cache, struct file_hash content, ui
 		return -1;
 	}
 
-	/* Checking our own link, not the cache's, leaves no moment in which to swap it. */
+	/* Checking our own link, not the cache's, leaves no time in which to swap it. */
 	int fd = openat(trace_fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 
 	if (fd >= 0 && is_intact(fd, content, size))

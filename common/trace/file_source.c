@@ -27,11 +27,11 @@ enum {
 
 enum {
 	HEAD_BYTES = 1024,
-	COMPARE_CHUNK = KIB(64),
+	COMPARE_BYTES = KIB(64),
 };
 
-/* The head is for images built with fixed timestamps, in which all the rest can coincide. That of
- * an ELF file usually holds its build id. */
+/* The first bytes count because in containers built with fixed timestamps, two files can agree in
+ * all the rest. An ELF file's first bytes usually hold its build id. */
 struct identity {
 	uint64_t device, inode, file_size;
 	struct timespec modified, changed;
@@ -104,15 +104,15 @@ int file_source_examine(struct file_source *source, int fd, uint64_t offset, uin
 
 bool file_source_equals(const struct file_source *source, const struct stored_file *file)
 {
-	AUTO_FREE uint8_t *chunk = xmalloc(COMPARE_CHUNK);
+	AUTO_FREE uint8_t *buffer = xmalloc(COMPARE_BYTES);
 
 	if (source->size != file->size)
 		return false;
-	for (uint64_t at = 0; at < file->size; at += COMPARE_CHUNK) {
-		size_t size = MIN(file->size - at, COMPARE_CHUNK);
+	for (uint64_t at = 0; at < file->size; at += COMPARE_BYTES) {
+		size_t size = MIN(file->size - at, COMPARE_BYTES);
 
-		if (file_read_at(source->fd, chunk, size, source->start + at) != (ssize_t)size ||
-		    memcmp(chunk, file->bytes + at, size) != 0)
+		if (file_read_at(source->fd, buffer, size, source->start + at) != (ssize_t)size ||
+		    memcmp(buffer, file->bytes + at, size) != 0)
 			return false;
 	}
 	return true;

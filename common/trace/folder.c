@@ -23,8 +23,8 @@ enum {
 	CREATE_ATTEMPTS = 8,
 };
 
-/* A path, and the folder that is there. While it is open, no other recorder will touch that. */
-struct place {
+/* A path for a trace, and the folder there, which is locked against other recorders. */
+struct slot {
 	const char *path;
 	int fd; /* -1 if nothing is there */
 	struct trace_contents contents;
@@ -69,47 +69,47 @@ static char *resolve(const char *given)
 	return path;
 }
 
-/* It waits a little, as someone who is only looking holds the lock for a moment. Where a file
+/* It waits a little, as someone who is only looking holds the lock briefly. Where a file
  * system has no locks, recording goes on without. */
-static void lock(const struct place *place)
+static void lock(const struct slot *slot)
 {
 	for (int attempt = 0; attempt < LOCK_ATTEMPTS; attempt++) {
-		if (flock(place->fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+		if (flock(slot->fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
 			return;
 		usleep(LOCK_PAUSE_MICROSECONDS);
 	}
 	diag_fail("another calltrace is still recording in %s; wait for it, or choose another "
 		  "folder with -o",
-		  place->path);
+		  slot->path);
 }
 
 /* Fails unless there is nothing at the path, an empty folder or a trace. `role` ends a message. */
-static void place_init(struct place *place, const char *path, const char *role)
+static void slot_init(struct slot *slot, const char *path, const char *role)
 {
-	*place = (struct place){
+	*slot = (struct slot){
 		.path = path,
 		.fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC),
 	};
-	if (place->fd < 0 && errno == ENOENT)
+	if (slot->fd < 0 && errno == ENOENT)
 		return;
-	if (place->fd < 0 && errno != ENOTDIR && errno != ELOOP)
+	if (slot->fd < 0 && errno != ENOTDIR && errno != ELOOP)
 		diag_fail("cannot open %s: %s", path, strerror(errno));
-	if (place->fd < 0)
+	if (slot->fd < 0)
 		diag_fail("%s is not a folder, so %s; " ADVICE, path, role);
-	lock(place);
+	lock(slot);
 
-	int error = trace_contents_survey(place->fd, &place->contents);
+	int error = trace_contents_survey(slot->fd, &slot->contents);
 
 	if (error)
 		diag_fail("cannot list %s: %s", path, strerror(-error));
-	if (!place->contents.empty && !place->contents.is_trace)
+	if (!slot->contents.empty && !slot->contents.is_trace)
 		diag_fail("%s is neither a trace nor empty, so %s; " ADVICE, path, role);
 }
 
-static void place_deinit(struct place *place)
+static void slot_deinit(struct slot *slot)
 {
-	cleanup_close(&place->fd);
-	free(place->contents.foreign);
+	cleanup_close(&slot->fd);
+	free(slot->contents.foreign);
 }
 
 static void check_writable(const char *folder, const char *trace)
@@ -126,30 +126,30 @@ static void check_parent_writable(const char *path)
 }
 
 /* All that could stop a rename is ruled out before the older trace is removed for it. */
-static void check_movable(const struct place *place)
+static void check_movable(const struct slot *slot)
 {
 	struct statx status;
 
-	if (is_at(place->fd, "."))
+	if (is_at(slot->fd, "."))
 		diag_fail("%s holds a trace, and is the current folder; record from outside it",
-			  place->path);
-	if (statx(place->fd, "", AT_EMPTY_PATH, 0, &status) == 0 &&
+			  slot->path);
+	if (statx(slot->fd, "", AT_EMPTY_PATH, 0, &status) == 0 &&
 	    (status.stx_attributes & STATX_ATTR_MOUNT_ROOT))
 		diag_fail(
 			"%s holds a trace, and is a mount point, so it cannot be moved; empty it, "
 			"or choose another folder with -o",
-			place->path);
-	check_parent_writable(place->path);
+			slot->path);
+	check_parent_writable(slot->path);
 }
 
-/* Checks that the trace at `place` can become PATH.old; and unless this is a trial, moves it. */
-static void retire(const struct place *place, bool trial)
+/* Checks that the trace in `slot` can become PATH.old; and unless this is a trial, moves it. */
+static void retire(const struct slot *slot, bool trial)
 {
-	AUTO_FREE char *old_path = xasprintf("%s.old", place->path);
-	struct place old;
+	AUTO_FREE char *old_path = xasprintf("%s.old", slot->path);
+	struct slot old;
 
-	check_movable(place);
-	place_init(&old, old_path, "the earlier trace cannot be moved there");
+	check_movable(slot);
+	slot_init(&old, old_path, "the earlier trace cannot be moved there");
 	if (old.fd >= 0)
 		check_movable(&old);
 	if (old.contents.foreign)
@@ -162,41 +162,41 @@ static void retire(const struct place *place, bool trial)
 	if (error)
 		diag_fail("cannot remove the trace %s: %s", old_path, strerror(-error));
 	/* A rename replaces only an empty folder, so a file that came just now is safe too. */
-	if (!trial && rename(place->path, old_path) < 0)
-		diag_fail("cannot move %s to %s: %s", place->path, old_path, strerror(errno));
-	place_deinit(&old);
+	if (!trial && rename(slot->path, old_path) < 0)
+		diag_fail("cannot move %s to %s: %s", slot->path, old_path, strerror(errno));
+	slot_deinit(&old);
 }
 
-static void place_init_for_trace(struct place *place, const char *path)
+static void slot_init_for_trace(struct slot *slot, const char *path)
 {
-	place_init(place, path, "it will not be replaced");
+	slot_init(slot, path, "it will not be replaced");
 }
 
 void trace_folder_check(const char *path)
 {
 	AUTO_FREE char *resolved = resolve(path);
-	struct place place;
+	struct slot slot;
 
-	place_init_for_trace(&place, resolved);
-	if (place.fd < 0)
+	slot_init_for_trace(&slot, resolved);
+	if (slot.fd < 0)
 		check_parent_writable(resolved);
-	else if (place.contents.empty)
+	else if (slot.contents.empty)
 		check_writable(resolved, path);
 	else
-		retire(&place, true);
-	place_deinit(&place);
+		retire(&slot, true);
+	slot_deinit(&slot);
 }
 
-static void furnish(const struct place *place)
+static void furnish(const struct slot *slot)
 {
-	if (fchmod(place->fd, TRACE_FOLDER_MODE) < 0)
+	if (fchmod(slot->fd, TRACE_FOLDER_MODE) < 0)
 		diag_warn("cannot make %s private, so others may read what the program reads: %s",
-			  place->path, strerror(errno));
+			  slot->path, strerror(errno));
 
-	int error = trace_contents_create(place->fd);
+	int error = trace_contents_create(slot->fd);
 
 	if (error)
-		diag_fail("cannot make the trace %s: %s", place->path, strerror(-error));
+		diag_fail("cannot make the trace %s: %s", slot->path, strerror(-error));
 }
 
 int trace_folder_create(const char *path)
@@ -206,19 +206,19 @@ int trace_folder_create(const char *path)
 	/* One round moves an earlier trace, and the next makes ours. More are needed only if
 	 * another recorder moves the folder between its being opened and locked. */
 	for (int attempt = 0; attempt < CREATE_ATTEMPTS; attempt++) {
-		struct place place;
+		struct slot slot;
 
 		if (mkdir(resolved, TRACE_FOLDER_MODE) < 0 && errno != EEXIST)
 			diag_fail("cannot make the trace %s: %s", resolved, strerror(errno));
-		place_init_for_trace(&place, resolved);
-		if (place.fd >= 0 && is_at(place.fd, resolved)) {
-			if (place.contents.empty) {
-				furnish(&place);
-				return place.fd;
+		slot_init_for_trace(&slot, resolved);
+		if (slot.fd >= 0 && is_at(slot.fd, resolved)) {
+			if (slot.contents.empty) {
+				furnish(&slot);
+				return slot.fd;
 			}
-			retire(&place, false);
+			retire(&slot, false);
 		}
-		place_deinit(&place);
+		slot_deinit(&slot);
 	}
 	diag_fail("other recorders keep replacing %s; choose another folder with -o", resolved);
 }

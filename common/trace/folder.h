@@ -12,5 +12,5 @@ void trace_folder_check(const char *path);
  * long as that descriptor is open. If `path` is a symbolic link, all this happens to its target. */
 int trace_folder_create(const char *path);
 
-/* Whether a recorder is writing the trace at this moment. */
+/* Whether a recorder is writing the trace now. */
 bool trace_folder_in_use(int trace_fd);

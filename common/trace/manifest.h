@@ -22,7 +22,7 @@ struct program_exit {
 	int code; /* the status, or the signal's number */
 };
 
-/* A place where replay can start. The state after each exec is one. */
+/* A state from which replay can start. The state after each exec is one. */
 struct manifest_checkpoint {
 	uint32_t id;
 	uint32_t image;	  /* the stream at which replay starts */

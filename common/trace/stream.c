@@ -27,7 +27,7 @@ struct chunk_header {
 	uint32_t kind;
 	uint32_t size;	    /* of the content */
 	uint32_t body_size; /* of what follows this header */
-	uint32_t checksum;  /* of the members above, and of the chunk's place */
+	uint32_t checksum;  /* of the members above, and of the chunk's stream and position */
 };
 
 enum {
@@ -40,7 +40,7 @@ enum {
 
 struct stream_writer {
 	int trace_fd;
-	uint32_t image;
+	uint32_t stream;
 	uint64_t position;
 	int error; /* the first failure */
 	char *name;
@@ -48,7 +48,7 @@ struct stream_writer {
 
 struct stream_reader {
 	int fd;
-	uint32_t image;
+	uint32_t stream;
 	uint64_t position;
 };
 
@@ -67,31 +67,31 @@ static uint8_t *scratch_body(void)
 }
 
 /* Checking the header apart from the body tells a changed length from a file that is cut short. */
-static uint32_t header_checksum(const struct chunk_header *header, uint32_t image,
+static uint32_t header_checksum(const struct chunk_header *header, uint32_t stream,
 				uint64_t position)
 {
-	const uint64_t place[] = { image, position };
+	const uint64_t where[] = { stream, position };
 
 	return (uint32_t)hash_64(header, offsetof(struct chunk_header, checksum),
-				 hash_64(place, sizeof place, 0));
+				 hash_64(where, sizeof where, 0));
 }
 
-char *stream_name(uint32_t image)
+char *stream_name(uint32_t stream)
 {
-	return xasprintf(TRACE_STREAMS "/%" PRIu32, image);
+	return xasprintf(TRACE_STREAMS "/%" PRIu32, stream);
 }
 
-struct stream_writer *stream_create(int trace_fd, uint32_t image)
+struct stream_writer *stream_create(int trace_fd, uint32_t stream)
 {
 	const int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
-	AUTO_FREE char *name = stream_name(image);
+	AUTO_FREE char *name = stream_name(stream);
 	AUTO_CLOSE int fd = openat(trace_fd, name, flags, TRACE_FILE_MODE);
 
 	if (fd < 0)
 		return NULL;
 
 	struct stream_writer writer = { .trace_fd = trace_fd,
-					.image = image,
+					.stream = stream,
 					.name = xstrdup(name) };
 
 	return xmemdup(&writer, sizeof writer);
@@ -152,7 +152,7 @@ static int append(struct stream_writer *writer, enum chunk_kind kind, size_t siz
 		.body_size = (uint32_t)body_size,
 	};
 
-	header.checksum = header_checksum(&header, writer->image, writer->position);
+	header.checksum = header_checksum(&header, writer->stream, writer->position);
 	if (!writer->error)
 		writer->error = write_chunk(writer, &header, body);
 	if (!writer->error)
@@ -191,11 +191,11 @@ void stream_abandon(struct stream_writer *writer)
 	free(writer);
 }
 
-struct stream_reader *stream_open(int trace_fd, uint32_t image)
+struct stream_reader *stream_open(int trace_fd, uint32_t stream)
 {
-	AUTO_FREE char *name = stream_name(image);
+	AUTO_FREE char *name = stream_name(stream);
 	struct stat status;
-	struct stream_reader reader = { file_open_regular(trace_fd, name, &status), image, 0 };
+	struct stream_reader reader = { file_open_regular(trace_fd, name, &status), stream, 0 };
 
 	if (reader.fd < 0) {
 		errno = -reader.fd;
@@ -243,7 +243,7 @@ static enum stream_status read_header(const struct stream_reader *reader,
 
 	if (status != STREAM_CHUNK)
 		return status;
-	if (header->checksum != header_checksum(header, reader->image, reader->position) ||
+	if (header->checksum != header_checksum(header, reader->stream, reader->position) ||
 	    !sizes_are_possible(header))
 		return STREAM_DAMAGED;
 	if (header->kind != CHUNK_END)

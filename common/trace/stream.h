@@ -11,10 +11,10 @@ enum {
 struct stream_writer;
 struct stream_reader;
 
-/* Creates the stream of an image in the trace folder. Returns NULL and sets errno on failure.
+/* Creates the stream of this number in the trace folder. Returns NULL and sets errno on failure.
  * An idle writer is small, and holds no descriptor: a recording may have thousands. It borrows
  * `trace_fd`, which must stay open as long. */
-struct stream_writer *stream_create(int trace_fd, uint32_t image);
+struct stream_writer *stream_create(int trace_fd, uint32_t stream);
 
 /* Appends one chunk and hands it to the kernel. Returns 0 or a negative errno. After a failure
  * the stream reads as cut short there, and every later call fails in the same way. */
@@ -33,11 +33,11 @@ enum stream_status {
 	STREAM_CHUNK,	/* a chunk was read */
 	STREAM_END,	/* the stream is whole, and has no more */
 	STREAM_CUT,	/* the file stops early */
-	STREAM_DAMAGED, /* a chunk is changed, out of place, from another stream, or unreadable */
+	STREAM_DAMAGED, /* a chunk is changed, moved, from another stream, or unreadable */
 };
 
 /* Returns NULL and sets errno on failure. */
-struct stream_reader *stream_open(int trace_fd, uint32_t image);
+struct stream_reader *stream_open(int trace_fd, uint32_t stream);
 void stream_close(struct stream_reader *reader);
 
 /* Reads the next chunk into `buffer`, which has room for STREAM_CHUNK_MAX bytes. Any other
@@ -54,4 +54,4 @@ void stream_seek(struct stream_reader *reader, uint64_t position);
 uint64_t stream_tell(const struct stream_reader *reader);
 
 /* The stream's path within the trace folder, for messages. The caller frees it. */
-char *stream_name(uint32_t image);
+char *stream_name(uint32_t stream);

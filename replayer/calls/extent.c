@@ -1,4 +1,4 @@
-/* How large a subtree is. Each node is measured once, and its note leads to the answer. */
+/* How large a subtree is. Each node is measured once, and its note says where the result is. */
 #include "replayer/calls/extent.h"
 
 #define EXTENT_WINDOW MIB(32)
@@ -13,7 +13,7 @@ void extents_deinit(struct extents *extents)
 {
 	spool_deinit(&extents->spool);
 	vec_free(&extents->walk);
-	vec_free(&extents->frames);
+	vec_free(&extents->open);
 }
 
 static struct extent finish_call(struct extents *extents, node_id node, struct extent below)
@@ -54,7 +54,7 @@ static void add_child(struct extent *sum, struct extent child, uint64_t repeat)
 
 static void enter(struct extents *extents, struct child call)
 {
-	vec_push(&extents->frames, (struct extent_frame){ .call = call });
+	vec_push(&extents->open, (struct extent_level){ .call = call });
 	store_walk_enter(&extents->walk, call.node);
 }
 
@@ -66,17 +66,17 @@ struct extent extent_below(struct extents *extents, node_id node)
 	enter(extents, (struct child){ node, 1 });
 	for (;;) {
 		if (!store_walk_next(extents->store, &extents->walk, &child)) {
-			struct extent_frame frame = extents->frames.items[--extents->frames.count];
+			struct extent_level level = extents->open.items[--extents->open.count];
 
-			if (!extents->frames.count)
-				return frame.below;
-			child = frame.call;
-			extent = finish_call(extents, child.node, frame.below);
+			if (!extents->open.count)
+				return level.below;
+			child = level.call;
+			extent = finish_call(extents, child.node, level.below);
 		} else if (!look_up(extents, child.node, &extent)) {
 			enter(extents, child);
 			continue;
 		}
-		add_child(&vec_last(&extents->frames)->below, extent, child.repeat);
+		add_child(&vec_last(&extents->open)->below, extent, child.repeat);
 	}
 }
 

@@ -1,4 +1,4 @@
-/* How large a subtree is. Each node is measured once, and its note leads to the answer. */
+/* How large a subtree is. Each node is measured once, and its note says where the result is. */
 #pragma once
 
 #include "replayer/calls/spool.h"
@@ -10,7 +10,7 @@ struct extent {
 	uint64_t levels; /* 1 for a leaf */
 };
 
-struct extent_frame {
+struct extent_level {
 	struct child call;
 	struct extent below;
 };
@@ -19,7 +19,7 @@ struct extents {
 	struct node_store *store;
 	struct spool spool;
 	struct store_walk walk;
-	VEC(struct extent_frame) frames;
+	VEC(struct extent_level) open;
 };
 
 /* No note of the store may be set yet. */

@@ -51,7 +51,7 @@ static bool same_text(const char *a, const char *b)
 	return a && b ? strcmp(a, b) == 0 : a == b;
 }
 
-/* Returns 0 if the function is not there, and then `key` is the place for it. */
+/* Returns 0 if the function is not there, and then `key` is free for it. */
 static function_id find(const struct function_table *table, const struct function *wanted,
 			uint64_t *key)
 {

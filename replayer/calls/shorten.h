@@ -9,6 +9,6 @@ struct shortened {
 	char text[SHORT_NAME_MAX + 1];
 };
 
-/* A name that fits is unchanged. From another go, until it fits: template arguments, then outer
- * scopes, then its middle. An ellipsis marks each cut. Valid UTF-8 stays so. */
+/* A name that fits is unchanged. A longer one loses its template arguments, then its outer scopes,
+ * then its middle, until it fits. An ellipsis marks each cut. Valid UTF-8 stays so. */
 struct shortened shorten_name(const char *name);

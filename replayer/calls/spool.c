@@ -16,7 +16,7 @@ void *spool_map(size_t size)
 
 	if (bytes == MAP_FAILED)
 		diag_fail("out of memory");
-	/* Only a hint. It leaves out the start, or a small tree would pay to clear a huge page. */
+	/* Asks for huge pages, but not at the start, or a small tree would pay to clear one. */
 	if (size > HUGE_PAGE_BYTES)
 		madvise(bytes + PAGE_BYTES, size - PAGE_BYTES, MADV_HUGEPAGE);
 	return bytes;

@@ -19,7 +19,7 @@ struct spool_slot {
 };
 
 struct spool {
-	char *window; /* an offset's place is that offset modulo the window's size */
+	char *window; /* a record is at its offset modulo the window's size */
 	size_t mask;
 	struct spool_slot *slots;
 	uint64_t end;

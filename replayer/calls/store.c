@@ -11,13 +11,13 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#define KEY_MASK ((UINT64_C(1) << PLACE_SHIFT) - 1)
+#define KEY_MASK ((UINT64_C(1) << LOCATOR_SHIFT) - 1)
 
 enum {
 	FIRST_BUCKETS = 256,
 	BUCKET_LOAD = 3, /* entries on average, past which the table grows */
 	KEY_ROTATION = 23,
-	WINDOW_PER_TABLE = 8, /* the sharing table's limit is this many times under the window */
+	WINDOW_PER_TABLE = 8, /* the window's size over the sharing table's largest */
 	DETAIL_MAX = sizeof(struct detail_record) + STORE_PATH_MAX + WORD_BYTES,
 };
 
@@ -103,7 +103,7 @@ static uint64_t head_word(struct node_head head)
 	return word;
 }
 
-/* Made for speed, with no step waiting on a product: a poor key can only cost some sharing. */
+/* A quick, weak hash whose multiplications can overlap. A collision only costs some sharing. */
 static inline uint64_t share_key(const struct node_store *store, struct node_head head,
 				 const struct child *children)
 {
@@ -114,7 +114,7 @@ static inline uint64_t share_key(const struct node_store *store, struct node_hea
 		      (children[i].node + (children[i].repeat << FORM_BITS)) * HASH_MULTIPLIER;
 	if (UNLIKELY(head.marks & MARK_DETAIL))
 		key = XXH3_64bits_withSeed(store->staged, store->staged->size, key);
-	return (key ^ key >> 32) * HASH_MULTIPLIER >> (64 - PLACE_SHIFT);
+	return (key ^ key >> 32) * HASH_MULTIPLIER >> (64 - LOCATOR_SHIFT);
 }
 
 static size_t staged_size(const struct node_store *store, struct node_head head)
@@ -157,9 +157,9 @@ static uint64_t weigh(struct node_store *store, struct node_head head, const str
 	return total;
 }
 
-static node_id id_of(uint64_t place, const struct node_record *record)
+static node_id id_of(uint64_t locator, const struct node_record *record)
 {
-	return place << PLACE_SHIFT | (record->hash.low & TAG_MASK) | record->head.form;
+	return locator << LOCATOR_SHIFT | (record->hash.low & TAG_MASK) | record->head.form;
 }
 
 static node_id add_record(struct node_store *store, struct node_head head,
@@ -179,18 +179,18 @@ static node_id add_record(struct node_store *store, struct node_head head,
 	if (detail_size)
 		memcpy(record->children + head.count, store->staged, detail_size);
 	store->newest = id_of(offset / WORD_BYTES, record);
-	ENSURE(node_place(store->newest) * WORD_BYTES == offset);
+	ENSURE(node_locator(store->newest) * WORD_BYTES == offset);
 	return store->newest;
 }
 
-/* The record at this id's place, if it has this head and these children; or NULL. One that has left
- * memory does not count: making it again costs less than reading it. */
+/* The record at this id's locator, if it has this head and these children; or NULL. One that has
+ * left memory does not count: making it again costs less than reading it. */
 static ALWAYS_INLINE const struct node_record *record_with(struct node_store *store, node_id node,
 							   uint64_t head,
 							   const struct child *children,
 							   size_t count)
 {
-	if (!node || !spool_in_memory(&store->spool, node_place(node) * WORD_BYTES))
+	if (!node || !spool_in_memory(&store->spool, node_locator(node) * WORD_BYTES))
 		return NULL;
 
 	const struct node_record *record = node_record(store, node);
@@ -217,7 +217,8 @@ static NOINLINE node_id find_or_add(struct node_store *store, struct node_head h
 	uint64_t key = share_key(store, head, children);
 	const uint64_t *entries = bucket_of(store, key)->entries;
 
-	/* No record can hold the newest one, so a new call's callers skip the table. */
+	/* No record has the newest node as a child yet, so a parent of it is new too, and need not
+	 * be looked up. */
 	if (head.count && children[head.count - 1].node == store->newest) {
 		__builtin_prefetch(entries);
 	} else {
@@ -229,7 +230,7 @@ static NOINLINE node_id find_or_add(struct node_store *store, struct node_head h
 				store, entries[way], head_word(head), children, head.count);
 
 			if (record && has_staged_detail(store, record))
-				return id_of(node_place(entries[way]), record);
+				return id_of(node_locator(entries[way]), record);
 		}
 	}
 
@@ -359,11 +360,11 @@ void store_append_slowly(struct node_store *store, struct child_stack *stack, si
 node_id store_promise(struct node_store *store)
 {
 	vec_push(&store->promises, 0);
-	return (store->promises.count - 1) << PLACE_SHIFT | FORM_PROMISE;
+	return (store->promises.count - 1) << LOCATOR_SHIFT | FORM_PROMISE;
 }
 
 void store_fulfil(struct node_store *store, node_id promise, node_id list)
 {
 	ENSURE(node_form(promise) == FORM_PROMISE && node_form(list) == FORM_LIST);
-	store->promises.items[node_place(promise)] = list;
+	store->promises.items[node_locator(promise)] = list;
 }

@@ -70,7 +70,7 @@ static inline node_id store_close(struct node_store *store, struct child_stack *
 node_id store_close_list(struct node_store *store, struct child_stack *stack, size_t base);
 
 /* A node that stands for a list which is not finished yet: the calls of a fiber, which may outlive
- * the call that it hangs under. Readers see the list's calls in its place. */
+ * the call that it hangs under. Readers see the list's calls instead of it. */
 node_id store_promise(struct node_store *store);
 void store_fulfil(struct node_store *store, node_id promise, node_id list);
 
@@ -99,16 +99,16 @@ static inline bool store_takes_note(node_id node)
 uint64_t store_note(struct node_store *store, node_id node);
 void store_set_note(struct node_store *store, node_id node, uint64_t note);
 
-struct walk_frame {
+struct walk_level {
 	node_id node;
 	uint64_t rounds; /* how many more times its children are due */
 	uint32_t next;
 	bool entered; /* by store_walk_enter, not as a piece of a list */
 };
 
-/* A place in the children of several nested calls. All zeros is a new one; vec_free frees it. */
+/* A position in the children of several nested calls. All zeros is a new one; vec_free frees it. */
 struct store_walk {
-	struct walk_frame *items;
+	struct walk_level *items;
 	size_t count, capacity;
 };
 
@@ -118,7 +118,7 @@ void store_walk_enter(struct store_walk *walk, node_id node);
 /* The same, to go through them `rounds` times, which is at least 1. */
 void store_walk_repeat(struct store_walk *walk, node_id node, uint64_t rounds);
 
-/* The index of the frame that entered the innermost call. */
+/* The index of the level that entered the innermost call. */
 size_t store_walk_parent(const struct store_walk *walk);
 
 /* Gives the next child, which is always a call. After the last, returns false and goes back up. */

@@ -8,14 +8,14 @@
  * the order in which nodes and functions were made, so no output may depend on them. */
 typedef uint64_t node_id;
 
-/* An id is, from its low bits up: a form, a tag and a place.
+/* An id is, from its low bits up: a form, a tag and a locator.
  *
- * The place of a node that has a record is the record's offset in words. Its tag is a part of its
+ * The locator of a node that has a record is the record's offset in words. Its tag is a part of its
  * content hash, so most unequal nodes are told apart without reading either. */
 enum {
 	FORM_BITS = 4,
 	TAG_BITS = 24,
-	PLACE_SHIFT = FORM_BITS + TAG_BITS,
+	LOCATOR_SHIFT = FORM_BITS + TAG_BITS,
 	FORM_MASK = (1 << FORM_BITS) - 1,
 	TAG_MASK = ((1 << TAG_BITS) - 1) << FORM_BITS,
 	WORD_BYTES = 8,
@@ -23,8 +23,8 @@ enum {
 
 enum node_form {
 	FORM_LIST,
-	FORM_PROMISE, /* no record: the place is an index of `promises` */
-	FORM_LEAF,    /* no record: the place is the function, and the tag its marks */
+	FORM_PROMISE, /* no record: the locator is an index of `promises` */
+	FORM_LEAF,    /* no record: the locator is the function, and the tag its marks */
 	FORM_CALL,
 	FORM_PIECE, /* PIECE_LENGTH members of a long list; each higher form holds pieces */
 };
@@ -45,14 +45,14 @@ static inline unsigned node_form(node_id node)
 	return node & FORM_MASK;
 }
 
-static inline uint64_t node_place(node_id node)
+static inline uint64_t node_locator(node_id node)
 {
-	return node >> PLACE_SHIFT;
+	return node >> LOCATOR_SHIFT;
 }
 
 static inline node_id node_of_leaf(uint32_t function, unsigned marks)
 {
-	return (node_id)function << PLACE_SHIFT | marks << FORM_BITS | FORM_LEAF;
+	return (node_id)function << LOCATOR_SHIFT | marks << FORM_BITS | FORM_LEAF;
 }
 
 static inline bool node_has_record(node_id node)
@@ -63,6 +63,6 @@ static inline bool node_has_record(node_id node)
 /* False if two different ids are certain to be unequal nodes. */
 static inline bool node_may_equal(node_id a, node_id b)
 {
-	/* A leaf's tag is not a hash, so it is ruled out with no branch of its own. */
+	/* Leaves with different ids are never equal. They are ruled out without a branch. */
 	return !(((a ^ b) & (TAG_MASK | FORM_MASK)) | (node_form(a) == FORM_LEAF));
 }

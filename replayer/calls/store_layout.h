@@ -28,7 +28,7 @@ struct detail_record {
 	uint64_t data, omitted;
 	uint32_t size; /* with the path, its NUL, and zeros up to a whole word */
 	bool has_ret, has_data, has_path;
-	bool has_values; /* they take the place of the path, which only system calls have */
+	bool has_values; /* they are stored instead of the path, which only system calls have */
 	char path[];
 };
 
@@ -37,7 +37,7 @@ enum {
 	GUESS_BITS = 12,
 };
 
-/* One cache line. An entry is the id of a record, with a key of PLACE_SHIFT bits for its form and
+/* One cache line. An entry is the id of a record, with a key of LOCATOR_SHIFT bits for its form and
  * tag; or 0. The newest is first, and a full bucket forgets its oldest. */
 struct share_bucket {
 	uint64_t entries[BUCKET_WAYS];
@@ -65,7 +65,7 @@ struct node_store {
 /* The pointer lasts until another record is read or made. */
 static inline const struct node_record *node_record(struct node_store *store, node_id node)
 {
-	return spool_at(&store->spool, node_place(node) * WORD_BYTES);
+	return spool_at(&store->spool, node_locator(node) * WORD_BYTES);
 }
 
 static inline struct content_hash node_hash(struct node_store *store, node_id node)

@@ -50,7 +50,7 @@ static const struct call_detail *copy_detail(struct node_store *store,
 struct call store_call(struct node_store *store, node_id node)
 {
 	if (node_form(node) == FORM_LEAF)
-		return call_of((function_id)node_place(node),
+		return call_of((function_id)node_locator(node),
 			       (unsigned)(node & TAG_MASK) >> FORM_BITS);
 	ENSURE(node_form(node) == FORM_CALL);
 
@@ -76,7 +76,7 @@ void store_set_note(struct node_store *store, node_id node, uint64_t note)
 {
 	ENSURE(node_has_record(node));
 
-	struct node_record *record = spool_edit(&store->spool, node_place(node) * WORD_BYTES);
+	struct node_record *record = spool_edit(&store->spool, node_locator(node) * WORD_BYTES);
 
 	record->note = note;
 }
@@ -88,7 +88,7 @@ void store_walk_enter(struct store_walk *walk, node_id node)
 
 void store_walk_repeat(struct store_walk *walk, node_id node, uint64_t rounds)
 {
-	vec_push(walk, (struct walk_frame){ .node = node, .rounds = rounds, .entered = true });
+	vec_push(walk, (struct walk_level){ .node = node, .rounds = rounds, .entered = true });
 }
 
 size_t store_walk_parent(const struct store_walk *walk)
@@ -100,21 +100,21 @@ size_t store_walk_parent(const struct store_walk *walk)
 	return at;
 }
 
-static bool next_member(struct node_store *store, struct walk_frame *frame, struct child *member)
+static bool next_member(struct node_store *store, struct walk_level *level, struct child *member)
 {
-	if (node_form(frame->node) == FORM_PROMISE)
-		frame->node = store->promises.items[node_place(frame->node)];
-	if (!node_has_record(frame->node))
+	if (node_form(level->node) == FORM_PROMISE)
+		level->node = store->promises.items[node_locator(level->node)];
+	if (!node_has_record(level->node))
 		return false;
 
-	const struct node_record *record = node_record(store, frame->node);
+	const struct node_record *record = node_record(store, level->node);
 
-	if (frame->next == record->head.count) {
-		if (--frame->rounds == 0)
+	if (level->next == record->head.count) {
+		if (--level->rounds == 0)
 			return false;
-		frame->next = 0;
+		level->next = 0;
 	}
-	*member = record->children[frame->next++];
+	*member = record->children[level->next++];
 	return true;
 }
 
@@ -128,7 +128,7 @@ bool store_walk_next(struct node_store *store, struct store_walk *walk, struct c
 			   node_form(child->node) == FORM_CALL) {
 			return true;
 		} else {
-			vec_push(walk, (struct walk_frame){ .node = child->node,
+			vec_push(walk, (struct walk_level){ .node = child->node,
 							    .rounds = child->repeat });
 		}
 	}

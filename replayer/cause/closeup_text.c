@@ -13,7 +13,7 @@ static char *call_text(const struct probe_call *call)
 {
 	struct shortened name = shorten_name(call->name);
 	const char *parameters = strchr(name.text, '(');
-	/* A C++ name ends in its parameters' types, whose place the values take. */
+	/* A C++ name ends in its parameters' types, which the values replace. */
 	size_t length = parameters && parameters > name.text && call->arguments &&
 					(parameters[-1] != ':' && !strstr(name.text, "operator()"))
 				? (size_t)(parameters - name.text)

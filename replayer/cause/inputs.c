@@ -29,7 +29,7 @@ struct open_call {
 struct finder {
 	struct inputs *inputs;
 	struct spool records;
-	struct map path_places;
+	struct map path_numbers;
 	VEC(struct path_reads) paths;
 
 	/* The tree that is being walked. */
@@ -82,12 +82,12 @@ static void visit_read(struct finder *finder, struct child child)
 	const struct call_detail *detail = store_call(finder->view->tree->store, child.node).detail;
 	uint64_t hash = path_hash(finder->view->paths, detail->path);
 
-	if (!map_get(&finder->path_places, hash)) {
+	if (!map_get(&finder->path_numbers, hash)) {
 		vec_push(&finder->paths, (struct path_reads){ 0 });
-		map_set(&finder->path_places, hash, finder->paths.count);
+		map_set(&finder->path_numbers, hash, finder->paths.count);
 	}
 
-	struct path_reads *path = &finder->paths.items[map_get(&finder->path_places, hash) - 1];
+	struct path_reads *path = &finder->paths.items[map_get(&finder->path_numbers, hash) - 1];
 
 	if (finder->side == SIDE_A)
 		note_read(finder, path, detail->data, child.repeat);
@@ -164,7 +164,7 @@ static void find_reads(struct inputs *inputs, struct view views[SIDES])
 				walk_thread(&finder, pair->threads[finder.side]);
 	}
 	spool_deinit(&finder.records);
-	map_deinit(&finder.path_places);
+	map_deinit(&finder.path_numbers);
 	vec_free(&finder.paths);
 	vec_free(&finder.walk);
 	vec_free(&finder.open);

@@ -27,7 +27,7 @@ struct text_report {
 	bool colour;
 	uint64_t limit;
 	VEC(struct group) groups;
-	struct map group_places; /* by likeness */
+	struct map group_numbers; /* by likeness */
 	uint64_t count;
 	bool truncated;
 	const char *first_thread;
@@ -58,7 +58,7 @@ static void add_group(struct text_report *report, const struct difference *diffe
 		report->first_position = difference->position;
 	}
 	vec_push(&report->groups, (struct group){ .text = draft_finish(&draft) });
-	map_set(&report->group_places, difference->likeness, report->groups.count);
+	map_set(&report->group_numbers, difference->likeness, report->groups.count);
 }
 
 static bool add_difference(void *context, const struct difference *difference)
@@ -69,14 +69,14 @@ static bool add_difference(void *context, const struct difference *difference)
 	if (report->truncated)
 		return false;
 	report->count++;
-	if (!map_get(&report->group_places, difference->likeness) &&
+	if (!map_get(&report->group_numbers, difference->likeness) &&
 	    report->groups.count < (report->limit ? report->limit : SCREEN_LINES))
 		add_group(report, difference);
 
-	uint64_t place = map_get(&report->group_places, difference->likeness);
+	uint64_t number = map_get(&report->group_numbers, difference->likeness);
 
-	if (place) {
-		struct group *group = &report->groups.items[place - 1];
+	if (number) {
+		struct group *group = &report->groups.items[number - 1];
 
 		group->count++;
 		group->times = count_add(group->times, difference->times);
@@ -206,7 +206,7 @@ static void print_next(FILE *out, const struct text_report *report, size_t group
 
 static void print_differences(struct draft *draft, const struct text_report *report)
 {
-	const size_t frame_of_next = 3;
+	const size_t lines_around_groups = 3;
 	const struct view *views = report->comparison->views;
 	struct draft ending;
 
@@ -220,7 +220,7 @@ static void print_differences(struct draft *draft, const struct text_report *rep
 		      "values.\n",
 		      ending.file);
 
-	size_t end = SCREEN_LINES - draft_lines(&ending) - frame_of_next;
+	size_t end = SCREEN_LINES - draft_lines(&ending) - lines_around_groups;
 
 	closeup_print(draft->file, &report->closeup, end - draft_lines(draft), report->colour);
 
@@ -252,6 +252,6 @@ bool report_text(struct comparison *comparison, uint64_t limit, bool colour, str
 		free(group->text);
 	closeup_deinit(&report.closeup);
 	vec_free(&report.groups);
-	map_deinit(&report.group_places);
+	map_deinit(&report.group_numbers);
 	return report.count != 0;
 }

@@ -253,7 +253,8 @@ static bool leave_level(struct aligner *aligner)
 	spool_pop(&aligner->outer, level, sizeof *level);
 	aligner->path.count--;
 	aligner->steps.count--;
-	/* A crash or an exception changes how every call around it ends; the innermost tells. */
+	/* A crash or an exception changes how every call around it ends; only the innermost is
+	 * reported. */
 	if (aligner->found == found_before && ends_differ(aligner))
 		report_last_pair(aligner, CHANGE_RESULT);
 	aligner->position = end_position;

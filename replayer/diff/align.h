@@ -11,7 +11,7 @@ enum change {
 	CHANGE_RESULT,
 };
 
-/* A place in a pair of lists: how many shown calls come before it in each. */
+/* A position in a pair of lists: how many shown calls come before it in each. */
 struct step {
 	uint64_t index[SIDES];
 };
@@ -29,7 +29,8 @@ struct difference {
 	struct child calls[SIDES];
 	uint64_t block[SIDES]; /* how many calls in a row differ, with those; else 0 */
 	uint64_t times;	       /* how often it happened, through repeats of the calls around it */
-	uint64_t likeness; /* equal for the same change to the same functions in the same place */
+	uint64_t
+		likeness; /* equal for the same change to the same functions under the same calls */
 	uint64_t position; /* of the first difference: how many shown calls came before it */
 };
 
@@ -37,7 +38,7 @@ struct difference {
 typedef bool difference_fn(void *context, const struct difference *difference);
 
 /* Visits the differences, thread by thread, in the order in which they happened. What one tree has
- * beyond the place where the other was cut, or breaks off, is not a difference. */
+ * beyond the point where the other was cut, or breaks off, is not a difference. */
 void align_views(struct view views[SIDES], difference_fn *visit, void *context);
 
 /* Whether both trees say how the program ended, and disagree. */

@@ -38,15 +38,15 @@ const struct tree_module *module_twin(const struct tree *tree, const struct tree
 				      const struct tree *other)
 {
 	const struct tree_module *twin = namesake(module, other);
-	size_t place = 0;
+	size_t position = 0;
 
 	if (twin || !module_is_main(tree, module))
 		return twin;
 	for (const struct tree_module *earlier = tree->modules.items; earlier < module; earlier++)
-		place += module_is_main(tree, earlier) && !namesake(earlier, other);
+		position += module_is_main(tree, earlier) && !namesake(earlier, other);
 	for (size_t i = 0; i < other->modules.count; i++) {
 		twin = &other->modules.items[i];
-		if (module_is_main(other, twin) && !namesake(twin, tree) && place-- == 0)
+		if (module_is_main(other, twin) && !namesake(twin, tree) && position-- == 0)
 			return twin;
 	}
 	return NULL;

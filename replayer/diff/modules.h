@@ -7,7 +7,7 @@
 bool module_is_main(const struct tree *tree, const struct tree_module *module);
 
 /* The module of `other` that stands for this one of `tree`, or NULL: one of the same name, or for
- * an executable that was renamed, the executable in the same place. */
+ * an executable that was renamed, the executable at the same position. */
 const struct tree_module *module_twin(const struct tree *tree, const struct tree_module *module,
 				      const struct tree *other);
 

@@ -14,7 +14,7 @@ enum role {
 	ROLE_SYSCALL = 1 << 3,
 	ROLE_MAPPING = 1 << 4,	/* a system call that only manages memory */
 	ROLE_IGNORED = 1 << 5,	/* named by --ignore */
-	ROLE_UNTIMELY = 1 << 6, /* a signal that says nothing by where it arrives */
+	ROLE_UNTIMELY = 1 << 6, /* a signal that arrives at an arbitrary point */
 };
 
 enum noise {
@@ -43,7 +43,7 @@ enum role noise_role(const struct noise_options *options, const struct function 
 /* Whether --ignore names this function or path. */
 bool noise_ignores(const struct noise_options *options, const char *text);
 
-/* Why a call is left out. Its children then take its place, and are judged with it as their
+/* Why a call is left out. Its children then move up, and are judged with it as their
  * caller, unless noise_takes_children. */
 enum noise noise_of_call(enum role caller, enum role callee);
 

@@ -27,8 +27,8 @@ void lookahead_deinit(struct lookahead *lookahead)
 {
 	for (enum side side = 0; side < SIDES; side++) {
 		vec_free(&lookahead->walks[side]);
-		map_deinit(&lookahead->first_places[side]);
-		vec_free(&lookahead->places[side]);
+		map_deinit(&lookahead->first_offsets[side]);
+		vec_free(&lookahead->offsets[side]);
 		vec_free(&lookahead->windows[side]);
 	}
 	vec_free(&lookahead->cells);
@@ -161,7 +161,7 @@ static void load_window(struct lookahead *lookahead, const struct runs *runs, en
 	}
 }
 
-/* With no pair in a window, the longer side gives way, so the other's calls wait for partners. */
+/* With no pair in a window, the longer side moves on: the other's calls may yet find partners. */
 static void pass_window(struct gap *gap, const struct grid *grid)
 {
 	const uint64_t seen[SIDES] = { grid->rows, grid->columns };

@@ -19,7 +19,7 @@ enum {
 	RANDOM_LEAST = 6, /* the letters that mkstemp fills in */
 	RANDOM_MOST = 12,
 	RANDOM_CHANGES = 3, /* between capitals, small letters and digits: more than a word has */
-	RANDOM_UNLIKE = 4,  /* places in which two random names differ */
+	RANDOM_UNLIKE = 4,  /* characters in which two random names differ */
 };
 
 /* In each, the group numbered `varying` becomes the mask. */
@@ -38,15 +38,15 @@ static const struct {
 	{ TEMPORARY_FOLDER ".*[._-]([0-9]{4,})" PART_END, 2 },		 /* a pid in a name */
 };
 
-/* Where a word that looks random is taken to be so. It is compiled after the shapes. */
-static const char temporary_place[] = TEMPORARY_FOLDER "|(^|[/._-])te?mp[/._-]";
+/* The paths in which a word that looks random is masked. It is compiled after the shapes. */
+static const char temporary_path[] = TEMPORARY_FOLDER "|(^|[/._-])te?mp[/._-]";
 
 void path_rules_init(struct path_rules *rules)
 {
 	*rules = (struct path_rules){ .patterns = xcalloc(COUNT_OF(shapes) + 1, sizeof(regex_t)) };
 	for (size_t i = 0; i <= COUNT_OF(shapes); i++)
 		ENSURE(regcomp(&rules->patterns[i],
-			       i < COUNT_OF(shapes) ? shapes[i].pattern : temporary_place,
+			       i < COUNT_OF(shapes) ? shapes[i].pattern : temporary_path,
 			       REG_EXTENDED) == 0);
 }
 

@@ -18,5 +18,5 @@ void path_rules_deinit(struct path_rules *rules);
 uint64_t path_hash(struct path_rules *rules, const char *path);
 
 /* Whether two paths, which may be NULL, mean the same. It accepts more than equal masks do: a
- * random name may happen to look like a word, which only the other name can give away. */
+ * random name may look like a word, and show as random only beside the other name. */
 bool paths_match(const struct path_rules *rules, const char *a, const char *b);

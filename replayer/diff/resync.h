@@ -11,7 +11,7 @@ struct gap {
 };
 
 /* How far into a list a run lies, in runs and in calls. */
-struct place {
+struct list_offset {
 	uint64_t run, passed;
 };
 
@@ -23,8 +23,8 @@ struct cell {
 /* Scratch memory. All zeros is a new one. */
 struct lookahead {
 	struct store_walk walks[SIDES];
-	struct map first_places[SIDES];
-	VEC(struct place) places[SIDES];
+	struct map first_offsets[SIDES];
+	VEC(struct list_offset) offsets[SIDES];
 	VEC(struct run) windows[SIDES];
 	VEC(struct cell) cells;
 };
@@ -34,8 +34,8 @@ void lookahead_deinit(struct lookahead *lookahead);
 /* Whether one head stands in for some calls of the other, a longer run that then goes on. */
 bool resync_interrupts_run(struct lookahead *lookahead, const struct runs runs[SIDES]);
 
-/* The distance to where the lists agree again for a good stretch, or both end. If there is no such
- * place within reach, the distance at which to look again. */
+/* The distance to where the lists agree again for many runs, or both end. If that is not within
+ * reach, the distance at which to look again. */
 struct gap resync_find_anchor(struct lookahead *lookahead, const struct runs runs[SIDES]);
 
 /* Aligns the start of a gap, and leaves in it the runs to pass over, which have no partner.

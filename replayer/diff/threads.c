@@ -17,24 +17,24 @@ static uint64_t free_key(const struct map *taken, const struct tree_thread *thre
 struct thread_pairs threads_pair(const struct tree *a, const struct tree *b)
 {
 	struct thread_pairs pairs = { 0 };
-	struct map places[SIDES] = { 0 };
+	struct map indexes[SIDES] = { 0 };
 
 	for (size_t i = 0; i < a->threads.count; i++) {
 		vec_push(&pairs, (struct thread_pair){ { &a->threads.items[i], NULL } });
-		map_set(&places[SIDE_A], free_key(&places[SIDE_A], &a->threads.items[i]), i + 1);
+		map_set(&indexes[SIDE_A], free_key(&indexes[SIDE_A], &a->threads.items[i]), i + 1);
 	}
 	for (size_t i = 0; i < b->threads.count; i++) {
 		const struct tree_thread *thread = &b->threads.items[i];
-		uint64_t key = free_key(&places[SIDE_B], thread);
-		uint64_t twin = map_get(&places[SIDE_A], key);
+		uint64_t key = free_key(&indexes[SIDE_B], thread);
+		uint64_t twin = map_get(&indexes[SIDE_A], key);
 
-		map_set(&places[SIDE_B], key, i + 1);
+		map_set(&indexes[SIDE_B], key, i + 1);
 		if (twin && pairs.items)
 			pairs.items[twin - 1].threads[SIDE_B] = thread;
 		else
 			vec_push(&pairs, (struct thread_pair){ { NULL, thread } });
 	}
-	map_deinit(&places[SIDE_A]);
-	map_deinit(&places[SIDE_B]);
+	map_deinit(&indexes[SIDE_A]);
+	map_deinit(&indexes[SIDE_B]);
 	return pairs;
 }

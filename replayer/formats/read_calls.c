@@ -130,8 +130,8 @@ static struct call_detail *copy_detail(const struct call_detail *detail)
 }
 
 /* Opens or finishes the call whose children start at `base`. Returns whether it opened. */
-static ALWAYS_INLINE bool place_call(struct call_reader *reader, const struct call_keys *keys,
-				     size_t base)
+static ALWAYS_INLINE bool open_or_finish(struct call_reader *reader, const struct call_keys *keys,
+					 size_t base)
 {
 	if (keys->at_calls) {
 		vec_push(&reader->open, (struct open_call){ *keys, base });
@@ -156,13 +156,13 @@ static bool resume_call(struct call_reader *reader)
 
 	if (LIKELY(!open->keys.call.detail && lexer_accept(reader->lexer, '}'))) {
 		open->keys.at_calls = false;
-		return place_call(reader, &open->keys, open->base);
+		return open_or_finish(reader, &open->keys, open->base);
 	}
 
 	const struct call_keys *keys = read_later_keys(reader, &open->keys);
 
 	free((void *)open->keys.call.detail);
-	return place_call(reader, keys, open->base);
+	return open_or_finish(reader, keys, open->base);
 }
 
 node_id call_reader_read(struct call_reader *reader)
@@ -171,7 +171,8 @@ node_id call_reader_read(struct call_reader *reader)
 
 	for (;;) {
 		if (lexer_next_item(reader->lexer, first))
-			first = place_call(reader, read_first_keys(reader), reader->stack.count);
+			first = open_or_finish(reader, read_first_keys(reader),
+					       reader->stack.count);
 		else if (reader->open.count)
 			first = resume_call(reader);
 		else

@@ -15,13 +15,13 @@ struct folder {
 	VEC(struct stack) stacks; /* the first is the empty one */
 	struct map by_parent;	  /* a parent and a function give a stack's index */
 	const struct function_table *functions;
-	struct function_table *by_name; /* a frame is a name alone, so namesakes are one */
-	struct map frame_of;		/* from an id in `functions` to one in `by_name` */
+	struct function_table *by_name; /* stacks hold names alone, so namesakes are one */
+	struct map name_of;		/* from an id in `functions` to one in `by_name` */
 	struct labels names;
 	VEC(function_id) path;
 };
 
-/* A semicolon would split the frame in two. */
+/* A semicolon would split the name in two. */
 static char *make_name(const struct function *function)
 {
 	char *name = text_escaped(function->name);
@@ -31,23 +31,21 @@ static char *make_name(const struct function *function)
 	return name;
 }
 
-static function_id frame_of(struct folder *folder, function_id function)
+static function_id name_of(struct folder *folder, function_id function)
 {
-	if (!map_get(&folder->frame_of, function)) {
-		struct function frame = {
-			.name = functions_get(folder->functions, function)->name
-		};
+	if (!map_get(&folder->name_of, function)) {
+		struct function name = { .name = functions_get(folder->functions, function)->name };
 
-		map_set(&folder->frame_of, function, functions_intern(folder->by_name, &frame));
+		map_set(&folder->name_of, function, functions_intern(folder->by_name, &name));
 	}
-	return (function_id)map_get(&folder->frame_of, function);
+	return (function_id)map_get(&folder->name_of, function);
 }
 
 static void add_call(void *context, struct visit *visit)
 {
 	struct folder *folder = context;
-	function_id frame = frame_of(folder, visit->call.function);
-	uint64_t key = visit->parent_mark << 32 | frame;
+	function_id name = name_of(folder, visit->call.function);
+	uint64_t key = visit->parent_mark << 32 | name;
 	uint64_t calls = count_add(!visit->call.inherited, call_omitted(&visit->call));
 
 	visit->mark = map_get(&folder->by_parent, key);
@@ -56,7 +54,7 @@ static void add_call(void *context, struct visit *visit)
 		ENSURE(visit->mark <= UINT32_MAX);
 		map_set(&folder->by_parent, key, visit->mark);
 		vec_push(&folder->stacks, (struct stack){ .parent = (uint32_t)visit->parent_mark,
-							  .function = frame });
+							  .function = name });
 	}
 
 	struct stack *stack = &folder->stacks.items[visit->mark];
@@ -93,7 +91,7 @@ int tree_write_folded(const struct tree *tree, int fd)
 			write_stack(&folder, &out, stack);
 	labels_deinit(&folder.names);
 	functions_destroy(folder.by_name);
-	map_deinit(&folder.frame_of);
+	map_deinit(&folder.name_of);
 	map_deinit(&folder.by_parent);
 	vec_free(&folder.stacks);
 	vec_free(&folder.path);

@@ -31,7 +31,7 @@ struct writer {
 	const struct tree *tree;
 	struct output out;
 	struct function_text *functions; /* by id, made on first need */
-	struct span *recent;		 /* by a hash of the call; a newer one takes the place */
+	struct span *recent;		 /* by a hash of the call; a newer one replaces it */
 	struct store_walk walk;
 	VEC(struct span) open; /* the calls that the walk is inside */
 	bool warned_of_depth;

@@ -14,7 +14,7 @@ enum {
 
 struct text_writer {
 	struct output out;
-	struct labels names, places;
+	struct labels names, origins;
 };
 
 static char *make_name(const struct function *function)
@@ -22,7 +22,7 @@ static char *make_name(const struct function *function)
 	return text_escaped(function->name);
 }
 
-static char *make_place(const struct function *function)
+static char *make_origin(const struct function *function)
 {
 	const char *kind = call_kind_name(function->kind);
 	const char *where = function->src ? function->src : function->in;
@@ -90,7 +90,7 @@ static void write_call(void *context, struct visit *visit)
 	}
 	output_text(out, call->inherited ? " [inherited]" : "");
 	write_omitted(out, call_omitted(call));
-	output_text(out, labels_get(&writer->places, call->function));
+	output_text(out, labels_get(&writer->origins, call->function));
 	output_text(out, "\n");
 }
 
@@ -112,12 +112,12 @@ int tree_write_text(const struct tree *tree, int fd)
 
 	tree_output_init(&writer.out, fd);
 	labels_init(&writer.names, tree->functions, make_name);
-	labels_init(&writer.places, tree->functions, make_place);
+	labels_init(&writer.origins, tree->functions, make_origin);
 	vec_each(thread, &tree->threads) {
 		write_heading(&writer.out, thread);
 		visit_calls(tree, thread->calls, &visitor);
 	}
 	labels_deinit(&writer.names);
-	labels_deinit(&writer.places);
+	labels_deinit(&writer.origins);
 	return output_finish(&writer.out);
 }

@@ -14,11 +14,11 @@ struct memo {
 	uint64_t room;
 };
 
-struct cut_frame {
+struct cut_level {
 	struct child from;
 	uint64_t room; /* in levels or nodes, for its children */
 	size_t base, first_claim, next_claim;
-	uint64_t place; /* of its next child */
+	uint64_t position; /* of its next child */
 	uint64_t omitted;
 	bool after_gap;
 };
@@ -27,11 +27,11 @@ struct cutter {
 	struct node_store *store;
 	struct extents *extents;
 	bool by_nodes;
-	struct memo *memos; /* by a hash of the node and the room; a newer one takes the place */
+	struct memo *memos; /* by a hash of the node and the room; a newer one replaces it */
 	struct store_walk walk;
 	struct child_stack children;
-	VEC(struct cut_frame) frames;
-	VEC(struct claim) claims; /* of the chosen children of every frame */
+	VEC(struct cut_level) open;
+	VEC(struct claim) claims; /* of the chosen children of every level */
 };
 
 static struct memo *memo_of(const struct cutter *cutter, node_id node, uint64_t room)
@@ -64,12 +64,13 @@ static void add_claims(struct cutter *cutter, node_id parent, uint64_t room)
 	}
 	shortlist_limit(&list, children_to_show(room, below));
 	store_walk_enter(&cutter->walk, parent);
-	for (uint64_t place = 0; store_walk_next(cutter->store, &cutter->walk, &child); place++) {
+	for (uint64_t position = 0; store_walk_next(cutter->store, &cutter->walk, &child);
+	     position++) {
 		uint64_t nodes = extent_of_call(cutter->extents, child.node).nodes;
 
 		if (shortlist_takes(&list, nodes))
 			vec_push(&cutter->claims,
-				 (struct claim){ .place = place, .wanted = nodes });
+				 (struct claim){ .position = position, .wanted = nodes });
 	}
 	if (cutter->claims.count > first)
 		share_out(cutter->claims.items + first, cutter->claims.count - first, room);
@@ -77,11 +78,11 @@ static void add_claims(struct cutter *cutter, node_id parent, uint64_t room)
 
 static void enter(struct cutter *cutter, struct child from, uint64_t room)
 {
-	vec_push(&cutter->frames, (struct cut_frame){ .from = from,
-						      .room = room,
-						      .base = cutter->children.count,
-						      .first_claim = cutter->claims.count,
-						      .next_claim = cutter->claims.count });
+	vec_push(&cutter->open, (struct cut_level){ .from = from,
+						    .room = room,
+						    .base = cutter->children.count,
+						    .first_claim = cutter->claims.count,
+						    .next_claim = cutter->claims.count });
 	if (cutter->by_nodes && room)
 		add_claims(cutter, from.node, room);
 	store_walk_enter(&cutter->walk, from.node);
@@ -89,38 +90,38 @@ static void enter(struct cutter *cutter, struct child from, uint64_t room)
 
 static void omit(struct cutter *cutter, struct child child)
 {
-	struct cut_frame *frame = vec_last(&cutter->frames);
+	struct cut_level *level = vec_last(&cutter->open);
 	uint64_t calls = extent_of_call(cutter->extents, child.node).calls;
 
-	frame->omitted = count_add(frame->omitted, count_times(calls, child.repeat));
-	frame->after_gap = true;
+	level->omitted = count_add(level->omitted, count_times(calls, child.repeat));
+	level->after_gap = true;
 }
 
 static void emit(struct cutter *cutter, node_id node, uint64_t repeat)
 {
-	struct cut_frame *frame = vec_last(&cutter->frames);
+	struct cut_level *level = vec_last(&cutter->open);
 
-	/* Folded into a repeat, the two would seem to have come in a row. */
-	if (frame->after_gap && cutter->children.count > frame->base &&
+	/* Equal calls around a gap would fold into a repeat, so the second is omitted too. */
+	if (level->after_gap && cutter->children.count > level->base &&
 	    store_equal(cutter->store, vec_last(&cutter->children)->node, node)) {
 		omit(cutter, (struct child){ node, repeat });
 		return;
 	}
-	frame->after_gap = false;
-	store_append(cutter->store, &cutter->children, frame->base, node, repeat);
+	level->after_gap = false;
+	store_append(cutter->store, &cutter->children, level->base, node, repeat);
 }
 
 static uint64_t room_of_next_child(struct cutter *cutter)
 {
-	struct cut_frame *frame = vec_last(&cutter->frames);
-	uint64_t place = frame->place++;
+	struct cut_level *level = vec_last(&cutter->open);
+	uint64_t position = level->position++;
 
 	if (!cutter->by_nodes)
-		return frame->room;
-	if (frame->next_claim == cutter->claims.count ||
-	    cutter->claims.items[frame->next_claim].place != place)
+		return level->room;
+	if (level->next_claim == cutter->claims.count ||
+	    cutter->claims.items[level->next_claim].position != position)
 		return 0;
-	return cutter->claims.items[frame->next_claim++].granted;
+	return cutter->claims.items[level->next_claim++].granted;
 }
 
 static void visit(struct cutter *cutter, struct child child)
@@ -143,19 +144,19 @@ static void visit(struct cutter *cutter, struct child child)
 		enter(cutter, child, room - 1);
 }
 
-static void close_call(struct cutter *cutter, const struct cut_frame *frame)
+static void close_call(struct cutter *cutter, const struct cut_level *level)
 {
-	struct call call = store_call(cutter->store, frame->from.node);
+	struct call call = store_call(cutter->store, level->from.node);
 	struct call_detail detail = call.detail ? *call.detail : (struct call_detail){ 0 };
 
-	detail.omitted = count_add(detail.omitted, frame->omitted);
+	detail.omitted = count_add(detail.omitted, level->omitted);
 	call.detail = &detail;
 
-	node_id node = store_close(cutter->store, &cutter->children, frame->base, &call);
+	node_id node = store_close(cutter->store, &cutter->children, level->base, &call);
 
-	*memo_of(cutter, frame->from.node, frame->room) =
-		(struct memo){ frame->from.node, node, frame->room };
-	emit(cutter, node, frame->from.repeat);
+	*memo_of(cutter, level->from.node, level->room) =
+		(struct memo){ level->from.node, node, level->room };
+	emit(cutter, node, level->from.repeat);
 }
 
 static void cut_thread(struct cutter *cutter, struct tree_thread *thread, uint64_t room)
@@ -167,15 +168,15 @@ static void cut_thread(struct cutter *cutter, struct tree_thread *thread, uint64
 		while (store_walk_next(cutter->store, &cutter->walk, &child))
 			visit(cutter, child);
 
-		struct cut_frame frame = cutter->frames.items[--cutter->frames.count];
+		struct cut_level level = cutter->open.items[--cutter->open.count];
 
-		cutter->claims.count = frame.first_claim;
-		if (!cutter->frames.count) {
+		cutter->claims.count = level.first_claim;
+		if (!cutter->open.count) {
 			thread->calls = store_close_list(cutter->store, &cutter->children, 0);
-			thread->omitted = count_add(thread->omitted, frame.omitted);
+			thread->omitted = count_add(thread->omitted, level.omitted);
 			return;
 		}
-		close_call(cutter, &frame);
+		close_call(cutter, &level);
 	}
 }
 
@@ -199,7 +200,7 @@ static void cut_threads(struct tree *tree, struct extents *extents, bool by_node
 	free(cutter.memos);
 	vec_free(&cutter.walk);
 	vec_free(&cutter.children);
-	vec_free(&cutter.frames);
+	vec_free(&cutter.open);
 	vec_free(&cutter.claims);
 }
 

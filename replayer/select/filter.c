@@ -17,7 +17,7 @@ struct memo {
 	struct child to;
 };
 
-struct filter_frame {
+struct filter_level {
 	struct child from;
 	size_t base; /* where the children of the nearest kept call start */
 	bool kept;
@@ -28,13 +28,13 @@ struct filter_frame {
 struct filter {
 	struct node_store *store;
 	const uint8_t *choices;
-	struct memo *memos; /* by a hash of the node; a newer one takes the place */
+	struct memo *memos; /* by a hash of the node; a newer one replaces it */
 	struct store_walk walk;
 	struct child_stack children;
-	VEC(struct filter_frame) frames;
+	VEC(struct filter_level) open;
 };
 
-/* A node has different places inside and outside a kept call, as its fate may differ. */
+/* A node has one memo inside a kept call and another outside, as the result may differ. */
 static struct memo *memo_of(const struct filter *filter, node_id node, bool inside)
 {
 	return &filter->memos[((node * HASH_MULTIPLIER) >> (64 - MEMO_BITS)) ^ inside];
@@ -42,10 +42,10 @@ static struct memo *memo_of(const struct filter *filter, node_id node, bool insi
 
 static void note_yield(struct filter *filter, struct child run)
 {
-	struct filter_frame *frame = vec_last(&filter->frames);
-	struct yield *yield = &frame->yield;
+	struct filter_level *level = vec_last(&filter->open);
+	struct yield *yield = &level->yield;
 
-	if (frame->kept || yield->mixed || !run.repeat)
+	if (level->kept || yield->mixed || !run.repeat)
 		return;
 	yield->mixed = yield->run.repeat && !store_equal(filter->store, yield->run.node, run.node);
 	yield->run = (struct child){ run.node, count_add(yield->run.repeat, run.repeat) };
@@ -55,14 +55,14 @@ static void emit(struct filter *filter, struct child run, uint64_t times)
 {
 	run.repeat = count_times(run.repeat, times);
 	if (run.repeat)
-		store_append(filter->store, &filter->children, vec_last(&filter->frames)->base,
+		store_append(filter->store, &filter->children, vec_last(&filter->open)->base,
 			     run.node, run.repeat);
 	note_yield(filter, run);
 }
 
 static void enter(struct filter *filter, struct child child)
 {
-	const struct filter_frame parent = *vec_last(&filter->frames);
+	const struct filter_level parent = *vec_last(&filter->open);
 	const struct memo *memo = memo_of(filter, child.node, parent.inside);
 
 	if (memo->from == child.node) {
@@ -73,8 +73,8 @@ static void enter(struct filter *filter, struct child child)
 	bool kept = filter->choices[store_call(filter->store, child.node).function] &
 		    (parent.inside ? CHOICE_INNER : CHOICE_ROOT);
 
-	vec_push(&filter->frames,
-		 (struct filter_frame){ .from = child,
+	vec_push(&filter->open,
+		 (struct filter_level){ .from = child,
 					.base = kept ? filter->children.count : parent.base,
 					.kept = kept,
 					.inside = kept || parent.inside });
@@ -83,29 +83,29 @@ static void enter(struct filter *filter, struct child child)
 
 static void leave(struct filter *filter)
 {
-	struct filter_frame frame = filter->frames.items[--filter->frames.count];
-	struct filter_frame *parent = vec_last(&filter->frames);
-	struct child run = frame.yield.run;
-	uint64_t due = frame.from.repeat;
+	struct filter_level level = filter->open.items[--filter->open.count];
+	struct filter_level *parent = vec_last(&filter->open);
+	struct child run = level.yield.run;
+	uint64_t due = level.from.repeat;
 
-	if (frame.kept) {
-		struct call call = store_call(filter->store, frame.from.node);
+	if (level.kept) {
+		struct call call = store_call(filter->store, level.from.node);
 
-		run.node = store_close(filter->store, &filter->children, frame.base, &call);
+		run.node = store_close(filter->store, &filter->children, level.base, &call);
 		run.repeat = 1;
-	} else if (!frame.yield.mixed) {
+	} else if (!level.yield.mixed) {
 		note_yield(filter, run); /* the first round is on the stack already */
 		due--;
 	} else {
 		parent->yield.mixed = true;
 		if (due > 1) {
-			frame.from.repeat = 1;
-			vec_push(&filter->frames, frame);
-			store_walk_repeat(&filter->walk, frame.from.node, due - 1);
+			level.from.repeat = 1;
+			vec_push(&filter->open, level);
+			store_walk_repeat(&filter->walk, level.from.node, due - 1);
 		}
 		return;
 	}
-	*memo_of(filter, frame.from.node, parent->inside) = (struct memo){ frame.from.node, run };
+	*memo_of(filter, level.from.node, parent->inside) = (struct memo){ level.from.node, run };
 	emit(filter, run, due);
 }
 
@@ -113,13 +113,13 @@ static node_id filter_list(struct filter *filter, node_id list)
 {
 	struct child child;
 
-	filter->frames.count = 0;
-	vec_push(&filter->frames, (struct filter_frame){ .kept = true });
+	filter->open.count = 0;
+	vec_push(&filter->open, (struct filter_level){ .kept = true });
 	store_walk_enter(&filter->walk, list);
 	for (;;) {
 		if (store_walk_next(filter->store, &filter->walk, &child))
 			enter(filter, child);
-		else if (filter->frames.count > 1)
+		else if (filter->open.count > 1)
 			leave(filter);
 		else
 			return store_close_list(filter->store, &filter->children, 0);
@@ -137,5 +137,5 @@ void tree_filter(struct tree *tree, const uint8_t *choices)
 	free(filter.memos);
 	vec_free(&filter.walk);
 	vec_free(&filter.children);
-	vec_free(&filter.frames);
+	vec_free(&filter.open);
 }

@@ -72,7 +72,7 @@ bool shortlist_takes(struct shortlist *list, uint64_t size)
 	if (size_class(size) != list->border)
 		return size_class(size) > list->border;
 
-	uint64_t place = list->seen++, last = list->quota / 2;
+	uint64_t position = list->seen++, last = list->quota / 2;
 
-	return place < list->quota - last || place >= list->counts[list->border] - last;
+	return position < list->quota - last || position >= list->counts[list->border] - last;
 }

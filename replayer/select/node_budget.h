@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 struct claim {
-	uint64_t place; /* among its siblings */
+	uint64_t position; /* among its siblings */
 	uint64_t wanted, granted;
 };
 
