@@ -5,7 +5,10 @@
  * _UPT_find_proc_info opens the file that /proc/PID/maps names, which in a replay is the trace's
  * copy. But it needs an .eh_frame_hdr, which static programs lack, and a segment that starts at the
  * mapping's offset, which lld does not make. For such a module, libunwind is shown the entry of
- * .eh_frame in the way that a JIT registers its code: see libunwind-dynamic(3). */
+ * .eh_frame in the way that a JIT registers its code: see libunwind-dynamic(3).
+ *
+ * libunwind asks for a whole word to read each byte of a table, and _UPT_access_mem makes a system
+ * call each time. So the words that it has read are kept. */
 #include "replayer/state/unwinder.h"
 
 #include "common/base/diag.h"
@@ -20,6 +23,7 @@ _Static_assert(UNWINDER_SP == (int)UNW_X86_64_RSP && UNWINDER_PC == (int)UNW_X86
 
 enum {
 	REGISTRY_AT = 8, /* where libunwind is shown the registry; no program has memory there */
+	WORDS_KEPT = 512,
 };
 
 /* A unw_dyn_info_list_t and its one unw_dyn_info_t, as libunwind reads them from another process.
@@ -33,14 +37,19 @@ struct registry {
 	int32_t code_offset, entry_offset; /* the table's one row, from its `segbase` */
 };
 
+struct kept_word {
+	uint64_t address, value; /* the address is 0 if there is none */
+};
+
 struct unwinder {
 	const struct code_space *space;
 	pid_t tid;
-	unw_addr_space_t plain;	  /* has _UPT_accessors as they are, for _UPT_find_proc_info */
+	unw_addr_space_t plain;	  /* has _UPT_accessors, for _UPT_find_proc_info */
 	unw_addr_space_t changed; /* has the accessors below, for the cursor */
 	void *memory;		  /* from _UPT_create */
 	struct map finders;	  /* likewise, by area: each remembers one file */
 	struct map refused;	  /* the areas that _UPT_find_proc_info cannot serve */
+	struct kept_word words[WORDS_KEPT];
 
 	unw_cursor_t cursor;
 	uint64_t registers[UNWINDER_REGISTERS];
@@ -51,14 +60,50 @@ struct unwinder {
 	struct registry registry;
 };
 
+static int read_word(struct unwinder *unwinder, uint64_t address, unw_word_t *value)
+{
+	struct kept_word *kept = &unwinder->words[address / sizeof *value % WORDS_KEPT];
+
+	if (!address || kept->address != address) {
+		const int error =
+			_UPT_access_mem(unwinder->plain, address, value, false, unwinder->memory);
+
+		if (error)
+			return error;
+		*kept = (struct kept_word){ address, *value };
+	}
+	*value = kept->value;
+	return 0;
+}
+
+/* Set only during _UPT_find_proc_info, which gives its accessors no context but the finder. */
+static _Thread_local struct unwinder *searching;
+
+static int access_table(unw_addr_space_t space, unw_word_t address, unw_word_t *value, int writes,
+			void *finder)
+{
+	(void)space, (void)finder;
+	return writes ? -UNW_EINVAL : read_word(searching, address, value);
+}
+
+static int search(struct unwinder *unwinder, void *finder, uint64_t pc, unw_proc_info_t *info,
+		  bool needs_rules)
+{
+	searching = unwinder;
+
+	const int error = _UPT_find_proc_info(unwinder->plain, pc, info, needs_rules, finder);
+
+	searching = NULL;
+	return error;
+}
+
 static int find_proc_info(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t *info,
 			  int needs_rules, void *context)
 {
-	const struct unwinder *unwinder = context;
+	struct unwinder *unwinder = context;
 
 	(void)space;
-	return unwinder->finder ? _UPT_find_proc_info(unwinder->plain, pc, info, needs_rules,
-						      unwinder->finder)
+	return unwinder->finder ? search(unwinder, unwinder->finder, pc, info, needs_rules)
 				: -UNW_ENOINFO;
 }
 
@@ -79,13 +124,14 @@ static int get_dyn_info_list_addr(unw_addr_space_t space, unw_word_t *list, void
 static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *value, int writes,
 		      void *context)
 {
-	const struct unwinder *unwinder = context;
+	struct unwinder *unwinder = context;
 	const uint64_t offset = address - REGISTRY_AT;
 
+	(void)space;
 	if (writes)
 		return -UNW_EINVAL;
 	if (offset > sizeof unwinder->registry - sizeof *value)
-		return _UPT_access_mem(space, address, value, false, unwinder->memory);
+		return read_word(unwinder, address, value);
 	memcpy(value, (const char *)&unwinder->registry + offset, sizeof *value);
 	return 0;
 }
@@ -116,16 +162,18 @@ struct unwinder *unwinder_open(const struct tracee *tracee, const struct code_sp
 				      .get_dyn_info_list_addr = get_dyn_info_list_addr,
 				      .access_mem = access_mem,
 				      .access_reg = access_reg };
+	unw_accessors_t plain = _UPT_accessors;
 	struct unwinder *unwinder = xmalloc(sizeof *unwinder);
 
+	plain.access_mem = access_table;
 	*unwinder = (struct unwinder){
 		.space = space,
 		.tid = tracee->tid,
-		.plain = allocated(unw_create_addr_space(&_UPT_accessors, 0)),
+		.plain = allocated(unw_create_addr_space(&plain, 0)),
 		.changed = allocated(unw_create_addr_space(&accessors, 0)),
 		.memory = allocated(_UPT_create(tracee->tid)),
 	};
-	/* Reading a frame's rules takes a system call for each byte, and recursion repeats them. */
+	/* Reading a frame's rules takes system calls, and recursion repeats them. */
 	unw_set_caching_policy(unwinder->changed, UNW_CACHE_GLOBAL);
 	return unwinder;
 }
@@ -143,10 +191,8 @@ void unwinder_close(struct unwinder *unwinder)
 	free(unwinder);
 }
 
-/* Returns NULL unless _UPT_find_proc_info finds rules for the address, which is known to have some.
- */
-static void *open_finder(const struct unwinder *unwinder, const struct code_area *area,
-			 uint64_t address)
+/* The address has rules. Returns NULL if _UPT_find_proc_info does not find them. */
+static void *open_finder(struct unwinder *unwinder, const struct code_area *area, uint64_t address)
 {
 	if (!unwind_header_is_usual(area->origin->file, area->offset))
 		return NULL;
@@ -154,7 +200,7 @@ static void *open_finder(const struct unwinder *unwinder, const struct code_area
 	void *finder = allocated(_UPT_create(unwinder->tid));
 	unw_proc_info_t info = { 0 };
 
-	if (!_UPT_find_proc_info(unwinder->plain, address, &info, false, finder))
+	if (!search(unwinder, finder, address, &info, false))
 		return finder;
 	_UPT_destroy(finder);
 	return NULL;
