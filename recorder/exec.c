@@ -176,8 +176,10 @@ static void install_runtime(struct thread *thread, const struct legacy *legacy)
 					      .random = legacy->random,
 					      .chaos_random = recorder_now() };
 
-	cache_renew_if_crowded(&recorder->cache);
-	process_init(process, &thread->tracee, runtime, RECORD_CONTROL_SIZE, recorder->cache, -1);
+	cache_renew_if_crowded(&recorder->cache, FAILURE_IS_FATAL);
+	process_init(process, &thread->tracee,
+		     &(struct process_plan){ runtime, RECORD_CONTROL_SIZE, recorder->cache, -1,
+					     FAILURE_IS_FATAL });
 	process_attach(process, &thread->tracee, &recorder->global, GLOBAL_AT,
 		       PROT_READ | PROT_WRITE);
 	process->control->thread = process_map_thread(process, &thread->tracee, 0).value;
@@ -223,7 +225,7 @@ static void start_image(struct thread *thread, struct legacy *legacy,
 /* The thread that called exec takes over the id of its process's first thread, which vanishes. */
 static struct thread *take_over_id(struct recorder *recorder, pid_t tid)
 {
-	struct tracee stopped = { .tid = tid };
+	struct tracee stopped = { .tid = tid, .family = &recorder->family };
 	struct thread *leader = thread_find(recorder, tid);
 	struct thread *thread = thread_find(recorder, (pid_t)tracee_event_message(&stopped));
 

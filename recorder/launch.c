@@ -90,7 +90,7 @@ static _Noreturn void run_child(const struct record_options *options, int go, in
 
 	if (read(go, &byte, 1) != 1)
 		_exit(STATUS_RECORDER_FAILED);
-	failure.error = tracee_prepare_self();
+	failure.error = tracee_prepare_self(HOST_SYSCALL);
 	if (!failure.error) {
 		execvp(options->command[0], options->command);
 		failure = (struct launch_error){ STEP_EXEC, errno };
@@ -127,7 +127,7 @@ void launch_program(struct recorder *recorder)
 
 	occupy_standard_descriptors();
 	refuse_foreign_program(options->command[0]);
-	refusal_check_filter();
+	refusal_check_filter(FAILURE_IS_FATAL);
 	if (!options->aslr)
 		turn_randomisation_off(recorder);
 	recorder->address_space_extra = make_room_for_region(cache_size);
@@ -141,18 +141,18 @@ void launch_program(struct recorder *recorder)
 	}
 
 	struct thread *root = thread_create(recorder, recorder->root, recorder->root, NULL);
-	int error = tracee_seize(&root->tracee, recorder->root);
+	int error = tracee_seize(&root->tracee);
 
 	if (error || write(go[1], "", 1) != 1)
-		refusal_fail_to_seize(recorder->root, error ? error : errno);
+		refusal_fail_to_seize(recorder->root, error ? error : errno, FAILURE_IS_FATAL);
 	close(go[0]);
 	close(go[1]);
 	close(errors[1]);
 	recorder->launch_errors = errors[0];
 	relay_init(options->checkpoint_every ? options->checkpoint_every / TICKS_PER_CHECKPOINT
 					     : UINT64_MAX);
-	recorder->cache = cache_create(FLAVOUR_RECORD, cache_size);
-	shared_memory_init(&recorder->global, GLOBAL_SIZE);
+	recorder->cache = cache_create(FLAVOUR_RECORD, NULL, cache_size, FAILURE_IS_FATAL);
+	shared_memory_init(&recorder->global, GLOBAL_SIZE, FAILURE_IS_FATAL);
 }
 
 void launch_fail(struct recorder *recorder)

@@ -71,6 +71,7 @@ struct recorder {
 	uint64_t address_space_extra;
 	bool one_output;
 
+	struct tracee_family family;
 	struct map threads;	    /* by tid */
 	VEC(struct image *) images; /* those that are alive */
 	VEC(struct stop) early; /* first stops of children whose parents have not reported them */

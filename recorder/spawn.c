@@ -44,7 +44,8 @@ static struct image *fork_image(struct thread *parent, struct thread *child)
 {
 	struct image *image = image_create(parent->image->recorder, parent->image, true);
 
-	process_init_fork(&image->process, &child->tracee, &parent->image->process);
+	process_init_fork(&image->process, &child->tracee, &parent->image->process,
+			  FAILURE_IS_FATAL);
 
 	struct recording_control *control = image->control = &image->process.control->recording;
 

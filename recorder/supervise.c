@@ -102,7 +102,7 @@ void recorder_supervise(struct recorder *recorder)
 
 	while (recorder->root || recorder->threads.count) {
 		struct stop stop;
-		int error = tracee_wait_any(&stop);
+		int error = tracee_wait_any(&recorder->family, &stop);
 
 		ENSURE(!error || error == EINTR);
 		if (!error)

@@ -9,7 +9,7 @@ struct thread *thread_create(struct recorder *recorder, pid_t tid, pid_t process
 {
 	struct thread *thread = xcalloc(1, sizeof *thread);
 
-	thread->tracee.tid = tid;
+	thread->tracee = (struct tracee){ .tid = tid, .family = &recorder->family };
 	thread->process_id = process_id;
 	thread->name = name;
 	thread->serial = ++recorder->serials;

@@ -2,9 +2,22 @@
 import shutil
 
 import support
+from python_support import SYSTEM
 
 ECHO = """#include <unistd.h>
 int main(void) { char text[77]; return write(1, text, read(0, text, sizeof text)) < 0; }
+"""
+EXTENSION = """#include <Python.h>
+static PyObject *take(PyObject *self, PyObject *unused) {
+    char text[77];
+    long result = 0; /* the number of read */
+    __asm__ volatile("syscall" : "+a"(result) : "D"(0L), "S"(text), "d"(sizeof text)
+                     : "rcx", "r11", "memory");
+    return PyLong_FromLong(result);
+}
+static PyMethodDef methods[] = { { "take", take, METH_NOARGS }, { 0 } };
+static PyModuleDef module = { PyModuleDef_HEAD_INIT, "reader", NULL, 0, methods };
+PyMODINIT_FUNC PyInit_reader(void) { return PyModuleDef_Init(&module); }
 """
 STREAM_SOURCES = ["common/trace/stream.c", *(f"common/base/{name}.c" for name in (
     "alloc", "diag", "file_io", "hash", "hash_avx2", "progress", "text"))]
@@ -15,15 +28,29 @@ COMPLAINTS = {"byte": "output is not what it was", "result": "other arguments or
 
 
 class Tampering(support.TestCase):
+    def setUp(self):
+        super().setUp()
+        self.compile("tamper.c", f"-I{support.ROOT}", "-O1",
+                     *(support.ROOT / name for name in STREAM_SOURCES), "-lzstd", "-lxxhash")
+
     def tamper(self, what: str) -> None:
         shutil.copytree(self.folder / "trace.dir", self.folder / what)
         stream, = (self.folder / what).glob("streams/*")
         stream.unlink()
         self.command(self.folder / "tamper", "trace.dir", what, what)
 
+    def test_a_divergence_in_a_python_extension_names_its_file(self):
+        self.need(SYSTEM, f"{SYSTEM}-config")
+        includes = self.command(f"{SYSTEM}-config", "--includes").stdout.decode().split()
+        self.compile(self.write("reader.c", EXTENSION), "-shared", "-fPIC", *includes,
+                     output="reader.so")
+        self.record(SYSTEM, "-Sc", "import reader; reader.take()", input=b"original",
+                    flags=("--checkpoint-every", "100s"))
+        self.tamper("more-ticks")
+        failed = self.calltrace("tree", "more-ticks", status=2)
+        self.assertRegex(failed.stderr.decode(), r"system call read at \S*/reader.so\+0x")
+
     def test_a_changed_record_is_caught(self):
-        self.compile("tamper.c", f"-I{support.ROOT}", "-O1",
-                     *(support.ROOT / name for name in STREAM_SOURCES), "-lzstd", "-lxxhash")
         recorded = self.record(self.compile(self.write("echo.c", ECHO)), input=b"original")
         self.assertEqual(recorded.stdout, b"original")
         self.tamper("nothing")

@@ -1,7 +1,6 @@
 /* Memory that the supervisor shares with traced processes. */
 #include "common/base/shared_memory.h"
 
-#include "common/base/diag.h"
 #include "common/base/file_io.h"
 #include "common/base/macros.h"
 
@@ -15,19 +14,29 @@ enum {
 	ADVICE_COLLAPSE = 25 /* MADV_COLLAPSE, of Linux 6.1 */
 };
 
-void shared_memory_init(struct shared_memory *memory, size_t size)
+bool shared_memory_init(struct shared_memory *memory, size_t size, struct failure *failure)
 {
+	const int fd = memfd_create("calltrace", MFD_CLOEXEC);
+	void *view = fd < 0 || ftruncate(fd, (off_t)size)
+			     ? MAP_FAILED
+			     : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+	*memory = (struct shared_memory){ .fd = fd };
+	if (view == MAP_FAILED) {
+		failure_set(failure, "cannot make %zu bytes of shared memory: %s", size,
+			    strerror(errno));
+		shared_memory_seal(memory);
+		return false;
+	}
+	memory->view = view;
 	memory->size = size;
-	memory->fd = memfd_create("calltrace", MFD_CLOEXEC);
-	if (memory->fd < 0 || ftruncate(memory->fd, (off_t)size))
-		diag_fail("cannot make %zu bytes of shared memory: %s", size, strerror(errno));
-	memory->view = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, memory->fd, 0);
-	if (memory->view == MAP_FAILED)
-		diag_fail("cannot map %zu bytes of shared memory: %s", size, strerror(errno));
+	return true;
 }
 
 void shared_memory_deinit(struct shared_memory *memory)
 {
+	if (!memory->view)
+		return;
 	munmap(memory->view, memory->size);
 	shared_memory_seal(memory);
 }

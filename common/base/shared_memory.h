@@ -1,6 +1,8 @@
 /* Memory that the supervisor shares with traced processes. */
 #pragma once
 
+#include "common/base/failure.h"
+
 #include <stddef.h>
 #include <stdint.h>
 
@@ -10,8 +12,8 @@ struct shared_memory {
 	size_t size;
 };
 
-/* Makes zeroed memory that costs nothing until it is touched, or fails with a message. */
-void shared_memory_init(struct shared_memory *memory, size_t size);
+/* Makes zeroed memory that costs nothing until it is touched. After a failure it has no view. */
+bool shared_memory_init(struct shared_memory *memory, size_t size, struct failure *failure);
 void shared_memory_deinit(struct shared_memory *memory);
 
 /* Closes the descriptor, once no further process needs to map the memory. */

@@ -1,5 +1,4 @@
 /* Making a tracee run the supervisor's calls: how the runtime and shared memory get in. */
-#include "common/base/diag.h"
 #include "common/process/process.h"
 
 #include <errno.h>
@@ -39,7 +38,7 @@ static const uint8_t first_call[] = { 0x4c,
 				      0x05 };
 
 /* A signal that arrives meanwhile is blocked, which makes the kernel queue it again. */
-static void run_until_host_stop(struct tracee *tracee)
+static void run_until_host_stop(const struct process *process, struct tracee *tracee)
 {
 	struct stop stop = tracee_run(tracee, 0);
 	uint64_t mask = 0;
@@ -51,9 +50,11 @@ static void run_until_host_stop(struct tracee *tracee)
 
 		if (signal) {
 			tracee_get_siginfo(tracee, &info);
-			if (siginfo_is_fault(&info))
-				diag_fail("the traced process crashed while calltrace was setting "
-					  "it up");
+			if (siginfo_is_fault(&info)) {
+				failure_set(process->failure, "the traced process crashed while "
+							      "calltrace was setting it up");
+				return;
+			}
 			mask = masked ? mask : tracee_get_sigmask(tracee);
 			masked = true;
 			tracee_set_sigmask(tracee, UINT64_MAX);
@@ -65,10 +66,13 @@ static void run_until_host_stop(struct tracee *tracee)
 }
 
 /* Runs code that takes `what` in r12 and leaves its result there. */
-static int64_t inject(struct tracee *tracee, uint64_t code, uint64_t what, const uint64_t args[6])
+static int64_t inject(const struct process *process, struct tracee *tracee, uint64_t code,
+		      uint64_t what, const uint64_t args[6])
 {
 	struct user_regs_struct saved, regs;
 
+	if (failure_is_set(process->failure))
+		return -ESRCH;
 	tracee_get_regs(tracee, &saved);
 	saved.orig_rax = UINT64_MAX;
 	regs = saved;
@@ -83,7 +87,7 @@ static int64_t inject(struct tracee *tracee, uint64_t code, uint64_t what, const
 	regs.r8 = args[4];
 	regs.r9 = args[5];
 	tracee_set_regs(tracee, &regs);
-	run_until_host_stop(tracee);
+	run_until_host_stop(process, tracee);
 	tracee_get_regs(tracee, &regs);
 	tracee_set_regs(tracee, &saved);
 	return tracee->dead ? -ESRCH : (int64_t)regs.r12;
@@ -92,17 +96,20 @@ static int64_t inject(struct tracee *tracee, uint64_t code, uint64_t what, const
 int64_t process_syscall(const struct process *process, struct tracee *tracee, uint64_t number,
 			const uint64_t args[6])
 {
-	return inject(tracee, process->symbols->make_syscall, number, args);
+	return inject(process, tracee, process->symbols->make_syscall, number, args);
 }
 
-static void expect_mapped(const struct tracee *tracee, int64_t result, uint64_t address)
+static void expect_mapped(const struct process *process, const struct tracee *tracee,
+			  int64_t result, uint64_t address)
 {
 	if ((uint64_t)result != address && !tracee->dead)
-		diag_fail("cannot map calltrace's memory at %#lx in process %d: %s", address,
-			  tracee->tid, strerror(result < 0 ? (int)-result : EEXIST));
+		failure_set(process->failure,
+			    "cannot map calltrace's memory at %#lx in process %d: %s", address,
+			    tracee->tid, strerror(result < 0 ? (int)-result : EEXIST));
 }
 
-static void load_runtime(struct tracee *tracee, struct runtime_binary runtime)
+static void load_runtime(const struct process *process, struct tracee *tracee,
+			 struct runtime_binary runtime)
 {
 	const uint64_t args[6] = { REGION_BASE, PRIVATE_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC,
 				   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, UINT64_MAX };
@@ -116,13 +123,16 @@ static void load_runtime(struct tracee *tracee, struct runtime_binary runtime)
 	if (tracee_peek(tracee, code, saved, sizeof saved) != sizeof saved ||
 	    !tracee_write_forced(tracee, code, first_call, sizeof first_call)) {
 		tracee_get_regs(tracee, &regs);
-		if (tracee->dead)
-			return;
-		diag_fail("cannot reach the memory of process %d: is its program unreadable?",
-			  tracee->tid);
+		if (!tracee->dead)
+			failure_set(
+				process->failure,
+				"cannot reach the memory of process %d: is its program unreadable?",
+				tracee->tid);
+		return;
 	}
-	expect_mapped(tracee, inject(tracee, code.value, SYS_mmap, args), REGION_BASE);
-	inject(tracee, code.value, SYS_madvise,
+	expect_mapped(process, tracee, inject(process, tracee, code.value, SYS_mmap, args),
+		      REGION_BASE);
+	inject(process, tracee, code.value, SYS_madvise,
 	       (uint64_t[6]){ REGION_BASE, PRIVATE_SIZE, MADV_HUGEPAGE });
 	tracee_write_forced(tracee, code, saved, sizeof saved);
 	tracee_write(tracee, GUEST(REGION_BASE), runtime.bytes, runtime.size);
@@ -148,12 +158,12 @@ void process_change_socket(struct process *process, struct tracee *tracee, const
 {
 	process_send_descriptor(process->socket, ends[1]);
 
-	int64_t result = inject(tracee, process->symbols->call, process->symbols->change_socket,
-				(uint64_t[6]){ 0 });
+	int64_t result = inject(process, tracee, process->symbols->call,
+				process->symbols->change_socket, (uint64_t[6]){ 0 });
 
 	if (result < 0)
-		diag_fail("cannot give process %d a socket: %s", tracee->tid,
-			  strerror((int)-result));
+		failure_set(process->failure, "cannot give process %d a socket: %s", tracee->tid,
+			    strerror((int)-result));
 	process->socket = ends[0];
 }
 
@@ -165,7 +175,7 @@ static int64_t attach_by_path(const struct process *process, struct tracee *trac
 	snprintf(path, sizeof path, "/proc/%d/fd/%d", getpid(), fd);
 	args[0] = SERVICE_STACK_TOP - SERVICE_DATA_SIZE;
 	tracee_write(tracee, GUEST(args[0]), path, sizeof path);
-	return inject(tracee, process->symbols->call, process->symbols->attach, args);
+	return inject(process, tracee, process->symbols->call, process->symbols->attach, args);
 }
 
 static int64_t attach_by_socket(const struct process *process, struct tracee *tracee, int fd,
@@ -173,7 +183,7 @@ static int64_t attach_by_socket(const struct process *process, struct tracee *tr
 {
 	process_send_descriptor(ours, fd);
 	args[0] = 0;
-	return inject(tracee, process->symbols->call, process->symbols->attach, args);
+	return inject(process, tracee, process->symbols->call, process->symbols->attach, args);
 }
 
 /* For a process that has changed its user or its root, and so cannot open our files. */
@@ -214,7 +224,7 @@ void process_map_shared(const struct process *process, struct tracee *tracee, in
 
 	if (result < 0 && process->socket < 0)
 		result = attach_by_new_socket(process, tracee, fd, args);
-	expect_mapped(tracee, result, where->start);
+	expect_mapped(process, tracee, result, where->start);
 }
 
 void process_attach(struct process *process, struct tracee *tracee,
@@ -231,36 +241,48 @@ void process_attach(struct process *process, struct tracee *tracee,
 	process_map_shared(process, tracee, read_only < 0 ? memory->fd : read_only, &where);
 }
 
-static void make_control(struct process *process, struct tracee *tracee, size_t size)
+static bool make_control(struct process *process, struct tracee *tracee, size_t size)
 {
-	shared_memory_init(&process->memory, size);
+	if (!shared_memory_init(&process->memory, size, process->failure))
+		return false;
 	process->control = (struct control *)process->memory.view;
 	process_attach(process, tracee, &process->memory, CONTROL_AT, PROT_READ | PROT_WRITE);
 	shared_memory_seal(&process->memory);
+	return true;
 }
 
-void process_init(struct process *process, struct tracee *tracee, struct runtime_binary runtime,
-		  size_t control_size, struct code_cache *cache, int socket)
+bool process_init(struct process *process, struct tracee *tracee, const struct process_plan *plan)
 {
-	*process = (struct process){ .symbols = (const void *)(runtime.bytes + RUNTIME_SYMBOLS_AT),
-				     .socket = socket };
-	load_runtime(tracee, runtime);
-	make_control(process, tracee, control_size);
-	process_attach(process, tracee, &cache->memory, CACHE_AT, PROT_READ | PROT_EXEC);
-	space_init(&process->space, cache, process->control);
+	*process = (struct process){
+		.symbols = (const void *)(plan->runtime.bytes + RUNTIME_SYMBOLS_AT),
+		.socket = plan->socket,
+		.failure = plan->failure,
+	};
+	load_runtime(process, tracee, plan->runtime);
+	if (!make_control(process, tracee, plan->control_size))
+		return false;
+	process_attach(process, tracee, &plan->cache->memory, CACHE_AT, PROT_READ | PROT_EXEC);
+	space_init(&process->space, plan->cache, process->control, plan->failure);
+	return !failure_is_set(plan->failure);
 }
 
-void process_init_fork(struct process *process, struct tracee *tracee, const struct process *parent)
+bool process_init_fork(struct process *process, struct tracee *tracee, const struct process *parent,
+		       struct failure *failure)
 {
-	*process = (struct process){ .symbols = parent->symbols, .socket = parent->socket };
-	make_control(process, tracee, parent->memory.size);
+	*process = (struct process){ .symbols = parent->symbols,
+				     .socket = parent->socket,
+				     .failure = failure };
+	if (!make_control(process, tracee, parent->memory.size))
+		return false;
 	memcpy(process->control, parent->control, offsetof(struct control, windows));
-	space_init_copy(&process->space, &parent->space, process->control);
+	space_init_copy(&process->space, &parent->space, process->control, failure);
+	return !failure_is_set(failure);
 }
 
 void process_deinit(struct process *process)
 {
-	space_deinit(&process->space);
+	if (process->control)
+		space_deinit(&process->space);
 	shared_memory_deinit(&process->memory);
 }
 
@@ -269,6 +291,6 @@ guest_addr process_map_thread(const struct process *process, struct tracee *trac
 	const uint64_t args[6] = { thread_area(slot), THREAD_AREA_SIZE, PROT_READ | PROT_WRITE,
 				   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, UINT64_MAX };
 
-	expect_mapped(tracee, process_syscall(process, tracee, SYS_mmap, args), args[0]);
+	expect_mapped(process, tracee, process_syscall(process, tracee, SYS_mmap, args), args[0]);
 	return GUEST(thread_area(slot) + THREAD_STACK_SIZE);
 }

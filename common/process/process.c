@@ -81,14 +81,34 @@ static void jump_natively(const struct process *process, struct tracee *tracee)
 	tracee_set_regs(tracee, &machine);
 }
 
-static void move_to_new_cache(struct process *process, struct tracee *tracee)
+void process_change_cache(struct process *process, struct tracee *tracee, struct code_cache *cache)
 {
-	const struct code_cache *full = process->space.cache;
-	struct code_cache *cache = cache_create(full->flavour, full->memory.size);
-
 	process_attach(process, tracee, &cache->memory, CACHE_AT, PROT_READ | PROT_EXEC);
 	space_change_cache(&process->space, cache);
+}
+
+static bool move_to_new_cache(struct process *process, struct tracee *tracee)
+{
+	const struct code_cache *full = process->space.cache;
+	struct code_cache *cache =
+		cache_create(full->flavour, full->hooks, full->memory.size, process->failure);
+
+	if (!cache)
+		return false;
+	process_change_cache(process, tracee, cache);
 	cache_release(cache);
+	return true;
+}
+
+cache_addr process_translate_step(struct process *process, struct tracee *tracee, guest_addr pc,
+				  guest_addr limit)
+{
+	cache_addr code = { 0 };
+
+	if (!space_translate_step(&process->space, tracee, pc, limit, &code) &&
+	    cache_is_crowded(process->space.cache) && move_to_new_cache(process, tracee))
+		space_translate_step(&process->space, tracee, pc, limit, &code);
+	return code;
 }
 
 static void serve_translation(struct process *process, struct tracee *tracee, guest_addr pc,
@@ -97,13 +117,13 @@ static void serve_translation(struct process *process, struct tracee *tracee, gu
 	cache_addr code = { 0 };
 	enum space_result result = space_translate(&process->space, tracee, pc, arrival, &code);
 
-	if (result == SPACE_CACHE_FULL) {
-		move_to_new_cache(process, tracee);
+	if (result == SPACE_CACHE_FULL && move_to_new_cache(process, tracee)) {
 		result = space_translate(&process->space, tracee, pc, arrival, &code);
 		ENSURE(result != SPACE_CACHE_FULL);
 	}
 	if (result == SPACE_HIDDEN)
-		diag_fail(
+		failure_set(
+			process->failure,
 			"the program jumped to %#lx, in the vDSO, the vsyscall page or calltrace's "
 			"own memory, where it cannot be recorded",
 			pc.value);
@@ -123,7 +143,8 @@ void process_serve_code(struct process *process, struct tracee *tracee)
 	else if (detail <= ENTRY_STALE)
 		serve_translation(process, tracee, GUEST(address), (enum runtime_entry)detail);
 	else
-		diag_fail(
+		failure_set(
+			process->failure,
 			"the program runs an instruction at %#lx that cannot be recorded: a 32-bit "
 			"system call, a far branch or a hardware transaction",
 			address);

@@ -1,4 +1,6 @@
-/* An address space that runs under the translator, for recording or for replay. */
+/* An address space that runs under the translator, for recording or for replay.
+ *
+ * What goes wrong is left in the process's `failure`. After that it can only be ended. */
 #pragma once
 
 #include "common/tracee/maps.h"
@@ -16,19 +18,28 @@ struct process {
 	struct control *control;
 	struct code_space space;
 	int socket; /* our end of the socket that is its descriptor 0; -1 if it opens our files */
+	struct failure *failure;
 };
 
-/* Puts the runtime into a tracee that has just been through exec. Fails with a message. */
-void process_init(struct process *process, struct tracee *tracee, struct runtime_binary runtime,
-		  size_t control_size, struct code_cache *cache, int socket);
+struct process_plan {
+	struct runtime_binary runtime;
+	size_t control_size;
+	struct code_cache *cache;
+	int socket;
+	struct failure *failure;
+};
+
+/* Puts the runtime into a tracee that has just been through exec. Returns false on failure. */
+bool process_init(struct process *process, struct tracee *tracee, const struct process_plan *plan);
 
 /* Gives a newly forked tracee control memory of its own, starting as a copy of its parent's. */
-void process_init_fork(struct process *process, struct tracee *tracee,
-		       const struct process *parent);
+bool process_init_fork(struct process *process, struct tracee *tracee, const struct process *parent,
+		       struct failure *failure);
 
+/* Also takes one that is all zeros, or has failed to start. */
 void process_deinit(struct process *process);
 
-/* Maps shared memory at an offset in the region. Fails with a message. */
+/* Maps shared memory at an offset in the region. */
 void process_attach(struct process *process, struct tracee *tracee,
 		    const struct shared_memory *memory, uint64_t at, int protection);
 
@@ -39,7 +50,7 @@ void process_map_shared(const struct process *process, struct tracee *tracee, in
 /* Sends a descriptor for host_receive_descriptor. */
 void process_send_descriptor(int socket, int fd);
 
-/* Replaces the socket that it has by this pair: our end, then its own. Fails with a message. */
+/* Replaces the socket that it has by this pair: our end, then its own. */
 void process_change_socket(struct process *process, struct tracee *tracee, const int ends[2]);
 
 /* Makes a stopped tracee run a system call, and leaves it stopped with its registers as they were.
@@ -50,8 +61,15 @@ int64_t process_syscall(const struct process *process, struct tracee *tracee, ui
 /* Maps a thread's area, and returns the address of its `struct runtime_thread`. */
 guest_addr process_map_thread(const struct process *process, struct tracee *tracee, uint32_t slot);
 
+/* Makes it run from another cache, from its next lookup on. */
+void process_change_cache(struct process *process, struct tracee *tracee, struct code_cache *cache);
+
 /* Deals with HOST_TRANSLATE or HOST_CODE_CHANGED. The caller resumes the tracee. */
 void process_serve_code(struct process *process, struct tracee *tracee);
+
+/* Code that runs the instruction at pc as translate_step says; 0 if the instruction would fault. */
+cache_addr process_translate_step(struct process *process, struct tracee *tracee, guest_addr pc,
+				  guest_addr limit);
 
 /* The program's registers, as the runtime saved them for the running thread. */
 void process_saved_regs(const struct process *process, struct tracee *tracee,

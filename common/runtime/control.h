@@ -32,7 +32,8 @@ enum runtime_entry {
 	ENTRY_UFUNC,
 	ENTRY_GREENLET_LEAVE,
 	ENTRY_GREENLET_ARRIVE,
-	ENTRY_FAULT, /* the last two come from the supervisor, which has set the registers */
+	ENTRY_STEPPED, /* code that was translated for one step has run */
+	ENTRY_FAULT,   /* the last two come from the supervisor, which has set the registers */
 	ENTRY_RESUME,
 };
 
@@ -56,6 +57,7 @@ enum host_request {
 	HOST_NOTICE,   /* (enum notice, two values) */
 	HOST_RECORD,   /* replay: act on the record at the cursor */
 	HOST_EVENTS,   /* replay: the buffer of call events is full */
+	HOST_HALT,     /* replay: `halt_ticks` is reached; replies with the code of a step, or 0 */
 	HOST_DIVERGED, /* replay: (enum divergence, value); does not return */
 };
 
@@ -101,6 +103,9 @@ struct replay_control {
 	uint32_t log_size, log_cursor;
 	uint32_t stopped_at; /* enum point_kind; POINT_TICK if the thread can run on */
 	bool wants_output, wants_events;
+	uint64_t halt_ticks;  /* from this tick on, ask the supervisor before running the program */
+	uint64_t point_ticks; /* of the last point that was reached... */
+	uint32_t points;      /* ...and how many have been reached at that tick */
 	uint64_t events_end;
 	uint64_t stack_source; /* the memory that rsp has just been loaded from, or 0 */
 	uint32_t hook_detail;  /* for ENTRY_UFUNC, where the ufunc keeps its name */
@@ -168,6 +173,12 @@ static inline void control_grant_ticks(struct control *control, uint64_t each_la
 	control->ticks_ceiling = control_ticks(control) + TICK_LANES * each_lane;
 	for (unsigned lane = 0; lane < TICK_LANES; lane++)
 		control->lanes[lane] = each_lane;
+}
+
+/* In replay: how many points have been reached since the last tick, or at it. */
+static inline uint32_t control_points(const struct control *control)
+{
+	return control->replay.point_ticks == control_ticks(control) ? control->replay.points : 0;
 }
 
 static inline uint64_t thread_area(uint32_t slot)

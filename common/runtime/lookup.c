@@ -18,7 +18,7 @@ static void fill_table(uint64_t table_at, enum runtime_entry miss)
 			 : "memory");
 }
 
-static void refresh_tables(void)
+void lookup_refresh_tables(void)
 {
 	const struct cache_header *cache = pointer_to(CACHE_BASE);
 	uint32_t moves = __atomic_load_n(&cache->moves, __ATOMIC_ACQUIRE);
@@ -74,11 +74,11 @@ static uint64_t find(uint64_t pc, enum runtime_entry entry)
 {
 	uint64_t code;
 
-	refresh_tables();
+	lookup_refresh_tables();
 	code = entry <= ENTRY_RETURN ? search_index(pc, entry) : 0;
 	if (!code) {
 		code = (uint64_t)host_call(HOST_TRANSLATE, pc, entry, 0);
-		refresh_tables();
+		lookup_refresh_tables();
 	}
 	return code;
 }

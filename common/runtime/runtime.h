@@ -57,6 +57,9 @@ int64_t runtime_change_socket(int socket);
 uint64_t runtime_handle(struct runtime_thread *thread, enum runtime_entry entry);
 uint64_t runtime_start_thread(struct runtime_thread *thread);
 
+/* Empties the inline tables if the supervisor has dropped or moved translations. */
+void lookup_refresh_tables(void);
+
 /* Deals with the entries up to ENTRY_UNSUPPORTED. */
 uint64_t lookup_arrival(struct runtime_thread *thread, enum runtime_entry entry);
 

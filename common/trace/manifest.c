@@ -107,123 +107,152 @@ int manifest_write(int trace_fd, const struct manifest *manifest)
 	return error;
 }
 
-static _Noreturn void fail_damaged(const char *path, const char *how)
+/* A manifest on its way in. Its readers return false, or NULL, once they have failed. */
+struct reading {
+	const char *path;
+	int trace_fd;
+	struct failure *failure;
+};
+
+static bool fail_damaged(const struct reading *reading, const char *how)
 {
-	diag_fail("%s: " TRACE_MANIFEST " is damaged: %s", path, how);
+	return failure_set(reading->failure, "%s: " TRACE_MANIFEST " is damaged: %s", reading->path,
+			   how);
 }
 
-static _Noreturn void fail_unreadable(const char *path, int trace_fd, int error)
+static void fail_unreadable(const struct reading *reading, int error)
 {
-	if (error == -ENOENT && faccessat(trace_fd, TRACE_STREAMS, F_OK, 0) == 0)
-		diag_fail("%s: " TRACE_MANIFEST " is missing: it was removed, or the recorder "
-			  "stopped before it had recorded anything",
-			  path);
-	if (error == -ENOENT)
-		diag_fail("%s is not a trace: it has no " TRACE_MANIFEST, path);
-	if (error == -EBADMSG)
-		fail_damaged(path, "it is not a regular file");
-	diag_fail("%s: cannot read " TRACE_MANIFEST ": %s", path, strerror(-error));
+	if (error == -ENOENT && faccessat(reading->trace_fd, TRACE_STREAMS, F_OK, 0) == 0)
+		failure_set(reading->failure,
+			    "%s: " TRACE_MANIFEST " is missing: it was removed, or the recorder "
+			    "stopped before it had recorded anything",
+			    reading->path);
+	else if (error == -ENOENT)
+		failure_set(reading->failure, "%s is not a trace: it has no " TRACE_MANIFEST,
+			    reading->path);
+	else if (error == -EBADMSG)
+		fail_damaged(reading, "it is not a regular file");
+	else if (error == -EFBIG)
+		fail_damaged(reading, "it is too large");
+	else
+		failure_set(reading->failure, "%s: cannot read " TRACE_MANIFEST ": %s",
+			    reading->path, strerror(-error));
 }
 
-/* The caller frees the text. */
-static char *read_text(const char *path, int trace_fd, size_t *length)
+/* Returns the length or a negative errno. The caller frees the text. */
+static ssize_t read_text(int trace_fd, char **text)
 {
 	struct stat status;
 	AUTO_CLOSE int fd = file_open_regular(trace_fd, TRACE_MANIFEST, &status);
 
 	if (fd < 0)
-		fail_unreadable(path, trace_fd, fd);
+		return fd;
 	if (status.st_size > MANIFEST_BYTES_MAX)
-		fail_damaged(path, "it is too large");
-
-	char *text = xmalloc((size_t)status.st_size);
-	ssize_t count = file_read_at(fd, text, (size_t)status.st_size, 0);
-
-	if (count < 0)
-		fail_unreadable(path, trace_fd, (int)count);
-	*length = (size_t)count;
-	return text;
+		return -EFBIG;
+	*text = xmalloc((size_t)status.st_size);
+	return file_read_at(fd, *text, (size_t)status.st_size, 0);
 }
 
-static struct json_object *read_document(const char *path, int trace_fd)
+/* The caller releases `document`, even after a failure. */
+static bool read_document(const struct reading *reading, struct json_object **document)
 {
-	size_t length;
-	AUTO_FREE char *text = read_text(path, trace_fd, &length);
+	AUTO_FREE char *text = NULL;
+	const ssize_t length = read_text(reading->trace_fd, &text);
+
+	if (length < 0) {
+		fail_unreadable(reading, (int)length);
+		return false;
+	}
 	struct json_tokener *parser = json_tokener_new();
 
 	if (!parser)
 		diag_fail("out of memory");
 	json_tokener_set_flags(parser, JSON_TOKENER_STRICT | JSON_TOKENER_VALIDATE_UTF8);
-
-	struct json_object *document = json_tokener_parse_ex(parser, text, (int)length);
-	enum json_tokener_error error = json_tokener_get_error(parser);
-	size_t end = json_tokener_get_parse_end(parser);
+	*document = json_tokener_parse_ex(parser, text, (int)length);
+	const enum json_tokener_error error = json_tokener_get_error(parser);
+	const size_t end = json_tokener_get_parse_end(parser);
 
 	json_tokener_free(parser);
 	if (error == json_tokener_continue)
-		fail_damaged(path, "it is cut short");
-	if (error != json_tokener_success || end != length)
-		diag_fail("%s: " TRACE_MANIFEST " is damaged: it is not JSON at byte %zu", path,
-			  end);
-	return document;
+		return fail_damaged(reading, "it is cut short");
+	if (error != json_tokener_success || end != (size_t)length)
+		return failure_set(reading->failure,
+				   "%s: " TRACE_MANIFEST " is damaged: it is not JSON at byte %zu",
+				   reading->path, end);
+	return true;
 }
 
 /* This comes before all else, since a newer format may change anything, the checksum too. */
-static void check_format(const char *path, struct json_object *document)
+static bool check_format(const struct reading *reading, struct json_object *document)
 {
 	struct json_object *format;
 
 	if (!json_object_object_get_ex(document, TRACE_FORMAT_KEY, &format))
-		diag_fail("%s is not a trace: its " TRACE_MANIFEST " has no \"" TRACE_FORMAT_KEY
-			  "\"",
-			  path);
+		return failure_set(reading->failure,
+				   "%s is not a trace: its " TRACE_MANIFEST " has no \"%s\"",
+				   reading->path, TRACE_FORMAT_KEY);
 	if (!json_object_is_type(format, json_type_int) || json_object_get_int64(format) < 1)
-		fail_damaged(path, "its format is not a number from 1 up");
+		return fail_damaged(reading, "its format is not a number from 1 up");
 	if (json_object_get_int64(format) > TRACE_FORMAT)
-		diag_fail("%s has trace format %" PRId64 ", but this calltrace reads only up to "
-			  "format %d; use a newer calltrace",
-			  path, json_object_get_int64(format), TRACE_FORMAT);
+		return failure_set(reading->failure,
+				   "%s has trace format %" PRId64 ", but this calltrace reads only "
+				   "up to format %d; use a newer calltrace",
+				   reading->path, json_object_get_int64(format), TRACE_FORMAT);
+	return true;
 }
 
 /* Takes the checksum out of the document. */
-static void check_checksum(const char *path, struct json_object *document)
+static bool check_checksum(const struct reading *reading, struct json_object *document)
 {
 	struct json_object *member = json_object_object_get(document, CHECKSUM_KEY);
 
 	if (!json_object_is_type(member, json_type_string))
-		fail_damaged(path, "it has no checksum");
-
+		return fail_damaged(reading, "it has no checksum");
 	AUTO_FREE char *stated = xstrdup(json_object_get_string(member));
 
 	json_object_object_del(document, CHECKSUM_KEY);
-
 	AUTO_FREE char *actual = checksum_of(document);
 
-	if (strcmp(stated, actual) != 0)
-		fail_damaged(path, "its checksum does not match");
+	return !strcmp(stated, actual) || fail_damaged(reading, "its checksum does not match");
 }
 
-int manifest_open_trace(const char *path, struct manifest *manifest)
+static bool read_members(const struct reading *reading, struct json_object *document,
+			 struct manifest *manifest)
 {
-	int trace_fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-
-	if (trace_fd < 0 && errno == ENOTDIR)
-		diag_fail("%s is not a trace: a trace is a folder that `calltrace record` makes",
-			  path);
-	if (trace_fd < 0)
-		diag_fail("cannot open the trace %s: %s", path, strerror(errno));
-
-	struct json_object *document = read_document(path, trace_fd);
-
-	check_format(path, document);
-	check_checksum(path, document);
-	*manifest = (struct manifest){ 0 };
-
 	const char *bad = manifest_from_json(document, manifest);
 
+	if (!bad)
+		return true;
+	manifest_deinit(manifest);
+	return failure_set(reading->failure,
+			   "%s: " TRACE_MANIFEST " is damaged: \"%s\" is missing or impossible",
+			   reading->path, bad);
+}
+
+int manifest_open_trace(const char *path, struct manifest *manifest, struct failure *failure)
+{
+	const struct reading reading = { path, open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC),
+					 failure };
+	struct json_object *document = NULL;
+
+	*manifest = (struct manifest){ 0 };
+	if (reading.trace_fd < 0) {
+		if (errno == ENOTDIR)
+			failure_set(
+				failure,
+				"%s is not a trace: a trace is a folder that `calltrace record` "
+				"makes",
+				path);
+		else
+			failure_set(failure, "cannot open the trace %s: %s", path, strerror(errno));
+		return -1;
+	}
+	const bool is_read =
+		read_document(&reading, &document) && check_format(&reading, document) &&
+		check_checksum(&reading, document) && read_members(&reading, document, manifest);
+
 	json_object_put(document);
-	if (bad)
-		diag_fail("%s: " TRACE_MANIFEST " is damaged: \"%s\" is missing or impossible",
-			  path, bad);
-	return trace_fd;
+	if (!is_read)
+		close(reading.trace_fd);
+	return is_read ? reading.trace_fd : -1;
 }

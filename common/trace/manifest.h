@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/base/alloc.h"
+#include "common/base/failure.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -57,8 +58,8 @@ void manifest_deinit(struct manifest *manifest);
 int manifest_write(int trace_fd, const struct manifest *manifest);
 
 /* Opens a trace folder and reads its manifest. Returns the folder's descriptor. If it is missing,
- * not a trace, damaged or of a newer format, fails with a message that names it. */
-int manifest_open_trace(const char *path, struct manifest *manifest);
+ * not a trace, damaged or of a newer format, returns -1 and leaves the manifest empty. */
+int manifest_open_trace(const char *path, struct manifest *manifest, struct failure *failure);
 
 struct json_object;
 

@@ -2,12 +2,10 @@
 #include "common/tracee/refusal.h"
 
 #include "common/base/alloc.h"
-#include "common/base/diag.h"
 #include "common/base/macros.h"
 
 #include <errno.h>
 #include <linux/seccomp.h>
-#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -79,17 +77,17 @@ static long tracer_of(pid_t pid)
 	return read_number(path, "TracerPid:");
 }
 
-static void fail_if_traced(long tracer)
+static bool fail_traced(long tracer, struct failure *failure)
 {
-	if (!tracer)
-		return;
 
 	AUTO_FREE char *path = xasprintf("/proc/%ld/comm", tracer);
 	AUTO_FREE char *name = read_field(path, "");
 
-	diag_fail("cannot trace: process %ld (%s) already traces calltrace and its children, and a "
-		  "process can have only one tracer. Run calltrace outside it",
-		  tracer, name);
+	return failure_set(
+		failure,
+		"cannot trace: process %ld (%s) already traces calltrace and its children, and a "
+		"process can have only one tracer. Run calltrace outside it",
+		tracer, name);
 }
 
 static _Noreturn void run_probes(volatile struct finding *finding)
@@ -128,53 +126,57 @@ static struct finding probe_filter(void)
 	return found;
 }
 
-static void check_filter(void)
+bool refusal_check_filter(struct failure *failure)
 {
 	if (!prctl(PR_GET_SECCOMP))
-		return;
+		return true;
 
 	struct finding found = probe_filter();
 
 	if (!found.refused)
-		return;
+		return true;
 
 	/* Another calltrace that records this one has a filter, and refuses ptrace itself. */
-	if (found.refused->number == SYS_ptrace)
-		fail_if_traced(tracer_of(getpid()));
-	diag_fail("cannot trace: a seccomp filter forbids the %s system call (%s). %s",
-		  found.refused->name, found.error ? strerror(found.error) : "it kills the caller",
-		  found.refused->remedy);
+	if (found.refused->number == SYS_ptrace && tracer_of(getpid()))
+		return fail_traced(tracer_of(getpid()), failure);
+	return failure_set(
+		failure, "cannot trace: a seccomp filter forbids the %s system call (%s). %s",
+		found.refused->name, found.error ? strerror(found.error) : "it kills the caller",
+		found.refused->remedy);
 }
 
-void refusal_check_filter(void)
-{
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-
-	pthread_once(&once, check_filter);
-}
-
-void refusal_fail_to_seize(pid_t child, int error)
+bool refusal_fail_to_seize(pid_t child, int error, struct failure *failure)
 {
 	long tracer = tracer_of(child);
 	long scope = read_number("/proc/sys/kernel/yama/ptrace_scope", "");
 
 	kill(child, SIGKILL);
-	fail_if_traced(tracer);
+	if (tracer)
+		return fail_traced(tracer, failure);
 	if (error == ENOSYS)
-		diag_fail("cannot trace: this kernel or emulator has no ptrace. Run calltrace on "
-			  "x86-64 Linux itself, or in a full virtual machine");
+		return failure_set(
+			failure,
+			"cannot trace: this kernel or emulator has no ptrace. Run calltrace on "
+			"x86-64 Linux itself, or in a full virtual machine");
 	if (scope == YAMA_NO_ATTACH)
-		diag_fail("cannot trace: kernel.yama.ptrace_scope is 3, which forbids ptrace until "
-			  "the next boot. Set it to 1 in /etc/sysctl.d, and reboot");
+		return failure_set(
+			failure,
+			"cannot trace: kernel.yama.ptrace_scope is 3, which forbids ptrace until "
+			"the next boot. Set it to 1 in /etc/sysctl.d, and reboot");
 	if (scope == YAMA_ADMIN_ONLY)
-		diag_fail(
+		return failure_set(
+			failure,
 			"cannot trace: kernel.yama.ptrace_scope is 2, which keeps ptrace for users "
 			"with CAP_SYS_PTRACE. Run: sudo sysctl kernel.yama.ptrace_scope=1");
 	if (prctl(PR_GET_DUMPABLE) != 1)
-		diag_fail("cannot trace: calltrace's own file is set-user-ID, set-group-ID or "
-			  "unreadable. Give it mode 755");
-	diag_fail("cannot trace: ptrace failed (%s), probably by a security policy. Allow it in "
-		  "the AppArmor profile, or turn off SELinux's deny_ptrace; in a container, add "
-		  "--cap-add=SYS_PTRACE",
-		  strerror(error));
+		return failure_set(
+			failure,
+			"cannot trace: calltrace's own file is set-user-ID, set-group-ID or "
+			"unreadable. Give it mode 755");
+	return failure_set(
+		failure,
+		"cannot trace: ptrace failed (%s), probably by a security policy. Allow it in "
+		"the AppArmor profile, or turn off SELinux's deny_ptrace; in a container, add "
+		"--cap-add=SYS_PTRACE",
+		strerror(error));
 }

@@ -2,7 +2,6 @@
 #include "common/base/alloc.h"
 #include "common/base/diag.h"
 #include "common/base/macros.h"
-#include "common/runtime/layout.h"
 #include "common/tracee/tracee.h"
 
 #include <errno.h>
@@ -16,27 +15,24 @@
 #include <unistd.h>
 
 enum {
-	SYSCALL_STOP_SIGNAL = SIGTRAP | 0x80
+	SYSCALL_STOP_SIGNAL = SIGTRAP | 0x80,
+	ANY_CHILD = -1,
 };
 
-/* Stops that came while we were waiting for another tracee. */
-static _Thread_local VEC(struct stop) postponed;
-
-int tracee_seize(struct tracee *tracee, pid_t pid)
+int tracee_seize(const struct tracee *tracee)
 {
 	const long options = PTRACE_O_EXITKILL | PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACESECCOMP |
 			     PTRACE_O_TRACEEXEC | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK |
 			     PTRACE_O_TRACEVFORK;
 
-	*tracee = (struct tracee){ .tid = pid };
-	return ptrace(PTRACE_SEIZE, pid, 0, options) ? errno : 0;
+	return ptrace(PTRACE_SEIZE, tracee->tid, 0, options) ? errno : 0;
 }
 
-int tracee_prepare_self(void)
+int tracee_prepare_self(uint32_t number)
 {
 	struct sock_filter filter[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, HOST_SYSCALL, 0, 1),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRACE),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 	};
@@ -76,10 +72,10 @@ static struct stop decode_status(pid_t tid, int status)
 	return stop;
 }
 
-static int wait_for_kernel(struct stop *stop)
+static int wait_for_kernel(pid_t whom, struct stop *stop)
 {
 	int status;
-	pid_t tid = waitpid(-1, &status, __WALL | __WNOTHREAD);
+	pid_t tid = waitpid(whom, &status, __WALL | __WNOTHREAD);
 
 	if (tid < 0)
 		return errno;
@@ -87,58 +83,81 @@ static int wait_for_kernel(struct stop *stop)
 	return 0;
 }
 
-static struct stop take_postponed(struct stop *which)
+static struct stop wait_through_signals(pid_t whom)
 {
-	struct stop stop = *which;
+	struct stop stop;
+	int error;
 
-	memmove(which, which + 1, (size_t)(vec_last(&postponed) - which) * sizeof *which);
-	postponed.count--;
+	while ((error = wait_for_kernel(whom, &stop)) == EINTR)
+		continue;
+	ENSURE(!error);
 	return stop;
 }
 
-int tracee_wait_any(struct stop *stop)
+static struct stop take_postponed(struct tracee_family *family, size_t at)
 {
-	if (!postponed.count)
-		return wait_for_kernel(stop);
-	*stop = take_postponed(postponed.items);
+	struct stop *which = &family->postponed.items[at], stop = *which;
+
+	memmove(which, which + 1, (--family->postponed.count - at) * sizeof *which);
+	return stop;
+}
+
+int tracee_wait_any(struct tracee_family *family, struct stop *stop)
+{
+	if (!family->postponed.count)
+		return wait_for_kernel(ANY_CHILD, stop);
+	*stop = take_postponed(family, 0);
 	return 0;
 }
 
-/* The kernel reports a killed leader only after its other threads, so all must be waited for. */
-struct stop tracee_wait(struct tracee *tracee)
+int tracee_wait_in_group(pid_t group, struct stop *stop)
 {
+	return wait_for_kernel(-group, stop);
+}
+
+void tracee_note_stop(struct tracee *tracee, const struct stop *stop)
+{
+	if (stop->kind == STOP_GONE)
+		tracee->dead = tracee->reaped = true;
+}
+
+/* A death stays among the postponed stops, for tracee_wait_any to report too. */
+static struct stop wait_in_family(struct tracee *tracee)
+{
+	struct tracee_family *family = tracee->family;
+
 	for (size_t seen = 0;; seen++) {
-		struct stop stop;
+		if (seen == family->postponed.count)
+			vec_push(&family->postponed, wait_through_signals(ANY_CHILD));
+		const struct stop stop = family->postponed.items[seen];
 
-		while (seen == postponed.count) {
-			int error = wait_for_kernel(&stop);
-
-			ENSURE(!error || error == EINTR);
-			if (!error)
-				vec_push(&postponed, stop);
-		}
-		stop = postponed.items[seen];
 		if (stop.tid != tracee->tid)
 			continue;
 		if (stop.kind != STOP_GONE)
-			return take_postponed(&postponed.items[seen]);
+			return take_postponed(family, seen);
 		tracee->dead = true;
 		return stop;
 	}
 }
 
+struct stop tracee_wait(struct tracee *tracee)
+{
+	if (tracee->family)
+		return wait_in_family(tracee);
+	if (tracee->reaped)
+		return (struct stop){ .tid = tracee->tid, .kind = STOP_GONE };
+	const struct stop stop = wait_through_signals(tracee->tid);
+
+	tracee_note_stop(tracee, &stop);
+	return stop;
+}
+
 void tracee_kill(struct tracee *tracee)
 {
-	if (!tracee->dead)
+	if (!tracee->reaped)
 		kill(tracee->tid, SIGKILL);
 	while (tracee_wait(tracee).kind != STOP_GONE)
 		continue;
-	vec_each(stop, &postponed) {
-		if (stop->tid == tracee->tid) {
-			take_postponed(stop);
-			break;
-		}
-	}
 }
 
 void tracee_interrupt(struct tracee *tracee)

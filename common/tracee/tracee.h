@@ -1,10 +1,11 @@
 /* One traced thread: its stops, registers and memory.
  *
  * A tracee can be killed at any moment. From then on these functions do nothing, reads give zeros,
- * and its death still comes out of tracee_wait_any. */
+ * and its death is still reported to whoever waits. */
 #pragma once
 
 #include "common/base/address.h"
+#include "common/base/alloc.h"
 #include "common/x86/registers.h"
 
 #include <signal.h>
@@ -13,9 +14,14 @@
 #include <sys/types.h>
 #include <sys/user.h>
 
+struct tracee_family;
+
 struct tracee {
 	pid_t tid;
+	struct tracee_family
+		*family; /* NULL for a process of one thread, which is waited for alone */
 	bool dead;
+	bool reaped; /* it has no family and its death has been reported, so its id is free again */
 	bool owes_group_stop; /* one was put off while the supervisor needed the thread to run */
 };
 
@@ -36,16 +42,28 @@ struct stop {
 	int signal, status;
 };
 
-/* Attaches to a child, and to all that it starts. They die if we do. Returns 0 or an errno. */
-int tracee_seize(struct tracee *tracee, pid_t pid);
+/* All the children of a supervisor that has no others. They must be waited for together, since the
+ * kernel reports a killed leader only after its other threads. All zeros is a new one. */
+struct tracee_family {
+	VEC(struct stop) postponed; /* stops that came while another tracee was waited for */
+};
 
-/* In a child, before exec: makes HOST_SYSCALL stop for the supervisor. Returns 0 or an errno. */
-int tracee_prepare_self(void);
+/* Attaches to the child `tid`, and to all that it starts. They die if we do. Returns 0 or an errno.
+ */
+int tracee_seize(const struct tracee *tracee);
 
-/* The next stop of any tracee. Returns 0, EINTR, or ECHILD if none is left. */
-int tracee_wait_any(struct stop *stop);
+/* In a child, before exec: makes the system call `number` a STOP_HOST. Returns 0 or an errno. */
+int tracee_prepare_self(uint32_t number);
 
-/* The next stop of one tracee. Those of others are kept for tracee_wait_any. */
+/* The next stop of any member. Returns 0, EINTR, or ECHILD if none is left. */
+int tracee_wait_any(struct tracee_family *family, struct stop *stop);
+
+/* Likewise among the children in one process group, which have no family. The caller passes the
+ * stop to tracee_note_stop. */
+int tracee_wait_in_group(pid_t group, struct stop *stop);
+void tracee_note_stop(struct tracee *tracee, const struct stop *stop);
+
+/* The next stop of one tracee. Those of its family are kept for tracee_wait_any. */
 struct stop tracee_wait(struct tracee *tracee);
 
 void tracee_resume(struct tracee *tracee, int signal);
@@ -53,7 +71,7 @@ void tracee_listen(struct tracee *tracee);
 void tracee_interrupt(struct tracee *tracee);
 void tracee_detach(struct tracee *tracee);
 
-/* Kills a process that has one thread, and waits until it is gone. */
+/* Kills a tracee that has no family, and waits until it is gone. */
 void tracee_kill(struct tracee *tracee);
 
 /* Each of these resumes the tracee and returns its next stop, putting off job control. */

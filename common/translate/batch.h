@@ -4,8 +4,8 @@
  * jumps and calls, until control cannot go on or joins code that is translated already. */
 #pragma once
 
-#include "common/translate/emit.h"
 #include "common/translate/translate.h"
+#include "common/translate/visit.h"
 #include "common/x86/classify.h"
 
 enum {
@@ -22,13 +22,6 @@ struct reference {
 	enum runtime_entry arrival;
 };
 
-/* What a detour finds in the spill slots. */
-enum spilled {
-	SPILLED_NOTHING,
-	SPILLED_RCX,
-	SPILLED_BOTH, /* and r11 holds pc */
-};
-
 /* A visit to the runtime that is seldom made, and so is emitted behind all the runs. */
 struct detour {
 	uint64_t pc;
@@ -41,6 +34,8 @@ struct detour {
 struct batch {
 	struct unit *out;
 	const struct code_source *source;
+	const struct code_hooks *hooks; /* NULL if none applies */
+	bool is_step;			/* of translate_step */
 	bool logs_calls, logs_values, logs_branches, logs_blocks;
 	uint64_t first_pc;
 	VEC(uint64_t) wanted;	      /* targets to translate in this batch, if it has room */
@@ -99,10 +94,6 @@ void branch_emit_block_event(struct unit *out, uint64_t pc, const uint8_t *bytes
 /* A plain jump to the translation of pc. */
 void branch_emit_link(struct batch *batch, enum condition condition, uint64_t pc);
 
-/* Enters the runtime, for good or to come back to whatever is emitted next. */
-void branch_emit_exit(struct unit *out, enum runtime_entry entry, uint64_t pc);
-void branch_emit_visit(struct unit *out, enum runtime_entry entry, uint64_t pc);
-
 /* Emits the detours and the literals, which may add jumps. */
 void branch_emit_deferred(struct batch *batch);
 
@@ -124,9 +115,3 @@ void far_emit(struct unit *out, const struct guest_insn *insn);
 /* In a file's run: if `insn` and some that follow it are better off sharing a register, emits them,
  * leaves the last in `insn`, and returns true. */
 bool far_emit_group(struct batch *batch, struct guest_insn *insn);
-
-/* hooks.c: what the tree flavour adds around instructions of Python and its extensions. */
-
-bool hooks_may_apply(const struct batch *batch);
-void hooks_emit_before(struct batch *batch, const struct guest_insn *insn);
-void hooks_emit_after(struct batch *batch, const struct guest_insn *insn);

@@ -15,45 +15,6 @@ static uint32_t lane_slot(enum tick_lane lane)
 	return SLOT(lanes) + lane * (uint32_t)sizeof(uint64_t);
 }
 
-static void emit_spill_both(struct unit *out)
-{
-	emit_store(out, SLOT(spill_rcx), GPR_RCX);
-	emit_store(out, SLOT(spill_r11), GPR_R11);
-}
-
-void branch_emit_exit(struct unit *out, enum runtime_entry entry, uint64_t pc)
-{
-	emit_spill_both(out);
-	emit_load_address(out, GPR_R11, pc);
-	emit_enter_runtime(out, entry);
-}
-
-/*   mov [spill_rcx], rcx
- *   mov [spill_r11], r11
- *   mov r11, pc
- *   lea rcx, [where to go on]  which the caller fills in, at the place that is returned
- *   jmp runtime */
-static uint32_t emit_open_visit(struct unit *out, enum runtime_entry entry, uint64_t pc,
-				enum spilled spilled)
-{
-	if (spilled == SPILLED_NOTHING)
-		emit_store(out, SLOT(spill_rcx), GPR_RCX);
-	if (spilled != SPILLED_BOTH) {
-		emit_store(out, SLOT(spill_r11), GPR_R11);
-		emit_load_address(out, GPR_R11, pc);
-	}
-
-	uint32_t next = emit_load_code_address(out, GPR_RCX);
-
-	emit_enter_runtime(out, entry);
-	return next;
-}
-
-void branch_emit_visit(struct unit *out, enum runtime_entry entry, uint64_t pc)
-{
-	emit_land(out, emit_open_visit(out, entry, pc, SPILLED_NOTHING));
-}
-
 void branch_emit_deferred(struct batch *batch)
 {
 	struct unit *out = batch->out;
@@ -178,7 +139,7 @@ static void emit_entry_events(struct batch *batch, enum site_kind kind, uint64_t
 {
 	emit_lone_event(batch->out, kind, target, after);
 	if (batch->logs_values)
-		branch_emit_visit(batch->out, ENTRY_ARGUMENTS, target);
+		emit_visit(batch->out, ENTRY_ARGUMENTS, target);
 }
 
 static void emit_branch_event(struct batch *batch, uint64_t from, uint64_t to)
@@ -297,8 +258,8 @@ static void emit_indirect_call(struct batch *batch, const struct guest_insn *ins
 /* Whether the code at pc does nothing but jump through a pointer, as that of a PLT does. */
 static bool find_stub_jump(struct batch *batch, uint64_t pc, struct guest_insn *jump)
 {
-	if (!batch->out->of_file || batch->logs_blocks || batch->logs_values ||
-	    hooks_may_apply(batch) || batch_decode(batch, pc, jump) != DECODE_OK)
+	if (!batch->out->of_file || batch->logs_blocks || batch->logs_values || batch->hooks ||
+	    batch_decode(batch, pc, jump) != DECODE_OK)
 		return false;
 	if (jump->class == CLASS_PADDING &&
 	    (batch_leaves_function(batch, pc, insn_next(jump)) ||
@@ -452,7 +413,7 @@ void branch_emit_arrival(struct batch *batch, uint64_t pc, enum runtime_entry ar
 	vec_last(&batch->detours)->resume = out->size;
 	if (batch->logs_values && arrival == ENTRY_JUMP &&
 	    may_start_function(batch_function_at(batch, pc), pc))
-		branch_emit_visit(out, ENTRY_ARGUMENTS, pc);
+		emit_visit(out, ENTRY_ARGUMENTS, pc);
 }
 
 /* Emits the way back from a call, unless it exists or the call looks as if it never returns. */
@@ -460,7 +421,8 @@ static bool emit_return_site(struct batch *batch, const struct guest_insn *call)
 {
 	uint64_t after = insn_next(call);
 
-	if (!batch_call_returns(batch, call) || unit_label(batch->out, after, ENTRY_RETURN))
+	if (batch->is_step || !batch_call_returns(batch, call) ||
+	    unit_label(batch->out, after, ENTRY_RETURN))
 		return false;
 	branch_emit_arrival(batch, after, ENTRY_RETURN);
 	return true;
@@ -490,7 +452,7 @@ bool branch_emit(struct batch *batch, const struct guest_insn *insn)
 		return emit_return_site(batch, insn);
 	case CLASS_RETURN:
 		if (batch->logs_values)
-			branch_emit_visit(batch->out, ENTRY_RESULT, insn->pc);
+			emit_visit(batch->out, ENTRY_RESULT, insn->pc);
 		emit_return(batch->out, insn);
 		return false;
 	case CLASS_INVALID:
@@ -498,7 +460,7 @@ bool branch_emit(struct batch *batch, const struct guest_insn *insn)
 		emit_undefined(batch->out);
 		return false;
 	default:
-		branch_emit_exit(batch->out, ENTRY_UNSUPPORTED, insn->pc);
+		emit_exit(batch->out, ENTRY_UNSUPPORTED, insn->pc);
 		return false;
 	}
 }

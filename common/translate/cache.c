@@ -24,18 +24,22 @@ size_t cache_default_size(void)
 	return MIN(MAX(share, CACHE_SIZE_MIN), CACHE_SIZE_MAX);
 }
 
-struct code_cache *cache_create(enum flavour flavour, size_t size)
+struct code_cache *cache_create(enum flavour flavour, const struct code_hooks *hooks, size_t size,
+				struct failure *failure)
 {
 	static uint32_t serials;
 	struct code_cache *cache = xmalloc(sizeof *cache);
 
 	*cache = (struct code_cache){ .flavour = flavour,
+				      .hooks = hooks,
 				      .used = PAGE_BYTES,
 				      .sites_used = FIRST_SITE,
 				      .users = 1,
 				      .serial = ++serials };
-	shared_memory_init(&cache->memory, size);
-	return cache;
+	if (shared_memory_init(&cache->memory, size, failure))
+		return cache;
+	free(cache);
+	return NULL;
 }
 
 struct code_cache *cache_hold(struct code_cache *cache)
@@ -55,14 +59,20 @@ void cache_release(struct code_cache *cache)
 	free(cache);
 }
 
-void cache_renew_if_crowded(struct code_cache **cache)
+bool cache_renew_if_crowded(struct code_cache **cache, struct failure *failure)
 {
 	struct code_cache *old = *cache;
 
 	if (!cache_is_crowded(old))
-		return;
-	*cache = cache_create(old->flavour, old->memory.size);
-	cache_release(old);
+		return true;
+	struct code_cache *empty =
+		cache_create(old->flavour, old->hooks, old->memory.size, failure);
+
+	if (empty) {
+		*cache = empty;
+		cache_release(old);
+	}
+	return empty;
 }
 
 uint32_t cache_allocate(struct code_cache *cache, uint32_t size)

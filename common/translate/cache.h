@@ -19,6 +19,7 @@ enum flavour {
 	FLAVOUR_BLOCKS = 1 << 4,   /* ...each block that runs */
 };
 
+struct code_hooks;
 struct saved_unit;
 struct unit;
 
@@ -37,6 +38,7 @@ struct extent {
 struct code_cache {
 	struct shared_memory memory;
 	enum flavour flavour;
+	const struct code_hooks *hooks; /* or NULL */
 	uint32_t used, sites_used;
 	uint32_t users;
 	uint32_t serial; /* differs between all the caches of a run */
@@ -49,8 +51,10 @@ struct code_cache {
 /* The largest cache that the limits on our address space and files leave room for. */
 size_t cache_default_size(void);
 
-/* The caller is its one user. */
-struct code_cache *cache_create(enum flavour flavour, size_t size);
+/* The caller is its one user. Saved translations are found by flavour, so a flavour must always
+ * come with the same hooks. Returns NULL on failure. */
+struct code_cache *cache_create(enum flavour flavour, const struct code_hooks *hooks, size_t size,
+				struct failure *failure);
 struct code_cache *cache_hold(struct code_cache *cache);
 
 /* When the last user goes, new translations of files are saved for later runs. */
@@ -63,7 +67,7 @@ static inline bool cache_is_crowded(const struct code_cache *cache)
 
 /* For a program that is about to start: swaps the caller's hold for one on an empty cache if this
  * one is crowded. Processes that are running keep the old. */
-void cache_renew_if_crowded(struct code_cache **cache);
+bool cache_renew_if_crowded(struct code_cache **cache, struct failure *failure);
 
 /* The offset of `size` zeroed bytes, in whole pages, and aligned to huge pages if it is that large;
  * 0 if the cache is full. */

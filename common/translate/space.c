@@ -1,7 +1,6 @@
 /* The code of one address space: which ranges hold code, and which unit translates each. */
 #include "common/translate/space.h"
 
-#include "common/base/diag.h"
 #include "common/tracee/maps.h"
 #include "common/translate/file_units.h"
 #include "common/x86/decode.h"
@@ -26,8 +25,11 @@ static void publish_windows(const struct code_space *space)
 {
 	struct code_window *window = space->control->windows;
 
-	if (space->areas.count > CODE_WINDOWS_MAX)
-		diag_fail("the program has more than %d mappings of code", CODE_WINDOWS_MAX);
+	if (space->areas.count > CODE_WINDOWS_MAX) {
+		failure_set(space->failure, "the program has more than %d mappings of code",
+			    CODE_WINDOWS_MAX);
+		return;
+	}
 	vec_each(area, &space->areas)
 		*window++ = (struct code_window){ area->start, area->end,
 						  area->unit ? area->unit->mapping.base : 0,
@@ -44,20 +46,23 @@ static void drop_own(struct code_space *space)
 	space->control->generation++;
 }
 
-void space_init(struct code_space *space, struct code_cache *cache, struct control *control)
+void space_init(struct code_space *space, struct code_cache *cache, struct control *control,
+		struct failure *failure)
 {
 	*space = (struct code_space){ .cache = cache_hold(cache),
 				      .control = control,
+				      .failure = failure,
 				      .own_capacity = OWN_CAPACITY_MIN };
 	control->generation++;
 	publish_windows(space);
 }
 
 void space_init_copy(struct code_space *space, const struct code_space *parent,
-		     struct control *control)
+		     struct control *control, struct failure *failure)
 {
 	*space = (struct code_space){ .cache = cache_hold(parent->cache),
 				      .control = control,
+				      .failure = failure,
 				      .own_capacity = parent->own_capacity };
 	vec_copy(&space->areas, &parent->areas);
 	control->generation = parent->control->generation + !!parent->own;
@@ -289,6 +294,18 @@ static enum translate_result translate_in(struct unit *unit, const struct code_s
 	return result;
 }
 
+static struct code_source source_in_memory(const struct code_space *space, struct tracee *tracee,
+					   const struct code_area *area)
+{
+	return (struct code_source){ .start = area->start,
+				     .end = area->end,
+				     .tracee = tracee,
+				     .checked = area->checked,
+				     .origin = area->origin,
+				     .bias = area->bias,
+				     .control = space->control };
+}
+
 enum space_result space_translate(struct code_space *space, struct tracee *tracee, guest_addr pc,
 				  enum runtime_entry arrival, cache_addr *code)
 {
@@ -300,10 +317,7 @@ enum space_result space_translate(struct code_space *space, struct tracee *trace
 			       ? SPACE_HIDDEN
 			       : SPACE_NOT_EXECUTABLE;
 
-	struct code_source source = { area->start,   area->end,
-				      NULL,	     tracee,
-				      area->checked, area->origin,
-				      area->bias,    &space->control->replay.python.layout };
+	struct code_source source = source_in_memory(space, tracee, area);
 	struct code_source own_source = source;
 	struct unit *unit;
 
@@ -328,6 +342,26 @@ enum space_result space_translate(struct code_space *space, struct tracee *trace
 	return result == TRANSLATED	       ? SPACE_TRANSLATED
 	       : result == TRANSLATE_TRUNCATED ? SPACE_NOT_EXECUTABLE
 					       : SPACE_CACHE_FULL;
+}
+
+bool space_translate_step(struct code_space *space, struct tracee *tracee, guest_addr pc,
+			  guest_addr limit, cache_addr *code)
+{
+	const struct code_area *area = executable_area(space, tracee, pc.value);
+	uint32_t offset;
+
+	if (!area)
+		return false;
+	struct code_source source = source_in_memory(space, tracee, area);
+
+	if (source.end - pc.value < INSN_MAX_LENGTH && executable_area(space, tracee, source.end))
+		source.end += INSN_MAX_LENGTH;
+	struct unit *unit = ready_own_unit(space);
+
+	if (!unit || translate_step(unit, &source, pc.value, limit.value, &offset) != TRANSLATED)
+		return false;
+	*code = unit_address(unit, offset);
+	return true;
 }
 
 bool space_recover(const struct code_space *space, struct guest_regs *regs)

@@ -23,17 +23,19 @@ struct code_space {
 	struct code_cache *cache;
 	struct control *control;     /* whose windows mirror `areas` */
 	VEC(struct code_area) areas; /* sorted */
+	struct failure *failure;
 	struct unit *own;
 	uint32_t own_capacity;
 	bool own_has_holes; /* it has arrivals for code that is gone */
 };
 
-/* Takes a hold on the cache. */
-void space_init(struct code_space *space, struct code_cache *cache, struct control *control);
+/* Takes a hold on the cache. A space fails if it gets more areas than `control` has windows. */
+void space_init(struct code_space *space, struct code_cache *cache, struct control *control,
+		struct failure *failure);
 
 /* The space of a forked child. It has its parent's files, but not its parent's own translations. */
 void space_init_copy(struct code_space *space, const struct code_space *parent,
-		     struct control *control);
+		     struct control *control, struct failure *failure);
 void space_deinit(struct code_space *space);
 
 /* Forgets every translation, and makes them in another cache from now on. */
@@ -64,6 +66,10 @@ enum space_result {
 /* `arrival` is one of the entries up to ENTRY_STALE. `tracee` is a stopped thread of the space. */
 enum space_result space_translate(struct code_space *space, struct tracee *tracee, guest_addr pc,
 				  enum runtime_entry arrival, cache_addr *code);
+
+/* As translate_step. Returns false if the instruction would fault, or the cache is full. */
+bool space_translate_step(struct code_space *space, struct tracee *tracee, guest_addr pc,
+			  guest_addr limit, cache_addr *code);
 
 /* Turns the registers at a fault in translated code into the program's. False if it is none. */
 bool space_recover(const struct code_space *space, struct guest_regs *regs);

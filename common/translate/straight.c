@@ -36,7 +36,7 @@ static void emit_stack_switch(struct unit *out, const struct guest_insn *insn)
 	if (insn->layout.opcode == OPCODE_LOAD && !insn_has_register_operand(&insn->layout))
 		emit_note_operand(out, insn, SLOT(replay.stack_source));
 	emit_copy(out, insn);
-	branch_emit_visit(out, ENTRY_STACK_SWITCH, insn_next(insn));
+	emit_visit(out, ENTRY_STACK_SWITCH, insn_next(insn));
 }
 
 /* xsaveopt skips stores according to the processor's history; xsave leaves the same state. */
@@ -63,7 +63,7 @@ static void emit_input(struct unit *out, const struct guest_insn *insn)
 		emit_copy(out, insn);
 	memcpy(&description, &insn->input, sizeof description);
 	emit_store_constant32(out, SLOT(input), description);
-	branch_emit_visit(out, ENTRY_INPUT, insn->pc);
+	emit_visit(out, ENTRY_INPUT, insn->pc);
 }
 
 bool straight_emit(struct batch *batch, const struct guest_insn *insn)
@@ -82,7 +82,7 @@ bool straight_emit(struct batch *batch, const struct guest_insn *insn)
 		emit_input(out, insn);
 		break;
 	case CLASS_SYSCALL:
-		branch_emit_visit(out, ENTRY_SYSCALL, insn->pc);
+		emit_visit(out, ENTRY_SYSCALL, insn->pc);
 		break;
 	default:
 		if (insn->class == CLASS_LOADS_STACK_POINTER && batch->logs_calls)

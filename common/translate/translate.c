@@ -61,15 +61,15 @@ static void add_label(struct batch *batch, uint64_t pc)
 /* Returns true if control can go on behind the instruction. */
 static bool emit_insn(struct batch *batch, const struct guest_insn *insn)
 {
-	if (batch->logs_calls)
-		hooks_emit_before(batch, insn);
+	if (batch->hooks)
+		batch->hooks->before(batch->out, batch->source, insn);
 	if (insn->class >= CLASS_JUMP)
 		return branch_emit(batch, insn);
 
 	bool goes_on = straight_emit(batch, insn);
 
-	if (batch->logs_calls)
-		hooks_emit_after(batch, insn);
+	if (batch->hooks)
+		batch->hooks->after(batch->out, batch->source, insn);
 	return goes_on;
 }
 
@@ -169,7 +169,7 @@ static void emit_block_body(struct batch *batch, uint64_t pc, uint64_t end)
 		}
 		pc = next;
 	}
-	branch_emit_exit(batch->out, ENTRY_STALE, pc);
+	emit_exit(batch->out, ENTRY_STALE, pc);
 }
 
 /* Other code, and all code whose blocks are counted, is cut into blocks that are entered only at
@@ -242,7 +242,7 @@ static void await_other_jumps(struct batch *batch)
 
 		if (!unit_awaits(out, jump->pc, &stub)) {
 			stub = out->size;
-			branch_emit_exit(out, ENTRY_DIRECT, jump->pc);
+			emit_exit(out, ENTRY_DIRECT, jump->pc);
 		}
 		unit_await(out, jump->pc, jump->code, stub);
 	}
@@ -310,6 +310,36 @@ static bool emit_batch(struct batch *batch, enum runtime_entry arrival)
 	return finish(batch);
 }
 
+static void batch_init(struct batch *batch, struct unit *unit, const struct code_source *source,
+		       uint64_t pc)
+{
+	const struct code_cache *cache = unit->cache;
+
+	*batch = (struct batch){ .out = unit,
+				 .source = source,
+				 .hooks = cache->hooks && cache->hooks->apply(source) ? cache->hooks
+										      : NULL,
+				 .logs_calls = cache->flavour & FLAVOUR_TREE,
+				 .logs_blocks = cache->flavour & FLAVOUR_BLOCKS,
+				 .logs_values = cache->flavour & FLAVOUR_VALUES,
+				 .logs_branches = cache->flavour & FLAVOUR_BRANCHES,
+				 .first_pc = pc };
+}
+
+static void batch_deinit(struct batch *batch)
+{
+	ENSURE(batch->out->size <= batch->out->place.code_capacity);
+	vec_each(position, &batch->filled)
+		**position = 0;
+	vec_free(&batch->filled);
+	vec_free(&batch->wanted);
+	vec_free(&batch->jumps);
+	vec_free(&batch->labels);
+	map_deinit(&batch->loop_heads);
+	vec_free(&batch->detours);
+	vec_free(&batch->literals);
+}
+
 enum translate_result translate(struct unit *unit, const struct code_source *source, uint64_t pc,
 				enum runtime_entry arrival, uint32_t *code)
 {
@@ -319,33 +349,43 @@ enum translate_result translate(struct unit *unit, const struct code_source *sou
 	if (unit->of_file && !unit_is_published(unit, pc, label))
 		vec_push(&unit->asked, index_key(pc - unit->mapping.base, label));
 	if (arrival == ENTRY_STALE || !unit_label(unit, pc, label)) {
-		struct batch batch = { .out = unit,
-				       .source = source,
-				       .logs_calls = unit->cache->flavour & FLAVOUR_TREE,
-				       .logs_blocks = unit->cache->flavour & FLAVOUR_BLOCKS,
-				       .logs_values = unit->cache->flavour & FLAVOUR_VALUES,
-				       .logs_branches = unit->cache->flavour & FLAVOUR_BRANCHES,
-				       .first_pc = pc };
+		struct batch batch;
 		struct guest_insn first;
 
+		batch_init(&batch, unit, source, pc);
 		if (batch_decode(&batch, pc, &first) == DECODE_TRUNCATED)
 			return TRANSLATE_TRUNCATED;
 		unit_prepare(unit);
 		fits = emit_batch(&batch, arrival);
-		ENSURE(unit->size <= unit->place.code_capacity);
-		vec_each(position, &batch.filled)
-			**position = 0;
-		vec_free(&batch.filled);
-		vec_free(&batch.wanted);
-		vec_free(&batch.jumps);
-		vec_free(&batch.labels);
-		map_deinit(&batch.loop_heads);
-		vec_free(&batch.detours);
-		vec_free(&batch.literals);
+		batch_deinit(&batch);
 	}
 	*code = unit_label(unit, pc, label);
 	ENSURE(*code);
 	return fits && unit_publish(unit, pc, label, *code) ? TRANSLATED : TRANSLATE_CACHE_FULL;
+}
+
+enum translate_result translate_step(struct unit *unit, const struct code_source *source,
+				     uint64_t pc, uint64_t limit, uint32_t *code)
+{
+	uint8_t bytes[BLOCK_SIZE + INSN_MAX_LENGTH];
+	uint32_t instructions = 0;
+	struct batch batch;
+
+	batch_init(&batch, unit, source, pc);
+	batch.is_step = true;
+	const size_t size = read_block(&batch, pc, bytes, &instructions);
+
+	if (!size)
+		return TRANSLATE_TRUNCATED;
+	*code = unit->size;
+	emit_block_body(&batch, pc, MIN(pc + size, limit));
+	branch_emit_deferred(&batch);
+	vec_each(jump, &batch.jumps) {
+		emit_land(unit, jump->code);
+		emit_exit(unit, ENTRY_STEPPED, jump->pc);
+	}
+	batch_deinit(&batch);
+	return TRANSLATED;
 }
 
 bool translate_invalidate(struct unit *unit, uint64_t start, uint64_t end)
@@ -360,7 +400,7 @@ bool translate_invalidate(struct unit *unit, uint64_t start, uint64_t end)
 		if (!unit_has_room(unit, EXIT_STUB_SIZE))
 			return false;
 		emit_divert(unit, block->code, unit->size);
-		branch_emit_exit(unit, ENTRY_STALE, block->start);
+		emit_exit(unit, ENTRY_STALE, block->start);
 	}
 	unit->blocks.count = kept;
 	return true;

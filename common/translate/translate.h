@@ -1,31 +1,40 @@
 /* Translates the program's code into a unit. */
 #pragma once
 
-#include "common/python/builtins.h"
-#include "common/python/interpreter.h"
 #include "common/symbols/module.h"
 #include "common/translate/unit.h"
 
+struct guest_insn;
+struct origin_facts;
 struct tracee;
 
 /* The file that code was mapped from. Only the tree flavour needs more than `file`. */
 struct code_origin {
 	const struct stored_file *file;
 	struct module *module;
-	const struct python_interpreter *python; /* or NULL */
-	struct python_extension extension;
-	struct python_builtins *builtins; /* or NULL */
+	const struct origin_facts *facts; /* for the hooks; NULL in a recording */
 };
 
-/* A stretch of executable memory. */
+/* A range of executable memory. */
 struct code_source {
 	uint64_t start, end;
 	const uint8_t *bytes;  /* of a file's unit; else NULL, and they are read from... */
 	struct tracee *tracee; /* ...this stopped process */
 	bool checked;	       /* it can change with no system call, so check it before each run */
-	const struct code_origin *origin;   /* or NULL */
-	uint64_t bias;			    /* an address, less the module's own address for it */
-	const struct python_layout *python; /* of the process, whose JIT may have made this code */
+	const struct code_origin *origin; /* or NULL */
+	uint64_t bias;			  /* an address, less the module's own address for it */
+	const struct control *control;	  /* of the process, unless the code is a file's */
+};
+
+/* What a flavour adds around the program's instructions. Hooks emit with emit.h. */
+struct code_hooks {
+	/* False if they add nothing to this code, which lets some instructions be merged. */
+	bool (*apply)(const struct code_source *source);
+	void (*before)(struct unit *out, const struct code_source *source,
+		       const struct guest_insn *insn);
+	/* Not called for branches. */
+	void (*after)(struct unit *out, const struct code_source *source,
+		      const struct guest_insn *insn);
 };
 
 enum {
@@ -42,6 +51,12 @@ enum translate_result {
  * it replaces the translation. Also translates what direct jumps reach nearby. */
 enum translate_result translate(struct unit *unit, const struct code_source *source, uint64_t pc,
 				enum runtime_entry arrival, uint32_t *code);
+
+/* Translates for one use: the instruction at pc, and perhaps more of those that follow it below
+ * `limit`. Every way out of that code enters the runtime, if the tick budget is 1. The unit is a
+ * process's own. */
+enum translate_result translate_step(struct unit *unit, const struct code_source *source,
+				     uint64_t pc, uint64_t limit, uint32_t *code);
 
 /* Makes the blocks that overlap the range report themselves stale when they next run. Returns
  * false if the unit has no room for that. */

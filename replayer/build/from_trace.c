@@ -16,7 +16,7 @@ static void add_module(struct tree *tree, const struct replay_module *module, bo
 					   .main = module->is_main };
 
 	vec_push(&tree->modules, entry);
-	if (origin->python && !internals)
+	if (origin->facts->python && !internals)
 		vec_push(&tree->folded, xstrdup(entry.name));
 }
 
@@ -73,7 +73,7 @@ static void describe_window(struct tree *tree, const struct replay *replay,
 static enum replay_status build(struct tree *tree, const struct tree_source *source,
 				uint64_t **counts)
 {
-	struct replay *replay = replay_open(source->trace);
+	struct replay *replay = replay_open(source->trace, FAILURE_IS_FATAL);
 	struct builder *builder = builder_create(tree, source->internals ? BUILD_INTERNALS : 0);
 	struct listener values = values_listener();
 
@@ -114,7 +114,7 @@ enum replay_status counts_from_trace(struct function_table *functions,
 
 bool listen_to_trace(struct listener *listener, const char *trace)
 {
-	struct replay *replay = replay_open(trace);
+	struct replay *replay = replay_open(trace, FAILURE_IS_FATAL);
 	struct tree tree = { .functions = functions_create() };
 	struct builder *builder = builder_create(&tree, BUILD_FOR_LISTENERS);
 

@@ -192,7 +192,7 @@ static void poll_thread(void *context, const char *name, const struct guest_regs
 	struct traced_image *image = context;
 	const struct code_area *area = space_area_at(image->space, GUEST(regs->pc));
 	const struct python_interpreter *python =
-		area && area->origin ? area->origin->python : NULL;
+		area && area->origin ? area->origin->facts->python : NULL;
 	struct reading reading;
 
 	if (!python || python->layout->method != PYTHON_BY_POLLING ||

@@ -64,7 +64,7 @@ bool place_is_in_go(const struct traced_image *image, uint64_t address)
 
 static enum function_class class_of(const struct code_origin *origin)
 {
-	if (origin->python)
+	if (origin->facts->python)
 		return CLASS_INTERPRETER;
 	return module_is_c_library(origin->module) || module_is_loader(origin->module)
 		       ? CLASS_C_LIBRARY
@@ -82,14 +82,14 @@ static bool is_operator(const char *name)
 static void name_for_python(struct builder *builder, const struct code_origin *origin,
 			    uint64_t address, struct place *place)
 {
-	const struct python_interpreter *python = builder->internals ? NULL : origin->python;
-	const char *name = python_builtin_at(origin->builtins, address);
+	const struct python_interpreter *python = builder->internals ? NULL : origin->facts->python;
+	const char *name = python_builtin_at(origin->facts->builtins, address);
 
 	if (python && (address == python->start_up || address == python->shut_down)) {
 		name = address == python->start_up ? "<startup>" : "<shutdown>";
 		place->class = CLASS_PHASE;
 	}
-	if (name && !(origin->python && is_operator(name)))
+	if (name && !(origin->facts->python && is_operator(name)))
 		place->builtin = builder_intern(
 			builder, &(struct function){ name, module_name(origin->module), NULL,
 						     KIND_BUILTIN });
@@ -113,7 +113,7 @@ struct place place_at(const struct traced_image *image, uint64_t address)
 			       .is_start = range.role == CODE_FUNCTION &&
 					   range.start + area->bias == address };
 
-	if (area->origin->builtins && (place.is_start || place.role == CODE_UNKNOWN))
+	if (area->origin->facts->builtins && (place.is_start || place.role == CODE_UNKNOWN))
 		name_for_python(image->builder, area->origin, address - area->bias, &place);
 	return place;
 }

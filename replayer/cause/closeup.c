@@ -21,7 +21,7 @@ static void hash_output(void *context, int stream, const void *bytes, size_t siz
 static uint64_t output_hash(const char *trace)
 {
 	struct output_hashes hashes = { XXH3_createState(), XXH3_createState() };
-	struct replay *replay = replay_open(trace);
+	struct replay *replay = replay_open(trace, FAILURE_IS_FATAL);
 
 	if (!hashes.out || !hashes.error)
 		diag_fail("out of memory");

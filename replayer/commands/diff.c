@@ -93,7 +93,7 @@ static int open_tree(const char *file, const char *name)
 	if (!S_ISDIR(status.st_mode))
 		return fd;
 	close(fd);
-	close(manifest_open_trace(file, &manifest));
+	close(manifest_open_trace(file, &manifest, FAILURE_IS_FATAL));
 	manifest_deinit(&manifest);
 	return -1;
 }

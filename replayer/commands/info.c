@@ -239,7 +239,7 @@ static int run(int argc, char **argv)
 	options.trace = options_parse(&info_command, argc, argv, &options).words[0];
 
 	struct manifest manifest;
-	AUTO_CLOSE int trace_fd = manifest_open_trace(options.trace, &manifest);
+	AUTO_CLOSE int trace_fd = manifest_open_trace(options.trace, &manifest, FAILURE_IS_FATAL);
 	struct trace_audit audit;
 	info_module_list modules;
 

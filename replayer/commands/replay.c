@@ -51,7 +51,7 @@ static int run(int argc, char **argv)
 	if (options.verifies || jobs > 1)
 		return (int)jobs_replay(trace, jobs, options.verifies, print);
 
-	struct replay *replay = replay_open(trace);
+	struct replay *replay = replay_open(trace, FAILURE_IS_FATAL);
 	const struct replay_observer observer = { .output = print,
 						  .jobs = jobs ? jobs : replay_default_jobs() };
 	enum replay_status status = replay_run(replay, &observer);

@@ -10,10 +10,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum {
-	STATUS_FAILED = 2
-};
-
 /* In a worker's file, before the bytes. */
 struct piece {
 	uint64_t sequence;
@@ -30,7 +26,7 @@ static void keep_output(void *file, uint64_t sequence, int stream, const void *b
 
 static _Noreturn void work(const char *path, bool verifies, uint32_t *next, FILE *output)
 {
-	struct replay *replay = replay_open(path);
+	struct replay *replay = replay_open(path, FAILURE_IS_FATAL);
 	const struct manifest *manifest = replay_manifest(replay);
 	const struct replay_observer observer = { .context = output,
 						  .unordered_output = keep_output };
@@ -73,7 +69,7 @@ static enum replay_status wait_for_workers(void)
 		if (!WIFEXITED(ending))
 			diag_fail("a replaying process was killed by signal %d", WTERMSIG(ending));
 		if (WEXITSTATUS(ending) > REPLAY_PARTIAL)
-			exit(STATUS_FAILED);
+			exit(REPLAY_FAILED);
 		status |= (enum replay_status)WEXITSTATUS(ending);
 	}
 	return status;
@@ -81,7 +77,7 @@ static enum replay_status wait_for_workers(void)
 
 enum replay_status jobs_replay(const char *path, unsigned jobs, bool verifies, output_fn *emit)
 {
-	struct replay *replay = replay_open(path);
+	struct replay *replay = replay_open(path, FAILURE_IS_FATAL);
 	size_t count = MAX(MIN(jobs, replay_manifest(replay)->checkpoints.count), 1);
 	AUTO_FREE FILE **outputs = xcalloc(count, sizeof(FILE *));
 	struct shared_memory next;
@@ -89,7 +85,7 @@ enum replay_status jobs_replay(const char *path, unsigned jobs, bool verifies, o
 
 	replay_mention_start(replay);
 	replay_close(replay);
-	shared_memory_init(&next, sizeof(uint32_t));
+	shared_memory_init(&next, sizeof(uint32_t), FAILURE_IS_FATAL);
 	for (size_t i = 0; i < count; i++) {
 		pid_t pid = (outputs[i] = tmpfile()) ? fork() : -1;
 
@@ -101,7 +97,7 @@ enum replay_status jobs_replay(const char *path, unsigned jobs, bool verifies, o
 
 	enum replay_status status = wait_for_workers();
 
-	output_order_init(&order, emit, NULL);
+	output_order_init(&order, emit, NULL, FAILURE_IS_FATAL);
 	for (size_t i = 0; i < count; i++)
 		order_output(&order, outputs[i]);
 	output_order_finish(&order);

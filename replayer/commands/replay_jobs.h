@@ -1,7 +1,7 @@
 /* Replays each stretch between two checkpoints on its own, several at once. */
 #pragma once
 
-#include "replayer/replay/output_order.h"
+#include "common/trace/output_order.h"
 #include "replayer/replay/replay.h"
 
 /* Gives the program's output to `emit` once all are done. Ends the program if any stretch fails. */

@@ -213,7 +213,7 @@ static int run(int argc, char **argv)
 	struct report report = { .tree.functions = functions_create(),
 				 .internals = options.internals,
 				 .at_checkpoint = options.at_checkpoint };
-	struct replay *replay = replay_open(trace);
+	struct replay *replay = replay_open(trace, FAILURE_IS_FATAL);
 	const enum replay_status status = report.at_checkpoint
 						  ? read_from(replay, &report, options.checkpoint)
 						  : read_ends(replay, &report);

@@ -326,7 +326,7 @@ enum replay_status profile_collect(struct profile *profile, const struct tree_so
 					       .end = on_end_alone,
 					       .events = on_events_alone };
 
-	profile->replay = replay_open(source->trace);
+	profile->replay = replay_open(source->trace, FAILURE_IS_FATAL);
 	profile->tree.functions = functions_create();
 	replay_set_window(profile->replay, source->window);
 

@@ -5,42 +5,52 @@
 #include <string.h>
 #include <sys/resource.h>
 
+/* A replay that is driven has one image, and leaves it only for the next on its route. */
+static bool takes_fork(struct replay *replay, uint32_t id)
+{
+	if (!replay->is_driven)
+		return true;
+	if (!replay->route.count || *vec_last(&replay->route) != id)
+		return false;
+	replay->route.count--;
+	return true;
+}
+
 static void fork_image(struct replayed *parent, const struct record_spawn *spawn,
 		       struct guest_regs regs)
 {
-	const struct replay_observer *observer = parent->replay->observer;
-	struct replayed *child = replayed_create(parent->replay, spawn->image, parent);
+	struct replayed *child = takes_fork(parent->replay, spawn->image)
+					 ? replayed_create(parent->replay, spawn->image, parent)
+					 : NULL;
 	struct user_regs_struct machine;
 
 	if (!child)
 		return;
 	parent->child = child;
-	blank_fork(child);
-	child->main = parent->main;
-	child->python = parent->python;
-	memory_fork(child, parent);
-	threads_add(child, spawn->serial, spawn->name);
+	if (!sandbox_fork(child, parent) || !threads_add(child, spawn->serial, spawn->name))
+		return;
 	child->serial = spawn->serial;
 	if (spawn->stack)
 		regs.gpr[GPR_RSP] = spawn->stack;
 	tracee_get_regs(&child->tracee, &machine);
 	machine.fs_base = spawn->fs_base;
 	process_enter_runtime(&child->process, &child->tracee, &machine, &regs, ENTRY_RESUME);
-	if (observer->begin)
-		observer->begin(observer->context, &child->view, &parent->view, spawn);
+	replayed_begin(child, spawn);
 }
 
 static void pass_output_on(struct replayed *image, const struct record_output *output)
 {
-	static uint8_t buffer[RECORD_PAYLOAD_MAX];
+	AUTO_FREE uint8_t *buffer = xmalloc(MIN(output->size, RECORD_PAYLOAD_MAX));
 	const struct replay_observer *observer = image->replay->observer;
 	uint64_t done = 0;
 
 	do {
-		size_t size = MIN(output->size - done, sizeof buffer);
+		size_t size = MIN(output->size - done, RECORD_PAYLOAD_MAX);
 
-		if (!tracee_read(&image->tracee, GUEST(output->address + done), buffer, size))
+		if (!tracee_read(&image->tracee, GUEST(output->address + done), buffer, size)) {
 			divergence_fail(image, "what the program wrote is not in its memory");
+			return;
+		}
 		if (observer->unordered_output)
 			observer->unordered_output(observer->context, output->sequence,
 						   output->head.detail, buffer, size);
@@ -67,8 +77,9 @@ void action_poke(struct replayed *image, uint64_t address, const void *bytes, si
 	    !tracee_write_forced(&image->tracee, GUEST(address), bytes, size))
 		divergence_fail(image, "the trace writes to memory at %#lx that is not there",
 				address);
-	space_change(&image->process.space, GUEST(ALIGN_DOWN(address, PAGE_BYTES)),
-		     GUEST(ALIGN_UP(address + size, PAGE_BYTES)), CODE_PROTECTED);
+	else
+		space_change(&image->process.space, GUEST(ALIGN_DOWN(address, PAGE_BYTES)),
+			     GUEST(ALIGN_UP(address + size, PAGE_BYTES)), CODE_PROTECTED);
 }
 
 /* The runtime has its own share of these to do, and then moves the cursor itself. */
@@ -131,7 +142,7 @@ static void apply(struct replayed *image, const struct record *record,
 			threads_spawn(image, (const void *)record);
 		break;
 	case RECORD_EXEC:
-		if (!image->replay->from)
+		if (!image->replay->from && !image->replay->is_driven)
 			vec_push(&image->replay->waiting, (uint32_t)MIN(value->value, UINT32_MAX));
 		break;
 	case RECORD_THREAD_END:
@@ -157,7 +168,7 @@ void action_on_record(struct replayed *image)
 
 	if (!record)
 		divergence_report(image, DIVERGED_RECORD, 0);
-	if (assist_runtime(image, record))
+	if (!record || assist_runtime(image, record))
 		return;
 
 	bool needs_regs = record->kind == RECORD_SIGNAL || record->kind == RECORD_SPAWN;
@@ -165,5 +176,6 @@ void action_on_record(struct replayed *image)
 	if (needs_regs)
 		process_saved_regs(&image->process, &image->tracee, &regs);
 	apply(image, record, &regs);
-	feeder_consume(image, needs_regs ? &regs : NULL);
+	if (!failure_is_set(image->replay->failure))
+		feeder_consume(image, needs_regs ? &regs : NULL);
 }

@@ -10,26 +10,29 @@
 /* A trace is not refused up front, since most programs use few of their machine's features. */
 static void blame_processor(const struct replay *replay)
 {
-	AUTO_FREE char *missing = cpu_features_missing(replay->manifest.cpu);
+	AUTO_FREE char *missing = cpu_features_missing(replay->source->manifest.cpu);
 
 	if (*missing)
 		diag_warn("%s was recorded on a processor with features that this one lacks:%s",
-			  replay->path, missing);
+			  replay->source->path, missing);
 }
 
 void divergence_fail(struct replayed *image, const char *format, ...)
 {
 	va_list args;
 
+	if (failure_is_set(image->replay->failure))
+		return;
 	va_start(args, format);
 	AUTO_FREE char *message = xvasprintf(format, args);
 	va_end(args);
 	blame_processor(image->replay);
-	vec_each(warning, &image->replay->manifest.warnings)
+	vec_each(warning, &image->source->manifest.warnings)
 		diag_warn("while recording: %s", *warning);
-	diag_fail("%s: the replay diverged in thread %s, at record %lu of stream %u: %s",
-		  image->replay->path, threads_current_name(image), image->records, image->id,
-		  message);
+	failure_set(image->replay->failure,
+		    "%s: the replay diverged in thread %s, at record %lu of stream %u: %s",
+		    image->source->path, threads_current_name(image), image->records,
+		    image->stream_id, message);
 }
 
 static char *describe_point(const struct replayed *image, const struct record_point *point,
@@ -38,19 +41,18 @@ static char *describe_point(const struct replayed *image, const struct record_po
 	static const char *const kinds[] = { "a branch", "system call ", "an input instruction",
 					     "a fault", "its last branch" };
 	const struct code_area *area = space_area_at(&image->process.space, GUEST(point->pc));
-	const struct replay_module *module = area ? (const void *)area->origin : NULL;
+	const struct code_origin *origin = area ? area->origin : NULL;
 	const struct syscall_row *row =
 		point->head.detail == POINT_SYSCALL ? syscall_row(number) : NULL;
-	AUTO_FREE char *place = module ? xasprintf("%s+%#lx", module->path,
+	AUTO_FREE char *where = origin ? xasprintf("%s+%#lx", origin->facts->path,
 						   area->offset + (point->pc - area->start))
 				       : xasprintf("%#lx", point->pc);
 
 	return xasprintf("%s%s at %s after %lu ticks", kinds[MIN(point->head.detail, POINT_KILLED)],
-			 row ? row->name : "", place, point->ticks);
+			 row ? row->name : "", where, point->ticks);
 }
 
-static _Noreturn void report_point(struct replayed *image, const struct record_point *wanted,
-				   uint64_t kind)
+static void report_point(struct replayed *image, const struct record_point *wanted, uint64_t kind)
 {
 	const struct record_syscall *call = (const void *)wanted;
 	struct guest_regs regs;
@@ -66,8 +68,9 @@ static _Noreturn void report_point(struct replayed *image, const struct record_p
 
 	if (!strcmp(recorded, replayed))
 		divergence_fail(image, "it reached %s with other arguments or registers", recorded);
-	divergence_fail(image, "the recording has %s, but the replay reached %s", recorded,
-			replayed);
+	else
+		divergence_fail(image, "the recording has %s, but the replay reached %s", recorded,
+				replayed);
 }
 
 void divergence_report(struct replayed *image, enum divergence divergence, uint64_t value)
@@ -77,10 +80,11 @@ void divergence_report(struct replayed *image, enum divergence divergence, uint6
 
 	if (divergence == DIVERGED_POINT && record && record->kind <= RECORD_SYSCALL)
 		report_point(image, (const void *)record, value);
-	if (divergence == DIVERGED_OUTPUT)
+	else if (divergence == DIVERGED_OUTPUT)
 		divergence_fail(image, "the program's output is not what it was when recorded");
-	if (divergence == DIVERGED_MEMORY)
+	else if (divergence == DIVERGED_MEMORY)
 		divergence_fail(image, "its memory cannot be laid out as recorded: %s",
 				result < 0 ? strerror((int)-result) : "a call gave another result");
-	divergence_fail(image, "a record is out of place");
+	else
+		divergence_fail(image, "a record is out of place");
 }

@@ -23,6 +23,7 @@ void feeder_start(struct replayed *image)
 	struct replay_control *control = replayed_control(image);
 
 	control->log_size = control->log_cursor = 0;
+	control->halt_ticks = UINT64_MAX;
 	control->wants_events = observer->events;
 	control->wants_output = observer->output || observer->unordered_output;
 	use_buffer(image, 0);
@@ -127,7 +128,7 @@ void feeder_refill(struct replayed *image)
 		status = STREAM_DAMAGED;
 	image->observed = image->chunk_size = 0;
 	if (status != STREAM_CHUNK) {
-		AUTO_FREE char *name = stream_name(image->id);
+		AUTO_FREE char *name = stream_name(image->stream_id);
 
 		replayed_give_up(image, "%s %s at byte %lu", name,
 				 status == STREAM_DAMAGED ? "is damaged" : "ends early",
@@ -137,4 +138,18 @@ void feeder_refill(struct replayed *image)
 	memcpy(image->process.memory.view + (LOG_AT - CONTROL_AT), image->chunk, size);
 	control->log_size = image->chunk_size = (uint32_t)size;
 	control->log_cursor = 0;
+}
+
+void feeder_copy(struct replayed *copy, const struct replayed *original)
+{
+	struct replay_control *control = replayed_control(copy);
+
+	stream_seek(copy->stream, stream_tell(original->stream));
+	memcpy(copy->chunk, original->chunk, original->chunk_size);
+	memcpy(copy->process.memory.view + (LOG_AT - CONTROL_AT), copy->chunk,
+	       original->chunk_size);
+	control->log_size = copy->chunk_size = original->chunk_size;
+	control->log_cursor = replayed_control(original)->log_cursor;
+	copy->observed = original->observed;
+	copy->records = original->records;
 }

@@ -2,6 +2,7 @@
  * then a count of its records. */
 #include "replayer/replay/jit_logs.h"
 
+#include "common/trace/scan.h"
 #include "replayer/replay/session.h"
 
 #define STREAM_MOMENTS (UINT64_C(1) << 40)
@@ -18,43 +19,6 @@ struct jit_logs {
 	VEC(struct forebear) ancestors; /* only of the image that a window starts in */
 };
 
-/* Goes through a stream's records. Damage ends it: that is for the replay to report. */
-struct scan {
-	struct stream_reader *reader;
-	uint8_t *chunk;
-	size_t at, size;
-	uint64_t records;
-};
-
-static struct scan scan_open(int trace_fd, uint32_t id)
-{
-	return (struct scan){ .reader = stream_open(trace_fd, id),
-			      .chunk = xmalloc(STREAM_CHUNK_MAX) };
-}
-
-static void scan_close(struct scan *scan)
-{
-	if (scan->reader)
-		stream_close(scan->reader);
-	free(scan->chunk);
-}
-
-/* NULL at the end. */
-static const struct record *scan_next(struct scan *scan)
-{
-	for (; scan->at >= scan->size; scan->at = 0)
-		if (!scan->reader ||
-		    stream_read(scan->reader, scan->chunk, &scan->size) != STREAM_CHUNK ||
-		    !chunk_is_valid(scan->chunk, scan->size))
-			return NULL;
-
-	const struct record *record = (const void *)(scan->chunk + scan->at);
-
-	scan->at += record_span(record);
-	scan->records++;
-	return record;
-}
-
 static uint64_t place_stream(struct jit_logs *logs, uint32_t id)
 {
 	logs->last_start += STREAM_MOMENTS;
@@ -65,10 +29,11 @@ static uint64_t place_stream(struct jit_logs *logs, uint32_t id)
 /* Returns true if the process goes on in another stream, which is then `id`. */
 static bool read_stream(struct jit_logs *logs, int trace_fd, uint32_t *id)
 {
-	struct scan scan = scan_open(trace_fd, *id);
 	const uint64_t start = place_stream(logs, *id);
 	struct record_continue onward = { 0 };
+	struct scan scan;
 
+	scan_init(&scan, trace_fd, *id);
 	for (const struct record *record; (record = scan_next(&scan));) {
 		if (record->kind == RECORD_JIT_LOG && record->detail <= JIT_LOG_PYPY)
 			jit_map_feed(&logs->map, (enum jit_log)record->detail,
@@ -77,7 +42,7 @@ static bool read_stream(struct jit_logs *logs, int trace_fd, uint32_t *id)
 		if (record->kind == RECORD_CONTINUE)
 			onward = *(const struct record_continue *)record;
 	}
-	scan_close(&scan);
+	scan_deinit(&scan);
 	if (onward.head.kind != RECORD_CONTINUE)
 		return false;
 	if (onward.head.detail == CONTINUE_PAST_CHECKPOINT)
@@ -86,11 +51,11 @@ static bool read_stream(struct jit_logs *logs, int trace_fd, uint32_t *id)
 	return !map_get(&logs->starts, *id);
 }
 
-static struct jit_logs *read_from(const struct replay *replay, uint32_t id)
+static struct jit_logs *read_from(const struct replay_source *source, uint32_t id)
 {
 	struct jit_logs *logs = xcalloc(1, sizeof *logs);
 
-	while (read_stream(logs, replay->trace_fd, &id))
+	while (read_stream(logs, source->fd, &id))
 		continue;
 	jit_map_finish(&logs->map);
 	return logs;
@@ -99,10 +64,10 @@ static struct jit_logs *read_from(const struct replay *replay, uint32_t id)
 /* A replay that starts at a checkpoint needs what the process logged before that. */
 static uint32_t earliest_stream(const struct replayed *image)
 {
-	const struct manifest *manifest = &image->replay->manifest;
+	const struct manifest *manifest = &image->source->manifest;
 
 	vec_each(start, &manifest->checkpoints) {
-		if (start->image != image->first_id)
+		if (start->image != image->first_stream_id)
 			continue;
 		if (!manifest->dropped)
 			return start->process;
@@ -110,74 +75,28 @@ static uint32_t earliest_stream(const struct replayed *image)
 			if (kept->process == start->process)
 				return kept->image;
 	}
-	return image->first_id;
-}
-
-static bool begins_with(const struct replay *replay, uint32_t id, enum record_kind kind)
-{
-	struct scan scan = scan_open(replay->trace_fd, id);
-	const struct record *first = scan_next(&scan);
-	const bool found = first && first->kind == kind;
-
-	scan_close(&scan);
-	return found;
-}
-
-/* The record that leads to a stream. */
-struct lead {
-	uint32_t stream;
-	uint64_t records; /* up to and with it; 0 if there is none */
-	bool is_fork;
-};
-
-static bool leads_to(const struct record *record, uint32_t id)
-{
-	if (record->kind == RECORD_SPAWN)
-		return record->detail == SPAWN_FORK &&
-		       ((const struct record_spawn *)record)->image == id;
-	return record->kind == RECORD_CONTINUE &&
-	       ((const struct record_continue *)record)->next == id;
-}
-
-/* A stream does not name the one before it, but that one has a lower number. */
-static struct lead find_lead(const struct replay *replay, uint32_t id)
-{
-	struct lead lead = { 0 };
-
-	if (begins_with(replay, id, RECORD_IMAGE))
-		return lead;
-	for (uint32_t earlier = id; !lead.records && earlier--;) {
-		struct scan scan = scan_open(replay->trace_fd, earlier);
-
-		for (const struct record *record;
-		     !lead.records && (record = scan_next(&scan)) && record->kind != RECORD_STATE;)
-			if (leads_to(record, id))
-				lead = (struct lead){ earlier, scan.records,
-						      record->kind == RECORD_SPAWN };
-		scan_close(&scan);
-	}
-	return lead;
+	return image->first_stream_id;
 }
 
 /* Goes back to a process's first stream that is left, and returns the fork that made it. */
-static struct lead rewind_process(const struct replay *replay, uint32_t *id)
+static struct lead rewind_process(const struct replay_source *source, uint32_t *id)
 {
 	struct lead lead;
 
-	while ((lead = find_lead(replay, *id)).records && !lead.is_fork)
+	while ((lead = scan_for_lead(source->fd, *id)).records && !lead.is_fork)
 		*id = lead.stream;
 	return lead;
 }
 
-static void read_ancestors(struct jit_logs *logs, const struct replay *replay, uint32_t id)
+static void read_ancestors(struct jit_logs *logs, const struct replay_source *source, uint32_t id)
 {
-	for (struct lead lead = rewind_process(replay, &id); lead.is_fork;) {
+	for (struct lead lead = rewind_process(source, &id); lead.is_fork;) {
 		const struct lead forked = lead;
 
 		id = forked.stream;
-		lead = rewind_process(replay, &id);
+		lead = rewind_process(source, &id);
 
-		struct jit_logs *theirs = read_from(replay, id);
+		struct jit_logs *theirs = read_from(source, id);
 
 		vec_push(&logs->ancestors,
 			 (struct forebear){ theirs, map_get(&theirs->starts, forked.stream) +
@@ -189,15 +108,15 @@ static const struct jit_logs *logs_of(struct replayed *image)
 {
 	if (image->jit_logs)
 		return image->jit_logs;
-	image->jit_logs = read_from(image->replay, earliest_stream(image));
+	image->jit_logs = read_from(image->source, earliest_stream(image));
 
 	/* An earlier stream is damaged, and does not lead here. */
-	if (!map_get(&image->jit_logs->starts, image->first_id)) {
+	if (!map_get(&image->jit_logs->starts, image->first_stream_id)) {
 		jit_logs_destroy(image->jit_logs);
-		image->jit_logs = read_from(image->replay, image->first_id);
+		image->jit_logs = read_from(image->source, image->first_stream_id);
 	}
 	if (!image->parent)
-		read_ancestors(image->jit_logs, image->replay, earliest_stream(image));
+		read_ancestors(image->jit_logs, image->source, earliest_stream(image));
 	return image->jit_logs;
 }
 
@@ -210,7 +129,7 @@ uint64_t jit_logs_moment(struct replay_view *view)
 {
 	struct replayed *image = replayed_of_view(view);
 
-	return map_get(&logs_of(image)->starts, image->id) + image->records;
+	return map_get(&logs_of(image)->starts, image->stream_id) + image->records;
 }
 
 static struct jit_name name_at_fork(const struct replayed *child, uint64_t address)

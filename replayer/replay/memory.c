@@ -1,5 +1,4 @@
 /* The files behind a replayed process's mappings: stored ones, and stand-ins for shared memory. */
-#include "common/base/diag.h"
 #include "common/base/file_io.h"
 #include "replayer/replay/session.h"
 
@@ -12,25 +11,6 @@ enum {
 	SHARED_FILES_BETWEEN_SWEEPS = 128
 };
 
-static struct replay_module *module_of(struct replay *replay, const struct stored_file *file,
-				       const char *path)
-{
-	vec_each(known, &replay->modules)
-		if ((*known)->origin.file == file && !strcmp((*known)->path, path))
-			return *known;
-
-	struct replay_module *module = xmalloc(sizeof *module);
-
-	*module = (struct replay_module){ .origin.file = file, .path = xstrdup(path) };
-	if (replay->observer->events || replay->observer->reads_modules) {
-		module->origin.module = module_open(file->bytes, file->size, path);
-		module->origin.python = python_recognise(module->origin.module);
-		module->origin.extension = python_extension_find(module->origin.module);
-	}
-	vec_push(&replay->modules, module);
-	return module;
-}
-
 static void note_use(struct replayed *image, struct replay_module *module)
 {
 	const char *thread = threads_current_name(image);
@@ -39,35 +19,39 @@ static void note_use(struct replayed *image, struct replay_module *module)
 		return;
 	free(module->first_thread);
 	module->first_thread = xstrdup(thread);
-	module->first_mapping = image->replay->mappings++;
+	module->first_mapping = image->source->mappings++;
 }
 
 /* Only a process that has an interpreter gets Python's names, whichever was replayed first. */
 static void name_for_python(struct replayed *image, struct replay_module *module,
 			    __typeof__(python_builtins_open) *open_builtins)
 {
-	struct code_origin *named = &module->under_python;
+	struct origin_facts *facts = &module->facts_under_python;
 
-	if (!named->builtins) {
-		*named = module->origin;
-		named->builtins = open_builtins(module->origin.module, image->python);
+	if (!facts->builtins) {
+		*facts = module->facts;
+		facts->builtins = open_builtins(module->origin.module, image->python);
+		module->under_python = module->origin;
+		module->under_python.facts = facts;
 	}
-	if (named->builtins)
-		space_change_origin(&image->process.space, &module->origin, named);
+	if (facts->builtins)
+		space_change_origin(&image->process.space, &module->origin, &module->under_python);
 }
 
 static void map_code(struct replayed *image, const struct record_map_file *record,
 		     const struct stored_file *file)
 {
-	struct replay_module *module = module_of(image->replay, file, record->path);
+	const struct replay_observer *observer = image->replay->observer;
+	struct replay_module *module = source_module(image->source, file, record->path,
+						     observer->events || observer->reads_modules);
 	struct code_space *space = &image->process.space;
 
 	note_use(image, module);
 	module->is_main |= record->is_main;
 	if (record->is_main)
 		image->main = module;
-	if (module->origin.python) {
-		image->python = module->origin.python->layout;
+	if (module->facts.python) {
+		image->python = module->facts.python->layout;
 		replayed_control(image)->python.layout = *image->python;
 	}
 	space_map_file(space, &module->origin, GUEST(record->address), record->size, record->offset,
@@ -85,9 +69,9 @@ static void clear_code(struct replayed *image, uint64_t address, uint64_t size)
 
 void memory_map_file(struct replayed *image, const struct record_map_file *record)
 {
-	struct replay *replay = image->replay;
-	const struct stored_file *file = file_store_get(replay->files, record->hash);
-	AUTO_CLOSE int fd = file ? file_store_descriptor(replay->files, record->hash) : -1;
+	struct file_store *files = image->source->files;
+	const struct stored_file *file = file_store_get(files, record->hash);
+	AUTO_CLOSE int fd = file ? file_store_descriptor(files, record->hash) : -1;
 
 	if (fd < 0) {
 		const char *reason = errno == EBADMSG ? "it is damaged" : strerror(errno);
@@ -111,13 +95,14 @@ static struct shared_file *find_shared(const struct replayed *image, uint64_t ob
 	return NULL;
 }
 
-static struct shared_file make_shared(uint64_t object)
+static struct shared_file make_shared(const struct replayed *image, uint64_t object)
 {
 	int fd = memfd_create("shared", MFD_CLOEXEC);
-	struct stat status;
+	struct stat status = { 0 };
 
 	if (fd < 0 || fstat(fd, &status))
-		diag_fail("cannot make shared memory: %s", strerror(errno));
+		failure_set(image->replay->failure, "cannot make shared memory: %s",
+			    strerror(errno));
 	return (struct shared_file){ object, status.st_ino, 0, fd };
 }
 
@@ -149,11 +134,11 @@ void memory_map_shared(struct replayed *image, const struct record_map_shared *r
 
 	if (file && record->head.detail) {
 		close(file->fd);
-		*file = make_shared(record->object);
+		*file = make_shared(image, record->object);
 	} else if (!file) {
 		if ((image->shared.count + 1) % SHARED_FILES_BETWEEN_SWEEPS == 0)
 			close_unmapped(image);
-		vec_push(&image->shared, make_shared(record->object));
+		vec_push(&image->shared, make_shared(image, record->object));
 		file = vec_last(&image->shared);
 	}
 	process_send_descriptor(image->process.socket, file->fd);
@@ -165,9 +150,9 @@ void memory_change_shared(struct replayed *image, const struct record_shared *re
 	struct shared_file *file = find_shared(image, record->object);
 	int error = 0;
 
-	if (!file)
+	if (!file) {
 		divergence_report(image, DIVERGED_RECORD, 0);
-	if (record->head.kind == RECORD_SHARED_SIZE) {
+	} else if (record->head.kind == RECORD_SHARED_SIZE) {
 		file->size = record->offset;
 		error = ftruncate(file->fd, (off_t)file->size) ? -errno : 0;
 	} else if (record->offset < file->size) {
@@ -177,8 +162,8 @@ void memory_change_shared(struct replayed *image, const struct record_shared *re
 			record->offset);
 	}
 	if (error)
-		diag_fail("%s: cannot rebuild shared memory: %s", image->replay->path,
-			  strerror(-error));
+		failure_set(image->replay->failure, "%s: cannot rebuild shared memory: %s",
+			    image->source->path, strerror(-error));
 }
 
 bool memory_has_shared(const struct replayed *image, const struct record_shared *record)
@@ -203,11 +188,12 @@ static int inherit_shared(struct replayed *child, const struct shared_file *orig
 	if (known)
 		return known->fd;
 
-	struct shared_file copy = make_shared(original->object);
+	struct shared_file copy = make_shared(child, original->object);
 	int error = file_copy_range(copy.fd, original->fd, 0, copy.size = original->size);
 
 	if (error)
-		diag_fail("cannot copy shared memory: %s", strerror(-error));
+		failure_set(child->replay->failure, "cannot copy shared memory: %s",
+			    strerror(-error));
 	vec_push(&child->shared, copy);
 	return copy.fd;
 }

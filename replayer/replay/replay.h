@@ -1,19 +1,29 @@
-/* Re-executes a trace, and tells an observer what happens. */
+/* A replay of a trace. It can be run whole, while an observer is told what happens; or one of its
+ * images can be driven: taken to a moment, stepped, read and copied.
+ *
+ * Any number can be open at once, and each waits only for its own processes. What goes wrong is
+ * left in the `failure` that it was opened with, and after that it can only be closed. */
 #pragma once
 
+#include "common/process/python_hooks.h"
 #include "common/runtime/events.h"
 #include "common/trace/manifest.h"
 #include "common/translate/space.h"
+#include "replayer/replay/moment.h"
 
 enum replay_status {
 	REPLAY_WHOLE = 0,
 	REPLAY_PARTIAL = 1, /* what the observer was told is right, but not all of the run */
+	REPLAY_FAILED = 2,
 };
 
 /* A file that was mapped as code. */
 struct replay_module {
 	struct code_origin origin;
-	struct code_origin under_python; /* the same with its builtins, if it has any */
+	struct origin_facts facts;
+	/* The same with its builtins, if it has any, for processes that have an interpreter. */
+	struct code_origin under_python;
+	struct origin_facts facts_under_python;
 	char *path;
 	bool is_main;		/* of some process */
 	char *first_thread;	/* the lowest id among those that mapped it */
@@ -61,8 +71,8 @@ struct replay_observer {
 
 struct replay;
 
-/* Fails with a message unless it is a trace that this machine can replay. */
-struct replay *replay_open(const char *path);
+/* Returns NULL unless it is a trace that this machine can replay. `failure` must last as long. */
+struct replay *replay_open(const char *path, struct failure *failure);
 void replay_close(struct replay *replay);
 
 /* A part of one process's run. It takes in the children that are forked in it, each up to its own
@@ -74,10 +84,10 @@ struct replay_window {
 	bool verifies;	   /* compare the process with each checkpoint that it reaches */
 };
 
-/* For the runs that follow. Fails with a message if the trace has no such window. */
-void replay_set_window(struct replay *replay, struct replay_window window);
+/* For the runs that follow. Fails if the trace has no such window. */
+bool replay_set_window(struct replay *replay, struct replay_window window);
 
-/* Fails with a message if there is none. */
+/* Fails, and returns NULL, if there is none. */
 const struct manifest_checkpoint *replay_checkpoint(const struct replay *replay, uint64_t id);
 
 /* Says where the trace starts, if its beginning was dropped. */
@@ -89,8 +99,8 @@ void replay_view_threads(struct replay_view *view,
 				       const struct guest_regs *regs, uint64_t fs_base),
 			 void *context);
 
-/* Replays the window, or else every process. Warns if the trace is partial, and fails with a
- * message, at the first point that is not as recorded, if the replay goes wrong. */
+/* Replays the window, or else every process. Warns if the trace is partial, and fails at the
+ * first point that is not as recorded. */
 enum replay_status replay_run(struct replay *replay, const struct replay_observer *observer);
 
 const struct manifest *replay_manifest(const struct replay *replay);
@@ -101,5 +111,31 @@ struct replay_module *const *replay_modules(struct replay *replay, size_t *count
 /* As many as this machine has use for. */
 unsigned replay_default_jobs(void);
 
-/* The value of --jobs. Fails with a message. */
-unsigned replay_parse_jobs(const char *text);
+/* Driving. */
+
+enum replay_arrival {
+	ARRIVED,	/* at the moment, or else at the first one after it */
+	ARRIVED_AT_END, /* of the image, or of what the trace has of it; it can still be read */
+	ARRIVAL_FAILED,
+};
+
+/* Goes to a moment of any image, forwards or back. It starts from the nearest checkpoint, unless
+ * it is nearer already. */
+enum replay_arrival replay_go_to(struct replay *replay, struct moment moment);
+
+/* The rest need a replay that has arrived somewhere. */
+
+/* Goes to the next moment. That may be another thread's, or the first of a signal's handler. */
+enum replay_arrival replay_step(struct replay *replay);
+
+struct moment replay_now(const struct replay *replay);
+
+/* The stopped image. It holds until the replay moves. */
+struct replay_view *replay_view(struct replay *replay);
+
+/* The registers of the thread whose moment it is. */
+struct guest_regs replay_regs(const struct replay *replay);
+
+/* Another replay at the same moment, which goes its own way from here; NULL on failure. It shares
+ * the pages that neither changes. The two can be closed in any order. */
+struct replay *replay_copy(struct replay *replay, struct failure *failure);

@@ -1,5 +1,4 @@
 /* The processes that replay runs in: emptied of all but the runtime and confined, or forked. */
-#include "common/base/diag.h"
 #include "common/tracee/refusal.h"
 #include "replayer/replay/session.h"
 
@@ -70,48 +69,72 @@ static int run_child(void *argument)
 	if (syscall(SYS_close_range, STDOUT_FILENO, UINT32_MAX, 0))
 		for (int fd = STDOUT_FILENO; fd < FALLBACK_DESCRIPTOR_LIMIT; fd++)
 			close(fd);
-	setsid();
-	if (!tracee_prepare_self())
+	if (!tracee_prepare_self(HOST_SYSCALL))
 		execve("/proc/self/exe", words, words + 1);
 	return 1;
 }
 
 /* Processes run at the same time, so each gets descriptors over a socket of its own. */
-static void make_sockets(int sockets[2])
+static bool make_sockets(const struct replayed *image, int sockets[2])
 {
-	if (socketpair(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0, sockets))
-		diag_fail("cannot make a socket pair: %s", strerror(errno));
+	return !socketpair(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0, sockets) ||
+	       failure_set(image->replay->failure, "cannot make a socket pair: %s",
+			   strerror(errno));
 }
 
-static void start_process(struct replayed *image, int socket)
+/* A group of the replay's own lets it wait for them alone, and keeps the terminal's signals away.
+ */
+static void adopt(struct replayed *image, pid_t pid)
 {
+	struct replay *replay = image->replay;
+
+	if (!replay->group_size++)
+		replay->group = pid;
+	image->tracee.tid = pid;
+}
+
+static bool run_to_exec(struct replayed *image, int go)
+{
+	struct replay *replay = image->replay;
+	struct tracee *tracee = &image->tracee;
+	const int error = tracee_seize(tracee);
+
+	if (error || setpgid(tracee->tid, replay->group) || write(go, "", 1) != 1)
+		return refusal_fail_to_seize(tracee->tid, error ? error : errno, replay->failure);
+
+	struct stop stop = tracee_wait(tracee);
+
+	while (stop.kind != STOP_EXEC && stop.kind != STOP_GONE)
+		stop = tracee_run(tracee, 0);
+	return stop.kind == STOP_EXEC ||
+	       failure_set(
+		       replay->failure,
+		       "cannot start a process to replay in: it needs seccomp, and /proc mounted");
+}
+
+static bool start_process(struct replayed *image, int socket)
+{
+	struct failure *failure = image->replay->failure;
 	AUTO_FREE char *stack = xmalloc(CHILD_STACK_SIZE);
 	int go[2];
 
-	refusal_check_filter();
+	if (!refusal_check_filter(failure))
+		return false;
 	if (pipe2(go, O_CLOEXEC))
-		diag_fail("cannot make a pipe: %s", strerror(errno));
+		return failure_set(failure, "cannot make a pipe: %s", strerror(errno));
 
-	struct child_plan plan = { go[0], socket };
+	AUTO_CLOSE int reading = go[0];
+	AUTO_CLOSE int writing = go[1];
+	struct child_plan plan = { reading, socket };
 	pid_t pid = clone(run_child, stack + CHILD_STACK_SIZE, CLONE_VM | SIGCHLD, &plan);
 
 	if (pid < 0)
-		diag_fail("cannot start a process: %s", strerror(errno));
-
-	int error = tracee_seize(&image->tracee, pid);
-
-	if (error || write(go[1], "", 1) != 1)
-		refusal_fail_to_seize(pid, error ? error : errno);
-
-	struct stop stop = tracee_wait(&image->tracee);
-
-	while (stop.kind != STOP_EXEC && stop.kind != STOP_GONE)
-		stop = tracee_run(&image->tracee, 0);
-	if (stop.kind == STOP_GONE)
-		diag_fail(
-			"cannot start a process to replay in: it needs seccomp, and /proc mounted");
-	close(go[0]);
-	close(go[1]);
+		return failure_set(failure, "cannot start a process: %s", strerror(errno));
+	adopt(image, pid);
+	if (run_to_exec(image, writing))
+		return true;
+	tracee_kill(&image->tracee); /* while it still has its stack */
+	return false;
 }
 
 static int64_t unmap(struct replayed *image, uint64_t start, uint64_t end)
@@ -151,23 +174,31 @@ static void confine(struct replayed *image)
 	int64_t result = process_syscall(&image->process, &image->tracee, SYS_seccomp, args);
 
 	if (result)
-		diag_fail("cannot confine the replayed process: %s", strerror((int)-result));
+		failure_set(image->replay->failure, "cannot confine the replayed process: %s",
+			    strerror((int)-result));
 }
 
-void blank_start(struct replayed *image)
+bool sandbox_start(struct replayed *image)
 {
 	const struct replay *replay = image->replay;
-	const struct runtime_binary runtime = { replay_runtime,
-						(size_t)(replay_runtime_end - replay_runtime) };
+	struct process_plan plan = {
+		.runtime = { replay_runtime, (size_t)(replay_runtime_end - replay_runtime) },
+		.control_size = REPLAY_CONTROL_SIZE,
+		.cache = source_cache(image->source, replay_flavour(replay), replay->failure),
+		.failure = replay->failure,
+	};
 	struct process *process = &image->process;
 	struct user_regs_struct machine;
 	int sockets[2];
 
-	make_sockets(sockets);
-	start_process(image, sockets[1]);
-	close(sockets[1]);
-	process_init(process, &image->tracee, runtime, REPLAY_CONTROL_SIZE, replay->cache,
-		     sockets[0]);
+	if (!plan.cache || !make_sockets(image, sockets))
+		return false;
+
+	AUTO_CLOSE int theirs = sockets[1];
+
+	plan.socket = process->socket = sockets[0];
+	if (!start_process(image, theirs) || !process_init(process, &image->tracee, &plan))
+		return false;
 	process->control->thread = process_map_thread(process, &image->tracee, 0).value;
 	empty(image);
 	confine(image);
@@ -175,22 +206,34 @@ void blank_start(struct replayed *image)
 	tracee_get_regs(&image->tracee, &machine);
 	process_enter_runtime(process, &image->tracee, &machine, &(struct guest_regs){ 0 },
 			      ENTRY_RESUME);
+	return !failure_is_set(replay->failure);
 }
 
-void blank_fork(struct replayed *image)
+bool sandbox_fork(struct replayed *image, struct replayed *original)
 {
-	struct replayed *parent = image->parent;
-	int64_t pid = process_syscall(&parent->process, &parent->tracee, SYS_clone,
-				      (uint64_t[6]){ REPLAY_FORK_FLAGS });
+	struct failure *failure = image->replay->failure;
 	int sockets[2];
 
-	if (pid <= 0)
-		diag_fail("cannot start a process: %s", strerror((int)-pid));
-	image->tracee.tid = (pid_t)pid;
+	if (!make_sockets(image, sockets))
+		return false;
+
+	AUTO_CLOSE int theirs = sockets[1];
+	const int64_t pid = process_syscall(&original->process, &original->tracee, SYS_clone,
+					    (uint64_t[6]){ REPLAY_FORK_FLAGS });
+
+	if (pid <= 0) {
+		close(sockets[0]);
+		return failure_set(failure, "cannot start a process: %s", strerror((int)-pid));
+	}
+	adopt(image, (pid_t)pid);
 	tracee_wait(&image->tracee);
-	process_init_fork(&image->process, &image->tracee, &parent->process);
-	make_sockets(sockets);
-	process_change_socket(&image->process, &image->tracee, sockets);
-	close(sockets[1]);
+	process_init_fork(&image->process, &image->tracee, &original->process, failure);
+	process_change_socket(&image->process, &image->tracee, (int[2]){ sockets[0], theirs });
+	if (failure_is_set(failure))
+		return false;
 	feeder_start(image);
+	image->main = original->main;
+	image->python = original->python;
+	memory_fork(image, original);
+	return !failure_is_set(failure);
 }

@@ -3,7 +3,6 @@
  * No image needs another to be running, so the order is free. A forked child takes its parent's
  * place, and parents go on before new programs start, which keeps few processes alive. */
 #include "common/base/diag.h"
-#include "common/base/options.h"
 #include "common/base/progress.h"
 #include "replayer/replay/session.h"
 
@@ -22,15 +21,6 @@ unsigned replay_default_jobs(void)
 		       : (unsigned)MIN(CPU_COUNT(&cores), USEFUL_JOBS);
 }
 
-unsigned replay_parse_jobs(const char *text)
-{
-	const uint64_t jobs = options_number("--jobs", text);
-
-	if (!jobs)
-		diag_fail("--jobs needs a number from 1 up");
-	return (unsigned)MIN(jobs, UINT16_MAX);
-}
-
 static void run(struct replayed *image)
 {
 	if (replay_has_had_enough(image->replay)) {
@@ -43,15 +33,12 @@ static void run(struct replayed *image)
 
 static void start_program(struct replay *replay, uint32_t id)
 {
-	const struct replay_observer *observer = replay->observer;
 	struct replayed *image = replayed_create(replay, id, NULL);
 
 	if (!image)
 		return;
-	cache_renew_if_crowded(&replay->cache);
-	blank_start(image);
-	if (observer->begin)
-		observer->begin(observer->context, &image->view, NULL, NULL);
+	if (sandbox_start(image))
+		replayed_begin(image, NULL);
 	run(image);
 }
 
@@ -62,7 +49,8 @@ static void fill_cores(struct replay *replay, size_t *started)
 		if (replay->paused.count)
 			run(replay->paused.items[--replay->paused.count]);
 		else if (*started < replay->waiting.count && !replay_has_had_enough(replay) &&
-			 !(replay->running.count && cache_is_crowded(replay->cache)))
+			 !(replay->running.count &&
+			   source_cache_is_crowded(replay->source, replay_flavour(replay))))
 			start_program(replay, replay->waiting.items[(*started)++]);
 		else
 			break;
@@ -75,8 +63,10 @@ static void take_stop(struct replay *replay, const struct stop *stop)
 
 	/* A paused process can only have been killed, and would never report again. */
 	vec_each(paused, &replay->paused)
-		if ((*paused)->tracee.tid == stop->tid)
+		if ((*paused)->tracee.tid == stop->tid) {
+			tracee_note_stop(&(*paused)->tracee, stop);
 			divergence_fail(*paused, "the replayed process was killed");
+		}
 	while (at < replay->running.count && replay->running.items[at]->tracee.tid != stop->tid)
 		at++;
 	if (at == replay->running.count)
@@ -84,7 +74,7 @@ static void take_stop(struct replay *replay, const struct stop *stop)
 
 	struct replayed *image = replay->running.items[at];
 
-	image->tracee.dead |= stop->kind == STOP_GONE;
+	tracee_note_stop(&image->tracee, stop);
 	serve_stop(image, stop);
 	if (!image->ended && !image->child)
 		return;
@@ -106,40 +96,37 @@ static void run_images(struct replay *replay)
 		struct stop stop;
 
 		fill_cores(replay, &started);
-		if (!replay->running.count)
+		if (!replay->running.count || failure_is_set(replay->failure))
 			break;
 		progress_show("replaying", 0);
 
-		int error = tracee_wait_any(&stop);
+		int error = tracee_wait_in_group(replay->group, &stop);
 
 		ENSURE(!error || error == EINTR);
 		if (!error)
 			take_stop(replay, &stop);
 	}
-}
-
-/* Translations serve the next run too. */
-static void use_flavour(struct replay *replay, enum flavour flavour)
-{
-	if (replay->cache && replay->cache->flavour == flavour)
-		return;
-	if (replay->cache)
-		cache_release(replay->cache);
-	replay->cache = cache_create(flavour, cache_default_size());
+	while (replay->running.count)
+		replayed_destroy(replay->running.items[--replay->running.count]);
+	while (replay->paused.count)
+		replayed_destroy(replay->paused.items[--replay->paused.count]);
 }
 
 enum replay_status replay_run(struct replay *replay, const struct replay_observer *observer)
 {
+	const struct replay_source *source = replay->source;
+
+	replay_reset(replay);
+	replay->is_driven = false;
 	replay->observer = observer;
-	use_flavour(replay, observer->events ? FLAVOUR_TREE | observer->extras : FLAVOUR_REPLAY);
-	output_order_init(&replay->output, observer->output, observer->context);
-	map_deinit(&replay->seen_images);
-	replay->waiting.count = 0;
+	output_order_init(&replay->output, observer->output, observer->context, replay->failure);
 	stretches_queue_first(replay);
 	run_images(replay);
 	output_order_finish(&replay->output);
-	if (!replay->partial && !replay->manifest.complete && !replay->window.has_to) {
-		diag_warn("%s is partial: the recording did not run to its end", replay->path);
+	if (failure_is_set(replay->failure))
+		return REPLAY_FAILED;
+	if (!replay->partial && !source->manifest.complete && !replay->window.has_to) {
+		diag_warn("%s is partial: the recording did not run to its end", source->path);
 		replay->partial = true;
 	}
 	return replay->partial ? REPLAY_PARTIAL : REPLAY_WHOLE;

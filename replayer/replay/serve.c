@@ -32,7 +32,9 @@ static uint32_t on_signal(struct replayed *image)
 	if (!process_fault_regs(&image->process, &machine, &regs))
 		divergence_fail(image, "the trace refers to memory at %p that is not there (%s)",
 				info.si_addr, signal_name(info.si_signo).text);
-	process_enter_runtime(&image->process, &image->tracee, &machine, &regs, ENTRY_FAULT);
+	else
+		process_enter_runtime(&image->process, &image->tracee, &machine, &regs,
+				      ENTRY_FAULT);
 	return 0;
 }
 
@@ -43,9 +45,11 @@ static uint32_t on_request(struct replayed *image)
 
 	if (request == HOST_EVENTS)
 		return feeder_swap_events(image);
-	if (request == HOST_DIVERGED)
+	if (request == HOST_DIVERGED) {
 		divergence_report(image, (enum divergence)control->request_args[0],
 				  control->request_args[1]);
+		return 0;
+	}
 	feeder_catch_up(image);
 	if (request == HOST_TRANSLATE || request == HOST_CODE_CHANGED)
 		process_serve_code(&image->process, &image->tracee);
@@ -53,6 +57,8 @@ static uint32_t on_request(struct replayed *image)
 		feeder_refill(image);
 	else if (request == HOST_RECORD)
 		action_on_record(image);
+	else if (request == HOST_HALT && image->replay->is_driven)
+		image->halted = true;
 	else
 		divergence_fail(image, "the program has overwritten calltrace's memory");
 	return 0;
@@ -68,7 +74,7 @@ void serve_stop(struct replayed *image, const struct stop *stop)
 							  : 0;
 
 	image->ended |= replay_has_had_enough(image->replay);
-	if (image->ended || image->child)
+	if (image->ended || image->child || image->halted)
 		return;
 	tracee_resume(&image->tracee, 0);
 	if (full)

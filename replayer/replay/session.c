@@ -1,4 +1,4 @@
-/* Opens a trace, and makes and ends its images. */
+/* Opens and closes a replay, and makes and ends its images. */
 #include "replayer/replay/session.h"
 
 #include "common/base/diag.h"
@@ -10,72 +10,44 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-struct replay *replay_open(const char *path)
+struct replay *replay_open(const char *path, struct failure *failure)
 {
-	struct replay *replay = xcalloc(1, sizeof *replay);
+	struct replay_source *source = source_open(path, failure);
 	struct rlimit files;
 
-	replay->path = path;
-	replay->trace_fd = manifest_open_trace(path, &replay->manifest);
-	if (replay->manifest.region != REGION_BASE)
-		diag_fail("%s was recorded with calltrace's region at %#lx, and this build has it "
-			  "at %#lx",
-			  path, replay->manifest.region, REGION_BASE);
-	replay->files = file_store_open(replay->trace_fd);
+	if (!source)
+		return NULL;
 	getrlimit(RLIMIT_NOFILE, &files);
 	files.rlim_cur = files.rlim_max;
 	setrlimit(RLIMIT_NOFILE, &files);
 	signal(SIGCHLD, SIG_DFL);
-	return replay;
+	return xmemdup(&(struct replay){ .source = source, .failure = failure },
+		       sizeof(struct replay));
+}
+
+void replay_reset(struct replay *replay)
+{
+	if (replay->driven)
+		replayed_destroy(replay->driven);
+	replay->driven = NULL;
+	replay->waiting.count = replay->route.count = 0;
+	map_deinit(&replay->seen_streams);
 }
 
 void replay_close(struct replay *replay)
 {
-	if (replay->cache)
-		cache_release(replay->cache);
-	page_cache_clear(&replay->pages);
-	vec_each(module, &replay->modules) {
-		if ((*module)->under_python.builtins)
-			python_builtins_close((*module)->under_python.builtins);
-		if ((*module)->origin.module)
-			module_close((*module)->origin.module);
-		free((void *)(*module)->origin.python);
-		free((*module)->path);
-		free((*module)->first_thread);
-		free(*module);
-	}
-	vec_free(&replay->modules);
+	replay_reset(replay);
 	vec_free(&replay->waiting);
 	vec_free(&replay->paused);
 	vec_free(&replay->running);
-	map_deinit(&replay->seen_images);
-	file_store_close(replay->files);
-	manifest_deinit(&replay->manifest);
-	close(replay->trace_fd);
+	vec_free(&replay->route);
+	source_release(replay->source);
 	free(replay);
 }
 
 const struct manifest *replay_manifest(const struct replay *replay)
 {
-	return &replay->manifest;
-}
-
-static int compare_modules(const void *a, const void *b)
-{
-	const struct replay_module *first = *(struct replay_module *const *)a;
-	const struct replay_module *second = *(struct replay_module *const *)b;
-	const int order = strverscmp(first->first_thread, second->first_thread);
-
-	return order ? order : first->first_mapping < second->first_mapping ? -1 : 1;
-}
-
-struct replay_module *const *replay_modules(struct replay *replay, size_t *count)
-{
-	*count = replay->modules.count;
-	if (*count)
-		qsort(replay->modules.items, *count, sizeof(struct replay_module *),
-		      compare_modules);
-	return replay->modules.items;
+	return &replay->source->manifest;
 }
 
 void replayed_give_up(struct replayed *image, const char *format, ...)
@@ -87,33 +59,36 @@ void replayed_give_up(struct replayed *image, const char *format, ...)
 	AUTO_FREE char *message = xvasprintf(format, args);
 	va_end(args);
 	if (!replay->partial)
-		diag_warn("%s is partial: %s", replay->path, message);
+		diag_warn("%s is partial: %s", replay->source->path, message);
 	replay->partial = image->ended = true;
 }
 
 bool replayed_open_stream(struct replayed *image, uint64_t id)
 {
 	struct replay *replay = image->replay;
+	const char *path = image->source->path;
 
-	if (id >= TRACE_IMAGES_MAX || map_get(&replay->seen_images, id))
-		diag_fail("%s is damaged: it leads to stream %lu more than once", replay->path, id);
-	map_set(&replay->seen_images, id, true);
+	if (id >= TRACE_IMAGES_MAX || map_get(&replay->seen_streams, id))
+		return failure_set(replay->failure,
+				   "%s is damaged: it leads to stream %lu more than once", path,
+				   id);
+	map_set(&replay->seen_streams, id, true);
 
-	struct stream_reader *stream = stream_open(replay->trace_fd, (uint32_t)id);
+	struct stream_reader *stream = stream_open(image->source->fd, (uint32_t)id);
 
 	if (!stream) {
 		const char *reason = strerror(errno);
 		AUTO_FREE char *name = stream_name((uint32_t)id);
 
 		if (!id)
-			diag_fail("cannot read %s/%s: %s", replay->path, name, reason);
+			return failure_set(replay->failure, "cannot read %s/%s: %s", path, name,
+					   reason);
 		replayed_give_up(image, "cannot read %s: %s", name, reason);
 		return false;
 	}
-	if (image->stream)
-		stream_close(image->stream);
+	stream_close(image->stream);
 	image->stream = stream;
-	image->id = (uint32_t)id;
+	image->stream_id = (uint32_t)id;
 	image->records = 0;
 	return true;
 }
@@ -123,32 +98,48 @@ struct replayed *replayed_create(struct replay *replay, uint64_t id, struct repl
 	struct replayed *image = xcalloc(1, sizeof *image);
 
 	image->replay = replay;
+	image->source = replay->source;
 	if (!replayed_open_stream(image, id)) {
 		free(image);
 		return NULL;
 	}
-	image->first_id = image->id;
+	image->id = image->first_stream_id = image->stream_id;
+	image->process.socket = -1;
 	image->view.tracee = &image->tracee;
 	image->chunk = xmalloc(STREAM_CHUNK_MAX);
 	image->view.space = &image->process.space;
 	image->users = 1;
 	if (parent) {
 		image->parent = parent;
-		image->parent_stream = parent->id;
+		image->parent_stream = parent->stream_id;
 		image->parent_records = parent->records + 1;
 		parent->users++;
 	}
 	return image;
 }
 
+void replayed_begin(struct replayed *image, const struct record_spawn *spawn)
+{
+	const struct replay_observer *observer = image->replay->observer;
+
+	image->begun = true;
+	if (observer->begin)
+		observer->begin(observer->context, &image->view,
+				spawn ? &image->parent->view : NULL, spawn);
+}
+
 void replayed_destroy(struct replayed *image)
 {
 	const struct replay_observer *observer = image->replay->observer;
 
-	if (observer->end)
+	if (image->begun && observer->end)
 		observer->end(&image->view);
-	tracee_kill(&image->tracee);
-	close(image->process.socket);
+	if (image->tracee.tid) {
+		tracee_kill(&image->tracee);
+		image->replay->group_size--;
+	}
+	if (image->process.socket >= 0)
+		close(image->process.socket);
 	process_deinit(&image->process);
 	threads_deinit(image);
 	memory_deinit(image);

@@ -3,10 +3,10 @@
 
 #include "common/base/map.h"
 #include "common/process/process.h"
+#include "common/trace/output_order.h"
 #include "common/trace/page_cache.h"
 #include "common/trace/stream.h"
 #include "common/trace/validate.h"
-#include "replayer/replay/output_order.h"
 #include "replayer/replay/replay.h"
 
 #include <sched.h>
@@ -14,26 +14,40 @@
 /* A fork is our own child, so that we are the one to reap it. */
 #define REPLAY_FORK_FLAGS (CLONE_PARENT | SIGCHLD)
 
-struct replay {
-	const char *path;
-	int trace_fd;
+/* What a replay and its copies have in common. */
+struct replay_source {
+	unsigned users;
+	char *path;
+	int fd;
 	struct manifest manifest;
 	struct file_store *files;
+	struct page_cache pages;
 	VEC(struct replay_module *) modules;
+	uint64_t mappings;		 /* of code, so far */
+	VEC(struct code_cache *) caches; /* one for each flavour that has been used */
+};
 
+struct replay {
+	struct replay_source *source;
+	struct failure *failure;
+	const struct replay_observer *observer;
+	struct map seen_streams;
+	bool partial;
+
+	/* While it is run whole. */
 	struct replay_window window;
 	const struct manifest_checkpoint *from; /* NULL for the whole run */
-	struct page_cache pages;
-
-	const struct replay_observer *observer;
-	struct code_cache *cache;
-	struct map seen_images;
-	VEC(uint32_t) waiting;	       /* images that exec made */
-	VEC(struct replayed *) paused; /* at a fork, until there is a core for them */
+	VEC(uint32_t) waiting;			/* the first streams of images that exec made */
+	VEC(struct replayed *) paused;		/* at a fork, until there is a core for them */
 	VEC(struct replayed *) running;
 	struct output_order output;
-	uint64_t mappings; /* of code, so far */
-	bool partial;
+	pid_t group;	     /* the process group of its images... */
+	unsigned group_size; /* ...which is gone when the last of them is */
+
+	/* While it is driven. */
+	bool is_driven;
+	struct replayed *driven;
+	VEC(uint32_t) route; /* the forks to follow, the next one last */
 };
 
 /* A thread that is not running. */
@@ -55,11 +69,14 @@ struct shared_file {
 /* One image, on one real thread. */
 struct replayed {
 	struct replay *replay;
-	uint32_t id, first_id; /* of its current stream, and of the one at which its replay began */
+	struct replay_source *source; /* outlasts `replay`, which a copy's forebears may not */
+	uint32_t id;		      /* as in a moment */
+	uint32_t stream_id, first_stream_id; /* now, and when its replay began */
 	struct replay_view view;
 	struct tracee tracee;
 	struct process process;
-	bool ended;
+	bool begun, ended;
+	bool halted; /* at a moment, for whoever drives it */
 
 	/* An image that has ended is kept for its JIT logs, while any that it forked needs them. */
 	unsigned users;
@@ -96,16 +113,46 @@ static inline struct replay_control *replayed_control(const struct replayed *ima
 
 static inline bool replay_has_had_enough(const struct replay *replay)
 {
-	return replay->observer->enough && *replay->observer->enough;
+	return failure_is_set(replay->failure) ||
+	       (replay->observer->enough && *replay->observer->enough);
 }
+
+/* source.c */
+
+/* Returns NULL on failure. */
+struct replay_source *source_open(const char *path, struct failure *failure);
+void source_release(struct replay_source *source);
+
+/* The cache in which a program should start, if it is to run in that flavour. NULL on failure. */
+struct code_cache *source_cache(struct replay_source *source, enum flavour flavour,
+				struct failure *failure);
+
+/* Whether a program that started now would get a new cache. */
+bool source_cache_is_crowded(const struct replay_source *source, enum flavour flavour);
+
+/* With `is_read`, its origin has a module and its facts are known. */
+struct replay_module *source_module(struct replay_source *source, const struct stored_file *file,
+				    const char *path, bool is_read);
 
 /* session.c */
 
-/* Makes an image with its stream open. Returns NULL, with a warning, if that cannot be read. */
+static inline enum flavour replay_flavour(const struct replay *replay)
+{
+	return replay->observer->events ? FLAVOUR_TREE | replay->observer->extras : FLAVOUR_REPLAY;
+}
+
+/* Ends the image that is being driven, if any, and forgets which streams have been read. */
+void replay_reset(struct replay *replay);
+
+/* Makes an image with its stream open. Returns NULL, having given up or failed, if that cannot be
+ * read. */
 struct replayed *replayed_create(struct replay *replay, uint64_t id, struct replayed *parent);
 
-/* Tells the observer that it has ended, and kills its process. */
+/* Tells the observer that it has ended, if it was told of its start, and kills its process. */
 void replayed_destroy(struct replayed *image);
+
+/* Tells the observer of it. `spawn` is NULL unless it is a fork. */
+void replayed_begin(struct replayed *image, const struct record_spawn *spawn);
 
 /* Goes on with another stream. Returns false, having given up, if that cannot be read. */
 bool replayed_open_stream(struct replayed *image, uint64_t id);
@@ -114,21 +161,24 @@ bool replayed_open_stream(struct replayed *image, uint64_t id);
 void replayed_give_up(struct replayed *image, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
-/* blank.c */
+/* sandbox.c: each returns false on failure. */
 
 /* Starts an empty, confined process that holds only the runtime. */
-void blank_start(struct replayed *image);
+bool sandbox_start(struct replayed *image);
 
-/* Makes its process a copy of its parent's, which is stopped. */
-void blank_fork(struct replayed *image);
+/* Makes its process a copy of another image's, which is stopped. */
+bool sandbox_fork(struct replayed *image, struct replayed *original);
 
-/* serve.c: deals with a stop, and resumes the image unless it has ended or forked. */
+/* serve.c: deals with a stop, and resumes the image unless it has ended, forked or halted. */
 void serve_stop(struct replayed *image, const struct stop *stop);
 
 /* feeder.c: the log on its way to the runtime, and events on their way to the observer. */
 
 /* Prepares control memory that is new, or a copy of a parent's. */
 void feeder_start(struct replayed *image);
+
+/* Gives a copy the original's place in the log. */
+void feeder_copy(struct replayed *copy, const struct replayed *original);
 
 /* Hands the runtime the next chunk, or ends the image. */
 void feeder_refill(struct replayed *image);
@@ -160,15 +210,15 @@ void stretches_queue_first(struct replay *replay);
 void stretches_restore_pages(struct replayed *image, const struct record_pages *record);
 void stretches_continue(struct replayed *image, const struct record_continue *record);
 
-/* divergence.c: each says where the replay went wrong, and exits. */
-_Noreturn void divergence_report(struct replayed *image, enum divergence divergence,
-				 uint64_t value);
-_Noreturn void divergence_fail(struct replayed *image, const char *format, ...)
+/* divergence.c: each fails the replay, saying where it went wrong. */
+void divergence_report(struct replayed *image, enum divergence divergence, uint64_t value);
+void divergence_fail(struct replayed *image, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
 /* threads.c */
 
-void threads_add(struct replayed *image, uint32_t serial, const char *name);
+/* Returns false, having failed, if the serial is taken. */
+bool threads_add(struct replayed *image, uint32_t serial, const char *name);
 void threads_spawn(struct replayed *image, const struct record_spawn *spawn);
 void threads_switch(struct replayed *image, uint64_t serial);
 void threads_restore(struct replayed *image, const struct record_parked *record);
@@ -178,6 +228,7 @@ bool threads_regs(struct replayed *image, uint32_t serial, struct guest_regs *re
 
 void threads_end_current(struct replayed *image);
 void threads_set_registers(struct replayed *image, const struct record_registers *record);
+void threads_copy(struct replayed *copy, const struct replayed *original);
 void threads_deinit(struct replayed *image);
 const char *threads_current_name(const struct replayed *image);
 

@@ -1,6 +1,7 @@
 /* Checkpoints in replay: where a run starts and stops, restoring pages, and comparing with them. */
 #include "common/base/diag.h"
 #include "common/base/hash.h"
+#include "common/trace/scan.h"
 #include "replayer/replay/session.h"
 
 #include <errno.h>
@@ -10,24 +11,26 @@
 
 const struct manifest_checkpoint *replay_checkpoint(const struct replay *replay, uint64_t id)
 {
-	vec_each(checkpoint, &replay->manifest.checkpoints)
+	vec_each(checkpoint, &replay->source->manifest.checkpoints)
 		if (checkpoint->id == id)
 			return checkpoint;
-	diag_fail("%s has no checkpoint %lu; calltrace info lists those that it has", replay->path,
-		  id);
+	failure_set(replay->failure,
+		    "%s has no checkpoint %lu; calltrace info lists those that it has",
+		    replay->source->path, id);
+	return NULL;
 }
 
 static const struct manifest_checkpoint *first_of_process(const struct replay *replay,
 							  uint32_t process)
 {
-	const struct manifest_checkpoint *checkpoint = replay->manifest.checkpoints.items;
+	const struct manifest_checkpoint *checkpoint = replay->source->manifest.checkpoints.items;
 
 	while (checkpoint->process != process)
 		checkpoint++;
 	return checkpoint;
 }
 
-void replay_set_window(struct replay *replay, struct replay_window window)
+bool replay_set_window(struct replay *replay, struct replay_window window)
 {
 	const struct manifest_checkpoint *to =
 		window.has_to ? replay_checkpoint(replay, window.to) : NULL;
@@ -36,14 +39,19 @@ void replay_set_window(struct replay *replay, struct replay_window window)
 						 : to ? first_of_process(replay, to->process)
 						      : NULL;
 
+	if (failure_is_set(replay->failure))
+		return false;
 	if (to && from->process != to->process)
-		diag_fail("%s: checkpoints %u and %u are of different processes", replay->path,
-			  from->id, to->id);
+		return failure_set(replay->failure,
+				   "%s: checkpoints %u and %u are of different processes",
+				   replay->source->path, from->id, to->id);
 	if (to && from->id >= to->id)
-		diag_fail("%s: the window from checkpoint %u to checkpoint %u is empty",
-			  replay->path, from->id, to->id);
+		return failure_set(replay->failure,
+				   "%s: the window from checkpoint %u to checkpoint %u is empty",
+				   replay->source->path, from->id, to->id);
 	replay->window = window;
 	replay->from = from;
+	return true;
 }
 
 void stretches_queue_first(struct replay *replay)
@@ -52,11 +60,11 @@ void stretches_queue_first(struct replay *replay)
 		vec_push(&replay->waiting, replay->from->image);
 		return;
 	}
-	if (!replay->manifest.dropped) {
+	if (!replay->source->manifest.dropped) {
 		vec_push(&replay->waiting, 0);
 		return;
 	}
-	vec_each(checkpoint, &replay->manifest.checkpoints)
+	vec_each(checkpoint, &replay->source->manifest.checkpoints)
 		if (checkpoint->is_first)
 			vec_push(&replay->waiting, checkpoint->image);
 	replay_mention_start(replay);
@@ -64,12 +72,13 @@ void stretches_queue_first(struct replay *replay)
 
 void replay_mention_start(const struct replay *replay)
 {
-	const struct manifest_checkpoint *first = replay->manifest.checkpoints.items;
+	const struct manifest_checkpoint *first = replay->source->manifest.checkpoints.items;
 
-	if (replay->manifest.dropped && replay->manifest.checkpoints.count)
+	if (replay->source->manifest.dropped && replay->source->manifest.checkpoints.count)
 		diag_warn("%s starts at checkpoint %u, %.2f s into the run: --max-size dropped "
 			  "what came before",
-			  replay->path, first->id, (double)first->nanoseconds / NS_PER_SECOND);
+			  replay->source->path, first->id,
+			  (double)first->nanoseconds / NS_PER_SECOND);
 }
 
 static uint64_t hash_of(const uint8_t *page)
@@ -98,12 +107,12 @@ static void restore_protected(struct replayed *image, uint64_t address, const ui
 
 void stretches_restore_pages(struct replayed *image, const struct record_pages *record)
 {
-	static uint8_t pages[PAGES_IN_CHUNK][PAGE_BYTES];
+	AUTO_FREE uint8_t(*pages)[PAGE_BYTES] = xmalloc(count_of(record) * PAGE_BYTES);
 	const size_t count = count_of(record);
 
 	for (size_t i = 0; i < count; i++) {
-		const uint8_t *page = page_cache_fetch(
-			&image->replay->pages, image->replay->trace_fd, &record->references[i]);
+		const uint8_t *page = page_cache_fetch(&image->source->pages, image->source->fd,
+						       &record->references[i]);
 
 		if (!page) {
 			AUTO_FREE char *name = stream_name(record->references[i].stream);
@@ -129,7 +138,7 @@ struct comparison {
 	uint32_t serial;   /* of the thread that it has just named */
 };
 
-static _Noreturn void fail_at(const struct comparison *comparison, uint64_t address)
+static void fail_at(const struct comparison *comparison, uint64_t address)
 {
 	divergence_fail(comparison->image, "the page at %#lx is not as checkpoint %u has it",
 			address, comparison->checkpoint);
@@ -137,7 +146,7 @@ static _Noreturn void fail_at(const struct comparison *comparison, uint64_t addr
 
 static void compare_pages(struct comparison *comparison, const struct record_pages *record)
 {
-	static uint8_t pages[PAGES_IN_CHUNK][PAGE_BYTES];
+	AUTO_FREE uint8_t(*pages)[PAGE_BYTES] = xmalloc(count_of(record) * PAGE_BYTES);
 	size_t got = tracee_peek(&comparison->image->tracee, GUEST(record->address), pages,
 				 count_of(record) * PAGE_BYTES);
 
@@ -201,17 +210,12 @@ static void compare_record(struct comparison *comparison, const struct record *r
 static void verify(struct replayed *image, const struct record_continue *record)
 {
 	struct comparison comparison = { .image = image, .checkpoint = record->checkpoint };
-	struct stream_reader *reader = stream_open(image->replay->trace_fd, record->state);
-	AUTO_FREE uint8_t *chunk = xmalloc(STREAM_CHUNK_MAX);
-	enum stream_status status = STREAM_DAMAGED;
-	size_t size;
+	struct scan scan;
 
-	while (reader && (status = stream_read(reader, chunk, &size)) == STREAM_CHUNK &&
-	       chunk_is_valid(chunk, size))
-		for (size_t at = 0; at < size;
-		     at += record_span((const struct record *)(chunk + at)))
-			compare_record(&comparison, (const struct record *)(chunk + at));
-	if (status == STREAM_END) {
+	scan_init(&scan, image->source->fd, record->state);
+	for (const struct record *next; (next = scan_next(&scan));)
+		compare_record(&comparison, next);
+	if (scan.status == STREAM_END) {
 		compare_unlisted(&comparison);
 	} else {
 		AUTO_FREE char *name = stream_name(record->state);
@@ -219,15 +223,14 @@ static void verify(struct replayed *image, const struct record_continue *record)
 		replayed_give_up(image, "%s, the state of checkpoint %u, is damaged or missing",
 				 name, record->checkpoint);
 	}
-	if (reader)
-		stream_close(reader);
+	scan_deinit(&scan);
 	map_deinit(&comparison.listed);
 }
 
 /* A recorder that was killed, or whose program was, may not have listed its last checkpoint. */
 static bool is_listed(const struct replay *replay, const struct record_continue *record)
 {
-	vec_each(checkpoint, &replay->manifest.checkpoints)
+	vec_each(checkpoint, &replay->source->manifest.checkpoints)
 		if (checkpoint->image == record->state)
 			return true;
 	return false;
@@ -244,7 +247,8 @@ static bool ends_window(const struct replayed *image, const struct record_contin
 
 void stretches_continue(struct replayed *image, const struct record_continue *record)
 {
-	if (record->head.detail == CONTINUE_PAST_CHECKPOINT && is_listed(image->replay, record)) {
+	if (!image->replay->is_driven && record->head.detail == CONTINUE_PAST_CHECKPOINT &&
+	    is_listed(image->replay, record)) {
 		if (image->replay->window.verifies)
 			verify(image, record);
 		if (ends_window(image, record))

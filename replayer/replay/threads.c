@@ -17,15 +17,18 @@ static void destroy(struct parked_thread *thread)
 	free(thread);
 }
 
-void threads_add(struct replayed *image, uint32_t serial, const char *name)
+bool threads_add(struct replayed *image, uint32_t serial, const char *name)
 {
-	if (!serial || find(image, serial))
+	if (!serial || find(image, serial)) {
 		divergence_report(image, DIVERGED_RECORD, 0);
+		return false;
+	}
 
 	struct parked_thread *thread = xcalloc(1, sizeof *thread);
 
 	thread->name = xstrdup(name);
 	map_set_pointer(&image->threads, serial, thread);
+	return true;
 }
 
 const char *threads_current_name(const struct replayed *image)
@@ -64,7 +67,8 @@ void threads_spawn(struct replayed *image, const struct record_spawn *spawn)
 {
 	struct user_regs_struct machine;
 
-	threads_add(image, spawn->serial, spawn->name);
+	if (!threads_add(image, spawn->serial, spawn->name))
+		return;
 
 	struct parked_thread *child = find(image, spawn->serial);
 
@@ -90,8 +94,10 @@ void threads_switch(struct replayed *image, uint64_t serial)
 	struct parked_thread *current = find(image, image->serial), *next = find(image, serial);
 	struct user_regs_struct machine;
 
-	if (!next)
+	if (!next) {
 		divergence_report(image, DIVERGED_RECORD, 0);
+		return;
+	}
 	tracee_get_regs(&image->tracee, &machine);
 	if (current)
 		park(image, current, &machine);
@@ -158,6 +164,24 @@ void threads_end_current(struct replayed *image)
 	destroy(find(image, image->serial));
 	map_set(&image->threads, image->serial, 0);
 	image->serial = 0;
+}
+
+void threads_copy(struct replayed *copy, const struct replayed *original)
+{
+	map_copy(&copy->threads, &original->threads);
+	for (size_t i = 0; i < copy->threads.capacity; i++) {
+		uint64_t *slot = &copy->threads.slots[i].value;
+
+		if (!*slot)
+			continue;
+
+		struct parked_thread *thread = xmemdup((void *)(uintptr_t)*slot, sizeof *thread);
+
+		thread->name = xstrdup(thread->name);
+		thread->xstate = xmemdup(thread->xstate, thread->xstate_size);
+		*slot = (uintptr_t)thread;
+	}
+	copy->serial = original->serial;
 }
 
 void threads_deinit(struct replayed *image)

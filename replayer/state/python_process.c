@@ -1,6 +1,7 @@
 /* The interpreter in a stopped process, and a reader of its memory. */
 #include "replayer/state/python_process.h"
 
+#include "common/process/python_hooks.h"
 #include "common/python/strings.h"
 
 static void copy_by_peeking(void *peek, uint64_t address, void *to, size_t size)
@@ -12,11 +13,11 @@ bool python_process_find(struct python_process *python, struct peek *peek,
 			 const struct code_space *space)
 {
 	vec_each(area, &space->areas) {
-		if (!area->origin || !area->origin->python)
+		if (!area->origin || !area->origin->facts->python)
 			continue;
 		*python = (struct python_process){
-			.reader = { area->origin->python->layout, copy_by_peeking, peek },
-			.interpreter = area->origin->python,
+			.reader = { area->origin->facts->python->layout, copy_by_peeking, peek },
+			.interpreter = area->origin->facts->python,
 			.module = area->origin->module,
 			.bias = area->bias,
 		};

@@ -1,5 +1,6 @@
 /* Finds a thread's state, walks its Python frames, and shares them among the evaluations. */
 #include "replayer/state/python_stack.h"
+#include "common/python/interpreter.h"
 
 enum {
 	FRAMES_MAX = 1 << 20,

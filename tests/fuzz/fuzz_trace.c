@@ -45,7 +45,7 @@ static void expect_round_trip(const struct manifest *manifest)
 	struct manifest again;
 
 	ENSURE(manifest_write(trace_fd, manifest) == 0);
-	close(manifest_open_trace(folder, &again));
+	close(manifest_open_trace(folder, &again, FAILURE_IS_FATAL));
 	manifest_add_to_json(manifest, before);
 	manifest_add_to_json(&again, after);
 	ENSURE(json_object_equal(before, after));

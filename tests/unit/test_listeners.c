@@ -47,7 +47,7 @@ static int remove_run(void **state)
 static char *build_with(struct listener *const *listeners, size_t count, unsigned flags)
 {
 	AUTO_FREE char *trace = xasprintf("%s/run", folder);
-	struct replay *replay = replay_open(trace);
+	struct replay *replay = replay_open(trace, FAILURE_IS_FATAL);
 	struct tree tree = { .functions = functions_create(),
 			     .store = store_create(TREE_STORE_BUDGET) };
 	struct builder *builder = builder_create(&tree, flags);

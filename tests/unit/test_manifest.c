@@ -50,7 +50,7 @@ static void assert_is_sample(struct program_exit exit)
 {
 	struct manifest manifest;
 
-	close(manifest_open_trace("trace/", &manifest));
+	close(manifest_open_trace("trace/", &manifest, FAILURE_IS_FATAL));
 	assert_int_equal(manifest.command.count, 4);
 	assert_string_equal(manifest.command.items[1], "two  words");
 	assert_string_equal(manifest.command.items[2], "");
@@ -78,7 +78,7 @@ static int open_trace(const void *path)
 {
 	struct manifest manifest;
 
-	return manifest_open_trace(path, &manifest) < 0;
+	return manifest_open_trace(path, &manifest, FAILURE_IS_FATAL) < 0;
 }
 
 static void assert_refused(const char *path, const char *cause)

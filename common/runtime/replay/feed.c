@@ -62,11 +62,19 @@ static void reach(const struct record_point *point, enum point_kind kind,
 	if (kind == POINT_SYSCALL && control.replay.wants_events)
 		events_add_position(EVENT_SYSCALL, regs);
 	control.replay.stopped_at = kind;
+	control.replay.points = control_points(&control) + 1;
+	control.replay.point_ticks = point->ticks;
 	consume(&point->head);
 }
 
-/* Sets the tick budget so that the thread stops at the point, or soon after missing it. Returns
- * false if it is there already. */
+/* Whichever lanes count these ticks, one runs out no later than at the last of them. */
+static uint64_t budget_for(uint64_t ticks)
+{
+	return (ticks - 1) / TICK_LANES + 1;
+}
+
+/* Sets the tick budget so that the thread stops at the point, or soon after missing it, and does
+ * not pass a halt. Returns false if it is at the point already. */
 static bool aim_at(const struct record_point *point)
 {
 	bool at_tick = point->head.detail == POINT_TICK || point->head.detail == POINT_KILLED;
@@ -75,10 +83,10 @@ static bool aim_at(const struct record_point *point)
 	if (point->ticks < now || (point->ticks == now && at_tick))
 		return false;
 
-	uint64_t left = point->ticks - now;
+	const uint64_t left = point->ticks - now, halt = control.replay.halt_ticks;
 
-	/* Whichever lanes count them, one runs out no later than the last of these ticks. */
-	control_grant_ticks(&control, at_tick ? (left - 1) / TICK_LANES + 1 : left + 1);
+	control_grant_ticks(&control, MIN(at_tick ? budget_for(left) : left + 1,
+					  halt > now ? budget_for(halt - now) : 1));
 	return true;
 }
 
@@ -178,6 +186,18 @@ static void apply(struct runtime_thread *thread, const struct record *record)
 	consume(record);
 }
 
+/* The thread is about to run the instruction at its pc. Returns the translation. */
+static uint64_t run_on(struct runtime_thread *thread)
+{
+	if (LIKELY(control_ticks(&control) < control.replay.halt_ticks))
+		return lookup_continuation(thread);
+	const uint64_t step = (uint64_t)host_call(HOST_HALT, 0, 0, 0);
+
+	aim_at((const void *)peek());
+	lookup_refresh_tables();
+	return step ? step : lookup_continuation(thread);
+}
+
 static uint64_t run_to_next_point(struct runtime_thread *thread)
 {
 	for (;;) {
@@ -196,7 +216,7 @@ static uint64_t run_to_next_point(struct runtime_thread *thread)
 	if (control.replay.wants_events)
 		*(uint64_t *)events_add(EVENT_RECORDS, sizeof(uint64_t)) =
 			control.replay.log_cursor;
-	return lookup_continuation(thread);
+	return run_on(thread);
 }
 
 uint64_t runtime_handle(struct runtime_thread *thread, enum runtime_entry entry)
@@ -208,7 +228,7 @@ uint64_t runtime_handle(struct runtime_thread *thread, enum runtime_entry entry)
 	switch (entry) {
 	case ENTRY_TICK:
 		if (aim_at((const void *)peek()))
-			return thread->continuation;
+			return run_on(thread);
 		reach((const void *)peek(), POINT_TICK, &thread->regs);
 		break;
 	case ENTRY_SYSCALL:
@@ -226,6 +246,9 @@ uint64_t runtime_handle(struct runtime_thread *thread, enum runtime_entry entry)
 		break;
 	case ENTRY_RESUME:
 		break;
+	case ENTRY_STEPPED:
+		thread->continuation = 0;
+		return run_on(thread);
 	case ENTRY_STACK_SWITCH:
 		events_add_position(EVENT_STACK_SWITCH, &thread->regs);
 		return thread->continuation;

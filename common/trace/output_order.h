@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/base/alloc.h"
+#include "common/base/failure.h"
 #include "common/base/map.h"
 
 #include <stdio.h>
@@ -17,14 +18,16 @@ struct early_write {
 struct output_order {
 	output_fn *emit;
 	void *context;
-	uint64_t next; /* the number after the last that was emitted */
+	struct failure *failure; /* of the temporary file */
+	uint64_t next;		 /* the number after the last that was emitted */
 	VEC(struct early_write) early;
 	struct map by_sequence; /* positions in `early`, plus one */
 	FILE *spool;
 	uint64_t spool_size;
 };
 
-void output_order_init(struct output_order *order, output_fn *emit, void *context);
+void output_order_init(struct output_order *order, output_fn *emit, void *context,
+		       struct failure *failure);
 
 /* The pieces of one write have the same number, and come one after another. */
 void output_order_add(struct output_order *order, uint64_t sequence, int stream, const void *bytes,

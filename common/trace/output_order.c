@@ -1,16 +1,16 @@
 /* Puts the output of processes, which replay in any order, back into its recorded order. */
-#include "replayer/replay/output_order.h"
+#include "common/trace/output_order.h"
 
-#include "common/base/diag.h"
 #include "common/base/file_io.h"
 #include "common/base/macros.h"
 
 #include <errno.h>
 #include <string.h>
 
-void output_order_init(struct output_order *order, output_fn *emit, void *context)
+void output_order_init(struct output_order *order, output_fn *emit, void *context,
+		       struct failure *failure)
 {
-	*order = (struct output_order){ .emit = emit, .context = context };
+	*order = (struct output_order){ .emit = emit, .context = context, .failure = failure };
 }
 
 static void emit_early(struct output_order *order, struct early_write *write)
@@ -21,8 +21,10 @@ static void emit_early(struct output_order *order, struct early_write *write)
 		size_t size = MIN(write->size, sizeof buffer);
 
 		if (file_read_at(fileno(order->spool), buffer, size, write->offset) !=
-		    (ssize_t)size)
-			diag_fail("cannot read a temporary file");
+		    (ssize_t)size) {
+			failure_set(order->failure, "cannot read a temporary file");
+			return;
+		}
 		order->emit(order->context, write->stream, buffer, size);
 		write->offset += size;
 		write->size -= size;
@@ -49,8 +51,10 @@ static void keep(struct output_order *order, uint64_t sequence, int stream, cons
 			    ? file_write_at(fileno(order->spool), bytes, size, order->spool_size)
 			    : -errno;
 
-	if (error)
-		diag_fail("cannot write a temporary file: %s", strerror(-error));
+	if (error) {
+		failure_set(order->failure, "cannot write a temporary file: %s", strerror(-error));
+		return;
+	}
 	if (!order->early.count || vec_last(&order->early)->sequence != sequence) {
 		vec_push(&order->early,
 			 (struct early_write){ sequence, order->spool_size, 0, stream });

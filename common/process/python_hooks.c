@@ -1,5 +1,8 @@
 /* The places in a Python interpreter at which the tree flavour looks at its frames. */
-#include "common/translate/batch.h"
+#include "common/process/python_hooks.h"
+
+#include "common/translate/visit.h"
+#include "common/x86/classify.h"
 
 enum {
 	OPCODE_STORE = 0x89,
@@ -17,8 +20,7 @@ enum {
  *   restore them */
 static void emit_poll(struct unit *out, const struct python_layout *layout, uint64_t pc)
 {
-	emit_store(out, SLOT(spill_rcx), GPR_RCX);
-	emit_store(out, SLOT(spill_r11), GPR_R11);
+	emit_spill_both(out);
 	emit_load(out, GPR_RCX, SLOT(replay.python.thread.state));
 
 	uint32_t outside = emit_jump_short(out, IF_RCX_ZERO);
@@ -49,13 +51,13 @@ static void hook_interpreter(struct unit *out, const struct python_interpreter *
 	enum insn_class class = insn->class;
 
 	if (address == python->free_code)
-		branch_emit_visit(out, ENTRY_PYTHON_FREE_CODE, insn->pc);
+		emit_visit(out, ENTRY_PYTHON_FREE_CODE, insn->pc);
 	if (!python_is_evaluating(python, address))
 		return;
 	if (address == python->evaluate.start)
-		branch_emit_visit(out, ENTRY_PYTHON_ENTER, insn->pc);
+		emit_visit(out, ENTRY_PYTHON_ENTER, insn->pc);
 	if (class == CLASS_RETURN)
-		branch_emit_visit(out, ENTRY_PYTHON_LEAVE, insn->pc);
+		emit_visit(out, ENTRY_PYTHON_LEAVE, insn->pc);
 	if (python->layout->method == PYTHON_BY_POLLING &&
 	    (class == CLASS_CALL || class == CLASS_CALL_INDIRECT || class == CLASS_JUMP_INDIRECT))
 		emit_poll(out, python->layout, insn->pc);
@@ -68,33 +70,35 @@ static void hook_extension(struct unit *out, const struct python_extension *exte
 
 	if (extension->ufunc_call && address == extension->ufunc_call) {
 		emit_store_constant32(out, SLOT(replay.hook_detail), extension->ufunc_name_at);
-		branch_emit_visit(out, ENTRY_UFUNC, insn->pc);
+		emit_visit(out, ENTRY_UFUNC, insn->pc);
 	}
 	if (address < greenlet->start || address >= greenlet->end)
 		return;
 	if (address == greenlet->start)
-		branch_emit_visit(out, ENTRY_GREENLET_LEAVE, insn->pc);
+		emit_visit(out, ENTRY_GREENLET_LEAVE, insn->pc);
 	if (insn->class == CLASS_RETURN)
-		branch_emit_visit(out, ENTRY_GREENLET_ARRIVE, insn->pc);
+		emit_visit(out, ENTRY_GREENLET_ARRIVE, insn->pc);
 }
 
-bool hooks_may_apply(const struct batch *batch)
+/* Code from no file may come from the interpreter's JIT. */
+static bool may_apply(const struct code_source *source)
 {
-	const struct code_origin *origin = batch->source->origin;
+	const struct origin_facts *facts = source->origin ? source->origin->facts : NULL;
 
-	return batch->logs_calls && (!origin || origin->python || origin->extension.ufunc_call ||
-				     origin->extension.greenlet_switch.end);
+	return !facts || facts->python || facts->extension.ufunc_call ||
+	       facts->extension.greenlet_switch.end;
 }
 
-void hooks_emit_before(struct batch *batch, const struct guest_insn *insn)
+static void emit_before(struct unit *out, const struct code_source *source,
+			const struct guest_insn *insn)
 {
-	const struct code_origin *origin = batch->source->origin;
-	uint64_t address = insn->pc - batch->source->bias;
+	const struct origin_facts *facts = source->origin ? source->origin->facts : NULL;
+	const uint64_t address = insn->pc - source->bias;
 
-	if (origin && origin->python)
-		hook_interpreter(batch->out, origin->python, insn, address);
-	else if (origin)
-		hook_extension(batch->out, &origin->extension, insn, address);
+	if (facts && facts->python)
+		hook_interpreter(out, facts->python, insn, address);
+	else if (facts)
+		hook_extension(out, &facts->extension, insn, address);
 }
 
 static bool stores_word_at(const struct guest_insn *insn, unsigned offset)
@@ -107,14 +111,17 @@ static bool stores_word_at(const struct guest_insn *insn, unsigned offset)
 	       insn->bytes[layout->imm_at - 1] == offset;
 }
 
-void hooks_emit_after(struct batch *batch, const struct guest_insn *insn)
+static void emit_after(struct unit *out, const struct code_source *source,
+		       const struct guest_insn *insn)
 {
-	const struct code_origin *origin = batch->source->origin;
-	const struct python_layout *layout = !origin	      ? batch->source->python
-					     : origin->python ? origin->python->layout
-							      : NULL;
+	const struct origin_facts *facts = source->origin ? source->origin->facts : NULL;
+	const struct python_layout *layout = !facts ? &source->control->replay.python.layout
+					     : facts->python ? facts->python->layout
+							     : NULL;
 
 	if (layout && layout->method == PYTHON_BY_STORES &&
 	    stores_word_at(insn, layout->thread_frame))
-		emit_poll(batch->out, layout, insn_next(insn));
+		emit_poll(out, layout, insn_next(insn));
 }
+
+const struct code_hooks python_hooks = { may_apply, emit_before, emit_after };

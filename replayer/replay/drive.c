@@ -1,0 +1,229 @@
+/* Drives one image: takes it to a moment, steps it and copies it.
+ *
+ * It runs at full speed to the moment's tick. From there on the runtime halts before each piece of
+ * code, and is given one that cannot pass the moment. */
+#include "common/base/progress.h"
+#include "common/trace/scan.h"
+#include "replayer/replay/session.h"
+
+#include <stdlib.h>
+
+enum {
+	STATE_TO_EVENTS = 2 /* from the first stream of a periodic checkpoint to its last */
+};
+
+static const struct replay_observer no_observer = { .reads_modules = true };
+
+struct guest_regs replay_regs(const struct replay *replay)
+{
+	struct guest_regs regs = { 0 };
+
+	process_saved_regs(&replay->driven->process, &replay->driven->tracee, &regs);
+	return regs;
+}
+
+struct moment replay_now(const struct replay *replay)
+{
+	const struct control *control = replay->driven->process.control;
+
+	return (struct moment){ .image = replay->driven->id,
+				.ticks = control_ticks(control),
+				.points = control_points(control),
+				.pc = replay_regs(replay).pc };
+}
+
+struct replay_view *replay_view(struct replay *replay)
+{
+	return &replay->driven->view;
+}
+
+static enum replay_arrival arrival_of(const struct replay *replay)
+{
+	return failure_is_set(replay->failure) ? ARRIVAL_FAILED
+	       : replay->driven->ended	       ? ARRIVED_AT_END
+					       : ARRIVED;
+}
+
+/* Runs until the image halts or ends. `step` is the code that it starts with, or 0. */
+static enum replay_arrival run_until(struct replay *replay, uint64_t ticks, cache_addr step)
+{
+	struct replayed *image = replay->driven;
+
+	while (arrival_of(replay) == ARRIVED) {
+		replayed_control(image)->halt_ticks = replay->route.count ? UINT64_MAX : ticks;
+		image->process.control->reply = (int64_t)step.value;
+		image->halted = false;
+		tracee_resume(&image->tracee, 0);
+		while (!image->halted && !image->ended && !image->child) {
+			const struct stop stop = tracee_wait(&image->tracee);
+
+			serve_stop(image, &stop);
+			progress_show("replaying", 0);
+		}
+		if (!image->child)
+			break;
+		replay->driven = image->child;
+		replayed_destroy(image);
+		image = replay->driven;
+	}
+	return arrival_of(replay);
+}
+
+/* Runs one instruction, and perhaps more of those that follow it below `limit`. */
+static enum replay_arrival run_below(struct replay *replay, uint64_t pc, uint64_t limit)
+{
+	struct replayed *image = replay->driven;
+
+	return run_until(
+		replay, 0,
+		process_translate_step(&image->process, &image->tracee, GUEST(pc), GUEST(limit)));
+}
+
+enum replay_arrival replay_step(struct replay *replay)
+{
+	const uint64_t pc = replay_regs(replay).pc;
+
+	return arrival_of(replay) == ARRIVED ? run_below(replay, pc, pc + 1) : arrival_of(replay);
+}
+
+static enum replay_arrival run_to(struct replay *replay, struct moment moment)
+{
+	enum replay_arrival arrival = arrival_of(replay);
+
+	if (!replay->driven->halted || replay_now(replay).ticks < moment.ticks)
+		arrival = run_until(replay, moment.ticks, (cache_addr){ 0 });
+	for (struct moment now;
+	     arrival == ARRIVED && moment_compare(now = replay_now(replay), moment) < 0;)
+		arrival = run_below(replay, now.pc,
+				    now.points == moment.points ? moment.pc : UINT64_MAX);
+	return arrival;
+}
+
+/* A checkpoint does not say how many points came before it at its own tick. So it serves only for
+ * later ticks, unless nothing else leads there. */
+static const struct manifest_checkpoint *checkpoint_before(const struct manifest *manifest,
+							   struct moment moment)
+{
+	const struct manifest_checkpoint *best = NULL;
+
+	vec_each(checkpoint, &manifest->checkpoints)
+		if (checkpoint->process == moment.image &&
+		    (checkpoint->ticks < moment.ticks || checkpoint->is_first ||
+		     checkpoint->image == checkpoint->process))
+			best = checkpoint;
+	return best;
+}
+
+static const struct manifest_checkpoint *checkpoint_of_stream(const struct manifest *manifest,
+							      uint32_t stream)
+{
+	vec_each(checkpoint, &manifest->checkpoints)
+		if (stream ==
+		    checkpoint->image +
+			    (checkpoint->image == checkpoint->process ? 0 : STATE_TO_EVENTS))
+			return checkpoint;
+	return NULL;
+}
+
+/* A fork is reached through its forebears. Fills the route, and returns where that begins. */
+static const struct manifest_checkpoint *plan_route(struct replay *replay, uint32_t stream)
+{
+	const struct replay_source *source = replay->source;
+	const struct manifest_checkpoint *start = NULL;
+
+	while (!start) {
+		const struct lead lead = scan_for_lead(source->fd, stream);
+
+		if (!lead.records || (!lead.is_fork && !replay->route.count))
+			return NULL;
+		if (lead.is_fork)
+			vec_push(&replay->route, stream);
+		stream = lead.stream;
+		start = checkpoint_of_stream(&source->manifest, stream);
+	}
+	return start;
+}
+
+static bool fail_to_reach(const struct replay *replay, uint32_t image)
+{
+	return failure_set(replay->failure, "%s has nothing that leads to process number %u",
+			   replay->source->path, image);
+}
+
+static bool start_at(struct replay *replay, const struct manifest_checkpoint *checkpoint,
+		     uint32_t image)
+{
+	replay_reset(replay);
+	replay->is_driven = true;
+	replay->observer = &no_observer;
+	if (!checkpoint)
+		checkpoint = plan_route(replay, image);
+	replay->driven = checkpoint ? replayed_create(replay, checkpoint->image, NULL) : NULL;
+	if (!replay->driven)
+		return fail_to_reach(replay, image);
+	replay->driven->id = checkpoint->process;
+	return sandbox_start(replay->driven);
+}
+
+static bool is_on_the_way(const struct replay *replay, const struct manifest_checkpoint *checkpoint,
+			  struct moment moment)
+{
+	if (!replay->driven || replay->driven->id != moment.image)
+		return false;
+
+	const struct moment now = replay_now(replay);
+
+	return moment_compare(now, moment) <= 0 && (!checkpoint || checkpoint->ticks <= now.ticks);
+}
+
+enum replay_arrival replay_go_to(struct replay *replay, struct moment moment)
+{
+	const struct manifest_checkpoint *checkpoint =
+		checkpoint_before(&replay->source->manifest, moment);
+
+	if (failure_is_set(replay->failure) || (!is_on_the_way(replay, checkpoint, moment) &&
+						!start_at(replay, checkpoint, moment.image)))
+		return ARRIVAL_FAILED;
+	run_to(replay, moment);
+	if (replay->driven->id != moment.image)
+		fail_to_reach(replay, moment.image);
+	return arrival_of(replay);
+}
+
+static bool copy_image(struct replayed *copy, struct replayed *original)
+{
+	struct user_regs_struct machine;
+
+	copy->id = original->id;
+	copy->first_stream_id = original->first_stream_id;
+	copy->halted = original->halted;
+	copy->ended = original->ended;
+	copy->parent_stream = original->parent_stream;
+	copy->parent_records = original->parent_records;
+	if (!sandbox_fork(copy, original))
+		return false;
+	feeder_copy(copy, original);
+	threads_copy(copy, original);
+	tracee_get_regs(&original->tracee, &machine);
+	tracee_set_regs(&copy->tracee, &machine);
+	return true;
+}
+
+struct replay *replay_copy(struct replay *replay, struct failure *failure)
+{
+	struct replayed *original = replay->driven;
+	struct replay *copy = xmalloc(sizeof *copy);
+
+	*copy = (struct replay){ .source = replay->source,
+				 .failure = failure,
+				 .observer = &no_observer,
+				 .partial = replay->partial,
+				 .is_driven = true };
+	copy->source->users++;
+	copy->driven = replayed_create(copy, original->stream_id, original->parent);
+	if (copy->driven && copy_image(copy->driven, original))
+		return copy;
+	failure_set(failure, "%s has changed while it was being read", copy->source->path);
+	replay_close(copy);
+	return NULL;
+}

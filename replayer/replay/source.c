@@ -1,0 +1,142 @@
+/* What a replay and its copies have in common: the open trace, its modules, and the translations.
+ */
+#include "replayer/replay/session.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+struct replay_source *source_open(const char *path, struct failure *failure)
+{
+	struct manifest manifest;
+	const int fd = manifest_open_trace(path, &manifest, failure);
+
+	if (fd < 0)
+		return NULL;
+
+	struct replay_source *source = xmalloc(sizeof *source);
+
+	*source = (struct replay_source){ .users = 1,
+					  .path = xstrdup(path),
+					  .fd = fd,
+					  .manifest = manifest,
+					  .files = file_store_open(fd) };
+	if (manifest.region == REGION_BASE)
+		return source;
+	failure_set(
+		failure,
+		"%s was recorded with calltrace's region at %#lx, and this build has it at %#lx",
+		path, manifest.region, REGION_BASE);
+	source_release(source);
+	return NULL;
+}
+
+static void destroy_module(struct replay_module *module)
+{
+	if (module->facts_under_python.builtins)
+		python_builtins_close(module->facts_under_python.builtins);
+	if (module->origin.module)
+		module_close(module->origin.module);
+	free((void *)module->facts.python);
+	free(module->path);
+	free(module->first_thread);
+	free(module);
+}
+
+void source_release(struct replay_source *source)
+{
+	if (--source->users)
+		return;
+	vec_each(cache, &source->caches)
+		cache_release(*cache);
+	vec_free(&source->caches);
+	page_cache_clear(&source->pages);
+	vec_each(module, &source->modules)
+		destroy_module(*module);
+	vec_free(&source->modules);
+	file_store_close(source->files);
+	manifest_deinit(&source->manifest);
+	close(source->fd);
+	free(source->path);
+	free(source);
+}
+
+static struct code_cache **find_cache(const struct replay_source *source, enum flavour flavour)
+{
+	vec_each(cache, &source->caches)
+		if ((*cache)->flavour == flavour)
+			return cache;
+	return NULL;
+}
+
+bool source_cache_is_crowded(const struct replay_source *source, enum flavour flavour)
+{
+	struct code_cache **cache = find_cache(source, flavour);
+
+	return cache && cache_is_crowded(*cache);
+}
+
+struct code_cache *source_cache(struct replay_source *source, enum flavour flavour,
+				struct failure *failure)
+{
+	struct code_cache **known = find_cache(source, flavour);
+
+	if (known)
+		return cache_renew_if_crowded(known, failure) ? *known : NULL;
+
+	struct code_cache *cache =
+		cache_create(flavour, flavour & FLAVOUR_TREE ? &python_hooks : NULL,
+			     cache_default_size(), failure);
+
+	if (cache)
+		vec_push(&source->caches, cache);
+	return cache;
+}
+
+static struct replay_module *find_or_add_module(struct replay_source *source,
+						const struct stored_file *file, const char *path)
+{
+	vec_each(known, &source->modules)
+		if ((*known)->origin.file == file && !strcmp((*known)->path, path))
+			return *known;
+
+	struct replay_module *module = xcalloc(1, sizeof *module);
+
+	module->origin = (struct code_origin){ .file = file, .facts = &module->facts };
+	module->facts.path = module->path = xstrdup(path);
+	vec_push(&source->modules, module);
+	return module;
+}
+
+struct replay_module *source_module(struct replay_source *source, const struct stored_file *file,
+				    const char *path, bool is_read)
+{
+	struct replay_module *module = find_or_add_module(source, file, path);
+
+	if (is_read && !module->origin.module) {
+		module->origin.module = module_open(file->bytes, file->size, path);
+		module->facts.python = python_recognise(module->origin.module);
+		module->facts.extension = python_extension_find(module->origin.module);
+	}
+	return module;
+}
+
+static int compare_modules(const void *a, const void *b)
+{
+	const struct replay_module *first = *(struct replay_module *const *)a;
+	const struct replay_module *second = *(struct replay_module *const *)b;
+	const int order = strverscmp(first->first_thread, second->first_thread);
+
+	return order ? order : first->first_mapping < second->first_mapping ? -1 : 1;
+}
+
+struct replay_module *const *replay_modules(struct replay *replay, size_t *count)
+{
+	struct replay_source *source = replay->source;
+
+	*count = source->modules.count;
+	if (*count)
+		qsort(source->modules.items, *count, sizeof(struct replay_module *),
+		      compare_modules);
+	return source->modules.items;
+}
