@@ -210,8 +210,8 @@ void checkpoint_add_to_manifest(const struct thread *thread, uint32_t stream)
 
 	vec_push(&recorder->manifest.checkpoints,
 		 (struct manifest_checkpoint){ .id = recorder->checkpoints++,
-					       .image = stream,
-					       .process = image->id,
+					       .stream = stream,
+					       .image = image->id,
 					       .is_first = !stream,
 					       .thread = xstrdup(thread->name),
 					       .ticks = control_ticks(image->process.control),
@@ -232,7 +232,7 @@ void checkpoint_take(struct thread *thread)
 {
 	struct image *image = thread->image;
 	struct recorder *recorder = image->recorder;
-	const uint32_t before = image->stream_id, state = recorder->manifest.images;
+	const uint32_t before = image->stream_id, state = recorder->manifest.streams;
 	const uint64_t start = recorder_now();
 	AUTO_FREE struct runtime_thread *saved = image->stream ? read_threads(thread) : NULL;
 

@@ -7,9 +7,9 @@
 
 struct stream_writer *history_create_stream(struct recorder *recorder, uint32_t *id)
 {
-	if (recorder->manifest.images == TRACE_IMAGES_MAX)
-		diag_fail("a trace holds at most %d streams", TRACE_IMAGES_MAX);
-	*id = recorder->manifest.images++;
+	if (recorder->manifest.streams == TRACE_STREAMS_MAX)
+		diag_fail("a trace holds at most %d streams", TRACE_STREAMS_MAX);
+	*id = recorder->manifest.streams++;
 	recorder->manifest_changed = true;
 	vec_push(&recorder->history.streams, (struct stream_note){ .parent = NO_STREAM,
 								   .state = NO_STREAM,
@@ -117,8 +117,8 @@ static void update_checkpoints(struct recorder *recorder)
 		if (is_root(history, id))
 			map_set(&roots, history->streams.items[id].state, true);
 	vec_each(checkpoint, &manifest->checkpoints) {
-		checkpoint->is_first = map_get(&roots, checkpoint->image);
-		if (history->streams.items[checkpoint->image].dropped)
+		checkpoint->is_first = map_get(&roots, checkpoint->stream);
+		if (history->streams.items[checkpoint->stream].dropped)
 			free(checkpoint->thread);
 		else
 			manifest->checkpoints.items[kept++] = *checkpoint;

@@ -43,7 +43,7 @@ enum site_kind {
 			equal */
 };
 
-/* A place in translated code that logs an event. */
+/* A spot in translated code that logs an event. */
 struct site {
 	uint64_t target; /* where control goes, if known */
 	uint64_t after;	 /* of a call, the return address */

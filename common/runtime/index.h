@@ -13,7 +13,7 @@ struct index_slot {
 
 /* The first bytes of the cache. */
 struct cache_header {
-	uint32_t moves; /* how often a unit has outgrown its place */
+	uint32_t moves; /* how often a unit has outgrown its placement */
 };
 
 /* Where a unit's code and index are, in one word so that it changes at once. */

@@ -109,7 +109,7 @@ void trace_audit_init(struct trace_audit *audit, int trace_fd, const struct mani
 					    ? "it is still being recorded"
 					    : "the recording stopped before the program ended"));
 	for (uint32_t stream = 0;
-	     stream < manifest->images && audit->problems.count <= PROBLEMS_MAX; stream++)
+	     stream < manifest->streams && audit->problems.count <= PROBLEMS_MAX; stream++)
 		audit_stream(audit, trace_fd, stream, manifest);
 	audit_files(audit, trace_fd, manifest->files);
 }

@@ -9,7 +9,7 @@
 
 enum {
 	TRACE_FORMAT = 1,
-	TRACE_IMAGES_MAX = 1 << 22,
+	TRACE_STREAMS_MAX = 1 << 22,
 };
 
 enum exit_kind {
@@ -26,9 +26,9 @@ struct program_exit {
 /* A state from which replay can start. The state after each exec is one. */
 struct manifest_checkpoint {
 	uint32_t id;
-	uint32_t image;	  /* the stream at which replay starts */
-	uint32_t process; /* the first stream of its address space */
-	bool is_first;	  /* nothing that the trace still has leads to it */
+	uint32_t stream; /* at which replay starts */
+	uint32_t image;
+	bool is_first; /* nothing that the trace still has leads to it */
 	char *thread;
 	uint64_t ticks;
 	uint64_t nanoseconds; /* since the recording began */
@@ -42,7 +42,7 @@ struct manifest {
 	int64_t started;      /* seconds since the epoch */
 	uint64_t nanoseconds; /* how long the recording took */
 	uint64_t region;      /* the address of calltrace's region in each process */
-	uint32_t images;      /* how many streams there are */
+	uint32_t streams;     /* how many there are */
 	uint32_t files;	      /* how many stored files there are, at least: file_store_count */
 	struct program_exit exit;
 	bool complete;

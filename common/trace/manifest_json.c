@@ -55,8 +55,8 @@ static struct json_object *new_checkpoints(const struct manifest *manifest)
 
 		add_number(object, "id", checkpoint->id);
 		json_object_object_add(object, "thread", new_text(checkpoint->thread));
-		add_number(object, "image", checkpoint->image);
-		add_number(object, "process", checkpoint->process);
+		add_number(object, "image", checkpoint->stream);
+		add_number(object, "process", checkpoint->image);
 		json_object_object_add(object, "first",
 				       json_object_new_boolean(checkpoint->is_first));
 		add_number(object, "ticks", checkpoint->ticks);
@@ -78,7 +78,7 @@ void manifest_add_to_json(const struct manifest *manifest, struct json_object *o
 	json_object_object_add(object, "started", json_object_new_int64(manifest->started));
 	add_number(object, "nanoseconds", manifest->nanoseconds);
 	add_number(object, "region", manifest->region);
-	add_number(object, "images", manifest->images);
+	add_number(object, "images", manifest->streams);
 	add_number(object, "files", manifest->files);
 	json_object_object_add(object, "warnings",
 			       new_texts(manifest->warnings.items, manifest->warnings.count));
@@ -174,14 +174,14 @@ static void get_checkpoints(struct json_object *object, struct manifest *manifes
 
 		checkpoint.id = (uint32_t)get_number(item, "id", UINT32_MAX, bad);
 		checkpoint.thread = get_text(item, "thread", bad);
-		checkpoint.image = (uint32_t)get_number(item, "image", UINT32_MAX, bad);
-		checkpoint.process = (uint32_t)get_number(item, "process", UINT32_MAX, bad);
+		checkpoint.stream = (uint32_t)get_number(item, "image", UINT32_MAX, bad);
+		checkpoint.image = (uint32_t)get_number(item, "process", UINT32_MAX, bad);
 		checkpoint.is_first =
 			json_object_get_boolean(get(item, "first", json_type_boolean, bad));
 		checkpoint.ticks = get_number(item, "ticks", UINT64_MAX, bad);
 		checkpoint.nanoseconds = get_number(item, "nanoseconds", UINT64_MAX, bad);
 		require(!map_get(&ids, checkpoint.id), "id", bad);
-		require(checkpoint.image < manifest->images, "image", bad);
+		require(checkpoint.stream < manifest->streams, "image", bad);
 		map_set(&ids, checkpoint.id, true);
 		vec_push(&manifest->checkpoints, checkpoint);
 	}
@@ -203,7 +203,7 @@ const char *manifest_from_json(struct json_object *object, struct manifest *mani
 	manifest->started = json_object_get_int64(get(object, "started", json_type_int, &bad));
 	manifest->nanoseconds = get_number(object, "nanoseconds", UINT64_MAX, &bad);
 	manifest->region = get_number(object, "region", UINT64_MAX, &bad);
-	manifest->images = (uint32_t)get_number(object, "images", TRACE_IMAGES_MAX, &bad);
+	manifest->streams = (uint32_t)get_number(object, "images", TRACE_STREAMS_MAX, &bad);
 	manifest->files = (uint32_t)get_number(object, "files", UINT32_MAX, &bad);
 	get_checkpoints(object, manifest, &bad);
 	return bad;

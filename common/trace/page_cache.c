@@ -40,10 +40,10 @@ static struct page_chunk *read_chunk(int trace_fd, const struct page_reference *
 const uint8_t *page_cache_fetch(struct page_cache *cache, int trace_fd,
 				const struct page_reference *page)
 {
-	if (page->stream >= TRACE_IMAGES_MAX || page->position > UINT64_MAX / TRACE_IMAGES_MAX)
+	if (page->stream >= TRACE_STREAMS_MAX || page->position > UINT64_MAX / TRACE_STREAMS_MAX)
 		return NULL;
 
-	const uint64_t key = page->position * TRACE_IMAGES_MAX + page->stream;
+	const uint64_t key = page->position * TRACE_STREAMS_MAX + page->stream;
 	struct page_chunk *chunk = map_get_pointer(&cache->chunks, key);
 
 	if (!chunk) {

@@ -1,6 +1,6 @@
 /* One traced thread: its stops, registers and memory.
  *
- * A tracee can be killed at any moment. From then on these functions do nothing, reads give zeros,
+ * A tracee can be killed at any time. From then on these functions do nothing, reads give zeros,
  * and its death is still reported to whoever waits. */
 #pragma once
 

@@ -97,8 +97,8 @@ void branch_emit_link(struct batch *batch, enum condition condition, uint64_t pc
 /* Emits the detours and the literals, which may add jumps. */
 void branch_emit_deferred(struct batch *batch);
 
-/* survey.c: fills `wanted` with the places that direct jumps reach nearby. A file's runs can then
- * be emitted in the compiler's order, which keeps every fall from one block into the next. */
+/* survey.c: fills `wanted` with the addresses that direct jumps reach nearby. A file's runs can
+ * then be emitted in the compiler's order, which keeps every fall from one block into the next. */
 void survey_batch(struct batch *batch);
 
 /* Whether a jump is known to lead to pc, or that is out of the batch's reach. */

@@ -102,16 +102,16 @@ void cache_free(struct code_cache *cache, uint32_t at, uint32_t size)
 
 const struct placement *cache_placement_at(const struct code_cache *cache, cache_addr address)
 {
-	vec_each(place, &cache->placements)
-		if (address.value - CACHE_BASE - place->code_at < place->code_capacity)
-			return place;
+	vec_each(placement, &cache->placements)
+		if (address.value - CACHE_BASE - placement->code_at < placement->code_capacity)
+			return placement;
 	return NULL;
 }
 
 const struct placement *cache_placement_of_site(const struct code_cache *cache, uint32_t site)
 {
-	vec_each(place, &cache->placements)
-		if (site - place->first_site < place->site_capacity)
-			return place;
+	vec_each(placement, &cache->placements)
+		if (site - placement->first_site < placement->site_capacity)
+			return placement;
 	return NULL;
 }

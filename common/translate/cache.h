@@ -23,8 +23,8 @@ struct code_hooks;
 struct saved_unit;
 struct unit;
 
-/* Cache memory that holds a unit's code. A unit that has moved keeps its old places, where other
- * processes may still be running. */
+/* Cache memory that holds a unit's code. A unit that has moved keeps its old placements, where
+ * other processes may still be running. */
 struct placement {
 	struct unit *unit;
 	uint32_t code_at, code_capacity;

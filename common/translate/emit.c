@@ -91,7 +91,7 @@ static void emit_address64(struct unit *out, uint64_t value, enum relocation_kin
 /* `trailing` is the size of the immediate that ends the instruction. */
 static void emit_region_displacement(struct unit *out, uint64_t region_offset, unsigned trailing)
 {
-	uint64_t next = CACHE_AT + out->place.code_at + out->size + sizeof(uint32_t) + trailing;
+	uint64_t next = CACHE_AT + out->placement.code_at + out->size + sizeof(uint32_t) + trailing;
 
 	relocate_next(out, RELOCATE_REGION);
 	emit_u32(out, (uint32_t)(region_offset - next));
@@ -433,7 +433,7 @@ void emit_event(struct unit *out, enum site_kind kind, uint64_t target, uint64_t
 	emit_opcode(out, 0, OP_STORE, GPR_RSP, 0, GPR_RCX);
 	emit_on_field(out, 0, OP_STORE_CONSTANT, 0, GPR_RCX, offsetof(struct call_event, site));
 	relocate_next(out, RELOCATE_SITE);
-	emit_u32(out, out->place.first_site + (uint32_t)out->sites.count);
+	emit_u32(out, out->placement.first_site + (uint32_t)out->sites.count);
 	emit_add_constant(out, GPR_RCX, sizeof(struct call_event));
 	emit_store(out, SLOT(events_cursor), GPR_RCX);
 	vec_push(&out->sites, (struct site){ .target = target - out->mapping.base,

@@ -59,7 +59,7 @@ void emit_jump_back_unless_r11_is(struct unit *out, uint64_t address, uint32_t t
 uint32_t emit_push_address(struct unit *out, uint64_t address);
 void emit_pushed_literal(struct unit *out, uint32_t reference, uint64_t address);
 
-/* Forward references: each returns a place to hand to emit_land or emit_land_short. */
+/* Forward references: each returns an offset to hand to emit_land or emit_land_short. */
 uint32_t emit_jump(struct unit *out, enum condition condition);
 uint32_t emit_jump_short(struct unit *out, enum condition condition);
 uint32_t emit_loop_short(struct unit *out, const struct insn *insn); /* loop, loopcc or jrcxz */

@@ -366,20 +366,21 @@ bool space_translate_step(struct code_space *space, struct tracee *tracee, guest
 
 bool space_recover(const struct code_space *space, struct guest_regs *regs)
 {
-	const struct placement *place = cache_placement_at(space->cache, (cache_addr){ regs->pc });
+	const struct placement *placement =
+		cache_placement_at(space->cache, (cache_addr){ regs->pc });
 
-	if (!place)
+	if (!placement)
 		return false;
 
-	uint32_t offset = (uint32_t)(regs->pc - CACHE_BASE - place->code_at);
-	const struct mark *mark = unit_mark_at(place->unit, offset);
+	uint32_t offset = (uint32_t)(regs->pc - CACHE_BASE - placement->code_at);
+	const struct mark *mark = unit_mark_at(placement->unit, offset);
 
 	if (!mark)
 		return false;
 
 	const enum mark_fix fix = mark->fix % (1 << FIX_REGISTER_SHIFT);
 
-	regs->pc = place->unit->mapping.base + mark->guest +
+	regs->pc = placement->unit->mapping.base + mark->guest +
 		   (fix == FIX_COPIED ? offset - mark->code : 0);
 	if (fix == FIX_R11_RCX) {
 		regs->gpr[GPR_RCX] = space->control->spill_rcx;

@@ -11,7 +11,7 @@ struct survey {
 	uint64_t size;
 };
 
-/* In a set of the places within the batch's reach. All others count as members. */
+/* In a set of the addresses within the batch's reach. All others count as members. */
 static bool is_among(const struct batch *batch, const uint64_t *set, uint64_t pc)
 {
 	const uint64_t position = batch_position(batch, pc);

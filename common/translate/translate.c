@@ -173,7 +173,7 @@ static void emit_block_body(struct batch *batch, uint64_t pc, uint64_t end)
 }
 
 /* Other code, and all code whose blocks are counted, is cut into blocks that are entered only at
- * the top. A block keeps its first label for good: when it changes, that place is diverted to the
+ * the top. A block keeps its first label for good: when it changes, that label is diverted to the
  * new translation. */
 static void emit_block(struct batch *batch, uint64_t pc)
 {
@@ -328,7 +328,7 @@ static void batch_init(struct batch *batch, struct unit *unit, const struct code
 
 static void batch_deinit(struct batch *batch)
 {
-	ENSURE(batch->out->size <= batch->out->place.code_capacity);
+	ENSURE(batch->out->size <= batch->out->placement.code_capacity);
 	vec_each(position, &batch->filled)
 		**position = 0;
 	vec_free(&batch->filled);

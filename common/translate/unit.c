@@ -1,4 +1,4 @@
-/* A unit's place in the cache, its labels, and its relocation. */
+/* A unit's placement in the cache, its labels, and its relocation. */
 #include "common/translate/unit.h"
 
 #include <limits.h>
@@ -31,14 +31,14 @@ static void publish_locator(const struct unit *unit)
 {
 	union unit_locator locator = { 0 };
 
-	locator.code_page = unit->place.code_at / PAGE_BYTES & 0xffffff;
+	locator.code_page = unit->placement.code_at / PAGE_BYTES & 0xffffff;
 	locator.index_page = unit->index_at / PAGE_BYTES & 0xffffff;
 	locator.index_bits = (uint16_t)unit->index_bits;
 	__atomic_store_n((uint64_t *)(unit->cache->memory.view + unit->locator_at), locator.word,
 			 __ATOMIC_RELEASE);
 }
 
-static bool take_place(struct unit *unit, uint32_t capacity)
+static bool take_placement(struct unit *unit, uint32_t capacity)
 {
 	struct code_cache *cache = unit->cache;
 	uint32_t sites = cache->flavour & FLAVOUR_TREE ? capacity / CODE_PER_SITE : 0;
@@ -46,10 +46,10 @@ static bool take_place(struct unit *unit, uint32_t capacity)
 
 	if (!at)
 		return false;
-	unit->place = (struct placement){ unit, at, capacity, cache->sites_used, sites };
+	unit->placement = (struct placement){ unit, at, capacity, cache->sites_used, sites };
 	unit->code = cache->memory.view + at;
 	cache->sites_used += sites;
-	vec_push(&cache->placements, unit->place);
+	vec_push(&cache->placements, unit->placement);
 	return true;
 }
 
@@ -66,7 +66,7 @@ static struct unit *make_unit(struct code_cache *cache, const struct unit_mappin
 	unit->locator_at = cache_allocate(cache, PAGE_BYTES);
 	unit->index_at = cache_allocate(cache, index_size(index_bits));
 	unit->index = index_slots(unit, unit->index_at);
-	if (!unit->locator_at || !unit->index_at || !take_place(unit, capacity)) {
+	if (!unit->locator_at || !unit->index_at || !take_placement(unit, capacity)) {
 		unit_destroy(unit);
 		return NULL;
 	}
@@ -88,26 +88,27 @@ static void relocate(uint8_t *field, unsigned kind, const int64_t *shifts)
 		*(unaligned_u32 *)field += (uint32_t)shifts[kind];
 }
 
-/* Fills the unit's place with the model's code, adjusted piece by piece. Writing to the cache as
- * a file spares a page fault for each page. */
+/* Fills the unit's placement with the model's code, adjusted piece by piece. Writing to the cache
+ * as a file spares a page fault for each page. */
 static void copy_code(struct unit *unit, const struct unit *model)
 {
 	const int64_t guest_shift = (int64_t)(unit->mapping.base - model->mapping.base);
 	const int64_t shifts[] = {
-		[RELOCATE_REGION] = (int64_t)model->place.code_at - unit->place.code_at,
+		[RELOCATE_REGION] = (int64_t)model->placement.code_at - unit->placement.code_at,
 		[RELOCATE_GUEST] = guest_shift,
 		[RELOCATE_GUEST_NEGATED] = -guest_shift,
 		[RELOCATE_GUEST_LOW] = guest_shift,
 		[RELOCATE_GUEST_LOW_NEGATED] = -guest_shift,
-		[RELOCATE_SITE] = (int64_t)unit->place.first_site - model->place.first_site,
+		[RELOCATE_SITE] = (int64_t)unit->placement.first_site - model->placement.first_site,
 	};
 	const uint32_t *relocations = model->relocations.items;
 	uint8_t piece[COPY_PIECE + sizeof(uint64_t)];
-	const size_t huge = ALIGN_DOWN(
-		MIN(model->size + HUGE_PAGE_BYTES / 2, unit->place.code_capacity), HUGE_PAGE_BYTES);
+	const size_t huge =
+		ALIGN_DOWN(MIN(model->size + HUGE_PAGE_BYTES / 2, unit->placement.code_capacity),
+			   HUGE_PAGE_BYTES);
 	size_t next = 0;
 
-	shared_memory_use_huge_pages(&unit->cache->memory, unit->place.code_at, huge);
+	shared_memory_use_huge_pages(&unit->cache->memory, unit->placement.code_at, huge);
 	for (uint32_t start = 0; start < model->size; start += COPY_PIECE) {
 		/* A field may reach past the end of a piece, into the start of the next. */
 		const uint32_t carried = start ? MIN(sizeof(uint64_t), model->size - start) : 0;
@@ -123,7 +124,7 @@ static void copy_code(struct unit *unit, const struct unit *model)
 			relocate(piece + at, relocations[next] % (1 << RELOCATION_KIND_BITS),
 				 shifts);
 		}
-		shared_memory_write(&unit->cache->memory, unit->place.code_at + start, piece,
+		shared_memory_write(&unit->cache->memory, unit->placement.code_at + start, piece,
 				    MIN(model->size - start, COPY_PIECE));
 	}
 }
@@ -190,11 +191,11 @@ void unit_destroy(struct unit *unit)
 	struct code_cache *cache = unit->cache;
 	size_t kept = 0;
 
-	vec_each(place, &cache->placements) {
-		if (place->unit == unit)
-			cache_free(cache, place->code_at, place->code_capacity);
+	vec_each(placement, &cache->placements) {
+		if (placement->unit == unit)
+			cache_free(cache, placement->code_at, placement->code_capacity);
 		else
-			cache->placements.items[kept++] = *place;
+			cache->placements.items[kept++] = *placement;
 	}
 	cache->placements.count = kept;
 	cache_free(cache, unit->locator_at, PAGE_BYTES);
@@ -215,10 +216,10 @@ void unit_destroy(struct unit *unit)
 
 bool unit_has_room(const struct unit *unit, uint32_t size)
 {
-	if (unit->place.site_capacity &&
-	    unit->sites.count + size / CODE_PER_SITE * 2 > unit->place.site_capacity)
+	if (unit->placement.site_capacity &&
+	    unit->sites.count + size / CODE_PER_SITE * 2 > unit->placement.site_capacity)
 		return false;
-	return unit->size + size <= unit->place.code_capacity;
+	return unit->size + size <= unit->placement.code_capacity;
 }
 
 bool unit_grow(struct unit *unit)
@@ -226,8 +227,8 @@ bool unit_grow(struct unit *unit)
 	struct cache_header *header = (struct cache_header *)unit->cache->memory.view;
 	const struct unit old = *unit;
 
-	if (old.place.code_capacity >= CAPACITY_MAX ||
-	    !take_place(unit, MIN(old.place.code_capacity * GROWTH, CAPACITY_MAX)))
+	if (old.placement.code_capacity >= CAPACITY_MAX ||
+	    !take_placement(unit, MIN(old.placement.code_capacity * GROWTH, CAPACITY_MAX)))
 		return false;
 	copy_code(unit, &old);
 	publish_locator(unit);

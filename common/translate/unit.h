@@ -43,7 +43,7 @@ struct link {
 	uint32_t next; /* to the same target; an index plus one */
 };
 
-/* Of code that can change: what was translated, and the patchable place where it starts. */
+/* Of code that can change: what was translated, and the patch point where it starts. */
 struct block {
 	uint64_t start, end;
 	uint32_t code;
@@ -61,8 +61,8 @@ struct unit {
 	bool of_file;
 	struct unit_mapping mapping; /* zeros unless it is of a file */
 
-	struct placement place;
-	uint8_t *code; /* the supervisor's view of `place` */
+	struct placement placement;
+	uint8_t *code; /* the supervisor's view of `placement` */
 	uint32_t size;
 
 	struct index_slot *index; /* likewise */
@@ -77,8 +77,8 @@ struct unit {
 	VEC(struct site) sites;
 	bool borrows; /* those five lie in a saved unit, and can only be read */
 
-	/* Of a file's, once code is added: a bit for each place that is in `labels`. Most that are
-	 * asked for are not, and this says so with no cache miss. */
+	/* Of a file's, once code is added: a bit for each address that is in `labels`. Most that
+	 * are asked for are not, and this says so with no cache miss. */
 	uint8_t *labelled;
 
 	VEC(struct block) blocks;
@@ -90,7 +90,8 @@ struct unit {
 struct unit *unit_create(struct code_cache *cache, const struct unit_mapping *mapping,
 			 uint32_t capacity);
 
-/* The same, starting with all that `model` has: a unit of the same code at any place and base. */
+/* The same, starting with all that `model` has: a unit of the same code at any placement and base.
+ */
 struct unit *unit_copy(struct code_cache *cache, const struct unit_mapping *mapping,
 		       uint32_t capacity, const struct unit *model);
 void unit_destroy(struct unit *unit);
@@ -101,7 +102,7 @@ void unit_prepare(struct unit *unit);
 /* Whether about this much more code fits. */
 bool unit_has_room(const struct unit *unit, uint32_t size);
 
-/* Copies the unit to a larger place. Returns false if the cache is full. */
+/* Copies the unit to a larger placement. Returns false if the cache is full. */
 bool unit_grow(struct unit *unit);
 
 /* The offset at which this arrival at pc is translated, or 0. */
@@ -129,7 +130,7 @@ const struct mark *unit_mark_at(const struct unit *unit, uint32_t offset);
 
 static inline cache_addr unit_address(const struct unit *unit, uint32_t offset)
 {
-	return (cache_addr){ CACHE_BASE + unit->place.code_at + offset };
+	return (cache_addr){ CACHE_BASE + unit->placement.code_at + offset };
 }
 
 /* Code below 2 GiB is reached with 32-bit constants, so its unit cannot change its base. */

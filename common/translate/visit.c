@@ -17,7 +17,7 @@ void emit_exit(struct unit *out, enum runtime_entry entry, uint64_t pc)
 /*   mov [spill_rcx], rcx
  *   mov [spill_r11], r11
  *   mov r11, pc
- *   lea rcx, [where to go on]  which the caller fills in, at the place that is returned
+ *   lea rcx, [where to go on]  which the caller fills in, at the offset that is returned
  *   jmp runtime */
 uint32_t emit_open_visit(struct unit *out, enum runtime_entry entry, uint64_t pc,
 			 enum spilled spilled)

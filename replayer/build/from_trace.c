@@ -60,7 +60,7 @@ static void describe_window(struct tree *tree, const struct replay *replay,
 	const struct manifest *manifest = replay_manifest(replay);
 	const struct manifest_checkpoint *first = manifest->checkpoints.items;
 
-	while (window.has_to && first->process != replay_checkpoint(replay, window.to)->process)
+	while (window.has_to && first->image != replay_checkpoint(replay, window.to)->image)
 		first++;
 	if (window.has_from)
 		select_checkpoint(tree, "from", window.from);

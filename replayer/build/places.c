@@ -121,7 +121,7 @@ struct place place_at(const struct traced_image *image, uint64_t address)
 /* Sites outlive the code that they call, and processes share them, so they cannot keep these. */
 static function_id name_generated(struct traced_image *image, uint64_t address)
 {
-	if (jit_logs_moment(image->view) >= image->jit_expiry) {
+	if (jit_logs_time(image->view) >= image->jit_expiry) {
 		map_deinit(&image->jit_functions);
 		image->jit_expiry = UINT64_MAX;
 	}

@@ -183,7 +183,7 @@ static void print_size(uint64_t bytes)
 static void print_sizes(const struct manifest *manifest, const struct trace_audit *audit)
 {
 	print_label("Streams");
-	printf("%" PRIu32 ", taking ", manifest->images);
+	printf("%" PRIu32 ", taking ", manifest->streams);
 	print_size(audit->stream_bytes);
 	fputs(" (", stdout);
 	print_size(audit->record_bytes);
@@ -244,7 +244,7 @@ static int run(int argc, char **argv)
 	info_module_list modules;
 
 	trace_audit_init(&audit, trace_fd, &manifest);
-	info_modules_init(&modules, trace_fd, manifest.images);
+	info_modules_init(&modules, trace_fd, manifest.streams);
 	if (options.json)
 		print_json(&manifest, &audit, &modules);
 	else

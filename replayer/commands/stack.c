@@ -127,9 +127,9 @@ static enum replay_status read_ends(struct replay *replay, struct report *report
 	if (!manifest->checkpoints.count)
 		diag_fail("the trace has no checkpoint to start from");
 	vec_each(checkpoint, &manifest->checkpoints)
-		map_set_pointer(&last, checkpoint->process, checkpoint);
+		map_set_pointer(&last, checkpoint->image, checkpoint);
 	vec_each(checkpoint, &manifest->checkpoints)
-		if (map_get_pointer(&last, checkpoint->process) == checkpoint)
+		if (map_get_pointer(&last, checkpoint->image) == checkpoint)
 			status = read_from(replay, report, checkpoint->id);
 	map_deinit(&last);
 	return status;

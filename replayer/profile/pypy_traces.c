@@ -25,10 +25,10 @@ static bool is_listed(const struct pypy_traces *traces, const struct jit_code *c
 	return false;
 }
 
-static void add_until(struct pypy_traces *traces, const struct jit_map *map, uint64_t moment)
+static void add_until(struct pypy_traces *traces, const struct jit_map *map, uint64_t when)
 {
 	vec_each(code, &map->codes) {
-		if (code->kind == JIT_FUNCTION || code->since > moment || is_listed(traces, code))
+		if (code->kind == JIT_FUNCTION || code->since > when || is_listed(traces, code))
 			continue;
 		vec_push(&traces->codes, *code);
 		vec_last(&traces->codes)->name = xstrdup(code->name);
@@ -45,7 +45,7 @@ void pypy_traces_add(struct pypy_traces *traces, struct replay_view *view)
 	while (count--) {
 		const struct jit_ancestor ancestor = jit_logs_ancestor(view, count);
 
-		add_until(traces, ancestor.map, ancestor.moment);
+		add_until(traces, ancestor.map, ancestor.when);
 	}
 	add_until(traces, jit_logs_map(view), UINT64_MAX);
 }

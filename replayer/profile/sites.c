@@ -95,7 +95,7 @@ block_id sites_block(struct block_sites *sites, struct profile *profile, struct 
 
 	const uint64_t expiry = known ? sites->expiries.items[known - 1] : 0;
 
-	if (known && (!expiry || jit_logs_moment(view) < expiry))
+	if (known && (!expiry || jit_logs_time(view) < expiry))
 		return known;
 
 	const block_id block = known ? rename_block(sites, profile, view, known)

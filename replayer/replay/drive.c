@@ -107,9 +107,9 @@ static const struct manifest_checkpoint *checkpoint_before(const struct manifest
 	const struct manifest_checkpoint *best = NULL;
 
 	vec_each(checkpoint, &manifest->checkpoints)
-		if (checkpoint->process == moment.image &&
+		if (checkpoint->image == moment.image &&
 		    (checkpoint->ticks < moment.ticks || checkpoint->is_first ||
-		     checkpoint->image == checkpoint->process))
+		     checkpoint->stream == checkpoint->image))
 			best = checkpoint;
 	return best;
 }
@@ -119,8 +119,8 @@ static const struct manifest_checkpoint *checkpoint_of_stream(const struct manif
 {
 	vec_each(checkpoint, &manifest->checkpoints)
 		if (stream ==
-		    checkpoint->image +
-			    (checkpoint->image == checkpoint->process ? 0 : STATE_TO_EVENTS))
+		    checkpoint->stream +
+			    (checkpoint->stream == checkpoint->image ? 0 : STATE_TO_EVENTS))
 			return checkpoint;
 	return NULL;
 }
@@ -158,10 +158,10 @@ static bool start_at(struct replay *replay, const struct manifest_checkpoint *ch
 	replay->observer = &no_observer;
 	if (!checkpoint)
 		checkpoint = plan_route(replay, image);
-	replay->driven = checkpoint ? replayed_create(replay, checkpoint->image, NULL) : NULL;
+	replay->driven = checkpoint ? replayed_create(replay, checkpoint->stream, NULL) : NULL;
 	if (!replay->driven)
 		return fail_to_reach(replay, image);
-	replay->driven->id = checkpoint->process;
+	replay->driven->id = checkpoint->image;
 	return sandbox_start(replay->driven);
 }
 

@@ -1,27 +1,27 @@
-/* Finds RECORD_JIT_LOG in a process's streams. A moment is a stream's place in their chain, and
+/* Finds RECORD_JIT_LOG in a process's streams. A time is a stream's position in their chain, and
  * then a count of its records. */
 #include "replayer/replay/jit_logs.h"
 
 #include "common/trace/scan.h"
 #include "replayer/replay/session.h"
 
-#define STREAM_MOMENTS (UINT64_C(1) << 40)
+#define STREAM_DURATION (UINT64_C(1) << 40)
 
 struct forebear {
 	struct jit_logs *logs;
-	uint64_t moment;
+	uint64_t when;
 };
 
 struct jit_logs {
 	struct jit_map map;
-	struct map starts; /* the moment at which each stream begins */
+	struct map starts; /* the time at which each stream begins */
 	uint64_t last_start;
 	VEC(struct forebear) ancestors; /* only of the image that a window starts in */
 };
 
-static uint64_t place_stream(struct jit_logs *logs, uint32_t id)
+static uint64_t date_stream(struct jit_logs *logs, uint32_t id)
 {
-	logs->last_start += STREAM_MOMENTS;
+	logs->last_start += STREAM_DURATION;
 	map_set(&logs->starts, id, logs->last_start);
 	return logs->last_start;
 }
@@ -29,7 +29,7 @@ static uint64_t place_stream(struct jit_logs *logs, uint32_t id)
 /* Returns true if the process goes on in another stream, which is then `id`. */
 static bool read_stream(struct jit_logs *logs, int trace_fd, uint32_t *id)
 {
-	const uint64_t start = place_stream(logs, *id);
+	const uint64_t start = date_stream(logs, *id);
 	struct record_continue onward = { 0 };
 	struct scan scan;
 
@@ -46,7 +46,7 @@ static bool read_stream(struct jit_logs *logs, int trace_fd, uint32_t *id)
 	if (onward.head.kind != RECORD_CONTINUE)
 		return false;
 	if (onward.head.detail == CONTINUE_PAST_CHECKPOINT)
-		place_stream(logs, onward.state);
+		date_stream(logs, onward.state);
 	*id = onward.next;
 	return !map_get(&logs->starts, *id);
 }
@@ -67,13 +67,13 @@ static uint32_t earliest_stream(const struct replayed *image)
 	const struct manifest *manifest = &image->source->manifest;
 
 	vec_each(start, &manifest->checkpoints) {
-		if (start->image != image->first_stream_id)
+		if (start->stream != image->first_stream_id)
 			continue;
 		if (!manifest->dropped)
-			return start->process;
+			return start->image;
 		vec_each(kept, &manifest->checkpoints)
-			if (kept->process == start->process)
-				return kept->image;
+			if (kept->image == start->image)
+				return kept->stream;
 	}
 	return image->first_stream_id;
 }
@@ -125,7 +125,7 @@ const struct jit_map *jit_logs_map(struct replay_view *view)
 	return &logs_of(replayed_of_view(view))->map;
 }
 
-uint64_t jit_logs_moment(struct replay_view *view)
+uint64_t jit_logs_time(struct replay_view *view)
 {
 	struct replayed *image = replayed_of_view(view);
 
@@ -152,7 +152,7 @@ struct jit_ancestor jit_logs_ancestor(struct replay_view *view, size_t number)
 	if (number >= logs->ancestors.count)
 		return (struct jit_ancestor){ 0 };
 	return (struct jit_ancestor){ &logs->ancestors.items[number].logs->map,
-				      logs->ancestors.items[number].moment };
+				      logs->ancestors.items[number].when };
 }
 
 static bool is_settled(const struct jit_name *name)
@@ -173,7 +173,7 @@ static void inherit(struct jit_name *name, struct jit_name inherited)
 
 struct jit_name jit_logs_name(struct replay_view *view, uint64_t address)
 {
-	struct jit_name name = jit_map_name(jit_logs_map(view), address, jit_logs_moment(view));
+	struct jit_name name = jit_map_name(jit_logs_map(view), address, jit_logs_time(view));
 
 	for (struct replayed *image = replayed_of_view(view); image->parent && !is_settled(&name);
 	     image = image->parent)
@@ -183,7 +183,7 @@ struct jit_name jit_logs_name(struct replay_view *view, uint64_t address)
 
 		if (!ancestor.map)
 			break;
-		inherit(&name, jit_map_name(ancestor.map, address, ancestor.moment));
+		inherit(&name, jit_map_name(ancestor.map, address, ancestor.when));
 	}
 	return name;
 }

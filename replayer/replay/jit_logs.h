@@ -8,12 +8,12 @@
 const struct jit_map *jit_logs_map(struct replay_view *view);
 
 /* How far the observer has been told of the image. */
-uint64_t jit_logs_moment(struct replay_view *view);
+uint64_t jit_logs_time(struct replay_view *view);
 
 /* A process that the image descends from by forks, and that the window leaves out. */
 struct jit_ancestor {
 	const struct jit_map *map; /* NULL past the last */
-	uint64_t moment;	   /* of its fork */
+	uint64_t when;		   /* of its fork */
 };
 
 /* The nearest is number 0. It lasts until the image ends. */

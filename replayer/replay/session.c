@@ -68,7 +68,7 @@ bool replayed_open_stream(struct replayed *image, uint64_t id)
 	struct replay *replay = image->replay;
 	const char *path = image->source->path;
 
-	if (id >= TRACE_IMAGES_MAX || map_get(&replay->seen_streams, id))
+	if (id >= TRACE_STREAMS_MAX || map_get(&replay->seen_streams, id))
 		return failure_set(replay->failure,
 				   "%s is damaged: it leads to stream %lu more than once", path,
 				   id);

@@ -20,12 +20,11 @@ const struct manifest_checkpoint *replay_checkpoint(const struct replay *replay,
 	return NULL;
 }
 
-static const struct manifest_checkpoint *first_of_process(const struct replay *replay,
-							  uint32_t process)
+static const struct manifest_checkpoint *first_of_image(const struct replay *replay, uint32_t image)
 {
 	const struct manifest_checkpoint *checkpoint = replay->source->manifest.checkpoints.items;
 
-	while (checkpoint->process != process)
+	while (checkpoint->image != image)
 		checkpoint++;
 	return checkpoint;
 }
@@ -36,12 +35,12 @@ bool replay_set_window(struct replay *replay, struct replay_window window)
 		window.has_to ? replay_checkpoint(replay, window.to) : NULL;
 	const struct manifest_checkpoint *from = window.has_from
 							 ? replay_checkpoint(replay, window.from)
-						 : to ? first_of_process(replay, to->process)
+						 : to ? first_of_image(replay, to->image)
 						      : NULL;
 
 	if (failure_is_set(replay->failure))
 		return false;
-	if (to && from->process != to->process)
+	if (to && from->image != to->image)
 		return failure_set(replay->failure,
 				   "%s: checkpoints %u and %u are of different processes",
 				   replay->source->path, from->id, to->id);
@@ -57,7 +56,7 @@ bool replay_set_window(struct replay *replay, struct replay_window window)
 void stretches_queue_first(struct replay *replay)
 {
 	if (replay->from) {
-		vec_push(&replay->waiting, replay->from->image);
+		vec_push(&replay->waiting, replay->from->stream);
 		return;
 	}
 	if (!replay->source->manifest.dropped) {
@@ -66,7 +65,7 @@ void stretches_queue_first(struct replay *replay)
 	}
 	vec_each(checkpoint, &replay->source->manifest.checkpoints)
 		if (checkpoint->is_first)
-			vec_push(&replay->waiting, checkpoint->image);
+			vec_push(&replay->waiting, checkpoint->stream);
 	replay_mention_start(replay);
 }
 
@@ -231,7 +230,7 @@ static void verify(struct replayed *image, const struct record_continue *record)
 static bool is_listed(const struct replay *replay, const struct record_continue *record)
 {
 	vec_each(checkpoint, &replay->source->manifest.checkpoints)
-		if (checkpoint->image == record->state)
+		if (checkpoint->stream == record->state)
 			return true;
 	return false;
 }

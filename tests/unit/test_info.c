@@ -40,7 +40,7 @@ static int record(bool complete)
 		.directory = "/home/me",
 		.started = 1700000000,
 		.nanoseconds = 1500000000,
-		.images = 1,
+		.streams = 1,
 		.files = 1,
 		.exit = { complete ? EXIT_SIGNAL : EXIT_UNKNOWN, SIGINT },
 		.complete = complete,

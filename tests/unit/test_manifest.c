@@ -24,7 +24,11 @@ static void write_sample(struct program_exit exit)
 	char *warnings[] = { "an unknown ioctl" };
 	struct manifest_checkpoint checkpoints[] = {
 		{ .id = 0, .thread = "1" },
-		{ .id = 7, .image = 1, .thread = "1.2", .ticks = 1ULL << 63, .nanoseconds = 12345 },
+		{ .id = 7,
+		  .stream = 1,
+		  .thread = "1.2",
+		  .ticks = 1ULL << 63,
+		  .nanoseconds = 12345 },
 	};
 	const struct manifest manifest = {
 		.command = { command, COUNT_OF(command), 0 },
@@ -32,7 +36,7 @@ static void write_sample(struct program_exit exit)
 		.started = 1700000000,
 		.nanoseconds = 5000000000,
 		.region = 0x7e0000000000,
-		.images = 2,
+		.streams = 2,
 		.files = 3,
 		.exit = exit,
 		.complete = true,
@@ -59,7 +63,7 @@ static void assert_is_sample(struct program_exit exit)
 	assert_int_equal(manifest.started, 1700000000);
 	assert_int_equal(manifest.nanoseconds, 5000000000);
 	assert_int_equal(manifest.region, 0x7e0000000000);
-	assert_int_equal(manifest.images, 2);
+	assert_int_equal(manifest.streams, 2);
 	assert_int_equal(manifest.files, 3);
 	assert_int_equal(manifest.exit.kind, exit.kind);
 	assert_int_equal(manifest.exit.code, exit.code);
@@ -67,7 +71,7 @@ static void assert_is_sample(struct program_exit exit)
 	assert_string_equal(manifest.warnings.items[0], "an unknown ioctl");
 	assert_int_equal(manifest.checkpoints.count, 2);
 	assert_int_equal(manifest.checkpoints.items[1].id, 7);
-	assert_int_equal(manifest.checkpoints.items[1].image, 1);
+	assert_int_equal(manifest.checkpoints.items[1].stream, 1);
 	assert_string_equal(manifest.checkpoints.items[1].thread, "1.2");
 	assert_int_equal(manifest.checkpoints.items[1].ticks, 1ULL << 63);
 	assert_int_equal(manifest.checkpoints.items[1].nanoseconds, 12345);

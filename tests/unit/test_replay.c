@@ -177,7 +177,7 @@ static uint32_t last_fork(uint32_t streams)
 static void a_fork_is_reached_through_its_forebears(void **state)
 {
 	struct replay *replay = replay_open(trace, FAILURE_IS_FATAL);
-	const uint32_t grandchild = last_fork(replay_manifest(replay)->images);
+	const uint32_t grandchild = last_fork(replay_manifest(replay)->streams);
 
 	(void)state;
 	assert_int_equal(replay_go_to(replay, moment_start(grandchild)), ARRIVED);
