@@ -3,8 +3,10 @@
 #include "common/base/diag.h"
 #include "common/base/file_io.h"
 #include "common/base/hash.h"
+#include "common/base/macros.h"
 #include "common/trace/layout.h"
 #include "common/trace/manifest_json.h"
+#include "common/trace/stream.h"
 #include "common/trace/validate.h"
 
 #include <fcntl.h>

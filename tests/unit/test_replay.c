@@ -206,15 +206,19 @@ static void a_whole_run_leaves_other_children_alone(void **state)
 	replay_close(waiting);
 }
 
-/* Writes the first stream again, with valid checksums and each system call one tick late. */
-static void write_late_stream(const char *copy)
+/* Writes a stream again, with valid checksums and each system call one tick late. */
+static void write_late_stream(const char *copy, uint32_t stream)
 {
 	AUTO_CLOSE int from = open(trace, O_RDONLY);
 	AUTO_CLOSE int to = open(copy, O_RDONLY);
-	struct stream_writer *writer = stream_create(to, 0);
+	AUTO_FREE char *path = xasprintf("%s/streams/%u", copy, stream);
 	struct scan scan;
 
-	scan_init(&scan, from, 0);
+	assert_int_equal(unlink(path), 0);
+
+	struct stream_writer *writer = stream_create(to, stream);
+
+	scan_init(&scan, from, stream);
 	for (const struct record *record; (record = scan_next(&scan));) {
 		if (record->kind == RECORD_SYSCALL)
 			((struct record_point *)record)->ticks++;
@@ -235,10 +239,9 @@ static void a_damaged_trace_gives_an_error_back(void **state)
 	assert_mentions(failure.message, damaged);
 	failure_deinit(&failure);
 
-	assert_int_equal(
-		run_shell(xasprintf("cd %s && cp -r run damaged && rm damaged/streams/0", folder)),
-		0);
-	write_late_stream(damaged);
+	assert_int_equal(run_shell(xasprintf("cp -r %s %s", trace, damaged)), 0);
+	for (uint32_t stream = 0; stream < replay_manifest(sound)->streams; stream++)
+		write_late_stream(damaged, stream);
 	for (int is_driven = 0; is_driven <= 1; is_driven++) {
 		struct replay *replay = replay_open(damaged, &failure);
 
