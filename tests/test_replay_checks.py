@@ -31,7 +31,8 @@ class Tampering(support.TestCase):
     def setUp(self):
         super().setUp()
         self.compile("tamper.c", f"-I{support.ROOT}", "-O1",
-                     *(support.ROOT / name for name in STREAM_SOURCES), "-lzstd", "-lxxhash")
+                     *(support.ROOT / name for name in STREAM_SOURCES), "-lzstd", "-lxxhash",
+                     "-ljson-c")
 
     def tamper(self, what: str) -> None:
         shutil.copytree(self.folder / "trace.dir", self.folder / what)

@@ -122,7 +122,8 @@ class Forged(checkpoint_support.TestCase):
     def setUp(self):
         super().setUp()
         self.compile("forge.c", f"-I{support.ROOT}",
-                     *(support.ROOT / name for name in STREAM_SOURCES), "-lzstd", "-lxxhash")
+                     *(support.ROOT / name for name in STREAM_SOURCES), "-lzstd", "-lxxhash",
+                     "-ljson-c")
         self.recorded = self.record_stretches("-static")
 
     def forge(self, what, streams):

@@ -144,10 +144,10 @@ static const struct manifest_checkpoint *plan_route(struct replay *replay, uint3
 	return start;
 }
 
-static bool fail_to_reach(const struct replay *replay, uint32_t image)
+static void fail_to_reach(const struct replay *replay, uint32_t image)
 {
-	return failure_set(replay->failure, "%s has nothing that leads to process number %u",
-			   replay->source->path, image);
+	failure_set(replay->failure, "%s has nothing that leads to process number %u",
+		    replay->source->path, image);
 }
 
 static bool start_at(struct replay *replay, const struct manifest_checkpoint *checkpoint,
@@ -159,8 +159,10 @@ static bool start_at(struct replay *replay, const struct manifest_checkpoint *ch
 	if (!checkpoint)
 		checkpoint = plan_route(replay, image);
 	replay->driven = checkpoint ? replayed_create(replay, checkpoint->stream, NULL) : NULL;
-	if (!replay->driven)
-		return fail_to_reach(replay, image);
+	if (!replay->driven) {
+		fail_to_reach(replay, image);
+		return false;
+	}
 	replay->driven->id = checkpoint->image;
 	return sandbox_start(replay->driven);
 }

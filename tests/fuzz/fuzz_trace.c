@@ -6,6 +6,7 @@
 #include "common/base/macros.h"
 #include "common/trace/layout.h"
 #include "common/trace/manifest_json.h"
+#include "common/trace/records.h"
 #include "common/trace/stream.h"
 #include "common/trace/validate.h"
 

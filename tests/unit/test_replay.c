@@ -214,12 +214,19 @@ static void write_late_stream(const char *copy, uint32_t stream)
 	AUTO_FREE char *path = xasprintf("%s/streams/%u", copy, stream);
 	struct scan scan;
 
+	scan_init(&scan, from, stream);
+
+	const struct record *record = scan_next(&scan);
+
+	if (!record) { /* it holds pages */
+		scan_deinit(&scan);
+		return;
+	}
 	assert_int_equal(unlink(path), 0);
 
 	struct stream_writer *writer = stream_create(to, stream);
 
-	scan_init(&scan, from, stream);
-	for (const struct record *record; (record = scan_next(&scan));) {
+	for (; record; record = scan_next(&scan)) {
 		if (record->kind == RECORD_SYSCALL)
 			((struct record_point *)record)->ticks++;
 		assert_int_equal(stream_write(writer, record, record_span(record)), 0);
