@@ -3,9 +3,12 @@
 #include "common/base/diag.h"
 #include "common/base/options_describe.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 /* The manual page, the completions and the Debian package take theirs from here. */
 #define VERSION "0.1.0"
@@ -37,6 +40,15 @@ static const struct command *find_command(const char *name)
 	diag_fail("unknown command %s; see calltrace --help", name);
 }
 
+/* Our own files must not land on a standard descriptor that the user has closed. Its stand-in can
+ * be neither read nor written, and a program that we start does not inherit it. */
+static void occupy_closed_descriptors(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_PATH | O_CLOEXEC) != fd)
+			diag_fail("cannot open /dev/null: %s", strerror(errno));
+}
+
 int main(int argc, char **argv)
 {
 	if (argc < 2) {
@@ -57,8 +69,12 @@ int main(int argc, char **argv)
 
 	const struct command *command = find_command(argv[1]);
 
-	/* A program that the command starts would inherit this. */
-	if (command->operands != OPERANDS_PROGRAM)
+	occupy_closed_descriptors();
+	/* With these ignored, a write that fails gives an error to report. A program that the
+	 * command starts would inherit that. */
+	if (command->operands != OPERANDS_PROGRAM) {
 		signal(SIGPIPE, SIG_IGN);
+		signal(SIGXFSZ, SIG_IGN);
+	}
 	return command->run(argc - 1, argv + 1);
 }

@@ -99,14 +99,6 @@ static _Noreturn void run_child(const struct record_options *options, int go, in
 							  : STATUS_NOT_FOUND);
 }
 
-/* Our own files must not land on a standard descriptor that the user has closed. */
-static void occupy_standard_descriptors(void)
-{
-	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR | O_CLOEXEC) != fd)
-			diag_fail("cannot open /dev/null: %s", strerror(errno));
-}
-
 static void turn_randomisation_off(struct recorder *recorder)
 {
 	int current = personality(UINT32_MAX);
@@ -125,7 +117,6 @@ void launch_program(struct recorder *recorder)
 	const size_t cache_size = cache_default_size();
 	int go[2], errors[2];
 
-	occupy_standard_descriptors();
 	refuse_foreign_program(options->command[0]);
 	refusal_check_filter(FAILURE_IS_FATAL);
 	if (!options->aslr)

@@ -63,7 +63,7 @@ void recorder_lose_trace(struct recorder *recorder, int error)
 {
 	if (!recorder->failed)
 		recorder_warn(recorder, "%s: cannot write the trace, so it will be partial: %s",
-			      recorder->options->trace, strerror(error));
+			      recorder->options->trace, diag_write_reason(error).text);
 	recorder->failed = recorder->incomplete = true;
 }
 
@@ -104,6 +104,7 @@ static int run(int argc, char **argv)
 	trace_folder_check(options.trace);
 	launch_program(&recorder);
 	recorder_supervise(&recorder);
+	relay_end(recorder.root_status);
 	if (options.max_size && recorder.history.size > options.max_size)
 		recorder_warn(&recorder,
 			      "the trace takes %lu bytes, more than --max-size: it needs the "

@@ -134,6 +134,10 @@ void relay_forward(struct recorder *recorder);
 /* The program has stopped; if the terminal did that, the recorder stops too. */
 void relay_follow_stop(void);
 
+/* No recorded process is left, and the program ended with this wait status. If Ctrl-C killed it, or
+ * comes from now on, the recorder dies of SIGINT too, but only once it exits. */
+void relay_end(int status);
+
 /* Whether the timer has gone off since the last call. It interrupts waiting. */
 bool relay_take_tick(void);
 

@@ -5,8 +5,10 @@
  * passed on only if no recorded process is seen to get it at about the same time. */
 #include "recorder/recorder.h"
 
+#include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/time.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum {
@@ -23,7 +25,8 @@ static volatile struct {
 	pid_t sender; /* 0 for the terminal */
 } signals[NSIG];
 
-static volatile sig_atomic_t ticked, asked_to_stop;
+static volatile sig_atomic_t ticked, asked_to_stop, interrupted;
+static struct sigaction inherited_interrupt;
 
 static void on_signal(int number, siginfo_t *info, void *context)
 {
@@ -32,6 +35,7 @@ static void on_signal(int number, siginfo_t *info, void *context)
 		ticked = true;
 		return;
 	}
+	interrupted |= number == SIGINT;
 	asked_to_stop |= number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
 	signals[number].sender = info->si_code == SI_KERNEL ? 0 : info->si_pid;
 	signals[number].received = recorder_now();
@@ -47,6 +51,7 @@ void relay_init(uint64_t tick)
 	struct rlimit files;
 	sigset_t none;
 
+	sigaction(SIGINT, NULL, &inherited_interrupt);
 	for (size_t i = 0; i < COUNT_OF(passed_on); i++)
 		sigaction(passed_on[i], &action, NULL);
 	for (size_t i = 0; i < COUNT_OF(dropped); i++)
@@ -122,4 +127,28 @@ void relay_follow_stop(void)
 	sigaction(SIGTSTP, &(struct sigaction){ .sa_handler = SIG_DFL }, &ours);
 	raise(SIGTSTP);
 	sigaction(SIGTSTP, &ours, NULL);
+}
+
+static void mask_interrupt(int how)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGINT);
+	sigprocmask(how, &set, NULL);
+}
+
+static void take_interrupt(void)
+{
+	mask_interrupt(SIG_UNBLOCK);
+}
+
+/* A shell that gets SIGINT while it waits goes on with its script unless the child died of it. */
+void relay_end(int status)
+{
+	mask_interrupt(SIG_BLOCK);
+	sigaction(SIGINT, &inherited_interrupt, NULL);
+	if (interrupted && WIFSIGNALED(status) && WTERMSIG(status) == SIGINT)
+		raise(SIGINT);
+	atexit(take_interrupt);
 }

@@ -15,8 +15,10 @@ enum {
 static void on_gone(struct recorder *recorder, struct thread *thread, int status)
 {
 	if (thread->tracee.tid == recorder->root) {
-		if (recorder->trace_fd < 0)
+		if (recorder->trace_fd < 0) {
+			relay_end(status);
 			launch_fail(recorder);
+		}
 		recorder->root = 0;
 		recorder->root_status = status;
 		recorder->root_ended = recorder_now();

@@ -46,8 +46,7 @@ class Terminal(scenario_support.TestCase):
         recorder = self.start_on_terminal(*self.recording, name)
         self.read_until(self.master, b"hanging\r\n")
         os.write(self.master, CTRL_C)
-        self.assertIn(recorder.wait(scenario_support.PATIENCE),
-                      (128 + signal.SIGINT, -signal.SIGINT))
+        self.assertEqual(recorder.wait(scenario_support.PATIENCE), -signal.SIGINT)
         self.assertEqual(self.calltrace("replay").stdout, b"hanging\n")
         tree = self.tree()
         self.assertEqual((tree["complete"], tree["exit"]), (True, {"signal": "SIGINT"}))
@@ -67,6 +66,25 @@ class Terminal(scenario_support.TestCase):
 
     def test_ctrl_c_in_a_system_call(self):
         self.check_interrupt("block")
+
+    def test_ctrl_c_stops_a_loop_of_recordings(self):
+        shell = self.start_on_terminal(
+            "bash", "-c", f"for i in 1 2; do {shlex.join(self.recording)} block; exit 9; done")
+        self.read_until(self.master, b"hanging\r\n")
+        os.write(self.master, CTRL_C)
+        self.assertEqual(shell.wait(scenario_support.PATIENCE), -signal.SIGINT)
+
+    def test_a_program_that_handles_ctrl_c_keeps_its_status(self):
+        recorder = self.start_on_terminal(
+            support.CALLTRACE, "record", "sh", "-c",
+            "trap 'exit 7' INT; echo ready; while :; do :; done")
+        self.read_until(self.master, b"ready\r\n")
+        os.write(self.master, CTRL_C)
+        self.assertEqual(recorder.wait(scenario_support.PATIENCE), 7)
+
+    def test_a_program_that_interrupts_only_itself_gives_a_status(self):
+        recorder = self.start_on_terminal(support.CALLTRACE, "record", "sh", "-c", "kill -INT $$")
+        self.assertEqual(recorder.wait(scenario_support.PATIENCE), 128 + signal.SIGINT)
 
     def test_ctrl_z_and_fg(self):
         self.start_on_terminal("bash", "--norc", "--noediting", "+o", "history", "-i",

@@ -4,9 +4,12 @@
 #include "common/base/progress.h"
 #include "common/base/text.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
 
 enum {
 	MESSAGE_MAX = 8192
@@ -53,4 +56,18 @@ void diag_broken(const char *file, int line, const char *condition)
 {
 	diag_warn("internal error at %s:%d: expected %s", file, line, condition);
 	abort();
+}
+
+struct diag_reason diag_write_reason(int error)
+{
+	struct diag_reason reason;
+	struct rlimit limit;
+
+	if (error == EFBIG && !getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur != RLIM_INFINITY)
+		snprintf(reason.text, sizeof reason.text,
+			 "%s (the file size limit, ulimit -f, is %lu bytes)", strerror(error),
+			 limit.rlim_cur);
+	else
+		snprintf(reason.text, sizeof reason.text, "%s", strerror(error));
+	return reason;
 }

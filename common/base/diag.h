@@ -14,3 +14,10 @@ _Noreturn void diag_broken(const char *file, int line, const char *condition);
 
 /* An invariant. A broken one aborts, in release builds too. */
 #define ENSURE(condition) ((condition) ? (void)0 : diag_broken(__FILE__, __LINE__, #condition))
+
+struct diag_reason {
+	char text[128];
+};
+
+/* What strerror says of a failure to write or grow a file, and the limit if that is the cause. */
+struct diag_reason diag_write_reason(int error);

@@ -152,7 +152,7 @@ static _Noreturn void exit_with_help(const struct command *command)
 {
 	options_print_help(stdout, command);
 	if ((fflush(stdout) || ferror(stdout)) && errno != EPIPE)
-		diag_fail("cannot write to standard output: %s", strerror(errno));
+		diag_fail("cannot write to standard output: %s", diag_write_reason(errno).text);
 	exit(EXIT_SUCCESS);
 }
 

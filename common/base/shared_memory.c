@@ -1,6 +1,7 @@
 /* Memory that the supervisor shares with traced processes. */
 #include "common/base/shared_memory.h"
 
+#include "common/base/diag.h"
 #include "common/base/file_io.h"
 #include "common/base/macros.h"
 
@@ -24,7 +25,7 @@ bool shared_memory_init(struct shared_memory *memory, size_t size, struct failur
 	*memory = (struct shared_memory){ .fd = fd };
 	if (view == MAP_FAILED) {
 		failure_set(failure, "cannot make %zu bytes of shared memory: %s", size,
-			    strerror(errno));
+			    diag_write_reason(errno).text);
 		shared_memory_seal(memory);
 		return false;
 	}

@@ -108,19 +108,41 @@ struct json_object *text_to_json(const char *bytes)
 	return json_object_new_string(valid);
 }
 
-const char *text_of_json(struct json_object *value)
+/* Outside its strings JSON is plain ASCII, so any byte that needs changing is inside one. */
+char *text_json_made_safe(const char *json)
+{
+	char *copy = xmalloc(strlen(json) * strlen("\\u0000") + 1);
+	char *end = copy;
+
+	while (*json) {
+		const unsigned char *bytes = (const unsigned char *)json;
+		size_t length = text_sequence_length(json);
+
+		if (!length)
+			end = stpcpy(end, replacement);
+		else if (bytes[0] >= ' ' && is_control(bytes))
+			end += snprintf(end, sizeof "\\u0000", "\\u%04x", bytes[length - 1]);
+		else
+			end = mempcpy(end, json, length);
+		json += length ? length : 1;
+	}
+	*end = '\0';
+	return xrealloc(copy, (size_t)(end - copy) + 1);
+}
+
+char *text_of_json(struct json_object *value)
 {
 	const char *text = json_object_to_json_string_ext(value, JSON_C_TO_STRING_NOSLASHESCAPE);
 
 	if (!text)
 		diag_fail("out of memory");
-	return text;
+	return text_json_made_safe(text);
 }
 
 char *text_quoted(const char *bytes)
 {
-	struct json_object *string = text_to_json(bytes);
-	char *quoted = xstrdup(text_of_json(string));
+	struct json_object *string = json_object_new_string(bytes);
+	char *quoted = text_of_json(string);
 
 	json_object_put(string);
 	return quoted;

@@ -31,8 +31,12 @@ char *text_escaped(const char *text);
 /* A JSON string of the bytes, made valid as by text_to_utf8. The caller owns it. */
 struct json_object *text_to_json(const char *bytes);
 
-/* A JSON value on one line; NULL is `null`. The text lasts until the value changes or is freed. */
-const char *text_of_json(struct json_object *value);
+/* A copy of a JSON text, which the caller frees, made valid as by text_to_utf8. It also escapes DEL
+ * and the C1 controls, which JSON allows raw but terminals obey. */
+char *text_json_made_safe(const char *json);
+
+/* A JSON value on one line, made safe in that way; NULL is `null`. The caller frees it. */
+char *text_of_json(struct json_object *value);
 
 /* The bytes as a JSON string in quotes, which the caller frees. */
 char *text_quoted(const char *bytes);

@@ -5,6 +5,7 @@
 #include "common/base/file_io.h"
 #include "common/base/hash.h"
 #include "common/base/macros.h"
+#include "common/base/text.h"
 #include "common/trace/layout.h"
 #include "common/trace/manifest_json.h"
 
@@ -98,7 +99,8 @@ int manifest_write(int trace_fd, const struct manifest *manifest)
 
 	const char *text =
 		print_json(document, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED, &length);
-	int error = write_new_manifest(trace_fd, text, length);
+	AUTO_FREE char *safe = text_json_made_safe(text);
+	int error = write_new_manifest(trace_fd, safe, strlen(safe));
 
 	if (!error)
 		error = install_new_manifest(trace_fd);

@@ -1,6 +1,7 @@
 /* Puts the output of processes, which replay in any order, back into its recorded order. */
 #include "common/trace/output_order.h"
 
+#include "common/base/diag.h"
 #include "common/base/file_io.h"
 #include "common/base/macros.h"
 
@@ -52,7 +53,8 @@ static void keep(struct output_order *order, uint64_t sequence, int stream, cons
 			    : -errno;
 
 	if (error) {
-		failure_set(order->failure, "cannot write a temporary file: %s", strerror(-error));
+		failure_set(order->failure, "cannot write a temporary file: %s",
+			    diag_write_reason(-error).text);
 		return;
 	}
 	if (!order->early.count || vec_last(&order->early)->sequence != sequence) {

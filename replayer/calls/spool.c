@@ -47,8 +47,9 @@ void spool_deinit(struct spool *spool)
 
 static _Noreturn void fail(const struct spool *spool, int error)
 {
-	diag_fail("cannot keep a temporary file in %s: %s; set TMPDIR to a folder with free space",
-		  spool->folder, strerror(error));
+	diag_fail("cannot keep a temporary file in %s: %s%s", spool->folder,
+		  diag_write_reason(error).text,
+		  error == EFBIG ? "" : "; set TMPDIR to a folder with free space");
 }
 
 static void create_file(struct spool *spool)

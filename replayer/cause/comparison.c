@@ -10,24 +10,25 @@
 
 #define WARN(comparison, ...) vec_push(&(comparison)->warnings, xasprintf(__VA_ARGS__))
 
-static const char *select_text(const struct tree *tree)
+static char *select_text(const struct tree *tree)
 {
-	return tree->select ? text_of_json(tree->select) : "{}";
+	return tree->select ? text_of_json(tree->select) : xstrdup("{}");
 }
 
 static void warn_of_options(struct comparison *comparison)
 {
 	const struct view *a = &comparison->views[SIDE_A];
 	const struct view *b = &comparison->views[SIDE_B];
+	AUTO_FREE char *in_a = select_text(a->tree);
+	AUTO_FREE char *in_b = select_text(b->tree);
 
 	if (!json_object_equal(a->tree->select, b->tree->select))
 		WARN(comparison,
 		     "the trees were made with different options: \"select\" is %s in %s but %s in "
 		     "%s",
-		     select_text(a->tree), a->name, select_text(b->tree), b->name);
+		     in_a, a->name, in_b, b->name);
 	else if (a->tree->select)
-		WARN(comparison, "only the calls that \"select\" kept are compared: %s",
-		     select_text(a->tree));
+		WARN(comparison, "only the calls that \"select\" kept are compared: %s", in_a);
 }
 
 static void warn_of_names(struct comparison *comparison)

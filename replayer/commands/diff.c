@@ -90,6 +90,8 @@ static int open_tree(const char *file, const char *name)
 
 	if (fd < 0 || fstat(fd, &status) != 0)
 		diag_fail("%s: %s", name, strerror(errno));
+	if (fcntl(fd, F_GETFL) & (O_PATH | O_WRONLY))
+		diag_fail("%s is closed, or not open for reading", name);
 	if (!S_ISDIR(status.st_mode))
 		return fd;
 	close(fd);

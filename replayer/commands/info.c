@@ -86,10 +86,8 @@ static void print_json(const struct manifest *manifest, const struct trace_audit
 		json_object_array_add(problems, json_object_new_string(audit->problems.items[i]));
 	json_object_object_add(document, "problems", problems);
 
-	const char *text = json_object_to_json_string_ext(document, JSON_C_TO_STRING_NOSLASHESCAPE);
+	AUTO_FREE char *text = text_of_json(document);
 
-	if (!text)
-		diag_fail("out of memory");
 	puts(text);
 	json_object_put(document);
 }

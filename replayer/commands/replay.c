@@ -37,7 +37,8 @@ static void print(void *context, int stream, const void *bytes, size_t size)
 		} else if (errno == EAGAIN) {
 			poll(&(struct pollfd){ stream, POLLOUT, 0 }, 1, -1);
 		} else if (errno != EINTR) {
-			diag_fail("cannot write the program's output: %s", strerror(errno));
+			diag_fail("cannot write the program's output: %s",
+				  diag_write_reason(errno).text);
 		}
 	}
 }

@@ -21,7 +21,7 @@ static void keep_output(void *file, uint64_t sequence, int stream, const void *b
 	const struct piece piece = { sequence, (uint32_t)stream, (uint32_t)size };
 
 	if (fwrite(&piece, sizeof piece, 1, file) != 1 || fwrite(bytes, 1, size, file) != size)
-		diag_fail("cannot write a temporary file: %s", strerror(errno));
+		diag_fail("cannot write a temporary file: %s", diag_write_reason(errno).text);
 }
 
 static _Noreturn void work(const char *path, bool verifies, uint32_t *next, FILE *output)
@@ -44,7 +44,7 @@ static _Noreturn void work(const char *path, bool verifies, uint32_t *next, FILE
 	}
 	replay_close(replay);
 	if (fflush(output))
-		diag_fail("cannot write a temporary file: %s", strerror(errno));
+		diag_fail("cannot write a temporary file: %s", diag_write_reason(errno).text);
 	_exit((int)status);
 }
 

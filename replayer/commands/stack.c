@@ -192,7 +192,7 @@ static void print_report(struct report *report, bool json)
 	const int error = -output_finish(&out);
 
 	if (error && error != EPIPE)
-		diag_fail("cannot write the stacks: %s", strerror(error));
+		diag_fail("cannot write the stacks: %s", diag_write_reason(error).text);
 }
 
 static void report_deinit(struct report *report)

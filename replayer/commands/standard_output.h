@@ -10,5 +10,5 @@
 static inline void standard_output_check(int error)
 {
 	if (error && error != -EPIPE)
-		diag_fail("cannot write to standard output: %s", strerror(-error));
+		diag_fail("cannot write to standard output: %s", diag_write_reason(-error).text);
 }

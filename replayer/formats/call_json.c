@@ -9,9 +9,9 @@
 
 void output_json(struct output *out, struct json_object *value)
 {
-	AUTO_FREE char *valid = text_to_utf8(text_of_json(value));
+	AUTO_FREE char *text = text_of_json(value);
 
-	output_text(out, valid);
+	output_text(out, text);
 }
 
 static bool is_plain_ascii(const char *text)
@@ -63,7 +63,7 @@ char *function_json(const struct function *function)
 	add_string(object, "in", function->in);
 	add_string(object, "src", function->src);
 
-	char *text = xstrdup(text_of_json(object));
+	char *text = text_of_json(object);
 
 	json_object_put(object);
 	text[strlen(text) - 1] = '\0';

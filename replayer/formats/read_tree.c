@@ -135,6 +135,23 @@ static void read_folded(struct tree_reader *reader)
 		vec_push(&reader->tree->folded, xstrdup(lexer_string(lexer)));
 }
 
+/* A tool that has only one kind of number saves 40 as 40.0. */
+static void restore_integers(struct json_object *object)
+{
+	struct json_object_iter member;
+
+	json_object_object_foreachC(object, member)
+	{
+		if (!json_object_is_type(member.val, json_type_double))
+			continue;
+
+		const int64_t whole = json_object_get_int64(member.val);
+
+		if ((double)whole == json_object_get_double(member.val))
+			json_object_object_add(object, member.key, json_object_new_int64(whole));
+	}
+}
+
 static void read_select(struct tree_reader *reader)
 {
 	struct json_object *select = lexer_document(&reader->lexer);
@@ -142,6 +159,7 @@ static void read_select(struct tree_reader *reader)
 	if (select && !json_object_is_type(select, json_type_object)) {
 		lexer_fail(&reader->lexer, "\"select\" must be an object");
 	} else if (select && json_object_object_length(select)) {
+		restore_integers(select);
 		json_object_put(reader->tree->select);
 		reader->tree->select = json_object_get(select);
 	}
@@ -198,6 +216,10 @@ static void read_document(struct tree_reader *reader)
 
 	if (lexer_peek(lexer) == LEXER_END)
 		lexer_fail(lexer, "not a tree: the file is empty");
+	else if (lexer->source.compressor)
+		lexer_fail(lexer,
+			   "the file is compressed with %s; unpack it first, or through a pipe",
+			   lexer->source.compressor);
 	else if (lexer_peek(lexer) != '{')
 		lexer_fail(lexer, "not a tree: it does not start with '{'");
 	for (const char *key = first_key(lexer, "a tree"); key; key = lexer_next_key(lexer, false))

@@ -27,6 +27,14 @@ static const struct {
 	{ "\0{", 2, 0, ENCODING_UTF16_BIG },
 };
 
+static const struct {
+	char magic[LEAST_RAW + 1];
+	const char *name;
+} compressors[] = {
+	{ "\x1f\x8b", "gzip" }, { "\x28\xb5\x2f\xfd", "zstd" }, { "\xfd\x37zX", "xz" },
+	{ "BZh", "bzip2" },	{ "\x04\x22\x4d\x18", "lz4" },	{ "PK\x03\x04", "zip" },
+};
+
 void source_init(struct source *source, int fd)
 {
 	*source = (struct source){ .fd = fd, .raw = xmalloc(RAW_SIZE) };
@@ -76,6 +84,16 @@ static void detect_encoding(struct source *source)
 	}
 }
 
+static void detect_compressor(struct source *source)
+{
+	for (size_t i = 0; i < COUNT_OF(compressors); i++) {
+		const size_t size = strlen(compressors[i].magic);
+
+		if (source->raw_count >= size && !memcmp(source->raw, compressors[i].magic, size))
+			source->compressor = compressors[i].name;
+	}
+}
+
 static uint32_t unit_at(const struct source *source, size_t at)
 {
 	size_t high = source->encoding == ENCODING_UTF16_LITTLE;
@@ -118,6 +136,7 @@ bool source_refill(struct source *source)
 	source->offset = source_offset(source);
 	if (source->encoding == ENCODING_UNKNOWN) {
 		read_raw(source);
+		detect_compressor(source);
 		detect_encoding(source);
 	}
 	read_raw(source);

@@ -20,6 +20,7 @@ struct source {
 	int error; /* the errno of a read that failed */
 	bool ended;
 	enum source_encoding encoding;
+	const char *compressor; /* the program whose output the file begins like, or NULL */
 	unsigned char *raw;
 	size_t raw_count; /* bytes of `raw` that wait for the rest of their character */
 	char *decoded;

@@ -48,7 +48,7 @@ static void write_call_counts(const struct profile *profile, FILE *out)
 	const int error = fd < 0 ? -errno : stats_write(profile->tree.functions, counts, true, fd);
 
 	if (error)
-		diag_fail("cannot make the table of calls: %s", strerror(-error));
+		diag_fail("cannot make the table of calls: %s", diag_write_reason(-error).text);
 
 	const size_t size = (size_t)lseek(fd, 0, SEEK_CUR) - strlen("{}\n");
 	AUTO_FREE char *members = xmalloc(size);
@@ -93,7 +93,7 @@ enum replay_status profile_report(const struct tree_source *source,
 	else
 		write_tables(&profile, request, stdout);
 	if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE)
-		diag_fail("cannot write to standard output: %s", strerror(errno));
+		diag_fail("cannot write to standard output: %s", diag_write_reason(errno).text);
 	clearerr(stdout);
 	selection_check_globs(selection, profile.tree.functions);
 	profile_deinit(&profile);

@@ -1,4 +1,5 @@
 /* The files behind a replayed process's mappings: stored ones, and stand-ins for shared memory. */
+#include "common/base/diag.h"
 #include "common/base/file_io.h"
 #include "replayer/replay/session.h"
 
@@ -163,7 +164,7 @@ void memory_change_shared(struct replayed *image, const struct record_shared *re
 	}
 	if (error)
 		failure_set(image->replay->failure, "%s: cannot rebuild shared memory: %s",
-			    image->source->path, strerror(-error));
+			    image->source->path, diag_write_reason(-error).text);
 }
 
 bool memory_has_shared(const struct replayed *image, const struct record_shared *record)
