@@ -4,6 +4,7 @@
 #include "common/base/alloc.h"
 #include "common/base/file_io.h"
 #include "common/base/macros.h"
+#include "common/trace/file_cache.h"
 #include "common/trace/files.h"
 #include "common/trace/layout.h"
 
@@ -147,16 +148,17 @@ static int remove_if_present(int folder_fd, const char *name, int flags)
 	return unlinkat(folder_fd, name, flags) < 0 && errno != ENOENT ? -errno : 0;
 }
 
-static int clear_subfolder(int folder_fd, const struct part *subfolder)
+static int clear_subfolder(const struct file_cache *cache, int folder_fd,
+			   const struct part *subfolder)
 {
 	AUTO_LISTING DIR *listing = listing_open(folder_fd, subfolder->name);
 
 	for (const struct dirent *entry; listing && (entry = listing_next(listing));) {
 		int error = belongs_in(subfolder, listing, entry)
-				    ? remove_if_present(dirfd(listing), entry->d_name, 0)
+				    ? file_cache_unlink(cache, dirfd(listing), entry->d_name)
 				    : 0;
 
-		if (error)
+		if (error && error != -ENOENT)
 			return error;
 	}
 	return errno == ENOENT ? 0 : -errno;
@@ -164,12 +166,15 @@ static int clear_subfolder(int folder_fd, const struct part *subfolder)
 
 int trace_contents_remove(int folder_fd)
 {
+	struct file_cache cache;
 	int error = 0;
 
+	file_cache_init(&cache);
 	/* These go while the marks of a trace are still there. */
 	for (size_t i = 0; i < COUNT_OF(parts) && !error; i++)
 		if (parts[i].holds)
-			error = clear_subfolder(folder_fd, &parts[i]);
+			error = clear_subfolder(&cache, folder_fd, &parts[i]);
+	file_cache_deinit(&cache);
 	for (size_t i = COUNT_OF(parts); i-- && !error;)
 		error = remove_if_present(folder_fd, parts[i].name,
 					  parts[i].holds ? AT_REMOVEDIR : 0);

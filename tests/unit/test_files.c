@@ -229,6 +229,67 @@ static void damage_through_one_trace_does_not_reach_the_next(void **state)
 	assert_int_equal(record_and_stat("three").st_ino, status_of(second.text).st_ino);
 }
 
+/* As a power cut would, it leaves the size and the mtime. */
+static void damage_in_silence(const char *path)
+{
+	const struct stat before = status_of(path);
+
+	flip_bit(path, PROGRAM_BYTES / 2);
+	do
+		utimensat(AT_FDCWD, path, (struct timespec[]){ before.st_atim, before.st_mtim }, 0);
+	while (status_of(path).st_ctim.tv_nsec == before.st_ctim.tv_nsec &&
+	       status_of(path).st_ctim.tv_sec == before.st_ctim.tv_sec);
+}
+
+static void a_copy_that_is_damaged_in_silence_is_replaced(void **state)
+{
+	static const size_t sizes[] = { PROGRAM_BYTES, LARGE_BYTES };
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+		put_program(sizes[i]);
+		settle();
+		record("one");
+		record("one");
+
+		struct stored_path damaged = record("one");
+
+		damage_in_silence(damaged.text);
+		/* This removes a link to the damaged copy, which must not renew its receipt. */
+		assert_int_equal(read_back("one", record("one").hash), 0);
+		assert_int_equal(record_and_stat("two").st_ino, status_of(damaged.text).st_ino);
+	}
+}
+
+/* Hashing a copy again would leave a second receipt. */
+static void a_large_copy_is_hashed_only_once(void **state)
+{
+	(void)state;
+	put_program(LARGE_BYTES);
+	settle();
+	for (int round = 0; round < 8; round++) {
+		record(round % 2 ? "one" : "two");
+		assert_int_equal(count_entries("cache/mapped-hashes"), 2);
+	}
+}
+
+static void a_damaged_hash_is_not_believed(void **state)
+{
+	(void)state;
+	put_settled_program();
+	record("one");
+
+	AUTO_LISTING DIR *listing = listing_open(AT_FDCWD, "cache/mapped-hashes");
+	const char *name = listing_next(listing)->d_name;
+	char text[128] = "";
+
+	assert_true(readlinkat(dirfd(listing), name, text, sizeof text - 1) > 0);
+	text[0] = text[0] == '0' ? '1' : '0';
+	assert_int_equal(unlinkat(dirfd(listing), name, 0), 0);
+	assert_int_equal(symlinkat(text, dirfd(listing), name), 0);
+	assert_int_equal(read_back("two", record("two").hash), 0);
+}
+
 static void the_cache_is_optional(void **state)
 {
 	(void)state;
@@ -408,6 +469,9 @@ int main(void)
 		scratch_test(a_change_is_seen_though_size_and_mtime_are_kept),
 		scratch_test(writes_that_leave_no_timestamp_are_seen),
 		scratch_test(damage_through_one_trace_does_not_reach_the_next),
+		scratch_test(a_copy_that_is_damaged_in_silence_is_replaced),
+		scratch_test(a_large_copy_is_hashed_only_once),
+		scratch_test(a_damaged_hash_is_not_believed),
 		scratch_test(the_cache_is_optional),
 		scratch_test(only_large_data_files_are_stored_in_part),
 		scratch_test(holes_stay_holes),

@@ -52,6 +52,7 @@ static void assert_refused(const char *path, const char *cause)
 static void the_last_two_traces_are_kept(void **state)
 {
 	(void)state;
+	setenv("CALLTRACE_CACHE_DIR", "/dev/null", true);
 	trace_folder_check("t");
 	assert_int_equal(count_entries("."), 0);
 	record("t", "first");
