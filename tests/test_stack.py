@@ -2,9 +2,11 @@
 from __future__ import annotations
 
 import json
+import re
 import struct
 from collections import Counter
 
+import checkpoint_support
 import python_support
 import support
 from python_support import FLAGS, Python
@@ -62,6 +64,36 @@ def litter():
 litter()
 gc.collect()
 """
+GUESTS = """\
+import sys, threading
+interpreters = __import__("_interpreters" if sys.version_info >= (3, 13) else "_xxsubinterpreters")
+guest = interpreters.create()
+def visit(): interpreters.run_string(guest, {code!r})
+def host(): visit(); back_home()
+def back_home(): pass
+if {in_thread}:
+    thread = threading.Thread(target=host)
+    thread.start()
+    thread.join()
+else:
+    host()
+interpreters.destroy(guest)
+"""
+GUEST_ABORTS = """\
+import posix
+def inner(item): posix.abort()
+def outer(): sorted([1], key=inner)
+outer()
+"""
+GUEST_IS_BUSY = """\
+import time
+def inner(): pass
+def outer():
+    end = time.monotonic() + 0.15
+    while time.monotonic() < end: inner()
+outer()
+"""
+NO_TABLES = ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
 
 
 @python_support.on_each_python
@@ -142,6 +174,70 @@ class Stack(python_support.TestCase):
         self.record(program, status=None)
         self.assert_calls(self.stacks()["1"], "main", "_start")
 
+    def test_musl_has_whole_stacks(self):
+        for how, calls in ("plain", ()), ("null", ()), ("handler", ("handle", "<signal>", "raise")):
+            for flags in ([], ["-static"]):
+                program = self.compile("stack/crash.c", "-O1", *flags, compiler="musl-gcc")
+                self.record(program, how, status=None)
+                crashed, waiting = self.stacks().values()
+                self.assert_calls(crashed, *calls, "work", "main")
+                self.assert_calls(waiting, "wait_forever")
+                self.assertNotIn("gap", [frame.get("kind") for frame in crashed + waiting])
+
+    def test_a_frame_pointer_that_skips_a_caller_is_corrected(self):
+        source = self.write("leaf.c", "void leaf(void) { *(volatile int *)0 = 0; }\n")
+        leaf = self.compile(source, "-c", "-O1", *NO_TABLES)
+        main = self.write("main.c", "void leaf(void);\nvoid work(void) { leaf(); }\n"
+                                    "int main(void) { work(); }\n")
+        self.record(self.compile(main, "-O0", str(leaf)), status=None)
+        self.assert_calls(self.stacks()["1"], "leaf", "work", "main", "_start")
+
+    def record_late(self, *words: str) -> None:
+        program = self.compile("stack/late.c", "-O1", "-static", compiler="musl-gcc")
+        self.record(program, checkpoint_support.until_checkpoint(6)[-1], *words,
+                    flags=support.CHECKPOINTS, status=None)
+
+    def test_calls_from_before_the_checkpoints_are_found(self):
+        for words in ((), ("fork",)):
+            self.record_late(*words)
+            points = self.calltrace_json("info", "--json")["checkpoints"]
+            *_, crashed, waiting = self.stacks().values()
+            self.assert_calls(crashed, "abort", "give_up", "work", "main")
+            self.assert_calls(waiting, "wait_forever", "begin")
+            last = max(points, key=lambda point: (point["process"], point["id"]))
+            working, _ = self.stacks("--checkpoint", str(last["id"])).values()
+            self.assert_calls(working, "work", "main")
+
+    def test_a_window_says_which_callers_it_lacks(self):
+        self.record_late()
+        start = self.checkpoints()[-3]
+        thread = self.tree("--from", start)["threads"][0]
+        root, = thread["calls"]
+        self.assertEqual((root["fn"], root["kind"]), ("<unknown callers>", "gap"))
+        self.assertIn(b"work;give_up;abort",
+                      self.calltrace("tree", "--from", start, "--format", "folded").stdout)
+
+    def ruin(self, how: str) -> list[support.Json]:
+        program = self.compile("stack/ruin.c", "-O1", "-fno-stack-protector")
+        self.record("sh", "-c", f"ulimit -s 512; exec {program} {how}", status=None)
+        frames, = self.stacks().values()
+        return frames
+
+    def test_overwritten_return_addresses_are_known(self):
+        for how in ("zeros", "letters", "return"):
+            with self.subTest(how):
+                self.assert_calls(self.ruin(how), "overwrite", "work", "main", "_start")
+
+    def test_an_overflow_is_folded_in_text_and_whole_in_json(self):
+        wanted = Counter(frame["fn"] for frame in self.ruin("recursion"))
+        self.assertGreater(wanted["value"], 10000)
+        text = self.calltrace("stack").stdout.decode()
+        self.assertLess(text.count("\n"), 150)
+        found: Counter[str] = Counter()
+        for times, name in re.findall(r"(?m)^ +(?:(\d+) of )?(\S+)  (?:in|at) ", text):
+            found[name] += int(times or 1)
+        self.assertEqual(found, wanted)
+
     def test_the_first_checkpoint_is_the_entry_point(self):
         self.crash("plain", "-static")
         self.assertEqual([frame["fn"] for frame in self.stacks("--checkpoint", "0")["1"]],
@@ -168,6 +264,34 @@ class Stack(python_support.TestCase):
             [("posix.abort", None), ("Shelf.weigh.<locals>.inner", f"{script}:7"),
              ("Shelf.weigh", f"{script}:8"), ("sorted", None), ("rank", f"{script}:12"),
              ("<module>", f"{script}:13")])
+
+    def python_names(self, frames: list[support.Json]) -> list[str]:
+        return [frame["fn"] for frame in frames if "kind" in frame]
+
+    @python_support.only_if(lambda python: python.minor >= 12)
+    def each_perf_trampolines_change_nothing(self, python: Python) -> None:
+        script = self.write("aborts.py", "import os; os.remove(f'/tmp/perf-{os.getpid()}.map')\n"
+                            + ABORTS)
+        if not python.config.get("PY_HAVE_PERF_TRAMPOLINE"):
+            self.skipTest(f"{python.path} has no trampolines")
+        self.record(python.path, *FLAGS, "-X", "perf", script, status=None, env={"PYTHON_JIT": "0"})
+        self.assertEqual(self.python_names(self.stacks()["1"]),
+                         ["posix.abort", "Shelf.weigh.<locals>.inner", "Shelf.weigh", "sorted",
+                          "rank", "<module>"])
+
+    def each_subinterpreters_lie_on_their_hosts(self, python: Python) -> None:
+        for thread in ("1", "1.1"):
+            script = GUESTS.format(code=GUEST_ABORTS, in_thread=thread != "1")
+            self.record(python.path, *FLAGS, self.write("guests.py", script), status=None)
+            stacks = self.stacks()
+            names = [name.rpartition(".")[2] for name in self.python_names(stacks[thread])]
+            self.assertEqual(names[:8], ["abort", "inner", "sorted", "outer", "<module>",
+                                         "run_string", "visit", "host"])
+            if thread != "1":
+                self.assertNotIn("inner", self.python_names(stacks["1"]))
+
+    def each_windows_add_up_in_a_subinterpreter(self, python: Python) -> None:
+        self.assert_windows_add_up(python, GUESTS.format(code=GUEST_IS_BUSY, in_thread=False))
 
     def each_windows_add_up(self, python: Python) -> None:
         self.assert_windows_add_up(python, BUSY)

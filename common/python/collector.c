@@ -12,6 +12,7 @@ enum {
 	GENERATIONS = 3,
 	FROZEN_GENERATION_AT = GENERATIONS * GENERATION_SIZE + PYTHON_WORD,
 	OBJECTS_MAX = 1 << 26,
+	INTERPRETERS_MAX = 1 << 12,
 };
 
 /* A link keeps flags in its lowest bits. */
@@ -44,19 +45,34 @@ static void add_functions(const struct python_collector *collector, uint64_t hea
 	}
 }
 
-void python_add_live_functions(const struct python_collector *collector,
-			       python_function_list *functions)
+static void add_generations(const struct python_collector *collector, uint64_t holder,
+			    python_function_list *functions)
 {
-	const struct python_reader *reader = collector->reader;
-	const uint64_t holder =
-		reader->layout->minor == 8
-			? collector->runtime
-			: python_read_word(reader, collector->runtime + RUNTIME_INTERPRETERS_AT);
-	const uint64_t generations = holder + reader->layout->generations;
+	const uint64_t generations = holder + collector->reader->layout->generations;
 
 	for (size_t i = 0; i < GENERATIONS; i++)
 		add_functions(collector, generations + i * GENERATION_SIZE, functions);
 	add_functions(collector, generations + FROZEN_GENERATION_AT, functions);
+}
+
+/* From 3.9 each interpreter has its own lists, and begins with a pointer to the next interpreter.
+ */
+void python_add_live_functions(const struct python_collector *collector,
+			       python_function_list *functions)
+{
+	const struct python_reader *reader = collector->reader;
+	uint64_t interpreter = collector->runtime + RUNTIME_INTERPRETERS_AT;
+
+	if (reader->layout->minor == 8) {
+		add_generations(collector, collector->runtime, functions);
+		return;
+	}
+	for (size_t i = 0; i < INTERPRETERS_MAX; i++) {
+		interpreter = python_read_word(reader, interpreter);
+		if (!interpreter)
+			break;
+		add_generations(collector, interpreter, functions);
+	}
 }
 
 /* A list's head is known by its last member, which leads back to it. */

@@ -13,19 +13,26 @@ enum {
 	PYTHON_OWNER_FIRST_SHIM = 3,
 };
 
-/* Whether this looks like a thread state that is in its interpreter's list. `thread` is what
- * pthread_self gives. The address may be anything, so the reader needs a `copy`. */
-static inline bool python_is_state_of(const struct python_reader *reader, uint64_t state,
-				      uint64_t thread)
+/* What pthread_self gave in the thread that made the state. Before 3.13, a subinterpreter's may be
+ * run by another. */
+PYTHON_INLINE uint64_t python_state_maker(const struct python_reader *reader, uint64_t state)
 {
-	if (state % PYTHON_WORD ||
-	    python_read_word(reader, state + reader->layout->thread_id) != thread)
-		return false;
+	return python_read_word(reader, state + reader->layout->thread_id);
+}
 
+PYTHON_INLINE uint64_t python_state_interpreter(const struct python_reader *reader, uint64_t state)
+{
+	return python_read_word(reader, state + PYTHON_STATE_INTERPRETER_AT);
+}
+
+/* Whether this looks like a thread state that is in its interpreter's list. The address may be
+ * anything, so the reader needs a `copy`. */
+static inline bool python_is_state(const struct python_reader *reader, uint64_t state)
+{
 	const uint64_t before = python_read_word(reader, state);
 	const uint64_t next = python_read_word(reader, state + PYTHON_STATE_NEXT_AT);
 
-	return python_read_word(reader, state + PYTHON_STATE_INTERPRETER_AT) &&
+	return python_state_interpreter(reader, state) &&
 	       (!before || python_read_word(reader, before + PYTHON_STATE_NEXT_AT) == state) &&
 	       (!next || python_read_word(reader, next) == state);
 }

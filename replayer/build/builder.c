@@ -61,6 +61,18 @@ static struct traced_thread *add_thread(struct traced_image *image, uint32_t ser
 	return thread;
 }
 
+struct traced_thread *image_thread_named(const struct traced_image *image, const char *name)
+{
+	for (size_t i = 0; i < image->threads.capacity; i++) {
+		struct traced_thread *thread = (void *)(uintptr_t)image->threads.slots[i].value;
+
+		if (thread &&
+		    !strcmp(image->builder->tree->threads.items[thread->entry - 1].id, name))
+			return thread;
+	}
+	return NULL;
+}
+
 static void switch_to(struct traced_image *image, uint64_t serial)
 {
 	image->serial = serial;
@@ -78,6 +90,7 @@ static void start_stack(struct traced_image *image, struct traced_thread *thread
 	if (flags & FRAME_INHERITED && place.role == CODE_FUNCTION)
 		place.target = place.owner;
 	stack->entry = thread->entry;
+	stack->trust = STACK_SURE;
 	root->flags |= (uint16_t)(flags | FRAME_ROOT);
 	frame_identify(image, stack, root, &place);
 }
@@ -270,6 +283,8 @@ static void on_record(struct replay_view *view, const struct record *record,
 		take_command(image, ((const struct record_state *)record)->command, record);
 	} else if (record->kind == RECORD_PARKED) {
 		on_parked(image, (const void *)record);
+	} else if (record->kind == RECORD_CONTINUE) {
+		inherit_finish(image);
 	} else if (record->kind == RECORD_THREAD) {
 		switch_to(image, ((const struct record_value *)record)->value);
 	} else if (record->kind == RECORD_THREAD_END && image->thread) {
@@ -316,6 +331,7 @@ static void on_end(struct replay_view *view)
 
 	if (image->builder->audience)
 		audience_end_image(image->builder->audience);
+	inherit_finish(image);
 	if (view->is_cut)
 		inherit_hand_over(image);
 	for (size_t i = 0; i < image->threads.capacity; i++) {

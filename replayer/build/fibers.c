@@ -270,8 +270,10 @@ bool fibers_land(struct traced_image *image, const struct place *place, uint64_t
 	 * the program. */
 	const struct frame *top = stack_top(thread->stack);
 
-	if ((arrived && !(top->flags & FRAME_ROOT)) || !may_stay || top->slot - sp >= FRAME_REACH)
+	if ((arrived && !(top->flags & FRAME_ROOT)) || !may_stay || top->slot - sp >= FRAME_REACH) {
 		fibers_start(image, sp, goroutine);
+		thread->stack->trust = arrived && place->is_start ? STACK_SURE : STACK_SHORT;
+	}
 	return false;
 }
 

@@ -155,7 +155,8 @@ static void follow_arrival(struct traced_image *image, struct place *place, uint
 		if (fibers_land(image, place, sp, true))
 			return;
 	} else if (try_return(image->builder, image->thread->stack, place->target, sp, by_ret) ||
-		   (by_ret && fibers_return(image, place->target, sp))) {
+		   (by_ret && (fibers_return(image, place->target, sp) ||
+			       inherit_caller(image, place, sp)))) {
 		return;
 	}
 	follow_jump(image, place, sp);

@@ -31,6 +31,7 @@ static inline struct stack *stack_inherit(const struct stack *parent)
 		frame->flags |= FRAME_INHERITED;
 	}
 	stack->goroutine = parent->goroutine;
+	stack->trust = parent->trust;
 	return stack;
 }
 

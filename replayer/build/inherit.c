@@ -1,45 +1,32 @@
 /* Gives a thread the frames that it would have if the builder had followed it from its start. */
 #include "replayer/build/frames.h"
-#include "replayer/state/python_stack.h"
-
-#include <string.h>
 
 enum {
 	OPCODE_CALL = 0xe8,
 	CALL_LENGTH = 5,
 };
 
-struct reading {
-	struct traced_image *image;
-	struct peek peek;
-	native_stack native;
-	struct python_process process;
-	struct python_stack python;
-	function_list *described; /* or NULL */
+struct stack_namer {
+	struct tree tree;
+	struct traced_thread thread;
+	struct traced_image image;
+	struct stack_reader *reader;
+	struct map lines; /* by pc, since recursion and threads repeat them */
 };
 
-static void reading_init(struct reading *reading, struct traced_image *image,
-			 const struct guest_regs *regs, uint64_t fs_base)
-{
-	*reading = (struct reading){ .image = image, .peek.tracee = image->view->tracee };
-	reading->native = native_unwind(&reading->peek, image->space, regs);
-	if (python_process_find(&reading->process, &reading->peek, image->space))
-		reading->python =
-			python_stack_read(&reading->process, &reading->native, regs, fs_base);
-}
-
-static void reading_deinit(struct reading *reading)
-{
-	vec_free(&reading->native);
-	vec_free(&reading->python.frames);
-	peek_deinit(&reading->peek);
-}
+struct reading {
+	struct traced_image *image;
+	struct stack_reader *reader;
+	const struct thread_stack *stack;
+	struct stack_namer *namer; /* or NULL */
+	function_list described;   /* for the namer, outermost first */
+};
 
 static const struct function *top_function(const struct reading *reading)
 {
 	const struct frame *top = stack_top(reading->image->thread->stack);
 
-	return reading->described && top->flags & FRAME_SHOWN
+	return reading->namer && top->flags & FRAME_SHOWN
 		       ? functions_get(reading->image->builder->tree->functions, top->function)
 		       : NULL;
 }
@@ -47,7 +34,23 @@ static const struct function *top_function(const struct reading *reading)
 static void describe(struct reading *reading, struct function function, const char *line)
 {
 	function.src = line;
-	vec_push(reading->described, builder_intern(reading->image->builder, &function));
+	vec_push(&reading->described, builder_intern(reading->image->builder, &function));
+}
+
+/* NULL if it has none. */
+static const char *line_at(struct stack_namer *namer, uint64_t pc)
+{
+	char *line = map_get_pointer(&namer->lines, pc);
+
+	if (!line) {
+		const struct code_area *area = space_area_at(namer->image.space, GUEST(pc));
+
+		if (area && area->origin)
+			line = module_line_at(area->origin->module, pc - area->bias);
+		line = line ? line : xstrdup("");
+		map_set_pointer(&namer->lines, pc, line);
+	}
+	return *line ? line : NULL;
 }
 
 /* `pc` is 0 if it is not known. */
@@ -55,24 +58,18 @@ static void identify(struct reading *reading, struct frame *frame, struct place 
 {
 	frame->flags |= FRAME_INHERITED;
 	frame_identify(reading->image, reading->image->thread->stack, frame, place);
-	if (!top_function(reading))
-		return;
-
-	const struct code_area *area = space_area_at(reading->image->space, GUEST(pc));
-	AUTO_FREE char *line =
-		area && area->origin ? module_line_at(area->origin->module, pc - area->bias) : NULL;
-
-	describe(reading, *top_function(reading), line);
+	if (top_function(reading))
+		describe(reading, *top_function(reading), line_at(reading->namer, pc));
 }
 
 /* A function that has left by a jump is on no stack, but a direct call still names it. */
 static bool find_called(struct reading *reading, uint64_t after, struct place *called)
 {
-	if (!after || peek_number(&reading->peek, after - CALL_LENGTH, 1) != OPCODE_CALL)
+	if (!after || peek_number(&reading->reader->peek, after - CALL_LENGTH, 1) != OPCODE_CALL)
 		return false;
 
-	const int32_t distance =
-		(int32_t)peek_number(&reading->peek, after - sizeof distance, sizeof distance);
+	const int32_t distance = (int32_t)peek_number(&reading->reader->peek,
+						      after - sizeof distance, sizeof distance);
 
 	*called = place_at(reading->image, after + (uint64_t)(int64_t)distance);
 	return called->is_start;
@@ -107,20 +104,21 @@ static void open_signal(struct reading *reading, const struct native_frame *nati
 	struct builder *builder = reading->image->builder;
 	struct stack *stack = reading->image->thread->stack;
 	struct frame *frame = frame_open(stack, native->slot, 0);
-	const struct native_frame *interrupted = MIN(native + 1, vec_last(&reading->native));
+	const struct native_frame *interrupted =
+		MIN(native + 1, vec_last(&reading->stack->native.frames));
 
 	frame->flags = FRAME_SIGNAL | FRAME_INHERITED;
 	frame->owner = OWNER_NOBODY;
 	frame->interrupted.sp = interrupted->sp;
 	frame->interrupted.pc = interrupted->pc;
 	frame_show(builder, stack, frame, builder_intern(builder, &signal));
-	if (reading->described)
+	if (reading->namer)
 		describe(reading, signal, NULL);
 }
 
 static void open_python(struct reading *reading, const struct python_stack_frame *frame)
 {
-	const struct python_process *process = &reading->process;
+	const struct python_process *process = &reading->reader->python;
 
 	if (frame->code)
 		python_recall_code(reading->image, process, frame->code);
@@ -136,54 +134,110 @@ static void open_python(struct reading *reading, const struct python_stack_frame
 	describe(reading, *top_function(reading), line);
 }
 
+static void open_unknown_callers(struct reading *reading, uint64_t sp)
+{
+	static const struct function unknown = { "<unknown callers>", NULL, NULL, KIND_GAP };
+	struct builder *builder = reading->image->builder;
+	struct stack *stack = reading->image->thread->stack;
+	struct frame *frame = frame_open(stack, sp + ROOT_HEADROOM, 0);
+
+	frame->flags = FRAME_ROOT | FRAME_INHERITED;
+	frame->owner = OWNER_NOBODY;
+	frame_show(builder, stack, frame, builder_intern(builder, &unknown));
+	if (reading->namer)
+		describe(reading, unknown, NULL);
+}
+
 static void open_all(struct reading *reading)
 {
 	struct traced_thread *thread = reading->image->thread;
-	size_t left = reading->python.frames.count;
+	const struct native_stack *native = &reading->stack->native;
+	const struct python_stack *python = &reading->stack->python;
+	size_t left = python->frames.count;
 
-	thread->stack = stack_create(vec_last(&reading->native)->sp, 0);
+	thread->stack = stack_create(vec_last(&native->frames)->sp, 0);
 	thread->stack->entry = thread->entry;
-	if (reading->process.interpreter)
-		python_recall_scopes(reading->image, &reading->process, reading->native.items->sp);
-	for (size_t i = reading->native.count; i--;) {
-		(reading->native.items[i].is_signal ? open_signal : open_native)(
-			reading, &reading->native.items[i]);
-		while (left && reading->python.frames.items[left - 1].native == i)
-			open_python(reading, &reading->python.frames.items[--left]);
+	thread->stack->trust = native->trust;
+	if (native->trust == STACK_SHORT)
+		open_unknown_callers(reading, vec_last(&native->frames)->sp);
+	if (reading->reader->python.interpreter)
+		python_recall_scopes(reading->image, &reading->reader->python,
+				     native->frames.items->sp);
+	for (size_t i = native->frames.count; i--;) {
+		const struct native_frame *frame = &native->frames.items[i];
+
+		(frame->is_signal ? open_signal : open_native)(reading, frame);
+		while (left && python->frames.items[left - 1].native == i)
+			open_python(reading, &python->frames.items[--left]);
 	}
+}
+
+/* What the runtime would know if it had followed the thread into each interpreter. */
+static struct python_thread follower_of(const struct python_stack *python)
+{
+	struct python_thread thread = { .frame_negated = -python->current };
+
+	for (size_t i = python->entries.count; i--;) {
+		if (thread.nesting < PYTHON_NESTING_MAX) {
+			thread.outer[thread.nesting].sp = python->entries.items[i].slot;
+			thread.outer[thread.nesting++].state = thread.state;
+		}
+		thread.state = python->entries.items[i].state;
+	}
+	return thread;
 }
 
 void inherit_thread(struct traced_image *image, const struct record_registers *record)
 {
 	const uint64_t *gpr = record->regs.gpr;
-	struct reading reading;
 
 	image->thread->syscall.record =
 		(struct record_syscall){ .point.pc = record->regs.pc,
 					 .number = (uint32_t)gpr[GPR_RAX],
 					 .args = { gpr[GPR_RDI], gpr[GPR_RSI], gpr[GPR_RDX],
 						   gpr[GPR_R10], gpr[GPR_R8], gpr[GPR_R9] } };
-	reading_init(&reading, image, &record->regs, record->fs_base);
-	open_all(&reading);
-	if (reading.python.state && reading.process.reader.layout->method != PYTHON_BY_ENTRY)
-		image->space->control->replay.python.thread =
-			(struct python_thread){ .state = reading.python.state,
-						.frame_negated = -reading.python.current,
-						.nesting = 1,
-						.outer[0].sp = reading.python.outermost_slot };
-	reading_deinit(&reading);
+	if (!image->restoring)
+		image->restoring = stack_reader_open(image->view);
+
+	struct stack_reader *reader = image->restoring;
+	struct thread_stack stack = stack_read(reader, &record->regs, record->fs_base, NULL);
+
+	open_all(&(struct reading){ .image = image, .reader = reader, .stack = &stack });
+	if (stack.python.entries.count && reader->python.reader.layout->method != PYTHON_BY_ENTRY)
+		image->space->control->replay.python.thread = follower_of(&stack.python);
+	thread_stack_deinit(&stack);
 }
 
-static struct traced_thread *thread_named(const struct traced_image *image, const char *name)
+void inherit_finish(struct traced_image *image)
 {
-	for (size_t i = 0; i < image->threads.capacity; i++) {
-		struct traced_thread *thread = (void *)(uintptr_t)image->threads.slots[i].value;
+	stack_reader_close(image->restoring);
+	image->restoring = NULL;
+}
 
-		if (thread &&
-		    !strcmp(image->builder->tree->threads.items[thread->entry - 1].id, name))
-			return thread;
-	}
-	return NULL;
+bool inherit_caller(struct traced_image *image, const struct place *place, uint64_t sp)
+{
+	enum {
+		OUTERMOST = 2 /* above the bottom and the unknown callers */
+	};
+	struct stack *stack = image->thread->stack;
+	const struct frame *frames = stack->frames.items;
+	size_t count = stack->frames.count;
+
+	while (!frame_is_fixed(&frames[count - 1]) && frames[count - 1].slot < sp)
+		count--;
+	if (count != OUTERMOST + 1 || !(frames[OUTERMOST].flags & FRAME_ROOT) ||
+	    sp + ROOT_HEADROOM <= frames[OUTERMOST].slot)
+		return false;
+	stack_close_to(image->builder, stack, OUTERMOST, END_RETURNED);
+
+	struct place caller = place_at(image, place->target - 1);
+	struct frame *frame = frame_open(stack, sp + ROOT_HEADROOM, 0);
+
+	if (caller.role == CODE_FUNCTION || caller.role == CODE_FRAGMENT)
+		caller = place_at(image, caller.owner);
+	frame->flags |= FRAME_ROOT | FRAME_INHERITED;
+	frame_identify(image, stack, frame, &caller);
+	return true;
 }
 
 static void poll_thread(void *context, const char *name, const struct guest_regs *regs,
@@ -193,24 +247,25 @@ static void poll_thread(void *context, const char *name, const struct guest_regs
 	const struct code_area *area = space_area_at(image->space, GUEST(regs->pc));
 	const struct python_interpreter *python =
 		area && area->origin ? area->origin->facts->python : NULL;
-	struct reading reading;
 
 	if (!python || python->layout->method != PYTHON_BY_POLLING ||
 	    !python_is_evaluating(python, regs->pc - area->bias))
 		return;
-	image->thread = thread_named(image, name);
+	image->thread = image_thread_named(image, name);
 	if (!image->thread || !image->thread->stack)
 		return;
-	reading_init(&reading, image, regs, fs_base);
 
-	const struct python_stack_frame *top = reading.python.frames.items;
+	struct stack_reader *reader = stack_reader_open(image->view);
+	struct thread_stack stack = stack_read(reader, regs, fs_base, NULL);
+	const struct python_stack_frame *top = stack.python.frames.items;
 
-	if (reading.python.frames.count > 1 && top->code) {
-		python_recall_code(image, &reading.process, top->code);
+	if (stack.python.frames.count > 1 && top->code) {
+		python_recall_code(image, &reader->python, top->code);
 		python_on_frame(image, &(struct event_python_frame){ top->address, top[1].address,
 								     top->code, 0 });
 	}
-	reading_deinit(&reading);
+	thread_stack_deinit(&stack);
+	stack_reader_close(reader);
 }
 
 void inherit_hand_over(struct traced_image *image)
@@ -218,28 +273,47 @@ void inherit_hand_over(struct traced_image *image)
 	replay_view_threads(image->view, poll_thread, image);
 }
 
-function_list inherit_describe(struct tree *tree, bool internals, struct replay_view *view,
-			       const struct guest_regs *regs, uint64_t fs_base)
+struct stack_namer *stack_namer_create(struct function_table *functions, struct replay_view *view,
+				       struct stack_reader *reader)
 {
-	struct traced_thread thread = { 0 };
-	struct traced_image image = { .builder =
-					      builder_create(tree, internals ? BUILD_INTERNALS : 0),
-				      .view = view,
-				      .space = view->space,
-				      .thread = &thread };
-	function_list outward = { 0 }, inward = { 0 };
-	struct reading reading;
+	struct stack_namer *namer = xmalloc(sizeof *namer);
 
-	reading_init(&reading, &image, regs, fs_base);
-	reading.described = &inward;
+	*namer = (struct stack_namer){ .tree.functions = functions, .reader = reader };
+	namer->image = (struct traced_image){ .builder = builder_create(&namer->tree, 0),
+					      .view = view,
+					      .space = view->space,
+					      .thread = &namer->thread };
+	return namer;
+}
+
+void stack_namer_destroy(struct stack_namer *namer)
+{
+	for (size_t i = 0; i < namer->lines.capacity; i++)
+		free((void *)(uintptr_t)namer->lines.slots[i].value);
+	map_deinit(&namer->lines);
+	python_names_deinit(&namer->image);
+	map_deinit(&namer->image.jit_functions);
+	builder_destroy(namer->image.builder);
+	free(namer);
+}
+
+function_list stack_namer_describe(struct stack_namer *namer, const struct thread_stack *stack,
+				   bool internals)
+{
+	struct reading reading = { &namer->image, namer->reader, stack, .namer = namer };
+	function_list outward = { 0 };
+
+	namer->image.builder->internals = internals;
 	open_all(&reading);
-	reading_deinit(&reading);
-	for (size_t i = inward.count; i--;)
-		vec_push(&outward, inward.items[i]);
-	vec_free(&inward);
-	fibers_finish(&image, thread.stack);
-	python_names_deinit(&image);
-	map_deinit(&image.jit_functions);
-	builder_destroy(image.builder);
+	fibers_finish(&namer->image, namer->thread.stack);
+	if (!internals && reading.described.count == (stack->native.trust == STACK_SHORT)) {
+		reading.described.count = 0;
+		namer->image.builder->internals = true;
+		open_all(&reading);
+		fibers_finish(&namer->image, namer->thread.stack);
+	}
+	for (size_t i = reading.described.count; i--;)
+		vec_push(&outward, reading.described.items[i]);
+	vec_free(&reading.described);
 	return outward;
 }

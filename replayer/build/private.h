@@ -116,6 +116,7 @@ struct stack {
 	struct stack *host; /* until then, the stack under whose top frame it hangs */
 	struct stack *guest;
 	uint64_t goroutine;
+	enum stack_trust trust;		 /* in its outermost frames */
 	struct open_call *innermost;	 /* of its topmost shown frame, if there are listeners */
 	struct event_greenlet *greenlet; /* how it looked when greenlet switched away from it */
 };
@@ -155,6 +156,7 @@ struct traced_image {
 	struct map jit_functions;  /* by address, until `jit_expiry` */
 	uint64_t jit_expiry;
 	VEC(char *) command;
+	struct stack_reader *restoring; /* while a checkpoint gives it its threads */
 };
 
 /* A call that has no frame: a system call, a fatal signal, a gap, or what a listener adds. */
@@ -192,8 +194,9 @@ struct audience {
 
 struct builder {
 	struct tree *tree;
-	struct node_store *store;  /* or NULL */
-	struct audience *audience; /* NULL if there are no listeners */
+	struct node_store *store;    /* or NULL */
+	struct audience *audience;   /* NULL if there are no listeners */
+	struct stack_search *search; /* the one that it works for, or NULL */
 	bool internals, is_for_listeners;
 	bool takes_shortcuts;
 	bool keeps_details; /* the sources of functions and the paths of calls; counts need neither
@@ -212,6 +215,9 @@ struct builder {
 /* builder.c */
 
 function_id builder_intern(struct builder *builder, const struct function *function);
+
+/* The thread with this id in the tree, or NULL. */
+struct traced_thread *image_thread_named(const struct traced_image *image, const char *name);
 
 /* listeners.c. The details that these return are for the call's node, and hold until the next. */
 
@@ -307,8 +313,6 @@ void python_inherit_frame(struct traced_image *image, uint64_t address, uint64_t
 
 /* Names with no history, for code that was loaded before the replay began. */
 
-struct python_process;
-
 /* Names a code object, and before 3.11 those within it. */
 void python_recall_code(struct traced_image *image, const struct python_process *python,
 			uint64_t code);
@@ -321,6 +325,13 @@ void python_recall_scopes(struct traced_image *image, const struct python_proces
 
 /* Gives the running thread, which a checkpoint has just restored, its stack. */
 void inherit_thread(struct traced_image *image, const struct record_registers *record);
+
+/* The last of those threads has come. */
+void inherit_finish(struct traced_image *image);
+
+/* Control has returned to a place. If that is a caller that the running stack was inherited
+ * without, it becomes the outermost frame, and the result is true. */
+bool inherit_caller(struct traced_image *image, const struct place *place, uint64_t sp);
 
 /* Opens the Python frames that have begun but were not yet seen: the next window inherits them. */
 void inherit_hand_over(struct traced_image *image);

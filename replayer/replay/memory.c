@@ -39,6 +39,17 @@ static void name_for_python(struct replayed *image, struct replay_module *module
 		space_change_origin(&image->process.space, &module->origin, &module->under_python);
 }
 
+/* A checkpoint maps files by address, so extensions may come before their interpreter. */
+static void name_earlier_for_python(struct replayed *image)
+{
+	vec_each(module, &image->source->modules)
+		vec_each(area, &image->process.space.areas)
+			if (area->origin == &(*module)->origin && *module != image->main) {
+				name_for_python(image, *module, python_builtins_open);
+				break;
+			}
+}
+
 static void map_code(struct replayed *image, const struct record_map_file *record,
 		     const struct stored_file *file)
 {
@@ -57,6 +68,8 @@ static void map_code(struct replayed *image, const struct record_map_file *recor
 	}
 	space_map_file(space, &module->origin, GUEST(record->address), record->size, record->offset,
 		       record->protection & PROT_WRITE);
+	if (module->facts.python)
+		name_earlier_for_python(image);
 	if (image->python)
 		name_for_python(image, module, python_builtins_open);
 	if (image->python && image->main)

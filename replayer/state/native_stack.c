@@ -1,9 +1,6 @@
 /* Lists a thread's native frames, and gets past those that unwind tables do not describe. */
 #include "replayer/state/native_stack.h"
 
-#include "replayer/state/unwinder.h"
-
-#include <string.h>
 #include <sys/ucontext.h>
 
 enum {
@@ -14,6 +11,10 @@ enum {
 
 /* What a handler returns to: mov $SYS_rt_sigreturn, %rax; syscall. */
 static const uint8_t sigreturn_code[] = { 0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05 };
+
+/* All that follows the call in a trampoline of `python -X perf`, which has no tables. */
+static const uint8_t drop_and_return[] = { 0x48, 0x83, 0xc4, 0x08, 0xc3 }; /* add $8, %rsp; ret */
+static const uint8_t pop_and_return[] = { 0x5d, 0xc3 };			   /* pop %rbp; ret */
 
 /* In DWARF's order: a register's number in instructions, and its index in a signal's context. */
 static const struct {
@@ -26,18 +27,26 @@ static const struct {
 };
 
 struct walk {
+	struct unwinder *unwinder;
 	struct peek *peek;
 	const struct code_space *space;
 	uint64_t registers[UNWINDER_REGISTERS];
-	native_stack frames;
+	bool is_caller; /* so the pc is a return address */
+	struct native_stack stack;
 };
 
-static bool is_sigreturn(struct peek *peek, uint64_t address)
+static bool has_code(struct walk *walk, uint64_t address, const uint8_t *code, size_t size)
 {
-	uint8_t code[sizeof sigreturn_code];
+	for (size_t i = 0; i < size; i++)
+		if (peek_number(walk->peek, address + i, 1) != code[i])
+			return false;
+	return true;
+}
 
-	return peek_bytes(peek, address, code, sizeof code) &&
-	       !memcmp(code, sigreturn_code, sizeof code);
+static bool is_in_sigreturn(struct walk *walk, uint64_t pc)
+{
+	return has_code(walk, pc, sigreturn_code, sizeof sigreturn_code) ||
+	       has_code(walk, pc - SIGRETURN_SYSCALL_AT, sigreturn_code, sizeof sigreturn_code);
 }
 
 static void load_interrupted(struct walk *walk, uint64_t context)
@@ -73,59 +82,155 @@ static bool is_return_address(const struct walk *walk, uint64_t address)
 					 address - area->bias);
 }
 
-static void leave_bare_frame(struct walk *walk)
+static void doubt(struct walk *walk, enum stack_trust trust)
 {
-	uint64_t *pc = &walk->registers[UNWINDER_PC];
-	uint64_t *sp = &walk->registers[UNWINDER_SP];
-	const uint64_t after = peek_word(walk->peek, *sp);
-
-	if (!is_bare(walk, *pc) || !is_return_address(walk, after))
-		return;
-	vec_push(&walk->frames, (struct native_frame){ *pc, *sp, *sp, after, false });
-	*pc = after - 1;
-	*sp += ADDRESS_SIZE;
+	walk->stack.trust = MIN(walk->stack.trust, trust);
 }
 
-/* Adds frames up to the outermost, or to a signal's; then it returns true, with new registers. */
-static bool unwind_to_signal(struct walk *walk, struct unwinder *unwinder)
+static uint64_t pop(struct walk *walk)
 {
-	leave_bare_frame(walk);
+	walk->registers[UNWINDER_SP] += ADDRESS_SIZE;
+	return peek_word(walk->peek, walk->registers[UNWINDER_SP] - ADDRESS_SIZE);
+}
 
-	uint64_t pc = walk->registers[UNWINDER_PC];
-	uint64_t sp = walk->registers[UNWINDER_SP];
+/* If the code at the pc does no more than return, does what it would. */
+static bool leave_by_epilogue(struct walk *walk)
+{
+	const uint64_t pc = walk->registers[UNWINDER_PC];
 
-	unwinder_start(unwinder, walk->registers);
-	for (bool is_caller = false; walk->frames.count < FRAMES_MAX; is_caller = true) {
-		vec_push(&walk->frames, (struct native_frame){ .pc = pc - is_caller, .sp = sp });
+	if (has_code(walk, pc, pop_and_return, sizeof pop_and_return))
+		walk->registers[UNWINDER_FP] = pop(walk);
+	else if (has_code(walk, pc, drop_and_return, sizeof drop_and_return))
+		pop(walk);
+	else
+		return false;
+	walk->registers[UNWINDER_PC] = pop(walk);
+	return true;
+}
 
-		struct native_frame *frame = vec_last(&walk->frames);
+static bool leave_bare_frame(struct walk *walk)
+{
+	if (walk->is_caller || !is_bare(walk, walk->registers[UNWINDER_PC]) ||
+	    !is_return_address(walk, peek_word(walk->peek, walk->registers[UNWINDER_SP])))
+		return false;
+	doubt(walk, STACK_GUESSED);
+	walk->registers[UNWINDER_PC] = pop(walk);
+	return true;
+}
 
-		if (is_sigreturn(walk->peek, pc) ||
-		    is_sigreturn(walk->peek, pc - SIGRETURN_SYSCALL_AT)) {
-			*frame = (struct native_frame){ pc, sp, sp, 0, true };
-			load_interrupted(walk, sp);
-			return true;
-		}
-		if (!unwinder_step(unwinder, &pc, &sp) || sp <= frame->sp ||
-		    !space_area_at(walk->space, GUEST(pc - 1)))
-			break;
-		frame->slot = sp - ADDRESS_SIZE;
-		frame->after = pc;
+static enum unwind_step leave_frame(struct walk *walk, const struct native_frame *frame)
+{
+	const struct code_area *area = space_area_at(walk->space, GUEST(frame->pc));
+
+	if ((!(area && area->origin) && leave_by_epilogue(walk)) || leave_bare_frame(walk))
+		return STEP_BY_TABLES;
+	walk->registers[UNWINDER_PC] = frame->pc;
+	return unwinder_step(walk->unwinder, walk->registers);
+}
+
+/* Go has frame pointers and no tables, so nothing marks the outermost frame of a goroutine. */
+static bool is_in_go(const struct walk *walk, uint64_t pc)
+{
+	const struct code_area *area = space_area_at(walk->space, GUEST(pc));
+
+	return area && area->origin && module_is_go(area->origin->module);
+}
+
+/* Adds the frame that has the walk's registers. Returns true if they are now those of the next. */
+static bool take_frame(struct walk *walk)
+{
+	const uint64_t *pc = &walk->registers[UNWINDER_PC], *sp = &walk->registers[UNWINDER_SP];
+
+	vec_push(&walk->stack.frames,
+		 (struct native_frame){ .pc = *pc - walk->is_caller, .sp = *sp });
+
+	struct native_frame *frame = vec_last(&walk->stack.frames);
+
+	if (is_in_sigreturn(walk, *pc)) {
+		*frame = (struct native_frame){
+			.pc = *pc, .sp = *sp, .slot = *sp, .is_signal = true
+		};
+		load_interrupted(walk, *sp);
+		walk->is_caller = false;
+		return true;
 	}
-	return false;
+
+	const enum unwind_step step = leave_frame(walk, frame);
+
+	if (step == STEP_OUTERMOST)
+		return false;
+	if (step == STEP_FAILED || *sp <= frame->sp ||
+	    !space_area_at(walk->space, GUEST(*pc - 1))) {
+		doubt(walk, is_in_go(walk, frame->pc) ? STACK_GUESSED : STACK_SHORT);
+		return false;
+	}
+	if (step == STEP_BY_FRAME_POINTER)
+		doubt(walk, STACK_GUESSED);
+	frame->slot = *sp - ADDRESS_SIZE;
+	frame->after = *pc;
+	walk->is_caller = true;
+	return true;
 }
 
-native_stack native_unwind(struct peek *peek, const struct code_space *space,
-			   const struct guest_regs *regs)
+struct native_stack native_unwind(struct unwinder *unwinder, struct peek *peek,
+				  const struct code_space *space, const struct guest_regs *regs)
 {
-	struct unwinder *unwinder = unwinder_open(peek->tracee, space);
-	struct walk walk = { .peek = peek, .space = space };
+	struct walk walk = { unwinder, peek, space, .stack.trust = STACK_SURE };
 
 	for (size_t i = 0; i < COUNT_OF(registers); i++)
 		walk.registers[i] = regs->gpr[registers[i].gpr];
 	walk.registers[UNWINDER_PC] = regs->pc;
-	while (unwind_to_signal(&walk, unwinder))
-		continue;
-	unwinder_close(unwinder);
-	return walk.frames;
+	while (take_frame(&walk))
+		if (walk.stack.frames.count == FRAMES_MAX) {
+			doubt(&walk, STACK_SHORT);
+			break;
+		}
+	return walk.stack;
+}
+
+/* The index in a stack of the outermost frame that was seen; or the number of frames. */
+static size_t find_outermost(const struct native_stack *stack, const struct native_stack *seen)
+{
+	const struct native_frame *outermost = vec_last(&seen->frames);
+	size_t i = 0;
+
+	while (i < stack->frames.count && (stack->frames.items[i].pc != outermost->pc ||
+					   stack->frames.items[i].sp != outermost->sp))
+		i++;
+	return i;
+}
+
+/* Whether every return address of `part` is in `whole` too, on the same slot. */
+static bool includes(const struct native_stack *whole, const struct native_stack *part)
+{
+	size_t matched = 0;
+
+	vec_each(frame, &whole->frames) {
+		const struct native_frame *wanted = &part->frames.items[matched];
+
+		matched += wanted != vec_last(&part->frames) && frame->slot == wanted->slot &&
+			   frame->after == wanted->after;
+	}
+	return matched + 1 == part->frames.count;
+}
+
+/* A chain of frame pointers may skip calls, but those that it has are real. A JIT that rewrites its
+ * frames can hide them from the replay. */
+void native_correct(struct native_stack *stack, const struct native_stack *seen)
+{
+	const size_t count = stack->frames.count;
+	const size_t joint = seen->trust == STACK_SHORT ? find_outermost(stack, seen) : count;
+	struct native_stack corrected = { .trust = joint < count ? stack->trust : seen->trust };
+
+	vec_copy(&corrected.frames, &seen->frames);
+	corrected.frames.count -= joint < count;
+	for (size_t i = joint; i < count; i++)
+		vec_push(&corrected.frames, stack->frames.items[i]);
+	if (stack->trust == STACK_SHORT || includes(&corrected, stack)) {
+		corrected.trust = MAX(corrected.trust, stack->trust);
+		vec_free(&stack->frames);
+		*stack = corrected;
+	} else {
+		vec_free(&corrected.frames);
+	}
 }

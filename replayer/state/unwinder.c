@@ -8,7 +8,7 @@
  * .eh_frame in the way that a JIT registers its code: see libunwind-dynamic(3).
  *
  * libunwind asks for a whole word to read each byte of a table, and _UPT_access_mem makes a system
- * call each time. So the words that it has read are kept. */
+ * call each time. So memory is read by the page instead. */
 #include "replayer/state/unwinder.h"
 
 #include "common/base/diag.h"
@@ -23,7 +23,6 @@ _Static_assert(UNWINDER_SP == (int)UNW_X86_64_RSP && UNWINDER_PC == (int)UNW_X86
 
 enum {
 	REGISTRY_AT = 8, /* where libunwind is shown the registry; no program has memory there */
-	WORDS_KEPT = 512,
 };
 
 /* A unw_dyn_info_list_t and its one unw_dyn_info_t, as libunwind reads them from another process.
@@ -37,23 +36,14 @@ struct registry {
 	int32_t code_offset, entry_offset; /* the table's one row, from its `segbase` */
 };
 
-struct kept_word {
-	uint64_t address, value; /* the address is 0 if there is none */
-};
-
 struct unwinder {
 	const struct code_space *space;
-	pid_t tid;
+	struct peek *peek;
 	unw_addr_space_t plain;	  /* has _UPT_accessors, for _UPT_find_proc_info */
 	unw_addr_space_t changed; /* has the accessors below, for the cursor */
-	void *memory;		  /* from _UPT_create */
-	struct map finders;	  /* likewise, by area: each remembers one file */
+	struct map finders;	  /* from _UPT_create, by area: each remembers one file */
 	struct map refused;	  /* the areas that _UPT_find_proc_info cannot serve */
-	struct kept_word words[WORDS_KEPT];
-
-	unw_cursor_t cursor;
 	uint64_t registers[UNWINDER_REGISTERS];
-	bool started, is_caller;
 
 	/* Where the cursor's frame has its rules: one of these, or neither. */
 	void *finder;
@@ -62,18 +52,7 @@ struct unwinder {
 
 static int read_word(struct unwinder *unwinder, uint64_t address, unw_word_t *value)
 {
-	struct kept_word *kept = &unwinder->words[address / sizeof *value % WORDS_KEPT];
-
-	if (!address || kept->address != address) {
-		const int error =
-			_UPT_access_mem(unwinder->plain, address, value, false, unwinder->memory);
-
-		if (error)
-			return error;
-		*kept = (struct kept_word){ address, *value };
-	}
-	*value = kept->value;
-	return 0;
+	return peek_bytes(unwinder->peek, address, value, sizeof *value) ? 0 : -UNW_EINVAL;
 }
 
 /* Set only during _UPT_find_proc_info, which gives its accessors no context but the finder. */
@@ -155,7 +134,7 @@ static void *allocated(void *pointer)
 	return pointer;
 }
 
-struct unwinder *unwinder_open(const struct tracee *tracee, const struct code_space *space)
+struct unwinder *unwinder_open(struct peek *peek, const struct code_space *space)
 {
 	unw_accessors_t accessors = { .find_proc_info = find_proc_info,
 				      .put_unwind_info = put_unwind_info,
@@ -168,12 +147,11 @@ struct unwinder *unwinder_open(const struct tracee *tracee, const struct code_sp
 	plain.access_mem = access_table;
 	*unwinder = (struct unwinder){
 		.space = space,
-		.tid = tracee->tid,
+		.peek = peek,
 		.plain = allocated(unw_create_addr_space(&plain, 0)),
 		.changed = allocated(unw_create_addr_space(&accessors, 0)),
-		.memory = allocated(_UPT_create(tracee->tid)),
 	};
-	/* Reading a frame's rules takes system calls, and recursion repeats them. */
+	/* Reading a frame's rules is slow, and recursion and threads repeat them. */
 	unw_set_caching_policy(unwinder->changed, UNW_CACHE_GLOBAL);
 	return unwinder;
 }
@@ -185,7 +163,6 @@ void unwinder_close(struct unwinder *unwinder)
 			_UPT_destroy((void *)(uintptr_t)unwinder->finders.slots[i].value);
 	map_deinit(&unwinder->finders);
 	map_deinit(&unwinder->refused);
-	_UPT_destroy(unwinder->memory);
 	unw_destroy_addr_space(unwinder->changed);
 	unw_destroy_addr_space(unwinder->plain);
 	free(unwinder);
@@ -197,7 +174,7 @@ static void *open_finder(struct unwinder *unwinder, const struct code_area *area
 	if (!unwind_header_is_usual(area->origin->file, area->offset))
 		return NULL;
 
-	void *finder = allocated(_UPT_create(unwinder->tid));
+	void *finder = allocated(_UPT_create(unwinder->peek->tracee->tid));
 	unw_proc_info_t info = { 0 };
 
 	if (!search(unwinder, finder, address, &info, false))
@@ -233,7 +210,8 @@ static struct registry registry_of(uint64_t address, uint64_t entry)
 	};
 }
 
-static void locate_rules(struct unwinder *unwinder, uint64_t address)
+/* Returns false if the address has none. */
+static bool locate_rules(struct unwinder *unwinder, uint64_t address)
 {
 	const struct code_area *area = space_area_at(unwinder->space, GUEST(address));
 	const uint64_t entry = area && area->origin ? module_unwind_entry(area->origin->module,
@@ -243,34 +221,37 @@ static void locate_rules(struct unwinder *unwinder, uint64_t address)
 	unwinder->finder = entry ? finder_for(unwinder, area, address) : NULL;
 	unwinder->registry = entry && !unwinder->finder ? registry_of(address, entry + area->bias)
 							: (struct registry){ 0 };
+	return entry;
 }
 
-/* libunwind caches rules by pc alone. But a caller's are those of the call before its pc, so the
- * first frame must share none with the others. */
-static void forget_rules(struct unwinder *unwinder)
+/* libunwind caches rules by pc alone, though it looks up a caller's at the byte before. With a new
+ * cursor for each frame, a pc always means the same. */
+enum unwind_step unwinder_step(struct unwinder *unwinder, uint64_t registers[UNWINDER_REGISTERS])
 {
-	unw_flush_cache(unwinder->changed, 0, 0);
-}
+	const bool has_rules = locate_rules(unwinder, registers[UNWINDER_PC]);
+	unw_cursor_t cursor;
 
-void unwinder_start(struct unwinder *unwinder, const uint64_t registers[UNWINDER_REGISTERS])
-{
 	memcpy(unwinder->registers, registers, sizeof unwinder->registers);
-	forget_rules(unwinder);
-	unwinder->started = !unw_init_remote(&unwinder->cursor, unwinder->changed, unwinder);
-	unwinder->is_caller = false;
-}
+	if (unw_init_remote(&cursor, unwinder->changed, unwinder))
+		return STEP_FAILED;
 
-bool unwinder_step(struct unwinder *unwinder, uint64_t *pc, uint64_t *sp)
-{
-	unw_cursor_t *cursor = &unwinder->cursor;
+	const int result = unw_step(&cursor);
+	unw_save_loc_t slot;
 
-	if (!unwinder->started || unw_get_reg(cursor, UNW_REG_IP, pc))
-		return false;
-	locate_rules(unwinder, *pc - unwinder->is_caller);
-	if (unw_step(cursor) <= 0)
-		return false;
-	if (!unwinder->is_caller)
-		forget_rules(unwinder);
-	unwinder->is_caller = true;
-	return !unw_get_reg(cursor, UNW_REG_IP, pc) && !unw_get_reg(cursor, UNW_REG_SP, sp);
+	if (result < 0 || unw_get_save_loc(&cursor, UNW_REG_IP, &slot))
+		return STEP_FAILED;
+
+	/* A return address of 0 ends libunwind's walk too, but an overwritten stack may hold that.
+	 */
+	if (!result)
+		return has_rules && slot.type == UNW_SLT_NONE ? STEP_OUTERMOST : STEP_FAILED;
+	for (int i = 0; i < UNWINDER_REGISTERS; i++)
+		if (unw_get_reg(&cursor, i, &registers[i]))
+			registers[i] = 0;
+	if (has_rules)
+		return STEP_BY_TABLES;
+
+	/* libunwind follows the frame pointer, but moves the stack pointer by only two words. */
+	registers[UNWINDER_SP] = slot.u.addr + sizeof(uint64_t);
+	return slot.type == UNW_SLT_MEMORY ? STEP_BY_FRAME_POINTER : STEP_FAILED;
 }
