@@ -45,9 +45,10 @@ static bool is_due(const struct image *image, uint64_t now)
 {
 	const struct recorder *recorder = image->recorder;
 	const struct record_options *options = recorder->options;
+	const struct stream_note *stretch = &recorder->history.streams.items[image->stream_id];
 
-	if (options->max_size && recorder->history.streams.items[image->stream_id].size >
-					 options->max_size / STRETCHES_IN_MAX_SIZE)
+	if (options->max_size &&
+	    (stretch->dropped || stretch->size > options->max_size / STRETCHES_IN_MAX_SIZE))
 		return true;
 	if (options->checkpoint_every)
 		return now - image->checkpoint_time >= options->checkpoint_every;
@@ -209,13 +210,14 @@ void checkpoint_add_to_manifest(const struct thread *thread, uint32_t stream)
 	struct recorder *recorder = image->recorder;
 
 	vec_push(&recorder->manifest.checkpoints,
-		 (struct manifest_checkpoint){ .id = recorder->checkpoints++,
-					       .stream = stream,
-					       .image = image->id,
-					       .is_first = !stream,
-					       .thread = xstrdup(thread->name),
-					       .ticks = control_ticks(image->process.control),
-					       .nanoseconds = recorder_now() - recorder->started });
+		 (struct manifest_checkpoint){
+			 .id = recorder->checkpoints++,
+			 .stream = stream,
+			 .image = image->id,
+			 .is_first = history_is_first(&recorder->history, image->stream_id),
+			 .thread = xstrdup(thread->name),
+			 .ticks = control_ticks(image->process.control),
+			 .nanoseconds = recorder_now() - recorder->started });
 	recorder->manifest_changed = true;
 }
 

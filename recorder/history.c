@@ -5,6 +5,11 @@
 #include <errno.h>
 #include <unistd.h>
 
+enum {
+	LEAST_SHARE =
+		4 /* dropping the end of an image leaves at least this part of the room in use */
+};
+
 struct stream_writer *history_create_stream(struct recorder *recorder, uint32_t *id)
 {
 	if (recorder->manifest.streams == TRACE_STREAMS_MAX)
@@ -22,18 +27,54 @@ struct stream_writer *history_create_stream(struct recorder *recorder, uint32_t 
 	return writer;
 }
 
+static void drop(struct recorder *recorder, uint32_t id)
+{
+	struct history *history = &recorder->history;
+
+	if (id == NO_STREAM || history->streams.items[id].dropped)
+		return;
+
+	struct stream_note *note = &history->streams.items[id];
+
+	note->dropped = history->has_news = true;
+	history->size -= note->size;
+	history->stream_bytes -= note->size;
+	history->stretches -= note->is_stretch;
+	history->whole_from =
+		MAX(history->whole_from,
+		    note->finished ? note->end_time : recorder_now() - recorder->started);
+}
+
+bool history_is_first(const struct history *history, uint32_t id)
+{
+	const uint32_t parent = history->streams.items[id].parent;
+
+	return parent == NO_STREAM || history->streams.items[parent].dropped;
+}
+
 void history_note_stretch(struct recorder *recorder, uint32_t id, uint32_t parent, uint32_t state,
 			  uint32_t pages)
 {
-	recorder->history.streams.items[id] = (struct stream_note){
+	struct history *history = &recorder->history;
+
+	history->streams.items[id] = (struct stream_note){
 		.parent = parent, .state = state, .pages = pages, .is_stretch = true
 	};
+	history->stretches++;
+	if (state == NO_STREAM && history_is_first(history, id))
+		drop(recorder, id);
+	else if (state != NO_STREAM && state != id)
+		history->streams.items[parent].is_continued = true;
 }
 
 bool history_write(struct recorder *recorder, uint32_t id, struct stream_writer *writer,
 		   const void *bytes, size_t size)
 {
 	struct stream_note *note = &recorder->history.streams.items[id];
+
+	if (note->dropped)
+		return true;
+
 	int error = stream_write(writer, bytes, size);
 
 	if (error) {
@@ -41,69 +82,104 @@ bool history_write(struct recorder *recorder, uint32_t id, struct stream_writer 
 		return false;
 	}
 	recorder->history.size += stream_position(writer) - note->size;
+	recorder->history.stream_bytes += stream_position(writer) - note->size;
 	note->size = stream_position(writer);
 	return true;
 }
 
 bool history_finish(struct recorder *recorder, uint32_t id, struct stream_writer *writer)
 {
+	struct stream_note *note = &recorder->history.streams.items[id];
 	int error = stream_finish(writer);
 
-	recorder->history.streams.items[id].finished = true;
+	note->finished = true;
+	note->end_time = recorder_now() - recorder->started;
+	vec_push(&recorder->history.finished, id);
+	recorder->history.has_news |= note->dropped;
 	if (error)
 		recorder_lose_trace(recorder, -error);
 	return !error;
 }
 
-/* Marks what can only be replayed by way of a stretch: its forks, up to their first checkpoints.
- * Returns false if some of that is still being written, or if nothing would be left. */
-static bool mark_dependants(const struct history *history, uint32_t root, bool *marked)
+/* Streams that can only go together. */
+struct bundle {
+	VEC(uint32_t) ids;
+	uint32_t stretches;
+	uint64_t size;
+};
+
+static void bundle_add(struct bundle *bundle, const struct history *history, uint32_t id)
 {
-	bool leaves_some = false;
-
-	for (uint32_t id = 0; id < history->streams.count; id++) {
-		const struct stream_note *note = &history->streams.items[id];
-
-		marked[id] = id == root || (note->is_stretch && note->state == NO_STREAM &&
-					    note->parent != NO_STREAM && marked[note->parent]);
-		if (marked[id] && !note->finished)
-			return false;
-		leaves_some |= note->is_stretch && !note->dropped && !marked[id];
-	}
-	return leaves_some;
+	vec_push(&bundle->ids, id);
+	bundle->stretches += history->streams.items[id].is_stretch;
+	bundle->size += history->streams.items[id].size;
 }
 
-static bool is_root(const struct history *history, uint32_t id)
+/* A stretch goes with its checkpoint, and with what can only be replayed by way of it: its forks,
+ * up to their first checkpoints. A fork that still runs is no exception, or one that sleeps would
+ * hold on to all that its parent does later. */
+static struct bundle bundle_of(const struct history *history, uint32_t root)
 {
-	const struct stream_note *note = &history->streams.items[id];
+	const struct stream_note *notes = history->streams.items;
+	struct bundle bundle = { 0 };
+	struct map marked = { 0 };
 
-	return note->is_stretch && !note->dropped &&
-	       (note->parent == NO_STREAM || history->streams.items[note->parent].dropped);
-}
-
-static void drop(struct history *history, uint32_t id)
-{
-	if (id == NO_STREAM || history->streams.items[id].dropped)
-		return;
-	history->streams.items[id].dropped = true;
-	history->size -= history->streams.items[id].size;
-}
-
-static bool drop_oldest(struct history *history)
-{
-	AUTO_FREE bool *marked = xcalloc(history->streams.count, sizeof *marked);
-
-	for (uint32_t root = 0; root < history->streams.count; root++) {
-		if (!is_root(history, root) || !mark_dependants(history, root, marked))
+	if (notes[root].pages != NO_STREAM)
+		bundle_add(&bundle, history, notes[root].pages);
+	if (notes[root].state != NO_STREAM && notes[root].state != root)
+		bundle_add(&bundle, history, notes[root].state);
+	for (uint32_t id = root; id < history->streams.count; id++) {
+		if (id != root &&
+		    (!notes[id].is_stretch || notes[id].dropped || notes[id].state != NO_STREAM ||
+		     !map_get(&marked, notes[id].parent)))
 			continue;
-		drop(history, history->streams.items[root].state);
-		drop(history, history->streams.items[root].pages);
-		for (uint32_t id = root; id < history->streams.count; id++)
-			if (marked[id])
-				drop(history, id);
-		return true;
+		map_set(&marked, id, true);
+		bundle_add(&bundle, history, id);
 	}
-	return false;
+	map_deinit(&marked);
+	return bundle;
+}
+
+/* The end of a program must not make way for the few calls of the shell that waited for it. */
+static bool leaves_enough(const struct recorder *recorder, const struct bundle *bundle)
+{
+	const struct history *history = &recorder->history;
+	const uint64_t most = recorder->options->max_size;
+	const uint64_t files = history->size - history->stream_bytes;
+	const uint64_t room = files < most ? most - files : most;
+
+	return bundle->stretches < history->stretches &&
+	       history->stream_bytes - bundle->size >= room / LEAST_SHARE;
+}
+
+/* The kept stretch that ended first, or NO_STREAM. */
+static uint32_t find_oldest(struct history *history)
+{
+	for (; history->oldest < history->finished.count; history->oldest++) {
+		const uint32_t id = history->finished.items[history->oldest];
+
+		if (history->streams.items[id].is_stretch && !history->streams.items[id].dropped)
+			return id;
+	}
+	return NO_STREAM;
+}
+
+static bool drop_oldest(struct recorder *recorder)
+{
+	struct history *history = &recorder->history;
+	const uint32_t oldest = find_oldest(history);
+
+	if (oldest == NO_STREAM)
+		return false;
+
+	struct bundle bundle = bundle_of(history, oldest);
+	const bool may_go =
+		history->streams.items[oldest].is_continued || leaves_enough(recorder, &bundle);
+
+	for (size_t i = 0; may_go && i < bundle.ids.count; i++)
+		drop(recorder, bundle.ids.items[i]);
+	vec_free(&bundle.ids);
+	return may_go;
 }
 
 static void update_checkpoints(struct recorder *recorder)
@@ -114,7 +190,7 @@ static void update_checkpoints(struct recorder *recorder)
 	size_t kept = 0;
 
 	for (uint32_t id = 0; id < history->streams.count; id++)
-		if (is_root(history, id))
+		if (history->streams.items[id].is_stretch && history_is_first(history, id))
 			map_set(&roots, history->streams.items[id].state, true);
 	vec_each(checkpoint, &manifest->checkpoints) {
 		checkpoint->is_first = map_get(&roots, checkpoint->stream);
@@ -124,32 +200,58 @@ static void update_checkpoints(struct recorder *recorder)
 			manifest->checkpoints.items[kept++] = *checkpoint;
 	}
 	manifest->checkpoints.count = kept;
-	manifest->dropped = recorder->manifest_changed = true;
 	map_deinit(&roots);
 }
 
-/* The manifest changes first, so that it never names a stream that is gone. */
-void history_trim(struct recorder *recorder)
+static void list_dropped(const struct history *history, struct manifest *manifest)
 {
-	struct history *history = &recorder->history;
-	bool dropped = false;
+	manifest->dropped = true;
+	manifest->whole_from = history->whole_from;
+	manifest->dropped_streams.count = 0;
+	for (uint32_t id = 0; id < history->streams.count; id++) {
+		if (!history->streams.items[id].dropped)
+			continue;
+		if (id && history->streams.items[id - 1].dropped)
+			vec_last(&manifest->dropped_streams)->last = id;
+		else
+			vec_push(&manifest->dropped_streams, (struct stream_range){ id, id });
+	}
+}
 
-	while (recorder->options->max_size && history->size > recorder->options->max_size &&
-	       drop_oldest(history))
-		dropped = true;
-	if (!dropped)
-		return;
-	update_checkpoints(recorder);
-	recorder_save_manifest(recorder);
-	for (uint32_t id = 0; id < history->streams.count && !recorder->failed; id++) {
-		struct stream_note *note = &history->streams.items[id];
+static void remove_dropped(struct recorder *recorder)
+{
+	for (uint32_t id = 0; id < recorder->history.streams.count && !recorder->failed; id++) {
+		struct stream_note *note = &recorder->history.streams.items[id];
 
-		if (!note->dropped || note->size == UINT64_MAX)
+		if (!note->dropped || !note->finished || note->removed)
 			continue;
 
 		AUTO_FREE char *name = stream_name(id);
 
 		unlinkat(recorder->trace_fd, name, 0);
-		note->size = UINT64_MAX; /* it is gone */
+		note->removed = true;
 	}
+}
+
+void history_trim(struct recorder *recorder)
+{
+	struct history *history = &recorder->history;
+
+	while (recorder->options->max_size && history->size > recorder->options->max_size &&
+	       drop_oldest(recorder))
+		continue;
+	if (!history->has_news)
+		return;
+	history->has_news = false;
+	/* An image whose stretch has gone from under it is recorded again from its next checkpoint.
+	 */
+	vec_each(image, &recorder->images)
+		if (history->streams.items[(*image)->stream_id].dropped)
+			(*image)->control->checkpoint_due = true;
+	/* The manifest changes first, so that it never names a stream that is gone. */
+	update_checkpoints(recorder);
+	list_dropped(history, &recorder->manifest);
+	recorder->manifest_changed = true;
+	recorder_save_manifest(recorder);
+	remove_dropped(recorder);
 }

@@ -37,6 +37,13 @@ static void add_unreadable(struct trace_audit *audit, const char *name, int erro
 		add_problem(audit, xasprintf("%s cannot be read: %s", name, strerror(error)));
 }
 
+/* Without a list of the dropped streams, any that is missing may be one of them. */
+static bool may_be_dropped(const struct manifest *manifest, uint32_t stream)
+{
+	return manifest->dropped_streams.count ? manifest_has_dropped(manifest, stream)
+					       : manifest->dropped;
+}
+
 static void audit_stream(struct trace_audit *audit, int trace_fd, uint32_t stream,
 			 const struct manifest *manifest)
 {
@@ -47,7 +54,7 @@ static void audit_stream(struct trace_audit *audit, int trace_fd, uint32_t strea
 	size_t size;
 
 	if (!reader) {
-		if (errno != ENOENT || !manifest->dropped)
+		if (errno != ENOENT || !may_be_dropped(manifest, stream))
 			add_unreadable(audit, name, errno);
 		return;
 	}

@@ -34,9 +34,24 @@ void manifest_deinit(struct manifest *manifest)
 	vec_free(&manifest->command);
 	vec_free(&manifest->warnings);
 	vec_free(&manifest->checkpoints);
+	vec_free(&manifest->dropped_streams);
 	free(manifest->directory);
 	free(manifest->cpu);
 	*manifest = (struct manifest){ 0 };
+}
+
+bool manifest_has_dropped(const struct manifest *manifest, uint32_t stream)
+{
+	vec_each(range, &manifest->dropped_streams)
+		if (stream <= range->last)
+			return stream >= range->first;
+	return false;
+}
+
+bool manifest_has_gaps(const struct manifest *manifest)
+{
+	return manifest->checkpoints.count &&
+	       manifest->checkpoints.items->nanoseconds < manifest->whole_from;
 }
 
 /* The text belongs to the document, until it is next printed. */

@@ -34,6 +34,10 @@ struct manifest_checkpoint {
 	uint64_t nanoseconds; /* since the recording began */
 };
 
+struct stream_range {
+	uint32_t first, last;
+};
+
 /* It owns its strings. */
 struct manifest {
 	VEC(char *) command;
@@ -46,12 +50,21 @@ struct manifest {
 	uint32_t files;	      /* how many stored files there are, at least: file_store_count */
 	struct program_exit exit;
 	bool complete;
-	bool dropped;	      /* the oldest stretches were removed, to bound its size */
+	bool dropped; /* the oldest stretches were removed, to bound its size */
+	VEC(struct stream_range) dropped_streams; /* in order; format 1 does not list them */
+	uint64_t whole_from;  /* nothing after this many nanoseconds was dropped; 0 in format 1 */
 	VEC(char *) warnings; /* what the recorder could not capture */
 	VEC(struct manifest_checkpoint) checkpoints;
 };
 
 void manifest_deinit(struct manifest *manifest);
+
+/* Whether the stream is among the `dropped_streams`. */
+bool manifest_has_dropped(const struct manifest *manifest, uint32_t stream);
+
+/* Whether a process that is kept began its oldest stretch while others' dropped ones still ran. The
+ * trace then has gaps after its first checkpoint. */
+bool manifest_has_gaps(const struct manifest *manifest);
 
 /* Replaces the manifest in one step. Bytes that are not UTF-8 become U+FFFD. Returns 0 or a
  * negative errno. */

@@ -66,6 +66,21 @@ static struct json_object *new_checkpoints(const struct manifest *manifest)
 	return array;
 }
 
+static void add_dropped(const struct manifest *manifest, struct json_object *object)
+{
+	struct json_object *array = json_object_new_array();
+
+	vec_each(range, &manifest->dropped_streams) {
+		struct json_object *item = json_object_new_object();
+
+		add_number(item, "first", range->first);
+		add_number(item, "last", range->last);
+		json_object_array_add(array, item);
+	}
+	json_object_object_add(object, "dropped_streams", array);
+	add_number(object, "whole_from", manifest->whole_from);
+}
+
 void manifest_add_to_json(const struct manifest *manifest, struct json_object *object)
 {
 	json_object_object_add(object, "command",
@@ -73,6 +88,8 @@ void manifest_add_to_json(const struct manifest *manifest, struct json_object *o
 	json_object_object_add(object, "exit", program_exit_to_json(manifest->exit));
 	json_object_object_add(object, "complete", json_object_new_boolean(manifest->complete));
 	json_object_object_add(object, "dropped", json_object_new_boolean(manifest->dropped));
+	if (manifest->dropped_streams.count)
+		add_dropped(manifest, object);
 	json_object_object_add(object, "directory", new_text(manifest->directory));
 	json_object_object_add(object, "cpu", new_text(manifest->cpu));
 	json_object_object_add(object, "started", json_object_new_int64(manifest->started));
@@ -188,6 +205,24 @@ static void get_checkpoints(struct json_object *object, struct manifest *manifes
 	map_deinit(&ids);
 }
 
+static void get_dropped(struct json_object *object, struct manifest *manifest, const char **bad)
+{
+	struct json_object *array = get(object, "dropped_streams", json_type_array, bad);
+	uint32_t least = 0;
+
+	for (size_t i = 0; i < length_of(array); i++) {
+		struct json_object *item = json_object_array_get_idx(array, i);
+		struct stream_range range;
+
+		range.first = (uint32_t)get_number(item, "first", TRACE_STREAMS_MAX, bad);
+		range.last = (uint32_t)get_number(item, "last", TRACE_STREAMS_MAX, bad);
+		require(least <= range.first && range.first <= range.last, "dropped_streams", bad);
+		least = range.last + 1;
+		vec_push(&manifest->dropped_streams, range);
+	}
+	manifest->whole_from = get_number(object, "whole_from", UINT64_MAX, bad);
+}
+
 const char *manifest_from_json(struct json_object *object, struct manifest *manifest)
 {
 	const char *bad = NULL;
@@ -206,5 +241,7 @@ const char *manifest_from_json(struct json_object *object, struct manifest *mani
 	manifest->streams = (uint32_t)get_number(object, "images", TRACE_STREAMS_MAX, &bad);
 	manifest->files = (uint32_t)get_number(object, "files", UINT32_MAX, &bad);
 	get_checkpoints(object, manifest, &bad);
+	if (json_object_object_get_ex(object, "dropped_streams", NULL))
+		get_dropped(object, manifest, &bad);
 	return bad;
 }

@@ -204,11 +204,19 @@ static void print_checkpoints(const struct manifest *manifest)
 	}
 }
 
-static void print_late_start(const struct manifest_checkpoint *first)
+static void print_late_start(const struct manifest *manifest)
 {
+	const struct manifest_checkpoint *first = manifest->checkpoints.items;
+
 	print_label("Starts at");
-	printf("checkpoint %" PRIu32 ", %.3f s into the run; --max-size dropped what came before\n",
-	       first->id, seconds_of(first->nanoseconds));
+	if (manifest_has_gaps(manifest))
+		printf("checkpoint %" PRIu32 ", with every process only from %.3f s; --max-size "
+		       "dropped older stretches\n",
+		       first->id, seconds_of(manifest->whole_from));
+	else
+		printf("checkpoint %" PRIu32
+		       ", %.3f s into the run; --max-size dropped what came before\n",
+		       first->id, seconds_of(first->nanoseconds));
 }
 
 static void print_text(const struct manifest *manifest, const struct trace_audit *audit,
@@ -220,7 +228,7 @@ static void print_text(const struct manifest *manifest, const struct trace_audit
 	print_exit(manifest->exit);
 	print_row("Trace", audit->problems.count ? "partial" : "whole");
 	if (starts_late(manifest))
-		print_late_start(manifest->checkpoints.items);
+		print_late_start(manifest);
 	print_sizes(manifest, audit);
 	vec_each(module, modules)
 		if (module->lacks_names)

@@ -9,7 +9,7 @@
 static bool takes_fork(struct replay *replay, uint32_t id)
 {
 	if (!replay->is_driven)
-		return true;
+		return !manifest_has_dropped(&replay->source->manifest, id);
 	if (!replay->route.count || *vec_last(&replay->route) != id)
 		return false;
 	replay->route.count--;
@@ -142,8 +142,7 @@ static void apply(struct replayed *image, const struct record *record,
 			threads_spawn(image, (const void *)record);
 		break;
 	case RECORD_EXEC:
-		if (!image->replay->from && !image->replay->is_driven)
-			vec_push(&image->replay->waiting, (uint32_t)MIN(value->value, UINT32_MAX));
+		stretches_queue_program(image->replay, (uint32_t)MIN(value->value, UINT32_MAX));
 		break;
 	case RECORD_THREAD_END:
 		threads_end_current(image);

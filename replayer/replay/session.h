@@ -207,6 +207,9 @@ void action_poke(struct replayed *image, uint64_t address, const void *bytes, si
 
 /* Fills `waiting` with the streams at which the run starts. */
 void stretches_queue_first(struct replay *replay);
+
+/* Adds the image that an exec made, if this run takes it in. */
+void stretches_queue_program(struct replay *replay, uint32_t id);
 void stretches_restore_pages(struct replayed *image, const struct record_pages *record);
 void stretches_continue(struct replayed *image, const struct record_continue *record);
 

@@ -69,11 +69,24 @@ void stretches_queue_first(struct replay *replay)
 	replay_mention_start(replay);
 }
 
+void stretches_queue_program(struct replay *replay, uint32_t id)
+{
+	if (!replay->from && !replay->is_driven &&
+	    !manifest_has_dropped(&replay->source->manifest, id))
+		vec_push(&replay->waiting, id);
+}
+
 void replay_mention_start(const struct replay *replay)
 {
-	const struct manifest_checkpoint *first = replay->source->manifest.checkpoints.items;
+	const struct manifest *manifest = &replay->source->manifest;
+	const struct manifest_checkpoint *first = manifest->checkpoints.items;
 
-	if (replay->source->manifest.dropped && replay->source->manifest.checkpoints.count)
+	if (manifest_has_gaps(manifest))
+		diag_warn("%s starts at checkpoint %u, but has every process only from %.2f s into "
+			  "the run: --max-size dropped older stretches",
+			  replay->source->path, first->id,
+			  (double)manifest->whole_from / NS_PER_SECOND);
+	else if (manifest->dropped && manifest->checkpoints.count)
 		diag_warn("%s starts at checkpoint %u, %.2f s into the run: --max-size dropped "
 			  "what came before",
 			  replay->source->path, first->id,
