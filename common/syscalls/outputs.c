@@ -11,6 +11,7 @@ enum {
 	LAST_RESTART_CODE = 516,
 	MAX_ERRNO = 4095,
 	SECTOR_BYTES = 512,
+	CREDENTIALS_BYTES = 512, /* with a security label */
 };
 
 struct walk {
@@ -146,6 +147,22 @@ static void walk_output(const struct walk *walk, const struct syscall_call *call
 	}
 }
 
+/* A Unix stream socket stores credentials even when it has no data to give. That can happen to the
+ * message on which a receive fails, or before which a batch stops. */
+static void walk_unreceived(const struct walk *walk, const struct syscall_call *call,
+			    const struct syscall_output *output, syscall_read_fn *read)
+{
+	const uint64_t received = walk->failed ? 0 : (uint64_t)call->result;
+	struct message message;
+
+	if (output->shape == SHAPE_MESSAGES ? received >= output->capacity : !walk->failed)
+		return;
+	if (read(output->address + received * sizeof(struct message_slot), &message,
+		 sizeof(message)))
+		emit(walk, message.control, MIN(message.control_size, (uint64_t)CREDENTIALS_BYTES),
+		     TRAIT_UNPROVEN);
+}
+
 void syscall_walk_outputs(const struct syscall_call *call, const struct syscall_memory *memory,
 			  syscall_range_fn *visit, void *context)
 {
@@ -159,9 +176,15 @@ void syscall_walk_outputs(const struct syscall_call *call, const struct syscall_
 		.failed = failed,
 	};
 
-	for (unsigned i = 0; i < call->output_count; i++)
-		if (call->outputs[i].when & occasion)
-			walk_output(&walk, call, &call->outputs[i]);
+	for (unsigned i = 0; i < call->output_count; i++) {
+		const struct syscall_output *output = &call->outputs[i];
+
+		if (output->when & occasion)
+			walk_output(&walk, call, output);
+		if ((output->shape == SHAPE_MESSAGE || output->shape == SHAPE_MESSAGES) &&
+		    (occasion == WHEN_POSITIVE || occasion == WHEN_OTHER_ERROR))
+			walk_unreceived(&walk, call, output, memory->read);
+	}
 }
 
 bool syscall_may_overfill(const struct syscall_call *call)

@@ -48,11 +48,14 @@ static void add_length_word(struct syscall_call *call, const struct output_rule 
 	add_output(call, &word);
 }
 
+/* Some socket options take a negative length for a huge one. None of those fills a page. */
 static uint32_t offered_count(const struct syscall_memory *memory, uint64_t address)
 {
 	int32_t count = 0;
 
-	return memory->read(address, &count, sizeof(count)) && count > 0 ? (uint32_t)count : 0;
+	if (!memory->read(address, &count, sizeof(count)))
+		return 0;
+	return count < 0 ? (uint32_t)PAGE_BYTES : (uint32_t)count;
 }
 
 void syscall_apply_rule(struct syscall_call *call, const struct syscall_memory *memory,
@@ -71,8 +74,8 @@ void syscall_apply_rule(struct syscall_call *call, const struct syscall_memory *
 	switch (rule->shape) {
 	case SHAPE_MEASURED:
 		output.capacity = rule->unit;
-		if (output.address)
-			add_length_word(call, rule, 0);
+		/* With no buffer, getsockname still stores the length, and accept ignores it. */
+		add_length_word(call, rule, output.address ? 0 : TRAIT_UNPROVEN);
 		break;
 	case SHAPE_OFFERED:
 		output.shape = SHAPE_WHOLE;

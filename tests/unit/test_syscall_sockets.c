@@ -11,6 +11,9 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+/* After the C library's headers, it leaves out what they define. */
+#include <linux/in6.h>
+
 #define TEXT "a datagram of some length"
 
 enum {
@@ -105,10 +108,12 @@ SCENE(addresses)
 	int fd = owned(CHECK(SUCCEEDS, SYS_accept, listener, out(110), IN(socklen_t, 110)));
 
 	owned(CHECK(SUCCEEDS, SYS_accept4, listener, out_at_edge(6), IN(socklen_t, 6), 0));
-	owned(CHECK(SUCCEEDS, SYS_accept, listener, NULL, NULL));
+	owned(CHECK(SUCCEEDS, SYS_accept, listener, NULL, out_at_edge(0)));
 	CHECK(0, SYS_getsockname, fd, out(110), IN(socklen_t, 110));
 	CHECK(0, SYS_getpeername, fd, out_at_edge(4), IN(socklen_t, 4));
 	CHECK(0, SYS_getpeername, fd, out_at_edge(0), IN(socklen_t, 0));
+	CHECK(0, SYS_getsockname, fd, NULL, IN(socklen_t, 0));
+	CHECK(0, SYS_getpeername, fd, NULL, IN(socklen_t, 0));
 	CHECK(0, SYS_socketpair, AF_UNIX, SOCK_STREAM, 0, ends);
 	owned(ends[0]);
 	owned(ends[1]);
@@ -208,6 +213,19 @@ SCENE(batches)
 	CHECK(0, SYS_recvmmsg, pair.receiver, batch_of(1), 0, 0, NULL);
 }
 
+SCENE(credentials_without_data)
+{
+	int ends[2];
+	int on = 1;
+
+	assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends), 0);
+	assert_int_equal(setsockopt(owned(ends[0]), SOL_SOCKET, SO_PASSCRED, &on, sizeof(on)), 0);
+	CHECK(-EAGAIN, SYS_recvmsg, ends[0], message_of(0, 100, 64), 0);
+	CHECK(-EAGAIN, SYS_recvmmsg, ends[0], batch_of(2), 2, 0, NULL);
+	send_texts(owned(ends[1]), 1);
+	CHECK(1, SYS_recvmmsg, ends[0], batch_of(2), 2, 0, NULL);
+}
+
 SCENE(streams)
 {
 	struct pair pair = tcp_pair();
@@ -244,6 +262,51 @@ SCENE(options)
 	      IN(socklen_t, COUNT_OF(code)));
 }
 
+/* A kernel may lack the protocol. Calls on the result then fail, and must write nothing. */
+static int optional_socket(int family, int type, int protocol)
+{
+	int fd = socket(family, type, protocol);
+
+	return fd < 0 ? fd : owned(fd);
+}
+
+SCENE(options_of_ipv6)
+{
+	int fd = optional_socket(AF_INET6, SOCK_DGRAM, 0);
+
+	CHECK(ANY_RESULT, SYS_getsockopt, fd, IPPROTO_IPV6, IPV6_V6ONLY, OUT(int), IN(int, -1));
+	CHECK_VARYING(ANY_RESULT, SYS_setsockopt, fd, IPPROTO_IPV6, IPV6_FLOWLABEL_MGR,
+		      IN(struct in6_flowlabel_req, .flr_dst = IN6ADDR_LOOPBACK_INIT,
+			 .flr_action = IPV6_FL_A_GET, .flr_share = IPV6_FL_S_EXCL,
+			 .flr_flags = IPV6_FL_F_CREATE),
+		      sizeof(struct in6_flowlabel_req));
+}
+
+SCENE(an_option_that_fills_arrays)
+{
+	enum {
+		LEVEL_MPTCP = 284,
+		FULL_INFO = 4,
+		ENTRY_BYTES = 200
+	};
+	struct full_info {
+		uint32_t kernels_tcp_size, tcp_size, kernels_subflow_size, subflow_size;
+		uint32_t subflows, count;
+		void *subflow_array, *tcp_array;
+	};
+	struct sockaddr_in address = { .sin_family = AF_INET,
+				       .sin_addr = { htonl(INADDR_LOOPBACK) } };
+	int fd = optional_socket(AF_INET, SOCK_STREAM, IPPROTO_MPTCP);
+
+	/* Binding makes the first subflow. */
+	assert_true(fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof(address)) == 0);
+	CHECK_VARYING(ANY_RESULT, SYS_getsockopt, fd, LEVEL_MPTCP, FULL_INFO,
+		      IN(struct full_info, .tcp_size = ENTRY_BYTES, .subflow_size = ENTRY_BYTES,
+			 .count = 1, .subflow_array = out(ENTRY_BYTES),
+			 .tcp_array = out(ENTRY_BYTES)),
+		      IN(socklen_t, sizeof(struct full_info)));
+}
+
 SCENE(the_loopback_interface)
 {
 	static const unsigned queries[] = { SIOCGIFINDEX,   SIOCGIFFLAGS,   SIOCGIFADDR,
@@ -271,10 +334,17 @@ SCENE(the_loopback_interface)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(addresses), cmocka_unit_test(datagrams),
-		cmocka_unit_test(messages),  cmocka_unit_test(ancillary_data),
-		cmocka_unit_test(batches),   cmocka_unit_test(streams),
-		cmocka_unit_test(options),   cmocka_unit_test(the_loopback_interface),
+		cmocka_unit_test(addresses),
+		cmocka_unit_test(datagrams),
+		cmocka_unit_test(messages),
+		cmocka_unit_test(ancillary_data),
+		cmocka_unit_test(batches),
+		cmocka_unit_test(streams),
+		cmocka_unit_test(options),
+		cmocka_unit_test(the_loopback_interface),
+		cmocka_unit_test(credentials_without_data),
+		cmocka_unit_test(options_of_ipv6),
+		cmocka_unit_test(an_option_that_fills_arrays),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
