@@ -64,6 +64,26 @@ class Languages(scenario_support.TestCase):
                           for worker in support.find_calls(tree, "main.worker")],
                          ["main.deep(" * 51 + "main.leaf" + ")" * 51 + ",main.after"] * 3)
 
+    def test_go_keeps_its_frames_when_stacks_move_in_callbacks(self):
+        self.need("go")
+        for source in (support.PROGRAMS / "runtimes/callbacks").iterdir():
+            self.write(source.name, source.read_text())
+        self.write("go.mod", "module callbacks\n")
+        self.command("go", "build", "-buildvcs=false",
+                     env={"CC": "gcc", "GOCACHE": str(support.ROOT / "build/go-cache")})
+        self.round_trip("./callbacks")
+        tree = self.tree()
+        names = {"repeat", "main.step", "main.after", "in_thread"}
+        step = "main.step(main.after)"
+        repeat = f"repeat(main.step(repeat({step},{step}),main.after),{step})"
+        main, = support.find_calls(tree, "main.main")
+        begin, = support.find_calls(tree, "begin")
+        self.assertEqual(support.outline(main, names=names),
+                         f"{repeat},main.after,in_thread,main.after")
+        self.assertEqual(support.outline(begin, names=names), repeat)
+        self.assertEqual({call.get("end") for name in (*names, "main.deep")
+                          for call in support.find_calls(tree, name)}, {None})
+
     def test_rust(self):
         self.need("rustc")
         self.command("rustc", support.PROGRAMS / "runtimes/unwind.rs")

@@ -9,6 +9,7 @@ enum {
 	 * frame for a fiber does no harm: its calls hang under the same call. */
 	FRAME_REACH = 8 << 10,
 	GO_FRAMES_SEARCHED = 4,
+	EQUALS_SEARCHED = 4,
 };
 
 /* A frame that control has come back to. */
@@ -100,8 +101,20 @@ static void hand_over_calls(struct builder *builder, struct stack *stack)
 		store_fulfil(store, stack->promise, list);
 }
 
+static void forget_callback(struct traced_image *image, const struct stack *stack)
+{
+	size_t kept = 0;
+
+	vec_each(callback, &image->callbacks)
+		if (*callback != stack)
+			image->callbacks.items[kept++] = *callback;
+	image->callbacks.count = kept;
+}
+
 void fibers_finish(struct traced_image *image, struct stack *stack)
 {
+	if (stack->callback_thread)
+		forget_callback(image, stack);
 	part_from_guest(image->builder, stack);
 	stack_close_to(image->builder, stack, 1, END_OPEN);
 	if (image->builder->store)
@@ -119,6 +132,7 @@ void fibers_finish_suspended(struct traced_image *image)
 	vec_each(stack, &image->suspended)
 		fibers_finish(image, *stack);
 	vec_free(&image->suspended);
+	vec_free(&image->callbacks);
 	map_deinit(&image->fibers);
 	map_deinit(&image->goroutines);
 }
@@ -143,6 +157,21 @@ static bool holds(const struct stack *stack, const struct frame *frame, uint64_t
 		       : sp > frame[1].slot;
 }
 
+/* Control has come back into a frame. If that is to just after its call, the callee has returned,
+ * though from another slot: libffi moves its return address. */
+static struct landing landing_in(struct stack *stack, size_t index, uint64_t target)
+{
+	const struct frame *frames = stack->frames.items;
+	size_t count = index + 2;
+
+	if (!target || count > stack->frames.count || frames[index + 1].after != target ||
+	    frames[index + 1].flags & FRAME_CHAINED)
+		return (struct landing){ stack, index + 1, false };
+	while (count < stack->frames.count && frames[count].flags & FRAME_CHAINED)
+		count++;
+	return (struct landing){ stack, count, true };
+}
+
 /* `target` is 0 unless control came by a branch. The start of a function is never resumed. */
 static bool search(struct stack *stack, const struct place *place, uint64_t target, uint64_t sp,
 		   struct landing *landing)
@@ -152,14 +181,29 @@ static bool search(struct stack *stack, const struct place *place, uint64_t targ
 		bool returns = target && returns_here(frame, target, sp);
 		bool tail_call = target && place->is_start && frame->slot == sp && !landing->stack;
 
-		if (returns || tail_call ||
-		    (frame->owner == place->owner && !(target && place->is_start) &&
-		     holds(stack, frame, sp))) {
+		if (returns || tail_call) {
 			*landing = (struct landing){ stack, i + 1, returns };
+			return true;
+		}
+		if (frame->owner == place->owner && !(target && place->is_start) &&
+		    holds(stack, frame, sp)) {
+			*landing = landing_in(stack, i, target);
 			return true;
 		}
 	}
 	return false;
+}
+
+/* A stack that was left for good may have its top frame on the same slot as one that goes on. */
+static size_t first_of_equals(const struct traced_image *image, size_t last)
+{
+	struct stack *const *stacks = image->suspended.items;
+	size_t first = last;
+
+	while (first && last - first < EQUALS_SEARCHED &&
+	       stack_top(stacks[first - 1])->slot == stack_top(stacks[last])->slot)
+		first--;
+	return first;
 }
 
 static bool search_suspended(const struct traced_image *image, const struct place *place,
@@ -168,7 +212,8 @@ static bool search_suspended(const struct traced_image *image, const struct plac
 	size_t above = suspended_from(image, sp);
 
 	/* A stack's top frame lies below the one that is resumed, or is that frame. */
-	for (size_t at = above - MIN(above, 1); at < MIN(above + 1, image->suspended.count); at++) {
+	for (size_t at = first_of_equals(image, above - MIN(above, 1));
+	     at < MIN(above + 1, image->suspended.count); at++) {
 		landing->stack = image->suspended.items[at];
 		if (!landing->stack->greenlet && search(landing->stack, place, target, sp, landing))
 			return true;
@@ -176,26 +221,71 @@ static bool search_suspended(const struct traced_image *image, const struct plac
 	return false;
 }
 
-/* Go moves a goroutine's stack while it is suspended, so that is known by the goroutine. */
+/* Finds the frame that returns to `target`, near the top of a suspended stack, which may be NULL.
+ */
+static bool search_moved(struct stack *stack, uint64_t target, struct landing *landing)
+{
+	for (size_t i = stack ? stack->frames.count - 1 : 0;
+	     i && i + GO_FRAMES_SEARCHED >= stack->frames.count; i--)
+		if (stack->frames.items[i].after == target) {
+			*landing = (struct landing){ stack, i + 1, true };
+			return true;
+		}
+	return false;
+}
+
+static void shift_stack(struct traced_image *image, struct stack *stack, uint64_t shift)
+{
+	wake(image, stack);
+	vec_each(frame, &stack->frames)
+		frame->slot += shift;
+	suspend(image, stack);
+}
+
+static bool is_waiting_callback(const struct traced_image *image, const struct stack *stack)
+{
+	return stack->callback_thread == image->thread->entry && stack != image->thread->stack;
+}
+
+/* The switch that starts a callback names no goroutine, but the goroutine stays on its thread. */
+static bool search_callbacks(const struct traced_image *image, uint64_t target,
+			     struct landing *landing)
+{
+	for (size_t i = image->callbacks.count; i--;)
+		if (is_waiting_callback(image, image->callbacks.items[i]) &&
+		    search_moved(image->callbacks.items[i], target, landing))
+			return true;
+	return false;
+}
+
+/* Go moves a goroutine's stack while it is suspended, so that is known by the goroutine. Callbacks
+ * from C lie on the same memory, and move with it. */
 static bool search_goroutine(struct traced_image *image, uint64_t goroutine, uint64_t target,
 			     uint64_t sp, struct landing *landing)
 {
 	struct stack *stack = map_get_pointer(&image->goroutines, goroutine);
 
-	for (size_t i = stack ? stack->frames.count - 1 : 0;
-	     i && i + GO_FRAMES_SEARCHED >= stack->frames.count; i--) {
-		uint64_t shift = sp - ADDRESS_SIZE - stack->frames.items[i].slot;
+	if (!search_moved(stack, target, landing) && !search_callbacks(image, target, landing))
+		return false;
 
-		if (stack->frames.items[i].after != target)
-			continue;
-		wake(image, stack);
-		vec_each(frame, &stack->frames)
-			frame->slot += shift;
-		suspend(image, stack);
-		*landing = (struct landing){ stack, i + 1, true };
-		return true;
-	}
-	return false;
+	const uint64_t shift =
+		sp - ADDRESS_SIZE - landing->stack->frames.items[landing->frames - 1].slot;
+
+	if (stack)
+		shift_stack(image, stack, shift);
+	if (landing->stack != stack)
+		vec_each(callback, &image->callbacks)
+			if (is_waiting_callback(image, *callback))
+				shift_stack(image, *callback, shift);
+	return true;
+}
+
+static void finish_if_any(struct traced_image *image, struct stack *stack)
+{
+	if (!stack)
+		return;
+	wake(image, stack);
+	fibers_finish(image, stack);
 }
 
 static void leave(struct traced_image *image, struct stack *stack)
@@ -215,42 +305,53 @@ static void land(struct traced_image *image, const struct landing *landing)
 		leave(image, image->thread->stack);
 		part_from_guest(image->builder, stack);
 		image->thread->stack = stack;
+
+		/* What ran below its frames is over. */
+		if (stack->goroutine)
+			finish_if_any(image, map_get_pointer(&image->goroutines, stack->goroutine));
 	}
 	stack_close_to(image->builder, stack, landing->frames, END_UNWOUND);
 	if (landing->returns)
 		frame_return(image->builder, stack);
 }
 
-static void finish_if_any(struct traced_image *image, struct stack *stack)
+/* The fiber that cannot go on once another starts on its memory, or NULL. While C calls back, Go's
+ * scheduler runs below the frames of that C code, which stay. */
+static struct stack *displaced_by(const struct traced_image *image, const struct stack *fiber,
+				  uint64_t sp, bool arrived)
 {
-	if (!stack)
-		return;
-	wake(image, stack);
-	fibers_finish(image, stack);
+	if (!fiber->goroutine)
+		return map_get_pointer(&image->fibers, fiber->frames.items[0].slot);
+
+	struct stack *stack = map_get_pointer(&image->goroutines, fiber->goroutine);
+
+	return stack && !arrived && stack_top(stack)->slot - sp < FRAME_REACH ? NULL : stack;
 }
 
-void fibers_start(struct traced_image *image, uint64_t sp, uint64_t goroutine)
+static void start(struct traced_image *image, uint64_t sp, uint64_t goroutine, bool arrived)
 {
 	struct stack *host = image->thread->stack;
 	struct stack *fiber = stack_create(sp, stack_top(host)->flags & FRAME_CONTEXT);
 
-	/* A fiber that started on the same memory cannot go on. */
-	finish_if_any(image,
-		      goroutine ? map_get_pointer(&image->goroutines, goroutine)
-				: map_get_pointer(&image->fibers, fiber->frames.items[0].slot));
 	fiber->goroutine = goroutine;
+	finish_if_any(image, displaced_by(image, fiber, sp, arrived));
 	fiber->host = host;
 	host->guest = fiber;
 	suspend(image, host);
 	image->thread->stack = fiber;
 }
 
+void fibers_start(struct traced_image *image, uint64_t sp)
+{
+	start(image, sp, 0, false);
+}
+
 bool fibers_land(struct traced_image *image, const struct place *place, uint64_t sp, bool arrived)
 {
 	struct traced_thread *thread = image->thread;
 	const uint64_t target = arrived ? place->target : 0;
-	const uint64_t goroutine =
-		place_is_in_go(image, thread->switched.pc) ? thread->switched.source : 0;
+	const bool is_go = place_is_in_go(image, thread->switched.pc);
+	const uint64_t goroutine = is_go ? thread->switched.source : 0;
 	struct landing landing = { 0 };
 
 	thread->switching = false;
@@ -270,9 +371,13 @@ bool fibers_land(struct traced_image *image, const struct place *place, uint64_t
 	 * the program. */
 	const struct frame *top = stack_top(thread->stack);
 
-	if ((arrived && !(top->flags & FRAME_ROOT)) || !may_stay || top->slot - sp >= FRAME_REACH) {
-		fibers_start(image, sp, goroutine);
-		thread->stack->trust = arrived && place->is_start ? STACK_SURE : STACK_SHORT;
+	if ((!arrived || top->flags & FRAME_ROOT) && may_stay && top->slot - sp < FRAME_REACH)
+		return false;
+	start(image, sp, goroutine, arrived);
+	thread->stack->trust = arrived && place->is_start ? STACK_SURE : STACK_SHORT;
+	if (is_go && !goroutine && !arrived) {
+		thread->stack->callback_thread = thread->entry;
+		vec_push(&image->callbacks, thread->stack);
 	}
 	return false;
 }
@@ -311,12 +416,11 @@ void fibers_resume_greenlet(struct traced_image *image, const struct event_green
 	best->greenlet = NULL;
 }
 
-bool fibers_return(struct traced_image *image, uint64_t target, uint64_t sp)
+bool fibers_return(struct traced_image *image, const struct place *place, uint64_t sp)
 {
-	const struct place nowhere = { .target = target, .owner = OWNER_NOBODY };
 	struct landing landing;
 
-	if (!search_suspended(image, &nowhere, target, sp, &landing) || !landing.returns)
+	if (!search_suspended(image, place, place->target, sp, &landing) || !landing.returns)
 		return false;
 	land(image, &landing);
 	return true;

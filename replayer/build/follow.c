@@ -36,6 +36,15 @@ static bool try_return(struct builder *builder, struct stack *stack, uint64_t ta
 	}
 }
 
+/* A function may push its return address again further down, to leave a frame for its caller. */
+static bool try_sunken_return(struct builder *builder, struct stack *stack, uint64_t target)
+{
+	if (stack_top(stack)->after != target || frame_is_fixed(stack_top(stack)))
+		return false;
+	frame_return(builder, stack);
+	return true;
+}
+
 static void enter_by_jump(struct traced_image *image, struct stack *stack, struct place *place)
 {
 	if (stack_top(stack)->tail_calls >= TAIL_CALLS_MAX && stack_top(stack)->flags & FRAME_TAIL)
@@ -128,18 +137,43 @@ void follow_settle(struct traced_image *image, uint64_t sp, uint64_t pc)
 	}
 }
 
+/* A function that has lifted its return address off the stack is still the one that calls. */
+static void keep_lifted(struct traced_image *image, struct stack *stack, uint64_t after,
+			uint64_t sp)
+{
+	struct frame *top = stack_top(stack), *first = top;
+
+	if (top->slot >= sp || frame_is_fixed(top))
+		return;
+	while (first->flags & FRAME_CHAINED)
+		first--;
+	if (first[-1].slot <= sp || first[-1].owner == top->owner ||
+	    place_at(image, after - 1).owner != top->owner || top->owner == OWNER_GENERATED)
+		return;
+	for (struct frame *frame = first; frame <= top; frame++)
+		frame->slot = sp;
+}
+
 static void follow_call(struct traced_image *image, struct place *place, uint64_t slot)
 {
 	follow_settle(image, slot + ADDRESS_SIZE, place->after - 1);
 
 	struct stack *stack = image->thread->stack;
 
+	keep_lifted(image, stack, place->after, slot + ADDRESS_SIZE);
 	close_passed(image->builder, stack, slot + ADDRESS_SIZE);
 
 	struct frame *frame = frame_open(stack, slot, place->after);
 
 	if (place->action == ACTION_CALL)
 		frame_identify(image, stack, frame, place);
+}
+
+static bool try_unusual_return(struct traced_image *image, const struct place *place, uint64_t sp)
+{
+	return fibers_return(image, place, sp) ||
+	       try_sunken_return(image->builder, image->thread->stack, place->target) ||
+	       inherit_caller(image, place, sp);
 }
 
 static void follow_arrival(struct traced_image *image, struct place *place, uint64_t sp)
@@ -155,8 +189,7 @@ static void follow_arrival(struct traced_image *image, struct place *place, uint
 		if (fibers_land(image, place, sp, true))
 			return;
 	} else if (try_return(image->builder, image->thread->stack, place->target, sp, by_ret) ||
-		   (by_ret && (fibers_return(image, place->target, sp) ||
-			       inherit_caller(image, place, sp)))) {
+		   (by_ret && try_unusual_return(image, place, sp))) {
 		return;
 	}
 	follow_jump(image, place, sp);
@@ -193,7 +226,7 @@ static void follow_greenlet(struct traced_image *image, enum runtime_event kind,
 	/* What runs during the switch does so on a stack of its own, which a new greenlet keeps. */
 	if (kind == EVENT_GREENLET_LEAVE) {
 		stack->greenlet = xmemdup(event, sizeof *event);
-		fibers_start(image, event->sp, 0);
+		fibers_start(image, event->sp);
 	} else if (!event->is_new) {
 		fibers_resume_greenlet(image, event);
 	}

@@ -116,8 +116,9 @@ struct stack {
 	struct stack *host; /* until then, the stack under whose top frame it hangs */
 	struct stack *guest;
 	uint64_t goroutine;
-	enum stack_trust trust;		 /* in its outermost frames */
-	struct open_call *innermost;	 /* of its topmost shown frame, if there are listeners */
+	size_t callback_thread;	     /* of Go code that C has called: that thread's entry; else 0 */
+	enum stack_trust trust;	     /* in its outermost frames */
+	struct open_call *innermost; /* of its topmost shown frame, if there are listeners */
 	struct event_greenlet *greenlet; /* how it looked when greenlet switched away from it */
 };
 
@@ -150,10 +151,11 @@ struct traced_image {
 	VEC(struct stack *) suspended; /* by the slot of their top frames */
 	struct map fibers;	       /* the same, by the slot of their bottom frames */
 	struct map goroutines;
-	struct map python_code;	   /* function ids, by the address of the code object */
-	struct map python_scopes;  /* likewise, for what their qualified names begin with */
-	struct map python_classes; /* the functions under which names get no "<locals>" */
-	struct map jit_functions;  /* by address, until `jit_expiry` */
+	VEC(struct stack *) callbacks; /* from C into Go, the latest last */
+	struct map python_code;	       /* function ids, by the address of the code object */
+	struct map python_scopes;      /* likewise, for what their qualified names begin with */
+	struct map python_classes;     /* the functions under which names get no "<locals>" */
+	struct map jit_functions;      /* by address, until `jit_expiry` */
 	uint64_t jit_expiry;
 	VEC(char *) command;
 	struct stack_reader *restoring; /* while a checkpoint gives it its threads */
@@ -287,10 +289,10 @@ void shortcuts_learn(struct traced_image *image, uint32_t id, struct place *plac
 bool fibers_land(struct traced_image *image, const struct place *place, uint64_t sp, bool arrived);
 
 /* Looks for a return into a suspended stack when no load of rsp was seen. */
-bool fibers_return(struct traced_image *image, uint64_t target, uint64_t sp);
+bool fibers_return(struct traced_image *image, const struct place *place, uint64_t sp);
 
 /* Suspends the thread's stack, and gives it a new one that hangs under the top frame. */
-void fibers_start(struct traced_image *image, uint64_t sp, uint64_t goroutine);
+void fibers_start(struct traced_image *image, uint64_t sp);
 
 /* Goes back to the stack that greenlet has copied back. */
 void fibers_resume_greenlet(struct traced_image *image, const struct event_greenlet *now);
