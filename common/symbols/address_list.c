@@ -81,3 +81,16 @@ const struct address_entry *address_list_at(const address_list *list, uint64_t a
 
 	return at < list->count && list->items[at].address == address ? &list->items[at] : NULL;
 }
+
+const struct address_entry *address_list_next_around(const address_list *list, uint64_t address,
+						     size_t *position)
+{
+	const struct address_entry *last = address_list_around(list, address, NULL);
+
+	if (!last)
+		return NULL;
+
+	const size_t at = address_list_from(list, last->address) + (*position)++;
+
+	return at <= (size_t)(last - list->items) ? &list->items[at] : NULL;
+}

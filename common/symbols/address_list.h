@@ -52,3 +52,8 @@ const struct address_entry *address_list_around(const address_list *list, uint64
 
 /* The first entry at exactly the address, or NULL. */
 const struct address_entry *address_list_at(const address_list *list, uint64_t address);
+
+/* Lists the entries that have the address of that which address_list_around finds: returns the
+ * next, or NULL. `*position` starts as 0. */
+const struct address_entry *address_list_next_around(const address_list *list, uint64_t address,
+						     size_t *position);

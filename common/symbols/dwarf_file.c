@@ -2,6 +2,7 @@
  * in some builds. So it is given a new ELF file in memory, with just the sections that are read. */
 #include "common/symbols/dwarf_file.h"
 
+#include <gelf.h>
 #include <sys/mman.h>
 
 #include "common/base/macros.h"
@@ -153,6 +154,31 @@ void dwarf_file_close(struct dwarf_file *file)
 		munmap(file->copy, file->copy_size);
 	vec_free(&file->sections);
 	*file = (struct dwarf_file){ 0 };
+}
+
+/* libelf has the bytes, whether they were inflated here or by libdw. */
+struct cursor dwarf_file_lines(const struct dwarf_file *file)
+{
+	GElf_Shdr header;
+	size_t names;
+
+	if (elf_getshdrstrndx(file->elf, &names) != 0)
+		return (struct cursor){ 0 };
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+		const char *name = gelf_getshdr(section, &header)
+					   ? elf_strptr(file->elf, names, header.sh_name)
+					   : NULL;
+
+		if (!name ||
+		    (strcmp(name, ".debug_line") != 0 && strcmp(name, ".zdebug_line") != 0))
+			continue;
+
+		const Elf_Data *data = elf_getdata(section, NULL);
+
+		if (data && data->d_buf)
+			return (struct cursor){ .at = data->d_buf, .left = data->d_size };
+	}
+	return (struct cursor){ 0 };
 }
 
 /* libdw points into the copy, so it sees bytes that arrive after it was opened. */

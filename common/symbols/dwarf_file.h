@@ -27,5 +27,8 @@ struct dwarf_file {
 void dwarf_file_open(struct dwarf_file *file, const struct elf_file *elf);
 void dwarf_file_close(struct dwarf_file *file);
 
+/* The bytes of .debug_line, inflated. */
+struct cursor dwarf_file_lines(const struct dwarf_file *file);
+
 /* To be called before a location list is read. They are large, and only values need them. */
 void dwarf_file_load_locations(struct dwarf_file *file);

@@ -13,8 +13,18 @@ struct go_header {
 	uint32_t magic;
 	uint8_t padding[2], instruction_unit, pointer_size;
 	uint64_t function_count, file_count;
-	uint64_t text; /* what functions' addresses count from; 0 if left to the loader */
+	uint64_t text; /* what functions' addresses count from; see find_text */
 	uint64_t names_offset, units_offset, files_offset, values_offset, functions_offset;
+};
+
+/* The start of the runtime's `moduledata`, which has its own section from Go 1.26 on. */
+struct go_module {
+	uint64_t header;
+	struct {
+		uint64_t items, count, capacity;
+	} names, units, files, values, details, rows;
+	uint64_t buckets, lowest_pc, highest_pc;
+	uint64_t text;
 };
 
 /* One more row than there are functions gives the end of the last. */
@@ -39,8 +49,22 @@ static struct cursor skip(struct cursor bytes, uint64_t count)
 	return bytes;
 }
 
-static bool read_header(const struct elf_file *elf, struct go_header *header, struct cursor *table)
+/* Where a C linker has put Go's code is not the start of a section. The header says where, once it
+ * is relocated, or from Go 1.26 on only the runtime's own data do. 0 if neither does. */
+static uint64_t find_text(struct pointers *pointers, uint64_t header)
 {
+	struct section module;
+
+	if (!elf_file_find_section(pointers->symtab->elf, ".go.module", &module))
+		return pointers_read(pointers, header + offsetof(struct go_header, text));
+	if (pointers_read(pointers, module.header.sh_addr) != header)
+		return 0;
+	return pointers_read(pointers, module.header.sh_addr + offsetof(struct go_module, text));
+}
+
+static bool read_header(struct pointers *pointers, struct go_header *header, struct cursor *table)
+{
+	const struct elf_file *elf = pointers->symtab->elf;
 	struct section section;
 
 	if (!elf_file_find_section(elf, ".gopclntab", &section) &&
@@ -52,18 +76,18 @@ static bool read_header(const struct elf_file *elf, struct go_header *header, st
 
 	if (!cursor_copy(&bytes, header, sizeof *header))
 		return false;
-	if (!header->text && elf_file_find_section(elf, ".text", &section))
-		header->text = section.header.sh_addr;
-	return header->magic == MAGIC_GO_1_18 || header->magic == MAGIC_GO_1_20;
+	if (!header->text)
+		header->text = find_text(pointers, table->address);
+	return header->text && (header->magic == MAGIC_GO_1_18 || header->magic == MAGIC_GO_1_20);
 }
 
-void go_table_init(struct go_table *table, const struct elf_file *elf)
+void go_table_init(struct go_table *table, struct pointers *pointers)
 {
 	struct go_header header;
 	struct cursor whole;
 
 	*table = (struct go_table){ 0 };
-	if (!read_header(elf, &header, &whole))
+	if (!read_header(pointers, &header, &whole))
 		return;
 	*table = (struct go_table){
 		.whole = whole,
@@ -168,11 +192,14 @@ char *go_table_line(const struct go_table *table, uint64_t address)
 	return find_source(table, address, false);
 }
 
-struct symbol_table go_table_read(const struct elf_file *elf)
+struct symbol_table go_table_read(struct symtab *symtab)
 {
+	struct pointers pointers;
 	struct go_table table;
 
-	go_table_init(&table, elf);
+	pointers_init(&pointers, symtab);
+	go_table_init(&table, &pointers);
+	pointers_deinit(&pointers);
 
 	const struct cursor functions = table.functions;
 	struct cursor rows = functions;

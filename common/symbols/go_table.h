@@ -1,7 +1,7 @@
 /* The table of functions that Go's runtime needs, and that stripping therefore leaves. */
 #pragma once
 
-#include "common/symbols/symtab.h"
+#include "common/symbols/pointers.h"
 
 /* The parts of the table. All zeros is no table. */
 struct go_table {
@@ -11,7 +11,7 @@ struct go_table {
 };
 
 /* Reads the header alone. */
-void go_table_init(struct go_table *table, const struct elf_file *elf);
+void go_table_init(struct go_table *table, struct pointers *pointers);
 
 /* "file:line" for the function that starts at an address, which the caller frees; or NULL. */
 char *go_table_definition(const struct go_table *table, uint64_t address);
@@ -20,4 +20,4 @@ char *go_table_definition(const struct go_table *table, uint64_t address);
 char *go_table_line(const struct go_table *table, uint64_t address);
 
 /* Its functions as ELF symbols, whose entries the caller frees. Empty if there is no such table. */
-struct symbol_table go_table_read(const struct elf_file *elf);
+struct symbol_table go_table_read(struct symtab *symtab);

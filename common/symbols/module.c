@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "common/base/macros.h"
+#include "common/symbols/aliases.h"
 #include "common/symbols/debug_file.h"
 #include "common/symbols/go_table.h"
 #include "common/symbols/loaded.h"
@@ -13,6 +14,10 @@
 #include "common/symbols/system_files.h"
 #include "common/symbols/variants.h"
 #include "common/x86/disasm.h"
+
+enum {
+	OPCODE_CALL = 0xe8
+};
 
 /* What a debug file adds. With no such file, its tables are empty. */
 struct debug_names {
@@ -34,8 +39,8 @@ struct module {
 	struct sources sources;	  /* reached through sources_of */
 	struct go_table go;	  /* reached through go_of */
 	bool go_sought;
-	struct map name_at, source_at; /* from an address to a string */
-	VEC(char *) strings;	       /* owns those */
+	struct map name_at, others_at, all_others_at, source_at; /* from an address to a string */
+	VEC(char *) strings;					 /* owns those */
 	struct map signature_at;
 	VEC(struct signature *) signatures;
 };
@@ -85,6 +90,8 @@ void module_close(struct module *module)
 	vec_free(&module->signatures);
 	map_deinit(&module->signature_at);
 	map_deinit(&module->name_at);
+	map_deinit(&module->others_at);
+	map_deinit(&module->all_others_at);
 	map_deinit(&module->source_at);
 	sources_deinit(&module->sources);
 	variants_deinit(&module->debug.variants);
@@ -126,7 +133,7 @@ static struct debug_names *debug_of(struct module *module)
 {
 	struct debug_names *debug = &module->debug;
 
-	if (!debug->sought && !sources_present(&module->elf))
+	if (!debug->sought && !dwarf_units_present(&module->elf))
 		debug_file_find(&debug->file, &module->elf, module->path);
 	debug->sought = true;
 	return debug;
@@ -137,16 +144,16 @@ static struct sources *sources_of(struct module *module)
 	struct debug_file *file = &debug_of(module)->file;
 
 	if (file->origin != DEBUG_NONE)
-		module->sources.elf = &file->elf;
+		module->sources.units.elf = &file->elf;
 	if (file->path)
-		module->sources.path = file->path;
+		module->sources.units.path = file->path;
 	return &module->sources;
 }
 
 static const struct go_table *go_of(struct module *module)
 {
 	if (!module->go_sought)
-		go_table_init(&module->go, &module->elf);
+		go_table_init(&module->go, &module->pointers);
 	module->go_sought = true;
 	return &module->go;
 }
@@ -156,9 +163,9 @@ static const char *full_names_source(struct module *module)
 {
 	struct debug_names *debug = debug_of(module);
 
-	if (sources_present(&module->elf))
+	if (dwarf_units_present(&module->elf))
 		return "dwarf";
-	if (sources_present(&debug->file.elf) || symtab_names_code(&debug->symtab, TABLE_FULL))
+	if (dwarf_units_present(&debug->file.elf) || symtab_names_code(&debug->symtab, TABLE_FULL))
 		return debug->file.origin == DEBUG_EMBEDDED ? "debugdata" : "debug-file";
 	if (symtab_names_code(&module->symtab, TABLE_FULL))
 		return "symtab";
@@ -261,6 +268,21 @@ static bool find_ifunc(struct module *module, uint64_t start, struct symbol *ifu
 	       variants_ifunc_of(&debug_of(module)->variants, start, ifunc);
 }
 
+/* For an address past the start of a function that has a symbol; otherwise NULL. */
+static char *name_inside(struct module *module, uint64_t address)
+{
+	const struct code_range range = module_code_at(module, address);
+	struct symbol around;
+
+	if (range.role != CODE_FUNCTION || !find_symbol(module, range.start, &around) ||
+	    address - range.start >= around.size)
+		return NULL;
+
+	AUTO_FREE char *name = spelling_of(around.name, false);
+
+	return xasprintf("%s+%" PRIu64, name, address - range.start);
+}
+
 static char *choose_function_name(struct module *module, uint64_t start)
 {
 	struct symbol own;
@@ -274,15 +296,29 @@ static char *choose_function_name(struct module *module, uint64_t start)
 		return spelling_of(own.name, module_code_at(module, start).role == CODE_FRAGMENT);
 	if (is_program_entry(module, start))
 		return xstrdup("_start");
-	return xasprintf("%s+0x%" PRIx64, module->name, elf_file_offset_of(&module->elf, start));
+
+	char *inside = name_inside(module, start);
+
+	return inside ? inside
+		      : xasprintf("%s+0x%" PRIx64, module->name,
+				  elf_file_offset_of(&module->elf, start));
 }
 
-/* Keeps a string until the module is closed. Keeping NULL records only that nothing was found. */
-static const char *keep(struct module *module, struct map *map, uint64_t address, char *string)
+/* What `find` gives for an address, which is kept until the module is closed. It may be NULL. */
+static const char *recall(struct module *module, struct map *map, uint64_t address,
+			  char *(*find)(struct module *module, uint64_t address))
 {
-	vec_push(&module->strings, string);
-	map_set_pointer(map, address, string ? string : "");
-	return map_get_pointer(map, address);
+	static const char nothing;
+	const char *known = map_get_pointer(map, address);
+
+	if (!known) {
+		char *found = find(module, address);
+
+		vec_push(&module->strings, found);
+		known = found ? found : &nothing;
+		map_set_pointer(map, address, known);
+	}
+	return known == &nothing ? NULL : known;
 }
 
 uint64_t module_unwind_entry(struct module *module, uint64_t address)
@@ -296,26 +332,79 @@ uint64_t module_unwind_entry(struct module *module, uint64_t address)
 
 const char *module_name_at(struct module *module, uint64_t start)
 {
-	const char *name = map_get_pointer(&module->name_at, start);
+	return recall(module, &module->name_at, start, choose_function_name);
+}
 
-	return name ? name
-		    : keep(module, &module->name_at, start, choose_function_name(module, start));
+/* The C library gives most of its functions several names on purpose. */
+static alias_list list_aliases(struct module *module, uint64_t start)
+{
+	const bool is_static = !elf_file_dynamic(&module->elf, DT_NEEDED) &&
+			       is_program_entry(module, module->elf.header.e_entry);
+	alias_list names = { 0 };
+
+	if (!module->is_c_library && !module->is_loader) {
+		aliases_gather(&names, &module->symtab, start, is_static);
+		aliases_gather(&names, &debug_of(module)->symtab, start, is_static);
+	}
+	return names;
+}
+
+static char *list_other_names(struct module *module, uint64_t start)
+{
+	alias_list names = list_aliases(module, start);
+
+	return names.count ? aliases_join(&names, module_name_at(module, start)) : NULL;
+}
+
+const char *module_other_names(struct module *module, uint64_t start)
+{
+	return recall(module, &module->others_at, start, list_other_names);
+}
+
+static struct named_code named_code_at(struct module *module, uint64_t start)
+{
+	const char *symbol = module_linkage_name(module, start);
+
+	return (struct named_code){ start, symbol, symbol ? module_name_at(module, start) : NULL,
+				    symbol && module_other_names(module, start) };
+}
+
+struct dwarf_units *module_dwarf(struct module *module)
+{
+	return &sources_of(module)->units;
+}
+
+struct definition module_definition(struct module *module, uint64_t start)
+{
+	const struct named_code code = named_code_at(module, start);
+
+	return sources_function(sources_of(module), &code);
 }
 
 static char *find_definition(struct module *module, uint64_t start)
 {
-	char *source = sources_definition(sources_of(module), start);
+	const struct named_code code = named_code_at(module, start);
+	char *source = sources_definition(sources_of(module), &code);
 
 	return source ? source : go_table_definition(go_of(module), start);
 }
 
+static char *list_all_other_names(struct module *module, uint64_t start)
+{
+	const struct named_code code = named_code_at(module, start);
+	alias_list names = list_aliases(module, start);
+
+	sources_gather_folded(sources_of(module), &code, &names);
+	return aliases_join(&names, module_name_at(module, start));
+}
+
 struct function_name module_function_name(struct module *module, uint64_t start)
 {
-	const char *src = map_get_pointer(&module->source_at, start);
-
-	if (!src)
-		src = keep(module, &module->source_at, start, find_definition(module, start));
-	return (struct function_name){ module_name_at(module, start), *src ? src : NULL };
+	return (struct function_name){
+		module_name_at(module, start),
+		recall(module, &module->source_at, start, find_definition),
+		recall(module, &module->all_others_at, start, list_all_other_names),
+	};
 }
 
 const char *module_linkage_name(struct module *module, uint64_t start)
@@ -323,6 +412,39 @@ const char *module_linkage_name(struct module *module, uint64_t start)
 	struct symbol own;
 
 	return find_symbol(module, start, &own) ? own.name : NULL;
+}
+
+bool module_is_part(struct module *module, uint64_t start)
+{
+	const char *symbol = module_linkage_name(module, start);
+
+	return symbol && spelling_is_part(symbol);
+}
+
+bool module_is_part_of(struct module *module, uint64_t part, uint64_t whole)
+{
+	const char *its = module_linkage_name(module, part);
+	const char *other = module_linkage_name(module, whole);
+
+	return its && other && spelling_is_part_of(its, other);
+}
+
+/* Other bytes could look like such a call only by a chance of one in billions. */
+bool module_calls_itself(struct module *module, uint64_t start)
+{
+	const struct span span = { start, module_code_at(module, start).end };
+
+	for (struct cursor code = elf_file_span(&module->elf, span); code.left;) {
+		if (cursor_unsigned(&code, 1) != OPCODE_CALL)
+			continue;
+
+		struct cursor operand = code;
+		const uint64_t distance = cursor_signed(&operand, sizeof(int32_t));
+
+		if (operand.address + distance == start)
+			return true;
+	}
+	return false;
 }
 
 /* Compilers name a function that they have specialised or split with a suffix: `f.isra.0`. */
@@ -340,8 +462,10 @@ const struct signature *module_signature(struct module *module, uint64_t start)
 	struct signature read;
 
 	if (!known) {
+		const struct definition definition = module_definition(module, start);
+
 		known = &none;
-		if (signature_read(&read, sources_of(module), start, is_clone(module, start))) {
+		if (signature_read(&read, &definition, start, is_clone(module, start))) {
 			vec_push(&module->signatures, xmemdup(&read, sizeof read));
 			known = *vec_last(&module->signatures);
 		}
@@ -350,9 +474,18 @@ const struct signature *module_signature(struct module *module, uint64_t start)
 	return known == &none ? NULL : known;
 }
 
+const struct line_row *module_row_at(struct module *module, uint64_t address,
+				     struct dwarf_unit **unit)
+{
+	const struct named_code code = named_code_at(module, module_code_at(module, address).owner);
+
+	return sources_row(sources_of(module), &code, address, unit);
+}
+
 char *module_line_at(struct module *module, uint64_t address)
 {
-	char *source = sources_line(sources_of(module), address);
+	const struct named_code code = named_code_at(module, module_code_at(module, address).owner);
+	char *source = sources_line(sources_of(module), &code, address);
 
 	return source ? source : go_table_line(go_of(module), address);
 }

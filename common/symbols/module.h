@@ -11,6 +11,10 @@
 
 #include "common/x86/listing.h"
 
+struct definition;
+struct dwarf_unit;
+struct dwarf_units;
+struct line_row;
 struct loaded;
 struct module;
 struct signature;
@@ -32,6 +36,7 @@ struct code_range {
 struct function_name {
 	const char *name; /* whole and demangled; "gzip+0x4a30" if it has none */
 	const char *src;  /* "file:line", or NULL */
+	const char *also; /* module_other_names, with those that only DWARF has */
 };
 
 /* `elf` is the whole file and must outlive the module. `path` is where it was when recorded.
@@ -65,6 +70,19 @@ struct function_name module_function_name(struct module *module, uint64_t start)
 /* The name alone. It reads no DWARF, which costs about a millisecond for each source file. */
 const char *module_name_at(struct module *module, uint64_t start);
 
+/* The other functions whose code this is too, one name a line; or NULL. It reads no DWARF. */
+const char *module_other_names(struct module *module, uint64_t start);
+
+/* Whether the function is the rest of another, which the compiler split so that it could inline the
+ * beginning: `f.part.0`. It is also called in that one's place, so it is no fragment. */
+bool module_is_part(struct module *module, uint64_t start);
+
+/* Whether it is such a part of the function that starts at `whole`. */
+bool module_is_part_of(struct module *module, uint64_t part, uint64_t whole);
+
+/* Whether the function has a direct call of its own start. */
+bool module_calls_itself(struct module *module, uint64_t start);
+
 /* The symbol at the address as the linker spells it, or NULL. */
 const char *module_linkage_name(struct module *module, uint64_t start);
 
@@ -73,6 +91,16 @@ const struct signature *module_signature(struct module *module, uint64_t start);
 
 /* "file:line" of the instruction at the address, which the caller frees; or NULL. */
 char *module_line_at(struct module *module, uint64_t address);
+
+/* The same as a row of DWARF, with the unit that knows its file; or NULL. */
+const struct line_row *module_row_at(struct module *module, uint64_t address,
+				     struct dwarf_unit **unit);
+
+/* DWARF's entry for the function that starts at the address: see sources.h. */
+struct definition module_definition(struct module *module, uint64_t start);
+
+/* All of the module's DWARF, wherever it is: see dwarf_units.h. Never NULL. */
+struct dwarf_units *module_dwarf(struct module *module);
 
 /* Disassembles the instruction at the address, and those just before it. */
 void module_list_code(struct module *module, uint64_t address, struct listing *listing);

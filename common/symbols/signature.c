@@ -306,27 +306,27 @@ static bool may_have_lost_parameter(Dwarf_Die *function)
 	return false;
 }
 
-bool signature_read(struct signature *signature, struct sources *sources, uint64_t start,
-		    bool is_clone)
+bool signature_read(struct signature *signature, const struct definition *definition,
+		    uint64_t start, bool is_clone)
 {
-	Dwarf_Die unit;
-	Dwarf_Die function;
+	Dwarf_Die *function = definition->function;
 	Dwarf_Die type;
 
-	if (!sources_function(sources, start, &unit, &function))
+	if (!function)
 		return false;
+	dwarf_unit_load_locations(definition->unit);
 
-	const uint64_t language = number_of(&unit, DW_AT_language);
-	struct reading reading = {
-		.signature = signature,
-		.start = start,
-		.follows_rules = !is_clone && !may_have_lost_parameter(&function) &&
-				 is_c_family(language) &&
-				 number_of(&function, DW_AT_calling_convention) <= DW_CC_normal
-	};
+	const uint64_t language = number_of(dwarf_unit_die(definition->unit), DW_AT_language);
+	struct reading reading = { .signature = signature,
+				   .start = start,
+				   .follows_rules = !is_clone &&
+						    !may_have_lost_parameter(function) &&
+						    is_c_family(language) &&
+						    number_of(function, DW_AT_calling_convention) <=
+							    DW_CC_normal };
 
 	*signature = (struct signature){ 0 };
-	if (type_of(&function, &type)) {
+	if (type_of(function, &type)) {
 		const struct passing passing = passing_of(&type);
 
 		if (reading.follows_rules || language == DW_LANG_Rust)
@@ -337,10 +337,10 @@ bool signature_read(struct signature *signature, struct sources *sources, uint64
 		reading.used.words =
 			passing.by_reference || (passing.in_memory && is_record(dwarf_tag(&type)));
 	}
-	add_parameters(&reading, &function);
+	add_parameters(&reading, function);
 
 	/* Assembly, and code built with -g1, has functions but no types. */
 	return signature->count || signature->result.type != TYPE_VOID ||
-	       dwarf_hasattr_integrate(&function, DW_AT_prototyped) ||
-	       (is_c_family(language) && sources_has_types(&unit));
+	       dwarf_hasattr_integrate(function, DW_AT_prototyped) ||
+	       (is_c_family(language) && dwarf_unit_has_types(definition->unit));
 }

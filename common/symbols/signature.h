@@ -33,9 +33,9 @@ struct signature {
 	unsigned count;
 };
 
-struct sources;
+struct definition;
 
 /* Reads the signature of the function that starts at an address; false if DWARF has none.
  * `is_clone` says that the compiler may have changed how it is called. */
-bool signature_read(struct signature *signature, struct sources *sources, uint64_t start,
-		    bool is_clone);
+bool signature_read(struct signature *signature, const struct definition *definition,
+		    uint64_t start, bool is_clone);

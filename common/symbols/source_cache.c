@@ -12,7 +12,7 @@
 #include "common/base/hash.h"
 
 enum {
-	RULES_VERSION = 1, /* to be raised when the records or the choice of a source change */
+	RULES_VERSION = 2, /* to be raised when the records or the choice of a source change */
 	DWARF_FILE_MIN = 128 << 10, /* a smaller one is read in about a millisecond */
 	CACHE_FILE_MAX = 16 << 20,
 	FOLDER_LIMIT = 64 << 20,

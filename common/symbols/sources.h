@@ -1,40 +1,47 @@
-/* Where functions are defined, from DWARF. */
+/* Which definition and which lines of the source a function's code has, from DWARF. */
 #pragma once
 
-#include "common/base/map.h"
-#include "common/symbols/debug_file.h"
-#include "common/symbols/dwarf_file.h"
+#include "common/symbols/aliases.h"
+#include "common/symbols/dwarf_units.h"
 #include "common/symbols/source_cache.h"
 
 struct sources {
-	const struct elf_file *elf; /* the file that has the DWARF */
-	const char *path;	    /* of that file */
-	bool opened;
-	struct dwarf_file own;	       /* closed if there is none that can be used */
-	struct debug_file shared_file; /* what dwz has moved out of it */
-	struct dwarf_file shared;
+	struct dwarf_units units;
 	struct source_cache cache;
-	address_list units;    /* where each range of a unit's code starts, and the unit's offset */
-	struct map read_units; /* by offset: those whose functions are in `functions` */
-	struct map functions;  /* from an address to the offset of the function that starts there */
+	struct map definition_at; /* from a function's start to an index in `definitions`, plus 1 */
+	VEC(struct definition) definitions;
+};
+
+/* A function as its symbols describe it. */
+struct named_code {
+	uint64_t start;
+	const char *symbol,
+		*name; /* as the linker and as users spell it; both NULL if it has none */
+	bool has_aliases;
+};
+
+struct definition {
+	struct dwarf_unit *unit; /* NULL if DWARF has none for the function */
+	Dwarf_Die *function;
+	bool is_folded; /* its own code is gone, and another's stands for it */
 };
 
 /* Reads nothing yet. */
 void sources_init(struct sources *sources, const struct elf_file *elf, const char *path);
 void sources_deinit(struct sources *sources);
 
-/* Whether a file has DWARF, without reading it. */
-bool sources_present(const struct elf_file *elf);
+struct definition sources_function(struct sources *sources, const struct named_code *code);
 
-/* "file:line" for the function that starts at an address, which the caller frees; or NULL. */
-char *sources_definition(struct sources *sources, uint64_t address);
+/* Adds the static functions that gold has folded into this one, whose symbols it drops. */
+void sources_gather_folded(struct sources *sources, const struct named_code *code,
+			   alias_list *names);
 
-/* Likewise for the instruction at an address. */
-char *sources_line(struct sources *sources, uint64_t address);
+/* "file:line" of the function's definition, which the caller frees; or NULL. */
+char *sources_definition(struct sources *sources, const struct named_code *code);
 
-/* Finds the function that starts at an address, and its unit, with all that they refer to. */
-bool sources_function(struct sources *sources, uint64_t address, Dwarf_Die *unit,
-		      Dwarf_Die *function);
+/* Finds the row of the instruction at an address in the function, and the unit that has it. */
+const struct line_row *sources_row(struct sources *sources, const struct named_code *code,
+				   uint64_t address, struct dwarf_unit **unit);
 
-/* False for a unit that describes only lines and functions. */
-bool sources_has_types(Dwarf_Die *unit);
+/* The same as "file:line", which the caller frees; or NULL. */
+char *sources_line(struct sources *sources, const struct named_code *code, uint64_t address);

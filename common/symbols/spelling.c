@@ -86,3 +86,18 @@ char *spelling_of(const char *symbol, bool fragment)
 	free(name);
 	return xstrdup(demangled);
 }
+
+bool spelling_is_part(const char *symbol)
+{
+	const char *suffix = strstr(symbol, ".part.");
+
+	return suffix && match_suffix(suffix).numbered;
+}
+
+bool spelling_is_part_of(const char *symbol, const char *whole)
+{
+	const size_t length = strcspn(symbol, ".");
+
+	return spelling_is_part(symbol) && !spelling_is_part(whole) &&
+	       strcspn(whole, ".@") == length && strncmp(symbol, whole, length) == 0;
+}

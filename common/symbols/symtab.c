@@ -1,6 +1,7 @@
 /* The symbols of an ELF file: finding them by address or name, and choosing among aliases. */
 #include "common/symbols/symtab.h"
 
+#include "common/base/hash.h"
 #include "common/base/macros.h"
 #include "common/symbols/dynsym.h"
 #include "common/symbols/go_table.h"
@@ -36,7 +37,7 @@ static void locate_tables(struct symtab *symtab)
 	symtab->tables[TABLE_DYNAMIC] = dynsym_locate(symtab->elf);
 	symtab->tables[TABLE_FULL] = locate_full_table(symtab->elf);
 	if (!symtab->tables[TABLE_FULL].count)
-		symtab->tables[TABLE_GO] = go_table_read(symtab->elf);
+		symtab->tables[TABLE_GO] = go_table_read(symtab);
 }
 
 void symtab_init(struct symtab *symtab, const struct elf_file *elf)
@@ -50,6 +51,8 @@ void symtab_deinit(struct symtab *symtab)
 	vec_free(&symtab->code);
 	vec_free(&symtab->bodies);
 	vec_free(&symtab->ifuncs);
+	vec_free(&symtab->by_name);
+	vec_free(&symtab->files);
 }
 
 /* Returns the table that holds the entry, or NULL. */
@@ -267,32 +270,53 @@ uint64_t symtab_address_of(struct symtab *symtab, const char *name)
 	return found ? found : find_among(symtab, full_table, name);
 }
 
-/* The local symbols of one source file stand together, after a symbol that names the file. */
-static uint64_t find_in_same_file(struct symtab *symtab, const struct symbol *from, size_t length,
-				  int64_t step)
+/* Half a hash is enough, and sorts in half the time. */
+static uint32_t hash_name(const char *name, size_t length)
 {
-	struct symbol symbol = *from;
+	return (uint32_t)hash_64(name, length, 0);
+}
 
-	while (symtab_get(symtab, symbol.id + (uint64_t)step, &symbol) && symbol.local &&
-	       symbol.type != STT_FILE)
-		if (is_called(&symbol, from->name, length))
-			return symbol.address;
-	return 0;
+/* The local symbols of one source file stand together, after a symbol that names the file. */
+static void index_names(struct symtab *symtab)
+{
+	const struct symbol_table *table;
+	bool was_local = false;
+	Elf64_Sym entry;
+
+	for (uint64_t id = 0; (table = read_entry(symtab, id, &entry)); id++) {
+		const char *name = strings_get(table->names, entry.st_name);
+		const bool local = ELF64_ST_BIND(entry.st_info) == STB_LOCAL;
+
+		if (!id || local != was_local || ELF64_ST_TYPE(entry.st_info) == STT_FILE)
+			address_list_add(&symtab->files, id, 0);
+		if (is_in_code(symtab, table, &entry))
+			address_list_add(&symtab->by_name, hash_name(name, strcspn(name, "@")), id);
+		was_local = local;
+	}
+	address_list_sort(&symtab->by_name);
 }
 
 uint64_t symtab_namesake(struct symtab *symtab, const struct symbol *symbol, size_t length)
 {
-	uint64_t found = find_in_same_file(symtab, symbol, length, -1);
+	const address_list *names = &symtab->by_name;
+	const uint32_t hash = hash_name(symbol->name, length);
+	struct span same_file = EVERYWHERE;
 	struct symbol other;
+	uint64_t found = 0;
 
-	if (!found)
-		found = find_in_same_file(symtab, symbol, length, 1);
-	if (found)
-		return found;
-	/* Linkers make hidden symbols local and list them after the true locals: the last wins. */
-	for (uint64_t id = 0; symtab_get(symtab, id, &other); id++)
-		if (is_called(&other, symbol->name, length))
-			found = other.address;
+	if (!symtab->files.count)
+		index_names(symtab);
+	address_list_around(&symtab->files, symbol->id, &same_file);
+	for (size_t at = address_list_from(names, hash);
+	     at < names->count && names->items[at].address == hash; at++) {
+		if (!symtab_get(symtab, names->items[at].value, &other) ||
+		    !is_called(&other, symbol->name, length))
+			continue;
+		if (other.local && span_holds(same_file, other.id))
+			return other.address;
+		/* Linkers make hidden symbols local, after the true locals: the last wins. */
+		found = other.address;
+	}
 	return found;
 }
 

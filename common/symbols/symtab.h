@@ -23,6 +23,10 @@ struct symtab {
 	address_list code;   /* each symbol in code; the value is its id */
 	address_list bodies; /* where the sized symbol in force changes; the value is its address */
 	address_list ifuncs; /* each ifunc's resolver; the value is the ifunc's id */
+
+	/* Made when a namesake is first asked for. */
+	address_list by_name; /* a hash of the name of each symbol in code; the value is its id */
+	address_list files;   /* the ids at which the symbols of another source file begin */
 };
 
 struct symbol {

@@ -225,6 +225,8 @@ static struct code_area *discover(struct code_space *space, struct tracee *trace
 	if (!maps_find(tracee, GUEST(pc), &found) || found.hidden ||
 	    !(found.protection & PROT_EXEC))
 		return NULL;
+	if (space->on_unknown_code && !find_area(space, pc))
+		space->on_unknown_code(space->context, &found);
 	split_at(space, found.start);
 	split_at(space, found.end);
 

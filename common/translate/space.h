@@ -3,6 +3,8 @@
 
 #include "common/translate/translate.h"
 
+struct mapping;
+
 enum code_state {
 	STATE_FILE,	/* as in its file: translated by the unit that all processes share */
 	STATE_OWN,	/* translated by the process's own unit */
@@ -27,6 +29,11 @@ struct code_space {
 	struct unit *own;
 	uint32_t own_capacity;
 	bool own_has_holes; /* it has arrivals for code that is gone */
+
+	/* NULL, or told of a mapping before its code runs as no file's. It may call space_map_file.
+	 */
+	void (*on_unknown_code)(void *context, const struct mapping *mapping);
+	void *context;
 };
 
 /* Takes a hold on the cache. A space fails if it gets more areas than `control` has windows. */

@@ -160,7 +160,8 @@ static function_id signal_function(struct builder *builder, int number)
 {
 	const struct short_name name = signal_name(number);
 
-	return builder_intern(builder, &(struct function){ name.text, NULL, NULL, KIND_SIGNAL });
+	return builder_intern(builder,
+			      &(struct function){ name.text, NULL, NULL, KIND_SIGNAL, NULL });
 }
 
 static void on_signal(struct traced_image *image, const struct record_signal *signal,

@@ -115,6 +115,8 @@ void follow_jump(struct traced_image *image, struct place *place, uint64_t sp)
 		return;
 	if (top->owner == OWNER_UNDECIDED && top->slot == sp)
 		frame_identify(image, stack, top, place);
+	else if (top->slot == sp && place_continues(image, place, top->owner))
+		top->owner = place->owner;
 	else if (top->flags & FRAME_ROOT && (place->is_start || place->role == CODE_UNKNOWN))
 		enter_from_root(image, stack, place, sp);
 	else if (top->slot == sp && !frame_is_fixed(top) &&

@@ -104,7 +104,7 @@ static inline struct identity place_identity(struct traced_image *image, struct 
 		flags |= place->class == CLASS_INTERPRETER ? FRAME_IN_BUILTIN : 0;
 		return (struct identity){ place->builtin, flags, 0 };
 	}
-	if (flags & FRAME_IN_INTERPRETER && !image->builder->internals)
+	if (place->is_no_call || (flags & FRAME_IN_INTERPRETER && !image->builder->internals))
 		return (struct identity){ 0, flags, 0 };
 	return (struct identity){ place->function ? place->function : place_name(image, place),
 				  flags, 0 };

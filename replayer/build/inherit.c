@@ -53,6 +53,15 @@ static const char *line_at(struct stack_namer *namer, uint64_t pc)
 	return *line ? line : NULL;
 }
 
+/* The rest of a split function has no frame in the list, but its line is the one that counts. */
+static void describe_rest(struct reading *reading, uint64_t pc)
+{
+	const struct function_table *functions = reading->image->builder->tree->functions;
+	const function_id beginning = reading->described.items[--reading->described.count];
+
+	describe(reading, *functions_get(functions, beginning), line_at(reading->namer, pc));
+}
+
 /* `pc` is 0 if it is not known. */
 static void identify(struct reading *reading, struct frame *frame, struct place *place, uint64_t pc)
 {
@@ -60,6 +69,9 @@ static void identify(struct reading *reading, struct frame *frame, struct place 
 	frame_identify(reading->image, reading->image->thread->stack, frame, place);
 	if (top_function(reading))
 		describe(reading, *top_function(reading), line_at(reading->namer, pc));
+	else if (place->is_no_call && reading->described.count && frame[-1].flags & FRAME_SHOWN &&
+		 pc)
+		describe_rest(reading, pc);
 }
 
 /* A function that has left by a jump is on no stack, but a direct call still names it. */
@@ -72,6 +84,7 @@ static bool find_called(struct reading *reading, uint64_t after, struct place *c
 						      after - sizeof distance, sizeof distance);
 
 	*called = place_at(reading->image, after + (uint64_t)(int64_t)distance);
+	called->is_no_call = place_continues_by_call(reading->image, called, after);
 	return called->is_start;
 }
 
@@ -87,7 +100,12 @@ static void open_native(struct reading *reading, const struct native_frame *nati
 		return;
 	if (place.role == CODE_FUNCTION || place.role == CODE_FRAGMENT)
 		place = place_at(reading->image, place.owner);
-	if (find_called(reading, native->after, &called) && called.owner != place.owner) {
+	if (!find_called(reading, native->after, &called) ||
+	    place_continues(reading->image, &place, called.owner))
+		called = place;
+	if (called.owner == place.owner) {
+		place.is_no_call = called.is_no_call;
+	} else {
 		identify(reading, frame, &called, place.role == CODE_FRAGMENT ? native->pc : 0);
 		if (place.role == CODE_FRAGMENT)
 			return;
@@ -100,7 +118,7 @@ static void open_native(struct reading *reading, const struct native_frame *nati
 /* The kernel's frame does not always say which signal it was. */
 static void open_signal(struct reading *reading, const struct native_frame *native)
 {
-	static const struct function signal = { "<signal>", NULL, NULL, KIND_SIGNAL };
+	static const struct function signal = { "<signal>", NULL, NULL, KIND_SIGNAL, NULL };
 	struct builder *builder = reading->image->builder;
 	struct stack *stack = reading->image->thread->stack;
 	struct frame *frame = frame_open(stack, native->slot, 0);
@@ -136,7 +154,7 @@ static void open_python(struct reading *reading, const struct python_stack_frame
 
 static void open_unknown_callers(struct reading *reading, uint64_t sp)
 {
-	static const struct function unknown = { "<unknown callers>", NULL, NULL, KIND_GAP };
+	static const struct function unknown = { "<unknown callers>", NULL, NULL, KIND_GAP, NULL };
 	struct builder *builder = reading->image->builder;
 	struct stack *stack = reading->image->thread->stack;
 	struct frame *frame = frame_open(stack, sp + ROOT_HEADROOM, 0);

@@ -34,7 +34,8 @@ static function_id function_of(struct builder *builder, uint64_t number)
 	const struct syscall_row *row = syscall_row(number);
 	AUTO_FREE char *name = row ? xstrdup(row->name) : xasprintf("syscall_%lu", number);
 
-	function = builder_intern(builder, &(struct function){ name, NULL, NULL, KIND_SYSCALL });
+	function =
+		builder_intern(builder, &(struct function){ name, NULL, NULL, KIND_SYSCALL, NULL });
 	map_set(&builder->syscall_functions, number, function);
 	return function;
 }

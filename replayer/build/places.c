@@ -55,6 +55,30 @@ bool places_share_module(const struct traced_image *image, uint64_t a, uint64_t 
 	return first && second && first->origin == second->origin;
 }
 
+bool place_continues(const struct traced_image *image, const struct place *place, uint64_t from)
+{
+	if (!place->is_part || !places_share_module(image, from, place->target))
+		return false;
+
+	const struct code_area *area = file_area(image, place->target);
+	struct module *module = area->origin->module;
+
+	return module_is_part_of(module, place->target - area->bias,
+				 module_code_at(module, from - area->bias).owner);
+}
+
+/* The beginning of a recursive function may hold a whole round of it, whose calls are real. */
+bool place_continues_by_call(const struct traced_image *image, const struct place *place,
+			     uint64_t after)
+{
+	if (!place_continues(image, place, after - 1))
+		return false;
+
+	const struct code_area *area = file_area(image, place->target);
+
+	return !module_calls_itself(area->origin->module, place->target - area->bias);
+}
+
 bool place_is_in_go(const struct traced_image *image, uint64_t address)
 {
 	const struct code_area *area = file_area(image, address);
@@ -92,7 +116,7 @@ static void name_for_python(struct builder *builder, const struct code_origin *o
 	if (name && !(origin->facts->python && is_operator(name)))
 		place->builtin = builder_intern(
 			builder, &(struct function){ name, module_name(origin->module), NULL,
-						     KIND_BUILTIN });
+						     KIND_BUILTIN, NULL });
 }
 
 struct place place_at(const struct traced_image *image, uint64_t address)
@@ -113,6 +137,9 @@ struct place place_at(const struct traced_image *image, uint64_t address)
 			       .is_start = range.role == CODE_FUNCTION &&
 					   range.start + area->bias == address };
 
+	/* The names of hidden functions are not worth the search for a debug file. */
+	if (place.is_start && (place.class != CLASS_INTERPRETER || image->builder->internals))
+		place.is_part = module_is_part(area->origin->module, address - area->bias);
 	if (area->origin->facts->builtins && (place.is_start || place.role == CODE_UNKNOWN))
 		name_for_python(image->builder, area->origin, address - area->bias, &place);
 	return place;
@@ -135,7 +162,7 @@ static function_id name_generated(struct traced_image *image, uint64_t address)
 	AUTO_FREE char *name = logged.name ? logged.name : xasprintf("%#lx", address);
 
 	function = builder_intern(image->builder,
-				  &(struct function){ name, NULL, logged.src, KIND_JIT });
+				  &(struct function){ name, NULL, logged.src, KIND_JIT, NULL });
 	map_set(&image->jit_functions, address, function);
 	image->jit_expiry = MIN(image->jit_expiry, logged.expiry);
 	return function;
@@ -157,8 +184,10 @@ function_id place_name(struct traced_image *image, struct place *place)
 
 		function.name = named.name;
 		function.src = named.src;
+		function.also = named.also;
 	} else {
 		function.name = module_name_at(module, address);
+		function.also = module_other_names(module, address);
 	}
 	place->function = builder_intern(image->builder, &function);
 	return place->function;
@@ -216,6 +245,8 @@ static struct place describe_site(const struct traced_image *image, uint32_t id)
 		place = place_at(image, place.target);
 	place.after = site->after + base;
 	place.action = (uint8_t)action_of(image, &place, site->kind);
+	place.is_no_call =
+		place.action == ACTION_CALL && place_continues_by_call(image, &place, place.after);
 	return place;
 }
 

@@ -43,6 +43,8 @@ struct place {
 	uint8_t role;	      /* enum code_role */
 	uint8_t class;	      /* enum function_class */
 	bool is_start;
+	bool is_part;	 /* the start of the rest of a split function: see module_is_part */
+	bool is_no_call; /* that function's own beginning calls it, so its frame is hidden */
 };
 
 enum frame_flag {
@@ -76,6 +78,7 @@ enum shortcut_kind {
 	SHORTCUT_CALL,
 	SHORTCUT_ENTRY, /* a jump to the start of a function */
 	SHORTCUT_STUB,	/* a jump to a stub */
+	SHORTCUT_PART,	/* a jump from the function in `after` to the rest of it */
 };
 
 /* What a site's event does in the ordinary case, in one cache line. */
@@ -259,6 +262,13 @@ function_id place_name(struct traced_image *image, struct place *place);
 
 /* Whether two addresses are in the same file. */
 bool places_share_module(const struct traced_image *image, uint64_t a, uint64_t b);
+
+/* Whether the place starts the rest of the function that holds the address `from`. */
+bool place_continues(const struct traced_image *image, const struct place *place, uint64_t from);
+
+/* Likewise for a call that returns to `after`. */
+bool place_continues_by_call(const struct traced_image *image, const struct place *place,
+			     uint64_t after);
 
 bool place_is_in_go(const struct traced_image *image, uint64_t address);
 

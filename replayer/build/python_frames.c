@@ -119,7 +119,7 @@ void python_on_raised(struct stack *stack)
 
 void python_on_gap(struct traced_image *image)
 {
-	const struct function gap = { "<unseen Python calls>", NULL, NULL, KIND_GAP };
+	const struct function gap = { "<unseen Python calls>", NULL, NULL, KIND_GAP, NULL };
 
 	stack_add_leaf(image->builder, image->thread->stack,
 		       &(struct leaf){ .call.function = builder_intern(image->builder, &gap) });
@@ -138,8 +138,8 @@ void python_on_ufunc(struct traced_image *image, const char *name, size_t length
 	const char *in = top->flags & FRAME_SHOWN
 				 ? functions_get(image->builder->tree->functions, top->function)->in
 				 : NULL;
-	function_id function =
-		builder_intern(image->builder, &(struct function){ whole, in, NULL, KIND_BUILTIN });
+	function_id function = builder_intern(
+		image->builder, &(struct function){ whole, in, NULL, KIND_BUILTIN, NULL });
 	struct frame *frame = frame_chain(stack, 0);
 
 	frame->owner = frame[-1].owner;

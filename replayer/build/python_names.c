@@ -36,7 +36,7 @@ static void name_code(struct traced_image *image, const struct event_python_code
 	AUTO_FREE char *qualified = qualify(image, event->code, name);
 	function_id function = builder_intern(
 		image->builder,
-		&(struct function){ qualified, slash ? slash + 1 : file, src, KIND_PYTHON });
+		&(struct function){ qualified, slash ? slash + 1 : file, src, KIND_PYTHON, NULL });
 	bool is_comprehension = name[0] == '<' && strcmp(name, "<lambda>") != 0;
 
 	map_set(&image->python_code, event->code, function);
@@ -126,7 +126,7 @@ static void take_scope(struct traced_image *image, const struct python_process *
 	*dot = '\0';
 
 	const function_id scope = builder_intern(
-		image->builder, &(struct function){ qualified, NULL, NULL, KIND_PYTHON });
+		image->builder, &(struct function){ qualified, NULL, NULL, KIND_PYTHON, NULL });
 
 	map_set(&image->python_scopes, function->code, scope);
 	map_set(&image->python_classes, scope, true);

@@ -9,7 +9,8 @@ enum {
 };
 
 /* Generated code has none for its calls, since its name can change. */
-static enum shortcut_kind kind_of(const struct place *place)
+static enum shortcut_kind kind_of(const struct traced_image *image, const struct place *place,
+				  uint64_t from)
 {
 	if (place->action == ACTION_RETURN)
 		return SHORTCUT_RETURN;
@@ -18,18 +19,23 @@ static enum shortcut_kind kind_of(const struct place *place)
 		return SHORTCUT_CALL;
 	if (place->action == ACTION_JUMP && place->role == CODE_STUB)
 		return SHORTCUT_STUB;
+	if (place->action == ACTION_JUMP && place->is_part)
+		return place_continues(image, place, from) ? SHORTCUT_PART : SHORTCUT_NONE;
 	return place->action == ACTION_JUMP && place->is_start ? SHORTCUT_ENTRY : SHORTCUT_NONE;
 }
 
 void shortcuts_learn(struct traced_image *image, uint32_t id, struct place *place)
 {
-	const uint16_t context = stack_top(image->thread->stack)->flags & FRAME_CONTEXT;
+	const struct frame *top = stack_top(image->thread->stack);
+	const uint16_t context = top->flags & FRAME_CONTEXT;
 	struct shortcut *shortcut = &image->builder->sites[id];
 	struct identity identity = { 0, context, 0 };
-	const enum shortcut_kind kind = kind_of(place);
 
 	if (shortcut->identities[context].flags)
 		return;
+
+	const enum shortcut_kind kind = kind_of(image, place, top->owner);
+
 	if (kind == SHORTCUT_ENTRY || (kind == SHORTCUT_CALL && place->action == ACTION_CALL)) {
 		identity = place_identity(image, place, context);
 		shortcut->owner = place->owner;
@@ -38,6 +44,10 @@ void shortcuts_learn(struct traced_image *image, uint32_t id, struct place *plac
 	shortcut->identities[context] = identity;
 	shortcut->after = kind == SHORTCUT_RETURN ? place->target : place->after;
 	shortcut->kind = (uint8_t)kind;
+	if (kind == SHORTCUT_PART) {
+		shortcut->after = top->owner;
+		shortcut->owner = place->owner;
+	}
 }
 
 /* What the loop keeps in registers. */
@@ -125,6 +135,16 @@ static ALWAYS_INLINE bool take_stub(struct frame *top, int32_t distance)
 	return true;
 }
 
+static ALWAYS_INLINE bool take_part(struct frame *top, const struct shortcut *shortcut,
+				    int32_t distance)
+{
+	if (distance || top->flags & (UNUSUAL_FRAME | FRAME_THROUGH_STUB) ||
+	    top->owner != shortcut->after)
+		return false;
+	top->owner = shortcut->owner;
+	return true;
+}
+
 static ALWAYS_INLINE bool take(struct run *run, const struct shortcut *shortcut, uint32_t sp)
 {
 	const int32_t distance = (int32_t)(sp - (uint32_t)run->top->slot);
@@ -135,6 +155,8 @@ static ALWAYS_INLINE bool take(struct run *run, const struct shortcut *shortcut,
 		return take_call(run, shortcut, distance);
 	if (LIKELY(shortcut->kind == SHORTCUT_ENTRY))
 		return take_entry(run, shortcut, distance);
+	if (shortcut->kind == SHORTCUT_PART)
+		return take_part(run->top, shortcut, distance);
 	return shortcut->kind == SHORTCUT_STUB && take_stub(run->top, distance);
 }
 

@@ -28,6 +28,7 @@ static void free_strings(const struct function *function)
 	free((char *)function->name);
 	free((char *)function->in);
 	free((char *)function->src);
+	free((char *)function->also);
 }
 
 void functions_destroy(struct function_table *table)
@@ -60,8 +61,10 @@ static function_id find(const struct function_table *table, const struct functio
 		function_id id = (function_id)map_get(&table->by_hash, *key);
 		const struct function *found = &table->functions.items[id];
 
-		if (!id || (found->kind == wanted->kind && same_text(found->name, wanted->name) &&
-			    same_text(found->in, wanted->in) && same_text(found->src, wanted->src)))
+		if (!id ||
+		    (found->kind == wanted->kind && same_text(found->name, wanted->name) &&
+		     same_text(found->in, wanted->in) && same_text(found->src, wanted->src) &&
+		     same_text(found->also, wanted->also)))
 			return id;
 	}
 }
@@ -79,6 +82,7 @@ function_id functions_intern(struct function_table *table, const struct function
 		.in = function->in ? text_to_utf8(function->in) : NULL,
 		.src = function->src ? text_to_utf8(function->src) : NULL,
 		.kind = function->kind,
+		.also = function->also ? text_to_utf8(function->also) : NULL,
 	};
 
 	id = find(table, &copy, &key);
@@ -97,6 +101,19 @@ const struct function *functions_get(const struct function_table *table, functio
 {
 	ENSURE(id && id < table->functions.count);
 	return &table->functions.items[id];
+}
+
+char *function_next_alias(const char **rest)
+{
+	const char *name = *rest;
+
+	if (!name)
+		return NULL;
+
+	const char *end = strchrnul(name, '\n');
+
+	*rest = *end ? end + 1 : NULL;
+	return xasprintf("%.*s", (int)(end - name), name);
 }
 
 uint32_t functions_limit(const struct function_table *table)

@@ -21,6 +21,7 @@ struct function {
 	const char *in;	  /* or NULL */
 	const char *src;  /* or NULL */
 	enum call_kind kind;
+	const char *also; /* the other names of its code, one a line; or NULL */
 };
 
 struct function_table;
@@ -28,11 +29,15 @@ struct function_table;
 struct function_table *functions_create(void);
 void functions_destroy(struct function_table *table);
 
-/* The id of the function with these four fields. Copies the strings, as valid UTF-8. */
+/* The id of the function with these fields. Copies the strings, as valid UTF-8. */
 function_id functions_intern(struct function_table *table, const struct function *function);
 
 /* The strings live as long as the table; the pointer, until the next functions_intern. */
 const struct function *functions_get(const struct function_table *table, function_id id);
+
+/* Steps `*rest`, which starts as a function's `also`, past a name. Returns that, which the caller
+ * frees; NULL at the end. */
+char *function_next_alias(const char **rest);
 
 /* One more than the highest id. */
 uint32_t functions_limit(const struct function_table *table);

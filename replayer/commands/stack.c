@@ -61,9 +61,12 @@ static void write_json(struct output *out, const struct report *report)
 
 static void write_frame(struct output *out, const char *before, const struct function *function)
 {
+	AUTO_FREE char *also = function_also_text(function);
+
 	output_escaped(out, before, function->name);
 	output_escaped(out, function->src ? "  at " : "  in ",
 		       function->src ? function->src : function->in);
+	output_escaped(out, "", also);
 }
 
 /* Says how often each of these frames comes. */

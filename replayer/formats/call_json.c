@@ -52,6 +52,39 @@ static void add_string(struct json_object *object, const char *key, const char *
 		json_object_object_add(object, key, json_object_new_string(text));
 }
 
+/* A linker may fold thousands of functions into one, and each call would repeat their names. */
+static struct json_object *list_aliases(const char *also)
+{
+	enum {
+		ALIASES_SHOWN = 8
+	};
+	struct json_object *list = json_object_new_array();
+
+	for (size_t i = 0; also && i < ALIASES_SHOWN; i++) {
+		AUTO_FREE char *name = function_next_alias(&also);
+
+		json_object_array_add(list, json_object_new_string(name));
+	}
+	if (also)
+		json_object_array_add(list, json_object_new_string("…"));
+	return list;
+}
+
+char *function_also_text(const struct function *function)
+{
+	struct json_object *list = list_aliases(function->also);
+	char *text = xstrdup("");
+
+	for (size_t i = 0; i < json_object_array_length(list); i++) {
+		AUTO_FREE char *before = text;
+
+		text = xasprintf("%s, %s%s", before, i ? "" : "also ",
+				 json_object_get_string(json_object_array_get_idx(list, i)));
+	}
+	json_object_put(list);
+	return text;
+}
+
 char *function_json(const struct function *function)
 {
 	struct json_object *object = json_object_new_object();
@@ -62,6 +95,8 @@ char *function_json(const struct function *function)
 	add_string(object, "kind", call_kind_name(function->kind));
 	add_string(object, "in", function->in);
 	add_string(object, "src", function->src);
+	if (function->also)
+		json_object_object_add(object, "also", list_aliases(function->also));
 
 	char *text = text_of_json(object);
 

@@ -15,8 +15,11 @@ void output_json_strings(struct output *out, char *const *strings, size_t count)
 /* Writes a small document on one line. NULL is `null`. */
 void output_json(struct output *out, struct json_object *value);
 
-/* The text of an object with the keys from "fn" to "src", left open. The caller frees it. */
+/* The text of an object with the keys from "fn" to "also", left open. The caller frees it. */
 char *function_json(const struct function *function);
+
+/* ", also a, b" for a function whose code has other names, or else "". The caller frees it. */
+char *function_also_text(const struct function *function);
 
 /* Writes the keys that follow those, all but "calls", each after a comma. */
 void output_call_keys(struct output *out, const struct call *call, uint64_t repeat);

@@ -24,7 +24,7 @@ struct key_reader {
 	struct lexer *lexer;
 	struct function_table *functions;
 	struct call_keys keys;
-	struct text_value name, in, src, path;
+	struct text_value name, in, src, also, path;
 	enum call_kind kind;
 	struct call_detail detail;
 };

@@ -13,6 +13,7 @@ void key_reader_deinit(struct key_reader *reader)
 	vec_free(&reader->name.bytes);
 	vec_free(&reader->in.bytes);
 	vec_free(&reader->src.bytes);
+	vec_free(&reader->also.bytes);
 	vec_free(&reader->path.bytes);
 }
 
@@ -53,6 +54,22 @@ static void read_in(struct key_reader *reader)
 static void read_src(struct key_reader *reader)
 {
 	set_text(&reader->src, lexer_string(reader->lexer));
+}
+
+static void read_also(struct key_reader *reader)
+{
+	struct text_value *also = &reader->also;
+
+	also->bytes.count = 0;
+	lexer_expect(reader->lexer, '[', "an array of names");
+	while (lexer_next_item(reader->lexer, !also->bytes.count)) {
+		for (const char *at = lexer_string(reader->lexer); *at; at++)
+			vec_push(&also->bytes, *at);
+		vec_push(&also->bytes, '\n');
+	}
+	if (also->bytes.count)
+		*vec_last(&also->bytes) = '\0';
+	also->text = also->bytes.count ? also->bytes.items : NULL;
 }
 
 static void read_kind(struct key_reader *reader)
@@ -166,6 +183,7 @@ static const struct {
 	{ "ret", read_ret },	     { "data", read_data },
 	{ "error", read_error },     { "end", read_end },
 	{ "omitted", read_omitted }, { "inherited", read_inherited },
+	{ "also", read_also },
 };
 
 /* A key of a later release is passed over. */
@@ -199,6 +217,7 @@ static void load_keys(struct key_reader *reader, const struct call_keys *keys)
 	set_text(&reader->name, function.name);
 	set_text(&reader->in, function.in);
 	set_text(&reader->src, function.src);
+	set_text(&reader->also, function.also);
 	set_text(&reader->path, reader->detail.path);
 }
 
@@ -213,8 +232,9 @@ const struct call_keys *key_reader_read(struct key_reader *reader, const struct 
 	     first = false)
 		read_value(reader, key);
 	keys->call.function = functions_intern(
-		reader->functions, &(struct function){ reader->name.text, reader->in.text,
-						       reader->src.text, reader->kind });
+		reader->functions,
+		&(struct function){ reader->name.text, reader->in.text, reader->src.text,
+				    reader->kind, reader->also.text });
 	detail->path = reader->path.text;
 	if (!keys->at_calls && reader->kind != KIND_SYSCALL)
 		detail->has_ret = false;

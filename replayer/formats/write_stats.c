@@ -41,7 +41,8 @@ static int by_calls(const void *left, const void *right)
 	return a->calls == b->calls ? by_name(a, b) : a->calls > b->calls ? -1 : 1;
 }
 
-/* Namesakes become one row, which keeps `src` only if they agree on it. */
+/* Namesakes become one row, which keeps `src` only if they agree on it. Its `also` is one
+ * of theirs, whatever their order. */
 static void merge_rows(struct table *table)
 {
 	struct row *kept = table->rows.items;
@@ -56,6 +57,8 @@ static void merge_rows(struct table *table)
 		kept->calls = count_add(kept->calls, row->calls);
 		if (compare_text(kept->function.src, row->function.src) != 0)
 			kept->function.src = NULL;
+		if (compare_text(kept->function.also, row->function.also) < 0)
+			kept->function.also = row->function.also;
 	}
 	table->rows.count = (size_t)(kept - table->rows.items) + 1;
 }
@@ -98,6 +101,7 @@ static void write_json(struct output *out, struct table *table)
 static void print_row(FILE *file, const struct row *row, int width, uint64_t total)
 {
 	const char *kind = call_kind_name(row->function.kind);
+	AUTO_FREE char *also = function_also_text(&row->function);
 
 	fprintf(file, "%*" PRIu64 "  %5.1f%%  ", width, row->calls,
 		100.0 * (double)row->calls / (double)total);
@@ -105,6 +109,7 @@ static void print_row(FILE *file, const struct row *row, int width, uint64_t tot
 	if (kind || row->function.in) {
 		fprintf(file, "  (%s%s", kind ? kind : "", kind && row->function.in ? ", " : "");
 		text_print_escaped(file, row->function.in ? row->function.in : "");
+		text_print_escaped(file, also);
 		fputc(')', file);
 	}
 	fputc('\n', file);

@@ -26,8 +26,9 @@ static char *make_origin(const struct function *function)
 {
 	const char *kind = call_kind_name(function->kind);
 	const char *where = function->src ? function->src : function->in;
-	AUTO_FREE char *text = xasprintf("  (%s%s%s)", kind ? kind : "", kind && where ? ", " : "",
-					 where ? where : "");
+	AUTO_FREE char *also = function_also_text(function);
+	AUTO_FREE char *text = xasprintf("  (%s%s%s%s)", kind ? kind : "",
+					 kind && where ? ", " : "", where ? where : "", also);
 
 	return text_escaped(kind || where ? text : "");
 }

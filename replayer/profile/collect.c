@@ -169,9 +169,9 @@ static struct standing charge_outside(struct collector *collector, block_id bloc
 	const uint32_t instructions = collector->profile->entered.items[block - 1].instructions;
 
 	if (!collector->outside)
-		collector->outside =
-			listener_intern(&collector->listener,
-					&(struct function){ "<no call>", NULL, NULL, KIND_GAP });
+		collector->outside = listener_intern(
+			&collector->listener,
+			&(struct function){ "<no call>", NULL, NULL, KIND_GAP, NULL });
 
 	size_t running;
 	const struct standing thread =

@@ -122,8 +122,8 @@ void profile_write_pypy(const struct profile *profile, bool json, FILE *out)
 	bool any = false;
 
 	vec_each(code, &profile->pypy.codes) {
-		if (!profile_keeps_row(profile,
-				       &(struct function){ code->name, NULL, code->src, KIND_JIT }))
+		if (!profile_keeps_row(profile, &(struct function){ code->name, NULL, code->src,
+								    KIND_JIT, NULL }))
 			continue;
 
 		const struct row row = row_of(&profile->pypy, &profile->counts, code);

@@ -14,10 +14,11 @@ static uint64_t name_block(struct profile *profile, struct replay_view *view,
 
 	const struct jit_name logged = jit_logs_name(view, block->start);
 
-	block->name = logged.name ? functions_intern(profile->tree.functions,
-						     &(struct function){ logged.name, NULL,
-									 logged.src, KIND_JIT })
-				  : 0;
+	block->name = logged.name
+			      ? functions_intern(profile->tree.functions,
+						 &(struct function){ logged.name, NULL, logged.src,
+								     KIND_JIT, NULL })
+			      : 0;
 	block->named_start = logged.start;
 	free(logged.name);
 	return logged.expiry == UINT64_MAX ? 0 : logged.expiry;

@@ -40,7 +40,7 @@ static struct row describe(const struct profile *profile, const struct counted_b
 				     block->start - block->named_start };
 	if (!block->module) {
 		*text = xasprintf("%#" PRIx64, block->start);
-		return (struct row){ block, { *text, NULL, NULL, KIND_JIT }, 0 };
+		return (struct row){ block, { *text, NULL, NULL, KIND_JIT, NULL }, 0 };
 	}
 
 	const struct code_range range = module_code_at(block->module, block->start);
@@ -48,7 +48,8 @@ static struct row describe(const struct profile *profile, const struct counted_b
 	*text = module_line_at(block->module, block->start);
 	return (struct row){ block,
 			     { module_name_at(block->module, range.start),
-			       module_name(block->module), *text, KIND_NATIVE },
+			       module_name(block->module), *text, KIND_NATIVE,
+			       module_other_names(block->module, range.start) },
 			     block->start - range.start };
 }
 

@@ -50,24 +50,26 @@ static void name_earlier_for_python(struct replayed *image)
 			}
 }
 
-static void map_code(struct replayed *image, const struct record_map_file *record,
-		     const struct stored_file *file)
+static bool reads_modules(const struct replayed *image)
 {
-	const struct replay_observer *observer = image->replay->observer;
-	struct replay_module *module = source_module(image->source, file, record->path,
-						     observer->events || observer->reads_modules);
-	struct code_space *space = &image->process.space;
+	return image->replay->observer->events || image->replay->observer->reads_modules;
+}
+
+void memory_map_code(struct replayed *image, const struct code_home *home, bool may_differ)
+{
+	struct replay_module *module =
+		source_module(image->source, home->file, home->path, reads_modules(image));
 
 	note_use(image, module);
-	module->is_main |= record->is_main;
-	if (record->is_main)
+	module->is_main |= home->is_main;
+	if (home->is_main)
 		image->main = module;
 	if (module->facts.python) {
 		image->python = module->facts.python->layout;
 		replayed_control(image)->python.layout = *image->python;
 	}
-	space_map_file(space, &module->origin, GUEST(record->address), record->size, record->offset,
-		       record->protection & PROT_WRITE);
+	space_map_file(&image->process.space, &module->origin, GUEST(home->start),
+		       home->end - home->start, home->offset, may_differ);
 	if (module->facts.python)
 		name_earlier_for_python(image);
 	if (image->python)
@@ -98,7 +100,13 @@ void memory_map_file(struct replayed *image, const struct record_map_file *recor
 	process_send_descriptor(image->process.socket, fd);
 	clear_code(image, record->address, record->size);
 	if (record->protection & PROT_EXEC)
-		map_code(image, record, file);
+		memory_map_code(image,
+				&(struct code_home){ file, record->path, record->address,
+						     record->address + record->size, record->offset,
+						     record->is_main },
+				record->protection & PROT_WRITE);
+	if (reads_modules(image))
+		moved_code_note(image, record, file);
 }
 
 static struct shared_file *find_shared(const struct replayed *image, uint64_t object)

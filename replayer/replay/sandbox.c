@@ -235,5 +235,6 @@ bool sandbox_fork(struct replayed *image, struct replayed *original)
 	image->main = original->main;
 	image->python = original->python;
 	memory_fork(image, original);
+	moved_code_fork(image, original);
 	return !failure_is_set(failure);
 }

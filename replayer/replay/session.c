@@ -143,6 +143,7 @@ void replayed_destroy(struct replayed *image)
 	process_deinit(&image->process);
 	threads_deinit(image);
 	memory_deinit(image);
+	moved_code_deinit(image);
 	stream_close(image->stream);
 	free(image->chunk);
 	while (image && !--image->users) {

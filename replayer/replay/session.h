@@ -67,6 +67,14 @@ struct shared_file {
 };
 
 /* One image, on one real thread. */
+/* Where some code of a file is, or would be if the file's mappings were whole. */
+struct code_home {
+	const struct stored_file *file;
+	const char *path;
+	uint64_t start, end, offset;
+	bool is_main;
+};
+
 struct replayed {
 	struct replay *replay;
 	struct replay_source *source; /* outlasts `replay`, which a copy's forebears may not */
@@ -96,6 +104,7 @@ struct replayed {
 	struct map threads; /* by serial, the running one included */
 	uint32_t serial;    /* of the running thread; 0 if it has ended */
 	VEC(struct shared_file) shared;
+	VEC(struct code_home) homes;	    /* which own their paths */
 	struct replay_module *main;	    /* its program, or NULL */
 	const struct python_layout *python; /* of its interpreter, or NULL */
 	struct jit_logs *jit_logs;	    /* NULL until they are asked for */
@@ -247,3 +256,21 @@ bool memory_has_shared(const struct replayed *image, const struct record_shared 
 /* Gives a forked image its own copy of its parent's shared memory. */
 void memory_fork(struct replayed *child, const struct replayed *parent);
 void memory_deinit(struct replayed *image);
+
+/* Makes a range the code of a module. `may_differ` has it translated from memory, not the file. */
+void memory_map_code(struct replayed *image, const struct code_home *home, bool may_differ);
+
+/* moved_code.c */
+
+/* Notes where the code of a file belongs, given any one mapping of it. */
+void moved_code_note(struct replayed *image, const struct record_map_file *record,
+		     const struct stored_file *file);
+
+/* Gives their modules to the parts of a mapping that hold such code. The context is the image. */
+void moved_code_recognise(void *context, const struct mapping *mapping);
+
+/* Likewise for all of a restored process, whose stacks may lead into code that is not yet run. */
+void moved_code_find_all(struct replayed *image);
+
+void moved_code_fork(struct replayed *child, const struct replayed *parent);
+void moved_code_deinit(struct replayed *image);

@@ -124,9 +124,13 @@ void threads_set_registers(struct replayed *image, const struct record_registers
 /* Its registers come next. */
 void threads_restore(struct replayed *image, const struct record_parked *record)
 {
+	const bool is_first = !image->threads.count;
+
 	threads_add(image, record->serial, record->name);
 	park_current(image);
 	image->serial = record->serial;
+	if (is_first)
+		moved_code_find_all(image);
 	replayed_control(image)->stopped_at = record->head.detail;
 	replayed_control(image)->python.thread = (struct python_thread){ 0 };
 }

@@ -47,10 +47,23 @@ static bool matches_in_module(const char *glob, const struct function *function)
 	return matches(module, function->in);
 }
 
+static bool matches_alias(const char *glob, const struct function *function)
+{
+	for (const char *rest = function->also; rest;) {
+		AUTO_FREE char *name = function_next_alias(&rest);
+
+		if (matches(glob, name) ||
+		    matches_in_module(glob, &(struct function){ .name = name, .in = function->in }))
+			return true;
+	}
+	return false;
+}
+
 static bool matches_name(const char *glob, const struct function *function)
 {
 	return matches(glob, function->name) || matches_in_module(glob, function) ||
-	       strcmp(glob, shorten_name(function->name).text) == 0;
+	       strcmp(glob, shorten_name(function->name).text) == 0 ||
+	       matches_alias(glob, function);
 }
 
 /* The file's path matches, or any tail of it that starts after a slash. */

@@ -140,7 +140,7 @@ static struct listener counter(struct tally *tally)
 /* Adds a leaf at the first block of each call of `twice`. */
 static void mark_block(struct listener *listener, const struct entered_block *block)
 {
-	static const struct function mark = { "mark", NULL, NULL, KIND_GAP };
+	static const struct function mark = { "mark", NULL, NULL, KIND_GAP, NULL };
 	const struct open_call *call = listener_running_call(listener);
 
 	assert_true(block->start < block->end);

@@ -192,9 +192,9 @@ static void functions_are_told_apart_by_all_four_fields(void **state)
 {
 	struct function_table *table = functions_create();
 	const struct function all[] = {
-		{ "f", NULL, NULL, KIND_NATIVE },  { "f", "", NULL, KIND_NATIVE },
-		{ "f", NULL, "", KIND_NATIVE },	   { "f", NULL, NULL, KIND_SYSCALL },
-		{ "\xff", "m", "s", KIND_NATIVE },
+		{ "f", NULL, NULL, KIND_NATIVE, NULL },	 { "f", "", NULL, KIND_NATIVE, NULL },
+		{ "f", NULL, "", KIND_NATIVE, NULL },	 { "f", NULL, NULL, KIND_SYSCALL, NULL },
+		{ "\xff", "m", "s", KIND_NATIVE, NULL },
 	};
 
 	(void)state;

@@ -19,6 +19,8 @@ static void use_everything(const void *bytes, size_t size)
 	for (uint64_t at = 0; at < UINT64_MAX; at = module_code_at(file.module, at).end) {
 		assert_true(*module_function_name(file.module, at).name);
 		module_pointer(file.module, at);
+		free(module_line_at(file.module, at));
+		module_calls_itself(file.module, at);
 	}
 	module_symbol(file.module, "main");
 	assert_non_null(module_names_source(file.module));

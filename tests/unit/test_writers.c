@@ -105,7 +105,7 @@ static void a_tree_is_one_call_a_line(void **state)
 	finish(&bench, 0, 0, (struct function){ "fopen", .in = "libc.so.6" }, (struct call){ 0 });
 	for (int i = 0; i < 3; i++)
 		finish(&bench, 0, bench.stack.count,
-		       (struct function){ "retry", "prog", "a/prog.c:12", KIND_NATIVE },
+		       (struct function){ "retry", "prog", "a/prog.c:12", KIND_NATIVE, NULL },
 		       (struct call){ .tail = true, .end = END_UNWOUND, .detail = &cut });
 	store_append(bench.tree.store, &bench.stack, 2, store_promise(bench.tree.store), 1);
 	finish(&bench, 0, 2,
@@ -194,10 +194,10 @@ static void deep_and_large_trees_do_not_depend_on_the_budget(void **state)
 
 /* Each is called as often as the others, and some are namesakes. */
 static const struct function tied[] = {
-	{ "f", "m", "a.c:1", KIND_NATIVE }, { "f", "m", "b.c:1", KIND_NATIVE },
-	{ "f", "n", "a.c:1", KIND_NATIVE }, { "f", "m", NULL, KIND_PYTHON },
-	{ "g", "m", NULL, KIND_NATIVE },    { "g", NULL, NULL, KIND_SYSCALL },
-	{ "h", "m", "a.c:2", KIND_NATIVE },
+	{ "f", "m", "a.c:1", KIND_NATIVE, NULL }, { "f", "m", "b.c:1", KIND_NATIVE, NULL },
+	{ "f", "n", "a.c:1", KIND_NATIVE, NULL }, { "f", "m", NULL, KIND_PYTHON, NULL },
+	{ "g", "m", NULL, KIND_NATIVE, NULL },	  { "g", NULL, NULL, KIND_SYSCALL, NULL },
+	{ "h", "m", "a.c:2", KIND_NATIVE, NULL },
 };
 
 /* The calls of one thread of three, which starts with a function of its own. */
@@ -275,9 +275,11 @@ static void a_closed_pipe_is_returned(void **state)
 static char *stats_text(bool json)
 {
 	const struct function all[] = {
-		{ "f", "m", "a.c:1", KIND_NATIVE },  { "read", NULL, NULL, KIND_SYSCALL },
-		{ "f", "m", "b.c:1", KIND_NATIVE },  { "never", NULL, NULL, KIND_NATIVE },
-		{ "\033", "p", "p:1", KIND_PYTHON },
+		{ "f", "m", "a.c:1", KIND_NATIVE, NULL },
+		{ "read", NULL, NULL, KIND_SYSCALL, NULL },
+		{ "f", "m", "b.c:1", KIND_NATIVE, NULL },
+		{ "never", NULL, NULL, KIND_NATIVE, NULL },
+		{ "\033", "p", "p:1", KIND_PYTHON, NULL },
 	};
 	const uint64_t counts[] = { 0, 3, 2, 3, 0, 2 };
 	struct function_table *table = functions_create();
