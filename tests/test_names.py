@@ -349,7 +349,7 @@ class SplitDwarf(Names):
         for make, fault in ((lambda: None, "cannot be opened"),
                             (lambda: os.mkfifo(split), "cannot be opened"),
                             (lambda: os.link(self.folder / "shop.dwo", split),
-                             "is damaged, or belongs to another build")):
+                             "cannot be read, or belongs to another build")):
             split.unlink(missing_ok=True)
             make()
             finished = self.calltrace("tree", "--values")

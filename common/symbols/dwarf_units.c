@@ -231,7 +231,7 @@ static const char *join_split(struct dwarf_unit *unit, const char *path)
 		return "cannot be opened";
 	if (dwarf_cu_info(unit->linked.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) != 0 ||
 	    !split.addr)
-		return "is damaged, or belongs to another build";
+		return "cannot be read, or belongs to another build";
 	unit->whole = split;
 	return NULL;
 }
