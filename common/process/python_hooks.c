@@ -85,7 +85,7 @@ static bool may_apply(const struct code_source *source)
 {
 	const struct origin_facts *facts = source->origin ? source->origin->facts : NULL;
 
-	return !facts || facts->python || facts->extension.ufunc_call ||
+	return !facts || facts->python || facts->builtins || facts->extension.ufunc_call ||
 	       facts->extension.greenlet_switch.end;
 }
 
@@ -95,6 +95,8 @@ static void emit_before(struct unit *out, const struct code_source *source,
 	const struct origin_facts *facts = source->origin ? source->origin->facts : NULL;
 	const uint64_t address = insn->pc - source->bias;
 
+	if (facts && facts->builtins && python_builtin_is_shared(facts->builtins, address))
+		emit_visit(out, ENTRY_PYTHON_SHARED, insn->pc);
 	if (facts && facts->python)
 		hook_interpreter(out, facts->python, insn, address);
 	else if (facts)

@@ -10,8 +10,12 @@ enum {
 	OPCODE_LEA = 0x8d,
 	OPCODE_MOVE_TO_REGISTER = 0xb8, /* plus the register */
 	OPCODE_MOVE_TO_MEMORY = 0xc7,
+	MODRM_FORM = 0xc7, /* all but the register */
+	MODRM_RIP = 0x05,
 	MAKER_BYTES_MAX = 8192,
 	MAKERS_MAX = 256,
+	OWNERS_MAX = 256,
+	OWNERS_SPELLED = 3,
 };
 
 static const char *const entry_prefixes[] = { "PyInit_", "PyModExport_" };
@@ -38,8 +42,10 @@ struct python_builtins {
 	const char *extension; /* the name that it is imported by; NULL for the interpreter */
 	struct loaded loaded;
 	definition_list definitions;
-	struct map best;  /* from a function to its definition */
-	struct map names; /* from a function to its name, once that has been asked for */
+	struct map best;   /* from a function to its definition */
+	struct map others; /* from that to the best one of another owner, and so on */
+	struct map names;  /* by definition, once they have been asked for */
+	struct map joined; /* likewise by function, for the shared ones */
 	VEC(char *) strings;
 };
 
@@ -88,7 +94,8 @@ static bool is_shown(const struct python_builtins *builtins, const struct defini
 	}
 }
 
-/* Prefers `acquire` to `__enter__` and `acquire_lock`, and `set.union` to `frozenset.union`. */
+/* Prefers `acquire` to `__enter__` and `acquire_lock`, and puts `set.union` before
+ * `frozenset.union`. */
 static bool is_better(const struct definition *a, const struct definition *b)
 {
 	const char *a_owner = a->owner ? a->owner : "";
@@ -164,18 +171,52 @@ static void follow_makers(struct python_builtins *builtins)
 	}
 }
 
+static const struct definition *next_owner(const struct python_builtins *builtins,
+					   const struct definition *definition)
+{
+	return map_get_pointer(&builtins->others, (uintptr_t)definition);
+}
+
+static int compare_definitions(const void *a, const void *b)
+{
+	const struct definition *first = a, *second = b;
+
+	if (first->function != second->function)
+		return first->function < second->function ? -1 : 1;
+	return is_better(second, first) - is_better(first, second);
+}
+
+/* Adds it to its function's list, unless a better one has the same owner. */
+static void add_definition(struct python_builtins *builtins, const struct definition *definition)
+{
+	const struct definition *known = map_get_pointer(&builtins->best, definition->function);
+
+	if (!known) {
+		map_set_pointer(&builtins->best, definition->function, definition);
+		return;
+	}
+	if (!known->owner || !definition->owner)
+		return;
+	for (size_t i = 0; i < OWNERS_MAX && strcmp(known->owner, definition->owner) != 0; i++) {
+		if (!next_owner(builtins, known))
+			map_set_pointer(&builtins->others, (uintptr_t)known, definition);
+		known = next_owner(builtins, known);
+	}
+}
+
 static void choose_definitions(struct python_builtins *builtins)
 {
-	vec_each(definition, &builtins->definitions) {
-		if (!is_shown(builtins, definition))
-			continue;
+	definition_list *definitions = &builtins->definitions;
+	size_t shown = 0;
 
-		const struct definition *rival =
-			map_get_pointer(&builtins->best, definition->function);
-
-		if (!rival || is_better(definition, rival))
-			map_set_pointer(&builtins->best, definition->function, definition);
-	}
+	vec_each(definition, definitions)
+		if (is_shown(builtins, definition))
+			definitions->items[shown++] = *definition;
+	definitions->count = shown;
+	if (shown)
+		qsort(definitions->items, shown, sizeof *definitions->items, compare_definitions);
+	vec_each(definition, definitions)
+		add_definition(builtins, definition);
 }
 
 /* A function of the C API may double as a method, but most calls of it do not come from Python. */
@@ -229,6 +270,8 @@ void python_builtins_close(struct python_builtins *builtins)
 		free(*string);
 	vec_free(&builtins->strings);
 	map_deinit(&builtins->names);
+	map_deinit(&builtins->joined);
+	map_deinit(&builtins->others);
 	map_deinit(&builtins->best);
 	vec_free(&builtins->definitions);
 	loaded_deinit(&builtins->loaded);
@@ -245,13 +288,99 @@ static char *spell(const struct python_builtins *builtins, const struct definiti
 			 definition->kind == DEFINED_SETTER ? ".__set__" : "");
 }
 
+static const char *keep(struct python_builtins *builtins, struct map *map, uint64_t key, char *name)
+{
+	vec_push(&builtins->strings, name);
+	map_set_pointer(map, key, name);
+	return name;
+}
+
+static const char *name_of(struct python_builtins *builtins, const struct definition *definition)
+{
+	const char *name = map_get_pointer(&builtins->names, (uintptr_t)definition);
+
+	return name ? name
+		    : keep(builtins, &builtins->names, (uintptr_t)definition,
+			   spell(builtins, definition));
+}
+
+static char *join_names(struct python_builtins *builtins, const struct definition *definition)
+{
+	char *joined = xstrdup(name_of(builtins, definition));
+
+	for (size_t i = 1; i <= OWNERS_SPELLED && (definition = next_owner(builtins, definition));
+	     i++) {
+		AUTO_FREE char *before = joined;
+
+		joined = xasprintf("%s|%s", before,
+				   i < OWNERS_SPELLED ? name_of(builtins, definition) : "...");
+	}
+	return joined;
+}
+
 const char *python_builtin_at(struct python_builtins *builtins, uint64_t address)
 {
 	const struct definition *definition = map_get_pointer(&builtins->best, address);
 
-	if (definition && !map_get(&builtins->names, address)) {
-		vec_push(&builtins->strings, spell(builtins, definition));
-		map_set_pointer(&builtins->names, address, *vec_last(&builtins->strings));
+	if (!definition || !next_owner(builtins, definition))
+		return definition ? name_of(builtins, definition) : NULL;
+
+	const char *joined = map_get_pointer(&builtins->joined, address);
+
+	return joined ? joined
+		      : keep(builtins, &builtins->joined, address,
+			     join_names(builtins, definition));
+}
+
+bool python_builtin_is_shared(const struct python_builtins *builtins, uint64_t address)
+{
+	const struct definition *definition = map_get_pointer(&builtins->best, address);
+
+	return definition && next_owner(builtins, definition);
+}
+
+const char *python_builtin_of(struct python_builtins *builtins, uint64_t address, const char *type)
+{
+	for (const struct definition *definition = map_get_pointer(&builtins->best, address);
+	     definition; definition = next_owner(builtins, definition))
+		if (definition->owner && !strcmp(definition->owner, type))
+			return name_of(builtins, definition);
+	return NULL;
+}
+
+/* Whether the code has the address as a constant, or as an operand relative to rip. */
+static bool mentions(const struct python_builtins *builtins, struct code_range range,
+		     uint64_t address)
+{
+	const struct cursor code = loaded_at(&builtins->loaded, range.start);
+	const size_t size = MIN(code.left, range.end - range.start);
+	int32_t operand;
+
+	for (size_t at = 1; at + sizeof operand <= size; at++) {
+		memcpy(&operand, code.at + at, sizeof operand);
+		if ((uint64_t)operand == address ||
+		    ((code.at[at - 1] & MODRM_FORM) == MODRM_RIP &&
+		     range.start + at + sizeof operand + (uint64_t)operand == address))
+			return true;
 	}
-	return map_get_pointer(&builtins->names, address);
+	return false;
+}
+
+/* Python calls a method through a pointer. A compiler that has a profile may make that a direct
+ * call, but only after it has compared the pointer with the function's address. */
+bool python_builtin_may_be_meant(const struct python_builtins *builtins, uint64_t address,
+				 uint64_t caller)
+{
+	const struct definition *definition = map_get_pointer(&builtins->best, address);
+
+	if (builtins->extension || !definition || definition->kind > DEFINED_ALONE)
+		return true;
+	if (!caller)
+		return false;
+
+	const struct code_range part = module_code_at(builtins->module, caller);
+
+	return mentions(builtins, part, address) ||
+	       (part.owner != part.start &&
+		mentions(builtins, module_code_at(builtins->module, part.owner), address));
 }

@@ -17,8 +17,20 @@ struct python_builtins *python_builtins_open_host(struct module *module,
 						  const struct python_layout *layout);
 void python_builtins_close(struct python_builtins *builtins);
 
-/* "sorted", "math.sqrt" or "re.Pattern.sub" if such a function starts at the address; else NULL. */
+/* "sorted", "math.sqrt" or "re.Pattern.sub" if such a function starts at the address; else NULL.
+ * One that types share has all its names, as in "generator.send|coroutine.send". */
 const char *python_builtin_at(struct python_builtins *builtins, uint64_t address);
+
+/* Whether that function has several owners, so that its first argument decides its name. */
+bool python_builtin_is_shared(const struct python_builtins *builtins, uint64_t address);
+
+/* Its name as a member of the type with this tp_name, or NULL if it is none. */
+const char *python_builtin_of(struct python_builtins *builtins, uint64_t address, const char *type);
+
+/* Whether a direct call of that function, from the code at `caller`, may be on Python's behalf and
+ * not just the interpreter's own use of it. `caller` is 0 for a direct jump. */
+bool python_builtin_may_be_meant(const struct python_builtins *builtins, uint64_t address,
+				 uint64_t caller);
 
 /* Code in an extension module that the replay has to hook. Each is 0 if it has none. */
 struct python_extension {

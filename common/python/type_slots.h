@@ -6,6 +6,7 @@
 
 /* The fields of a PyTypeObject, counted in words from tp_name. They are alike in every version. */
 enum type_field {
+	TYPE_NAME = 0,
 	TYPE_BASIC_SIZE = 1,
 	TYPE_ITEM_SIZE = 2,
 	TYPE_AS_ASYNC = 7,
@@ -16,6 +17,7 @@ enum type_field {
 	TYPE_FLAGS = 18,
 	TYPE_METHODS = 26,
 	TYPE_GETSET = 28,
+	TYPE_BASE = 29,
 	TYPE_MRO = 40,
 };
 

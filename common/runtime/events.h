@@ -19,6 +19,7 @@ enum runtime_event {
 	EVENT_PYTHON_ENTER,   /* struct event_python_frame: an evaluation begins on top of it */
 	EVENT_PYTHON_GAP,     /* none: the frame has changed in a way that was not seen */
 	EVENT_PYTHON_NESTED,  /* struct event_python_nested */
+	EVENT_PYTHON_SHARED,  /* struct event_python_shared */
 	EVENT_UFUNC,	      /* its name */
 	EVENT_GREENLET_LEAVE, /* struct event_greenlet */
 	EVENT_GREENLET_ARRIVE,
@@ -72,6 +73,12 @@ struct event_python_frame {
 struct event_python_nested {
 	uint64_t code;
 	uint64_t outer; /* 0 if the code object is being freed */
+};
+
+/* A builtin that types share begins. The names of its first argument's type and of that type's
+ * bases follow, each with a zero byte. If the argument is a type, its own come first. */
+struct event_python_shared {
+	uint64_t pc;
 };
 
 enum {

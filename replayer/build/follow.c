@@ -276,6 +276,9 @@ static void follow_runtime(struct traced_image *image, enum runtime_event kind, 
 	case EVENT_PYTHON_GAP:
 		python_on_gap(image);
 		break;
+	case EVENT_PYTHON_SHARED:
+		python_on_shared(image, payload, size);
+		break;
 	case EVENT_UFUNC:
 		python_on_ufunc(image, payload, size);
 		break;

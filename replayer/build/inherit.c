@@ -3,7 +3,8 @@
 
 enum {
 	OPCODE_CALL = 0xe8,
-	CALL_LENGTH = 5,
+	OPCODE_JUMP = 0xe9,
+	BRANCH_LENGTH = 5, /* of either */
 };
 
 struct stack_namer {
@@ -74,17 +75,39 @@ static void identify(struct reading *reading, struct frame *frame, struct place 
 		describe_rest(reading, pc);
 }
 
+/* The target of the branch with this opcode that ends at `after`, or 0 if there is none. */
+static uint64_t target_before(struct reading *reading, uint64_t after, uint8_t opcode)
+{
+	struct peek *peek = &reading->reader->peek;
+
+	if (!after || peek_number(peek, after - BRANCH_LENGTH, 1) != opcode)
+		return 0;
+
+	const int32_t distance =
+		(int32_t)peek_number(peek, after - sizeof distance, sizeof distance);
+
+	return after + (uint64_t)(int64_t)distance;
+}
+
+/* Whether the function that starts at `from` has a direct jump to `to`. */
+static bool jumps_to(struct reading *reading, uint64_t from, uint64_t to)
+{
+	const struct code_area *area = space_area_at(reading->image->space, GUEST(from));
+	const uint64_t end =
+		module_code_at(area->origin->module, from - area->bias).end + area->bias;
+
+	for (uint64_t after = from + BRANCH_LENGTH; after <= MIN(end, area->end); after++)
+		if (target_before(reading, after, OPCODE_JUMP) == to)
+			return true;
+	return false;
+}
+
 /* A function that has left by a jump is on no stack, but a direct call still names it. */
 static bool find_called(struct reading *reading, uint64_t after, struct place *called)
 {
-	if (!after || peek_number(&reading->reader->peek, after - CALL_LENGTH, 1) != OPCODE_CALL)
-		return false;
-
-	const int32_t distance = (int32_t)peek_number(&reading->reader->peek,
-						      after - sizeof distance, sizeof distance);
-
-	*called = place_at(reading->image, after + (uint64_t)(int64_t)distance);
+	*called = place_at(reading->image, target_before(reading, after, OPCODE_CALL));
 	called->is_no_call = place_continues_by_call(reading->image, called, after);
+	python_reach_directly(reading->image, called, after);
 	return called->is_start;
 }
 
@@ -105,7 +128,10 @@ static void open_native(struct reading *reading, const struct native_frame *nati
 		called = place;
 	if (called.owner == place.owner) {
 		place.is_no_call = called.is_no_call;
+		place.builtin = called.builtin;
 	} else {
+		if (place.builtin && jumps_to(reading, called.owner, place.owner))
+			python_reach_directly(reading->image, &place, 0);
 		identify(reading, frame, &called, place.role == CODE_FRAGMENT ? native->pc : 0);
 		if (place.role == CODE_FRAGMENT)
 			return;

@@ -244,6 +244,8 @@ static struct place describe_site(const struct traced_image *image, uint32_t id)
 	    site->kind != SITE_BLOCK)
 		place = place_at(image, place.target);
 	place.after = site->after + base;
+	if (site->kind == SITE_CALL || site->kind == SITE_JUMP)
+		python_reach_directly(image, &place, site->kind == SITE_CALL ? place.after : 0);
 	place.action = (uint8_t)action_of(image, &place, site->kind);
 	place.is_no_call =
 		place.action == ACTION_CALL && place_continues_by_call(image, &place, place.after);

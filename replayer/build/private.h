@@ -318,10 +318,15 @@ void python_on_nested(struct traced_image *image, const struct event_python_nest
 void python_on_enter(struct traced_image *image, const struct event_python_frame *event);
 void python_on_gap(struct traced_image *image);
 void python_on_ufunc(struct traced_image *image, const char *name, size_t length);
+void python_on_shared(struct traced_image *image, const void *payload, size_t size);
 void python_on_frame(struct traced_image *image, const struct event_python_frame *event);
 void python_on_raised(struct stack *stack);
 void python_names_deinit(struct traced_image *image);
 void python_inherit_frame(struct traced_image *image, uint64_t address, uint64_t code);
+
+/* Control comes to a place by a direct call that returns to `after`, or if that is 0 by a direct
+ * jump. The place loses its Python name if that is only the interpreter using its own code. */
+void python_reach_directly(const struct traced_image *image, struct place *place, uint64_t after);
 
 /* Names with no history, for code that was loaded before the replay began. */
 

@@ -2,6 +2,8 @@
  * lowest of each evaluation is hidden, and stands for the frame that was current before. */
 #include "replayer/build/frames.h"
 
+#include <string.h>
+
 enum {
 	LIFTED_MAX = 64 /* native frames between an evaluation and a change of its frame */
 };
@@ -144,4 +146,45 @@ void python_on_ufunc(struct traced_image *image, const char *name, size_t length
 
 	frame->owner = frame[-1].owner;
 	frame_show(image->builder, stack, frame, function);
+}
+
+static const char *name_by_type(struct python_builtins *builtins, uint64_t address,
+				const char *types, const char *end)
+{
+	const char *name = NULL;
+
+	for (const char *zero; !name && (zero = memchr(types, 0, (size_t)(end - types)));
+	     types = zero + 1)
+		name = python_builtin_of(builtins, address, types);
+	return name;
+}
+
+/* The top frame has just been shown with all the names of its function. */
+void python_on_shared(struct traced_image *image, const void *payload, size_t size)
+{
+	struct builder *builder = image->builder;
+	struct frame *top = stack_top(image->thread->stack);
+	struct event_python_shared event;
+
+	if (size < sizeof event || !(top->flags & FRAME_SHOWN))
+		return;
+	memcpy(&event, payload, sizeof event);
+
+	const struct code_area *area = space_area_at(image->space, GUEST(event.pc));
+	struct function function = *functions_get(builder->tree->functions, top->function);
+
+	if (top->owner != event.pc || function.kind != KIND_BUILTIN || !area || !area->origin ||
+	    !area->origin->facts->builtins)
+		return;
+	function.name =
+		name_by_type(area->origin->facts->builtins, event.pc - area->bias,
+			     (const char *)payload + sizeof event, (const char *)payload + size);
+	if (!function.name)
+		return;
+
+	const uint32_t base = top->base;
+
+	builder->counts.items[top->function] -= !(top->flags & FRAME_INHERITED);
+	frame_show(builder, image->thread->stack, top, builder_intern(builder, &function));
+	top->base = base;
 }

@@ -65,6 +65,17 @@ void python_on_code(struct traced_image *image, const void *payload, size_t size
 	name_code(image, &event, name, file);
 }
 
+void python_reach_directly(const struct traced_image *image, struct place *place, uint64_t after)
+{
+	const struct code_area *area =
+		place->builtin ? space_area_at(image->space, GUEST(place->target)) : NULL;
+
+	if (area &&
+	    !python_builtin_may_be_meant(area->origin->facts->builtins, place->target - area->bias,
+					 after ? after - 1 - area->bias : 0))
+		place->builtin = 0;
+}
+
 void python_names_deinit(struct traced_image *image)
 {
 	map_deinit(&image->python_code);

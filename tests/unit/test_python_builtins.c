@@ -89,7 +89,12 @@ static void check_interpreter(const char *python)
 			open_path = path;
 		}
 		assert_non_null(file.builtins);
-		assert_one_of(python_builtin_at(file.builtins, address), line);
+
+		const char *found = python_builtin_at(file.builtins, address);
+		AUTO_FREE char *first =
+			found ? xasprintf("%.*s", (int)strcspn(found, "|"), found) : NULL;
+
+		assert_one_of(first, line);
 	}
 	named_close(&file);
 	assert_true(count >= BUILTINS_MIN);
@@ -139,7 +144,7 @@ static void test_the_interpreter_shows_calls_alone(void **state)
 
 	/* Its tp_call and its vectorcall function. */
 	assert_int_equal(count_named(&file, "functools.partial.__call__"), 2);
-	assert_int_equal(count_named(&file, "set.union"), 1);
+	assert_int_equal(count_named(&file, "set.union|frozenset.union"), 1);
 	for (size_t i = 0; i < COUNT_OF(hidden); i++)
 		assert_int_equal(count_named(&file, hidden[i]), 0);
 	named_close(&file);

@@ -1,10 +1,13 @@
 /* Reports CPython's current frame from the hooks that the translator has put in. */
 #include "common/python/frames.h"
+#include "common/python/type_slots.h"
 #include "common/runtime/replay/replay.h"
 
 enum {
 	KNOWN_CODE_BITS = 12,
 	UFUNC_NAME_MAX = 128,
+	TYPE_NAMES_BYTES = 1024,
+	TYPE_FLAG_OF_METATYPES = 31, /* Py_TPFLAGS_TYPE_SUBCLASS, as the number of its bit */
 };
 
 static const struct python_reader reader = { .layout = &control.replay.python.layout };
@@ -144,6 +147,54 @@ static void report_ufunc(uint64_t ufunc)
 	memcpy(events_add(EVENT_UFUNC, length), name, length);
 }
 
+/* A linker may have folded a method with code that takes no object, so nothing here is trusted. */
+static uint64_t probe_word(uint64_t address)
+{
+	return address % PYTHON_WORD || !values_may_read(address)
+		       ? 0
+		       : python_read_word(&reader, address);
+}
+
+static uint64_t type_field(uint64_t type, unsigned field)
+{
+	return probe_word(type + reader.layout->object_size + (uint64_t)(field + 1) * PYTHON_WORD);
+}
+
+/* Adds to `names` those of a type and its bases, and returns the new size. */
+static uint32_t add_type_names(uint64_t type, char *names, uint32_t size)
+{
+	for (; type && size < TYPE_NAMES_BYTES; type = type_field(type, TYPE_BASE)) {
+		const uint64_t name = type_field(type, TYPE_NAME);
+
+		if (!name)
+			break;
+		for (uint64_t at = name; size < TYPE_NAMES_BYTES; at++) {
+			const bool may_read =
+				(at != name && at % PAGE_BYTES) || values_may_read(at);
+
+			names[size] = (char)(may_read ? python_read_byte(&reader, at) : 0);
+			if (!names[size++])
+				break;
+		}
+	}
+	return size;
+}
+
+static void report_shared(const struct guest_regs *regs)
+{
+	static char names[TYPE_NAMES_BYTES];
+	const uint64_t object = regs->gpr[GPR_RDI];
+	const uint64_t type = probe_word(object + reader.layout->object_size - PYTHON_WORD);
+	const bool is_type = type_field(type, TYPE_FLAGS) >> TYPE_FLAG_OF_METATYPES & 1;
+	const uint32_t size =
+		add_type_names(type, names, is_type ? add_type_names(object, names, 0) : 0);
+	struct event_python_shared *event =
+		events_add(EVENT_PYTHON_SHARED, (uint32_t)sizeof *event + size);
+
+	event->pc = regs->pc;
+	memcpy(event + 1, names, size);
+}
+
 static void report_greenlet(enum runtime_event kind, const struct guest_regs *regs)
 {
 	struct event_greenlet *event = events_add(kind, sizeof *event);
@@ -166,6 +217,8 @@ void python_observe(const struct guest_regs *regs, enum runtime_entry entry)
 		leave_evaluation(thread, regs);
 	else if (entry == ENTRY_PYTHON_FREE_CODE)
 		forget(regs->gpr[GPR_RDI]);
+	else if (entry == ENTRY_PYTHON_SHARED)
+		report_shared(regs);
 	else if (entry == ENTRY_UFUNC)
 		report_ufunc(regs->gpr[GPR_RDI]);
 	else

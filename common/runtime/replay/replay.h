@@ -17,6 +17,9 @@ void python_observe(const struct guest_regs *regs, enum runtime_entry entry);
 /* `kind` is EVENT_ARGUMENTS or EVENT_RESULT. */
 void values_capture(const struct guest_regs *regs, enum runtime_event kind);
 
+/* Whether the program has readable memory at the address. */
+bool values_may_read(uint64_t address);
+
 /* The address space may have changed. */
 void values_forget_pages(void);
 

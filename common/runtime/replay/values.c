@@ -19,7 +19,7 @@ void values_forget_pages(void)
 }
 
 /* Asking to fault a page in is the one harmless probe that a confined process has. */
-static bool is_readable(uint64_t address)
+bool values_may_read(uint64_t address)
 {
 	uint64_t page = ALIGN_DOWN(address, PAGE_BYTES);
 	uint64_t *known = &readable_pages[page / PAGE_BYTES % READABLE_PAGES];
@@ -37,7 +37,7 @@ static uint8_t copy_text(uint64_t address, char *to)
 	uint8_t length = 0;
 
 	while (length < VALUE_TEXT_MAX &&
-	       ((length && (address + length) % PAGE_BYTES) || is_readable(address + length))) {
+	       ((length && (address + length) % PAGE_BYTES) || values_may_read(address + length))) {
 		to[length] = *(const char *)pointer_to(address + length);
 		if (!to[length++])
 			break;
