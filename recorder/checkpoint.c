@@ -32,7 +32,7 @@ static uint64_t estimate_cost(const struct image *image)
 {
 	const struct tracee *tracee = &(*vec_last(&image->threads))->tracee;
 	AUTO_CLOSE int fd = tracee_open_proc(tracee, O_RDONLY, "status");
-	AUTO_CLOSE int pagemap = tracee_open_proc(tracee, O_RDONLY, "pagemap");
+	AUTO_CLOSE int pagemap = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
 	AUTO_FREE char *status = tracee_read_text(fd, NULL);
 	uint64_t bytes = status_bytes(status, "\nRssAnon:") + shared_size(image);
 
@@ -116,36 +116,35 @@ static void add_page(void *context, uint64_t address)
 
 static void log_mapping(struct thread *thread, int pagemap, const struct mapping *mapping)
 {
-	bool is_stored = mapping->inode && mapping_log_again(thread->image, mapping);
-	struct page_run run = { thread, !is_stored, 0, 0 };
+	const bool follows = shared_log_again(thread, mapping);
+	const bool has_file =
+		follows || (mapping->inode && mapping_log_again(thread->image, mapping));
+	const bool is_copy = mapping->inode && !has_file;
+	struct page_run run = { thread, !has_file, 0, 0 };
 
-	if (!is_stored)
+	if (follows && mapping->shared)
+		return;
+	if (!has_file)
 		mapping_log_anonymous(thread->image, mapping,
-				      strcmp(mapping->path, "[stack]") ? 0 : MAP_GROWSDOWN);
-	pages_visit(pagemap, mapping, mapping->inode && !is_stored ? PAGES_ALL : PAGES_WRITTEN,
-		    add_page, &run);
+				      mapping->flags & MAPPING_GROWS_DOWN ? MAP_GROWSDOWN : 0);
+	pages_visit(pagemap, mapping, is_copy ? PAGES_ALL : PAGES_WRITTEN, add_page, &run);
 	log_run(&run);
-}
-
-static bool is_scratch(const struct mapping *mapping)
-{
-	return mapping->start - (REGION_BASE + BIG_SCRATCH_AT) <
-		       BIG_SCRATCH_PLACES * (uint64_t)BIG_SCRATCH_STRIDE &&
-	       (mapping->start - REGION_BASE) % BIG_SCRATCH_STRIDE == 0;
+	if (is_copy)
+		mapping_finish_copy(thread, mapping);
 }
 
 static void log_memory(struct thread *thread)
 {
 	AUTO_CLOSE int pagemap = tracee_open_proc(&thread->tracee, O_RDONLY, "pagemap");
+	struct program_maps maps;
 	struct mapping mapping;
-	struct maps maps;
 
-	maps_init(&maps, &thread->tracee);
-	while (maps_next(&maps, &mapping))
-		if (!mapping.hidden && !is_scratch(&mapping) &&
-		    !(mapping.shared && shared_log_again(thread, &mapping)))
-			log_mapping(thread, pagemap, &mapping);
-	maps_deinit(&maps);
+	program_maps_init(&maps, thread);
+	while (program_maps_next(&maps, &mapping)) {
+		log_mapping(thread, pagemap, &mapping);
+		mapping_log_advice(thread->image, &mapping);
+	}
+	program_maps_deinit(&maps);
 }
 
 static void log_thread(struct thread *running, const struct thread *thread,

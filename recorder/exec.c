@@ -20,7 +20,6 @@
 extern const uint8_t record_runtime[], record_runtime_end[];
 
 enum {
-	CODE_SEGMENT_64 = 0x33,
 	AUXV_RANDOM_SIZE = 16,
 	START_WORDS_STEP = 512,
 };
@@ -44,6 +43,7 @@ static void start_trace(struct recorder *recorder)
 	if (!manifest->directory)
 		manifest->directory = xstrdup("");
 	manifest->cpu = cpu_features();
+	manifest->xsave = xsave_layout_here();
 	manifest->started = time(NULL);
 	manifest->region = REGION_BASE;
 }
@@ -93,7 +93,8 @@ static size_t find_auxv(const uint64_t *words, size_t count, size_t *end)
 	return 0;
 }
 
-/* Hides the vDSO, so that clocks are read by system calls, and applies the seed. */
+/* Hides the vDSO, so that clocks are read by system calls, applies the seed, and follows
+ * what had to be moved. */
 static void edit_auxv(struct thread *thread, uint64_t sp, uint64_t *random)
 {
 	VEC(uint64_t) words = { 0 };
@@ -118,6 +119,11 @@ static void edit_auxv(struct thread *thread, uint64_t sp, uint64_t *random)
 				     sizeof bytes);
 		}
 	}
+	for (size_t i = start; start && i < end; i += 2)
+		if (words.items[i] == AT_BASE || words.items[i] == AT_PHDR ||
+		    words.items[i] == AT_ENTRY)
+			words.items[i + 1] = process_address_after_exec(&thread->image->process,
+									words.items[i + 1]);
 	if (start) {
 		proc_filter_auxv(words.items + start, end - start);
 		tracee_write(&thread->tracee, GUEST(sp), words.items, end * sizeof(uint64_t));
@@ -165,7 +171,7 @@ static void find_pypy_log(struct thread *thread, char path[PYPY_LOG_PATH_MAX])
 	}
 }
 
-static void install_runtime(struct thread *thread, const struct legacy *legacy)
+static void install_runtime(struct thread *thread)
 {
 	struct image *image = thread->image;
 	struct recorder *recorder = image->recorder;
@@ -173,7 +179,6 @@ static void install_runtime(struct thread *thread, const struct legacy *legacy)
 	const struct runtime_binary runtime = { record_runtime,
 						(size_t)(record_runtime_end - record_runtime) };
 	const struct recording_thread own = { .tid = thread->tracee.tid,
-					      .random = legacy->random,
 					      .chaos_random = recorder_now() };
 
 	cache_renew_if_crowded(&recorder->cache, FAILURE_IS_FATAL);
@@ -194,7 +199,6 @@ static void install_runtime(struct thread *thread, const struct legacy *legacy)
 	control->has_fsgsbase = getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE;
 	control->one_output = recorder->one_output;
 	control->address_space_extra = recorder->address_space_extra;
-	control->roles = legacy->roles;
 	find_pypy_log(thread, control->pypy_log);
 	thread->slot = 0;
 	tracee_write(&thread->tracee, THREAD_FIELD(thread, recording), &own, sizeof own);
@@ -209,10 +213,13 @@ static void start_image(struct thread *thread, struct legacy *legacy,
 
 	machine->rax = 0;
 	log_identity(thread);
-	legacy->roles = first_state_log_descriptors(thread, &legacy->roles);
+	install_runtime(thread);
+	machine->rip = process_address_after_exec(&thread->image->process, machine->rip);
+	thread->image->control->roles = first_state_log_descriptors(thread, &legacy->roles);
 	first_state_log_stack_limit(thread);
 	edit_auxv(thread, machine->rsp, recorder->options->has_seed ? &legacy->random : NULL);
-	install_runtime(thread, legacy);
+	tracee_write(&thread->tracee, THREAD_FIELD(thread, recording.random), &legacy->random,
+		     sizeof legacy->random);
 	first_state_log_memory(thread);
 	image_append_registers(thread, REGISTERS_SET, machine);
 	checkpoint_add_to_manifest(thread, thread->image->id);
@@ -268,7 +275,9 @@ static const char *find_obstacle(struct thread *thread, const struct user_regs_s
 		return "it is a 32-bit program";
 	if (!tracee_read(&thread->tracee, GUEST(machine->rsp), &word, sizeof word) &&
 	    tracee_event_message(&thread->tracee))
-		return "its file is not readable";
+		return "its memory is closed to calltrace, as its file is not readable or its real "
+		       "and "
+		       "effective ids differ; record it with CAP_SYS_PTRACE";
 	return NULL;
 }
 
@@ -278,6 +287,7 @@ void exec_on_stop(struct recorder *recorder, pid_t tid)
 	struct user_regs_struct machine;
 
 	ENSURE(thread);
+	thread->tracee.proxy = NULL; /* it leads to the old memory */
 	tracee_get_regs(&thread->tracee, &machine);
 
 	const char *obstacle = find_obstacle(thread, &machine);

@@ -21,8 +21,7 @@ static void log_file(struct thread *thread, const struct mapping *mapping, const
 		is_main ? tracee_open_proc(&thread->tracee, O_RDONLY, "exe")
 			: tracee_open_proc(&thread->tracee, O_RDONLY, "root%s", mapping->path);
 
-	if (fd < 0 || !mapping_log_file(thread, fd, mapping->path, mapping, is_main))
-		mapping_log_copy(thread, mapping);
+	mapping_log_file(thread, fd, mapping, is_main);
 }
 
 void first_state_log_memory(struct thread *thread)
@@ -52,7 +51,7 @@ void first_state_log_memory(struct thread *thread)
 static enum descriptor_role role_of(const struct descriptor_roles *roles, int fd)
 {
 	for (uint32_t i = 0; i < MIN(roles->count, DESCRIPTOR_ROLES_MAX); i++)
-		if (roles->items[i].fd == fd && roles->items[i].role != ROLE_MEMORY)
+		if (roles->items[i].fd == fd)
 			return roles->items[i].role;
 	return ROLE_NONE;
 }
@@ -104,11 +103,20 @@ struct descriptor_roles first_state_log_descriptors(struct thread *thread,
 	return after;
 }
 
+/* Unlike prlimit, this needs no rights over the process. */
 void first_state_log_stack_limit(struct thread *thread)
 {
-	struct rlimit stack;
+	static const char name[] = "Max stack size";
+	AUTO_CLOSE int fd = tracee_open_proc(&thread->tracee, O_RDONLY, "limits");
+	AUTO_FREE char *limits = tracee_read_text(fd, NULL);
+	const char *line = strstr(limits, name);
+	char *end;
 
-	if (!prlimit(thread->tracee.tid, RLIMIT_STACK, NULL, &stack) ||
-	    !getrlimit(RLIMIT_STACK, &stack))
-		image_append_value(thread->image, RECORD_STACK_LIMIT, stack.rlim_cur);
+	if (!line)
+		return;
+
+	const uint64_t size = strtoull(line + strlen(name), &end, 10);
+
+	image_append_value(thread->image, RECORD_STACK_LIMIT,
+			   end == line + strlen(name) ? RLIM_INFINITY : size);
 }

@@ -1,4 +1,5 @@
 /* The streams of a recording and which leads to which, so that the oldest can be dropped. */
+#include "common/base/descriptors.h"
 #include "common/base/diag.h"
 #include "recorder/recorder.h"
 
@@ -19,6 +20,11 @@ struct stream_writer *history_create_stream(struct recorder *recorder, uint32_t 
 	vec_push(&recorder->history.streams, (struct stream_note){ .parent = NO_STREAM,
 								   .state = NO_STREAM,
 								   .pages = NO_STREAM });
+
+	if (!descriptors_can_keep(1)) {
+		recorder_lose_trace(recorder, EMFILE);
+		return NULL;
+	}
 
 	struct stream_writer *writer = stream_create(recorder->trace_fd, *id);
 

@@ -179,6 +179,7 @@ void image_finish(struct image *image, int status)
 		process_deinit(&image->process);
 	vec_free(&image->unwritten);
 	vec_free(&image->threads);
+	vec_free(&image->pokes);
 	map_deinit(&image->snapshot);
 	free(image->command);
 	free(image);

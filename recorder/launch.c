@@ -1,4 +1,5 @@
 /* Starts the program under ptrace, changing as little of what it inherits as possible. */
+#include "common/base/descriptors.h"
 #include "common/base/diag.h"
 #include "common/tracee/refusal.h"
 #include "recorder/recorder.h"
@@ -13,7 +14,8 @@
 #include <unistd.h>
 
 enum {
-	TICKS_PER_CHECKPOINT = 8
+	TICKS_PER_CHECKPOINT = 8,
+	DESCRIPTORS_AT_START = 10, /* that stay open while one process is recorded */
 };
 
 enum launch_step {
@@ -75,7 +77,7 @@ static uint64_t make_room_for_region(size_t cache_size)
 	return setrlimit(RLIMIT_AS, &limit) ? 0 : extra;
 }
 
-static bool is_one_file(int a, int b)
+bool launch_is_one_file(int a, int b)
 {
 	struct stat first, second;
 
@@ -90,7 +92,7 @@ static _Noreturn void run_child(const struct record_options *options, int go, in
 
 	if (read(go, &byte, 1) != 1)
 		_exit(STATUS_RECORDER_FAILED);
-	failure.error = tracee_prepare_self(HOST_SYSCALL);
+	failure.error = tracee_prepare_self(HOST_SYSCALL, HOST_PASSWORD);
 	if (!failure.error) {
 		execvp(options->command[0], options->command);
 		failure = (struct launch_error){ STEP_EXEC, errno };
@@ -111,6 +113,20 @@ static void turn_randomisation_off(struct recorder *recorder)
 			      strerror(errno));
 }
 
+static void make_global(struct recorder *recorder)
+{
+	shared_memory_init(&recorder->global, GLOBAL_SIZE, FAILURE_IS_FATAL);
+
+	struct global *global = (struct global *)recorder->global.view;
+	struct stat file;
+
+	for (size_t i = 0; i < COUNT_OF(global->outputs); i++)
+		if (!fstat(STDOUT_FILENO + (int)i, &file))
+			global->outputs[i] = (struct file_identity){ file.st_dev, file.st_ino };
+	global->first_nanoseconds = recorder_now();
+	global->first_cycles = __builtin_ia32_rdtsc();
+}
+
 void launch_program(struct recorder *recorder)
 {
 	const struct record_options *options = recorder->options;
@@ -122,7 +138,7 @@ void launch_program(struct recorder *recorder)
 	if (!options->aslr)
 		turn_randomisation_off(recorder);
 	recorder->address_space_extra = make_room_for_region(cache_size);
-	recorder->one_output = is_one_file(STDOUT_FILENO, STDERR_FILENO);
+	recorder->one_output = launch_is_one_file(STDOUT_FILENO, STDERR_FILENO);
 	recorder->started = recorder_now();
 	if (pipe2(go, O_CLOEXEC) || pipe2(errors, O_CLOEXEC) || (recorder->root = fork()) < 0)
 		diag_fail("cannot start a process: %s", strerror(errno));
@@ -142,8 +158,11 @@ void launch_program(struct recorder *recorder)
 	recorder->launch_errors = errors[0];
 	relay_init(options->checkpoint_every ? options->checkpoint_every / TICKS_PER_CHECKPOINT
 					     : UINT64_MAX);
+	if (!descriptors_can_keep(DESCRIPTORS_AT_START))
+		diag_fail("too few file descriptors are free: recording needs %d; raise ulimit -n",
+			  DESCRIPTORS_AT_START + DESCRIPTORS_IN_RESERVE);
 	recorder->cache = cache_create(FLAVOUR_RECORD, NULL, cache_size, FAILURE_IS_FATAL);
-	shared_memory_init(&recorder->global, GLOBAL_SIZE, FAILURE_IS_FATAL);
+	make_global(recorder);
 }
 
 void launch_fail(struct recorder *recorder)

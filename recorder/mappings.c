@@ -1,8 +1,10 @@
 /* Mappings of files, which the trace has to hold, and the calls that make and move them. */
+#include "common/base/diag.h"
 #include "common/tracee/maps.h"
 #include "recorder/recorder.h"
 
 #include <elf.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -63,9 +65,10 @@ static void remember(struct recorder *recorder, uint64_t inode, const struct who
 			source ? xmemdup(source, sizeof *source) : NULL);
 }
 
-bool mapping_log_file(struct thread *thread, int fd, const char *path,
-		      const struct mapping *mapping, bool is_main)
+/* Returns false, with errno set, if the file cannot be stored. */
+static bool store(struct thread *thread, int fd, const struct mapping *mapping, bool is_main)
 {
+	const char *path = mapping->path;
 	struct image *image = thread->image;
 	struct recorder *recorder = image->recorder;
 	uint64_t size = mapping->end - mapping->start, offset;
@@ -89,6 +92,22 @@ bool mapping_log_file(struct thread *thread, int fd, const char *path,
 			       mapping->protection & PROT_WRITE);
 	image->control->maps_part_of_file |= !is_whole;
 	return true;
+}
+
+void mapping_log_file(struct thread *thread, int fd, const struct mapping *mapping, bool is_main)
+{
+	if (fd >= 0 && store(thread, fd, mapping, is_main))
+		return;
+
+	const char *reason = fd < 0 ? "it cannot be opened" : diag_write_reason(errno).text;
+
+	mapping_log_copy(thread, mapping);
+	mapping_finish_copy(thread, mapping);
+	tracee_event_message(&thread->tracee); /* to learn whether it was killed meanwhile */
+	if (mapping->protection & PROT_EXEC && !thread->tracee.dead)
+		recorder_warn(thread->image->recorder,
+			      "cannot store %s, so its functions will have no names: %s",
+			      mapping->path, reason);
 }
 
 /* Listings may name another device than stat does. A file that can change is never taken. */
@@ -115,10 +134,53 @@ void mapping_log_anonymous(struct image *image, const struct mapping *mapping, u
 	image_append_memory_call(image, SYS_mmap, args, (int64_t)mapping->start);
 }
 
+void mapping_log_advice(struct image *image, const struct mapping *mapping)
+{
+	uint64_t args[5] = { mapping->start, mapping->end - mapping->start, MADV_DONTFORK };
+
+	if (mapping->flags & MAPPING_DONT_FORK)
+		image_append_memory_call(image, SYS_madvise, args, 0);
+	args[2] = MADV_WIPEONFORK;
+	if (mapping->flags & MAPPING_WIPE_ON_FORK)
+		image_append_memory_call(image, SYS_madvise, args, 0);
+}
+
 void mapping_log_copy(struct thread *thread, const struct mapping *mapping)
 {
 	mapping_log_anonymous(thread->image, mapping, 0);
 	image_append_memory(thread, RECORD_POKE, mapping->start, mapping->end - mapping->start);
+}
+
+/* Memory that faults, as that beyond the end of a file does: a mapping of an empty object. */
+static void log_void(struct image *image, const struct mapping *mapping)
+{
+	struct record_map_shared *record =
+		image_append(image, RECORD_MAP_SHARED, true, sizeof *record);
+
+	record->address = mapping->start;
+	record->size = mapping->end - mapping->start;
+	record->object = ++image->recorder->shared.last_id;
+	record->protection = (uint32_t)mapping->protection;
+}
+
+void mapping_finish_copy(struct thread *thread, const struct mapping *mapping)
+{
+	struct mapping beyond = *mapping;
+	uint8_t byte;
+
+	for (uint64_t faults = mapping->end; beyond.start < faults;) {
+		const uint64_t page =
+			ALIGN_DOWN(beyond.start + (faults - beyond.start) / 2, PAGE_BYTES);
+
+		if (tracee_peek(&thread->tracee, GUEST(page), &byte, sizeof byte))
+			beyond.start = page + PAGE_BYTES;
+		else
+			faults = page;
+	}
+	/* None of a device's memory can be read in this way. */
+	if (beyond.start > mapping->start && beyond.start < beyond.end)
+		log_void(thread->image, &beyond);
+	shared_note_copy(thread, mapping);
 }
 
 static bool is_open_for_writing(const struct thread *thread, int fd)
@@ -182,8 +244,7 @@ static void on_file_mapped(struct thread *thread, struct mapping *mapping, int t
 		shared_map(thread, mapping, SHARED_FILE, fd);
 		return;
 	}
-	if (fd < 0 || !mapping_log_file(thread, fd, mapping->path, mapping, false))
-		mapping_log_copy(thread, mapping);
+	mapping_log_file(thread, fd, mapping, false);
 
 	/* Pages of a private mapping follow the file until the program writes to them. */
 	if (writable || !(is_system_data(mapping->path) || is_elf(fd)))
@@ -222,15 +283,34 @@ static void on_shmat(struct thread *thread, uint64_t address, uint64_t segment)
 	shared_map(thread, &mapping, SHARED_SEGMENT, -1);
 }
 
+/* It takes all the pieces that are left of the segment that was attached there. */
 static void on_shmdt(struct thread *thread, uint64_t address)
 {
-	const struct shared_view *view = shared_view_at(thread->image, address);
-	uint64_t size = view ? view->end - address : 0;
+	for (const struct shared_view *view;
+	     (view = shared_segment_piece(thread->image, address));) {
+		const uint64_t start = view->start, end = view->end;
 
-	image_append_memory_call(thread->image, SYS_munmap, (uint64_t[5]){ address, size }, 0);
-	shared_unmap(thread->image, address, address + size);
-	space_change(&thread->image->process.space, GUEST(address), GUEST(address + size),
-		     CODE_UNMAPPED);
+		image_append_memory_call(thread->image, SYS_munmap,
+					 (uint64_t[5]){ start, end - start }, 0);
+		shared_unmap(thread->image, start, end);
+		space_change(&thread->image->process.space, GUEST(start), GUEST(end),
+			     CODE_UNMAPPED);
+	}
+}
+
+static void log_protection(void *thread, const struct mapping *part)
+{
+	image_append_memory_call(
+		((struct thread *)thread)->image, SYS_mprotect,
+		(uint64_t[5]){ part->start, part->end - part->start, (uint64_t)part->protection },
+		0);
+}
+
+static void on_failed_mprotect(struct thread *thread, uint64_t address, uint64_t size)
+{
+	if (address % PAGE_BYTES == 0 && size <= USER_SPACE_END)
+		maps_visit(&thread->tracee, address, address + ALIGN_UP(size, PAGE_BYTES),
+			   log_protection, thread);
 }
 
 /* The trace may hold only the part of a file that was mapped at first. */
@@ -243,6 +323,7 @@ static void on_private_growth(struct thread *thread, uint64_t from, uint64_t to)
 	mapping.start = from;
 	mapping.end = to;
 	mapping_log_copy(thread, &mapping);
+	mapping_finish_copy(thread, &mapping);
 }
 
 static void on_mremap(struct thread *thread, uint64_t address, const uint64_t args[6])
@@ -262,6 +343,10 @@ void mapping_on_call(struct thread *thread, uint64_t number, uint64_t result,
 		shared_unmap(thread->image, args[0], args[0] + ALIGN_UP(args[1], PAGE_BYTES));
 	else if (number == SYS_mremap)
 		on_mremap(thread, result, args);
+	else if (number == SYS_mprotect || number == SYS_pkey_mprotect)
+		on_failed_mprotect(thread, args[0], args[1]);
+	else if (number == SYS_madvise)
+		shared_dropped_pages(thread, args[0], args[0] + ALIGN_UP(args[1], PAGE_BYTES));
 	else if (number == SYS_shmat)
 		on_shmat(thread, result, args[0]);
 	else if (number == SYS_shmdt)

@@ -5,6 +5,7 @@
 #include "common/process/process.h"
 #include "common/trace/manifest.h"
 #include "common/trace/stream.h"
+#include "common/tracee/maps.h"
 #include "recorder/history.h"
 #include "recorder/page_store.h"
 #include "recorder/shared.h"
@@ -25,6 +26,10 @@ struct record_options {
 	uint64_t max_size;	   /* or 0 */
 };
 
+struct address_range {
+	uint64_t address, size;
+};
+
 /* One address space, from the exec or fork that made it until its last thread leaves. */
 struct image {
 	struct recorder *recorder;
@@ -39,6 +44,7 @@ struct image {
 	uint32_t log_taken;	      /* how much of the runtime's log they include */
 	VEC(struct thread *) threads;
 	struct shared_views shared;
+	VEC(struct address_range) pokes; /* what others have written to it since its last turn */
 	struct map snapshot; /* page hashes from before a call whose writes are unknown */
 	bool comparing;	     /* that call has been made */
 };
@@ -52,6 +58,12 @@ struct thread {
 	uint32_t children;
 	enum thread_start started;
 	uint64_t writing_object; /* the shared file that its current call writes to */
+
+	enum {
+		DEATH_NONE,
+		DEATH_HELD,
+		DEATH_ALLOWED
+	} death; /* see deaths.c */
 
 	/* Signals that wait for a safe point. Meanwhile the thread blocks all that it can. */
 	VEC(siginfo_t) held;
@@ -76,7 +88,8 @@ struct recorder {
 	VEC(struct image *) images; /* those that are alive */
 	VEC(struct stop) early; /* first stops of children whose parents have not reported them */
 	uint32_t serials;
-	pid_t root; /* 0 once it has ended */
+	uint32_t dying; /* threads whose `death` is not DEATH_NONE */
+	pid_t root;	/* 0 once it has ended */
 	int root_status;
 	int launch_errors; /* a pipe on which the root reports why exec failed */
 	uint64_t started, root_ended;
@@ -117,6 +130,8 @@ void recorder_supervise(struct recorder *recorder);
 /* Starts the program, traced and on its way to exec. Fails with a message. */
 void launch_program(struct recorder *recorder);
 
+/* Whether two descriptors lead to the same file. */
+bool launch_is_one_file(int a, int b);
 /* The program ended before exec: explains that and exits. */
 _Noreturn void launch_fail(struct recorder *recorder);
 
@@ -209,16 +224,48 @@ void signal_on_group_stop(struct thread *thread);
 void signal_deliver(struct thread *thread, uint64_t call);
 void signal_return(struct thread *thread);
 
+/* deaths.c: threads that are killed while they may hold a robust lock in shared memory. */
+void death_on_stop(struct thread *thread);
+/* Lets those that are held die, if no process that could see it is running. */
+void death_allow(struct recorder *recorder);
+/* The thread is gone. */
+void death_forget(struct recorder *recorder, struct thread *thread);
+
+/* pokes.c: writes through /proc/PID/mem, at the thread's descriptor `fd`. */
+bool poke_is_memory_file(struct thread *thread, int fd);
+void poke_prepare(struct thread *thread, int fd);
+void poke_note(struct thread *thread, int fd, struct address_range written);
+/* Logs what others have written to the thread's image. */
+void poke_log(struct thread *thread);
+
+/* lock_all.c: deals with HOST_LOCK_ALL. */
+int64_t lock_all(struct thread *thread, bool on_fault);
+
+/* program_maps.c: lists in detail the mappings that the program has, and not those that calltrace
+ * has made. */
+struct program_maps {
+	struct maps maps;
+	struct map scratch; /* by address: the size of a thread's large scratch buffer */
+};
+void program_maps_init(struct program_maps *maps, struct thread *thread);
+void program_maps_deinit(struct program_maps *maps);
+bool program_maps_next(struct program_maps *maps, struct mapping *mapping);
+
 /* mappings.c */
 
-/* Logs a private mapping of the file that is open at `fd`. Returns false if it cannot be stored. */
-bool mapping_log_file(struct thread *thread, int fd, const char *path,
-		      const struct mapping *mapping, bool is_main);
+/* Logs a private mapping of the file that is open at `fd`; as a copy if that cannot be stored. */
+void mapping_log_file(struct thread *thread, int fd, const struct mapping *mapping, bool is_main);
 void mapping_log_anonymous(struct image *image, const struct mapping *mapping, unsigned flags);
 
 /* Logs it as anonymous memory, with the content that it has now. */
 void mapping_log_copy(struct thread *thread, const struct mapping *mapping);
 
+/* Logs the advice about forking that its flags name. */
+void mapping_log_advice(struct image *image, const struct mapping *mapping);
+/* After a private mapping of a file has been logged as anonymous memory with its content: logs
+ * where the file ends, and sees to it that the content is logged again if the program drops its
+ * pages. */
+void mapping_finish_copy(struct thread *thread, const struct mapping *mapping);
 /* Deals with HOST_MAPPED. */
 void mapping_on_call(struct thread *thread, uint64_t number, uint64_t result,
 		     const uint64_t args[6]);

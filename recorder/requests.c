@@ -3,7 +3,10 @@
 #include "common/syscalls/syscalls.h"
 #include "recorder/recorder.h"
 
+#include <fcntl.h>
+#include <linux/kcmp.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 static void on_notice(struct recorder *recorder, enum notice notice, uint64_t a, uint64_t b)
 {
@@ -56,6 +59,35 @@ static void on_mapped(struct thread *thread, uint64_t number, uint64_t result, g
 		mapping_on_call(thread, number, result, args);
 }
 
+static int64_t leave_region(struct thread *thread, uint64_t address, uint64_t size)
+{
+	const int64_t moved =
+		process_move_out_of_region(&thread->image->process, &thread->tracee, address, size);
+
+	if ((moved < 0 || region_overlaps((uint64_t)moved, size)) && !thread->tracee.dead)
+		on_notice(thread->image->recorder, NOTICE_REGION_OVERLAP, address, size);
+	thread->image->control->region_is_plugged = true;
+	return moved;
+}
+
+/* Containers refuse kcmp, and then being the same file has to do. */
+static bool is_our_descriptor(struct thread *thread, int theirs, int ours)
+{
+	const long order = syscall(SYS_kcmp, thread->tracee.tid, getpid(), KCMP_FILE, theirs, ours);
+	AUTO_CLOSE int handle = tracee_open_proc(&thread->tracee, O_PATH, "fd/%d", theirs);
+
+	return order >= 0 ? !order : launch_is_one_file(handle, ours);
+}
+
+static enum descriptor_role find_role(struct thread *thread, int fd)
+{
+	if (is_our_descriptor(thread, fd, STDOUT_FILENO))
+		return ROLE_STDOUT;
+	if (is_our_descriptor(thread, fd, STDERR_FILENO))
+		return ROLE_STDERR;
+	return poke_is_memory_file(thread, fd) ? ROLE_MEMORY : ROLE_NONE;
+}
+
 static int64_t answer(struct thread *thread, enum host_request request, const uint64_t *args)
 {
 	switch (request) {
@@ -65,10 +97,22 @@ static int64_t answer(struct thread *thread, enum host_request request, const ui
 	case HOST_MAPPED:
 		on_mapped(thread, args[0], args[1], GUEST(args[2]));
 		break;
+	case HOST_LEAVE_REGION:
+		return leave_region(thread, args[0], args[1]);
+	case HOST_LOCK_ALL:
+		return lock_all(thread, args[0]);
 	case HOST_SHARED_SETTLED:
+		death_allow(thread->image->recorder);
 		return shared_settled(thread);
 	case HOST_SHARED_TURN:
-		shared_turn(thread, (uint32_t)args[0]);
+		shared_turn(thread);
+		poke_log(thread);
+		break;
+	case HOST_HOLDS_ROBUST_LOCK:
+		tracee_stop_at_exit(&thread->tracee);
+		break;
+	case HOST_OPENED_FILE:
+		shared_opened_file(thread, args[0], args[1], args[2]);
 		break;
 	case HOST_WILL_WRITE_FILE:
 		shared_will_write_file(thread, args[0], args[1]);
@@ -76,8 +120,13 @@ static int64_t answer(struct thread *thread, enum host_request request, const ui
 	case HOST_WROTE_FILE:
 		shared_wrote_file(thread, args[0], args[1]);
 		break;
+	case HOST_FIND_ROLE:
+		return find_role(thread, (int)args[0]);
+	case HOST_WILL_WRITE_MEMORY:
+		poke_prepare(thread, (int)args[0]);
+		break;
 	case HOST_WROTE_MEMORY:
-		image_append_memory(thread, RECORD_POKE, args[0], args[1]);
+		poke_note(thread, (int)args[2], (struct address_range){ args[0], args[1] });
 		break;
 	case HOST_SNAPSHOT:
 		on_snapshot(thread, args[0], args[1], args[2]);
@@ -101,6 +150,7 @@ void request_on_stop(struct thread *thread)
 	struct image *image = thread->image;
 	struct control *control = image->process.control;
 
+	thread->tracee.can_make_calls = true;
 	if (control->request == HOST_DELIVER_SIGNAL) {
 		signal_deliver(thread, control->request_args[0]);
 	} else if (control->request == HOST_SIGNAL_RETURN) {

@@ -3,6 +3,7 @@
 #include "recorder/recorder.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -14,7 +15,7 @@ enum scan_mode {
 };
 
 enum {
-	HASH_OF_NO_PAGE = 2
+	HASH_OF_NO_PAGE = 2,
 };
 
 static uint64_t object_size(const struct shared_object *object)
@@ -33,7 +34,7 @@ uint64_t page_hash(const uint8_t *page)
 static size_t read_pages(const struct shared_view *view, struct thread *reader, uint64_t offset,
 			 uint8_t *to, size_t size)
 {
-	if (view->object->fd < 0 || view->is_private)
+	if (view->object->fd < 0)
 		return tracee_peek(&reader->tracee, GUEST(view->start + (offset - view->offset)),
 				   to, size);
 
@@ -57,7 +58,6 @@ static void log_shared(const struct shared_view *view, struct image *image, enum
 static void scan_piece(struct shared_view *view, struct thread *thread, uint64_t offset,
 		       const uint8_t *bytes, size_t size, enum scan_mode mode)
 {
-	uint64_t address = view->start + (offset - view->offset);
 	size_t run = 0;
 
 	for (size_t at = 0; at <= size; at += PAGE_BYTES) {
@@ -73,10 +73,7 @@ static void scan_piece(struct shared_view *view, struct thread *thread, uint64_t
 		}
 		if (logged)
 			continue;
-		if (at > run && view->is_private)
-			image_append_bytes(thread->image, RECORD_POKE, address + run, bytes + run,
-					   at - run);
-		else if (at > run)
+		if (at > run)
 			log_shared(view, thread->image, RECORD_SHARED_WRITE, offset + run,
 				   bytes + run, at - run);
 		run = at + PAGE_BYTES;
@@ -102,16 +99,66 @@ void view_accept(struct shared_view *view, struct thread *reader)
 	scan(view, reader, 0, UINT64_MAX, SCAN_ACCEPT);
 }
 
-void view_log_changes(struct shared_view *view, struct thread *thread, uint64_t offset,
-		      uint64_t size, bool all)
+static void log_size(struct shared_view *view, struct thread *thread, uint64_t now)
 {
-	uint64_t now = object_size(view->object);
-
-	if (now != view->size && !view->is_private)
-		log_shared(view, thread->image, RECORD_SHARED_SIZE, now, (const uint8_t *)"", 0);
+	log_shared(view, thread->image, RECORD_SHARED_SIZE, now, (const uint8_t *)"", 0);
 	for (uint64_t at = ALIGN_DOWN(now, PAGE_BYTES); at < view->size && view->hashes.count;
 	     at += PAGE_BYTES)
 		map_set(&view->hashes, at, at < now ? HASH_OF_NO_PAGE : 0);
+}
+
+void view_log_changes(struct shared_view *view, struct thread *thread, uint64_t offset,
+		      uint64_t size, bool all)
+{
+	const uint64_t now = object_size(view->object);
+
+	if (now != view->size)
+		log_size(view, thread, now);
 	view->size = now;
 	scan(view, thread, offset, size, all ? SCAN_LOG_ALL : SCAN_LOG_CHANGED);
+}
+
+void view_log_mapping(const struct shared_view *view, struct image *image,
+		      const struct mapping *mapping, bool fresh)
+{
+	struct record_map_shared *record =
+		image_append(image, RECORD_MAP_SHARED, fresh, sizeof *record);
+
+	record->address = MAX(view->start, mapping->start);
+	record->size = MIN(view->end, mapping->end) - record->address;
+	record->offset = view->offset + (record->address - view->start);
+	record->object = view->object->id;
+	record->protection = (uint32_t)mapping->protection;
+	record->is_private = view->is_private;
+}
+
+static void log_own_page(void *thread, uint64_t address)
+{
+	image_append_memory(thread, RECORD_POKE, address, PAGE_BYTES);
+}
+
+void view_follow(struct shared_view *view, struct thread *thread, bool fresh)
+{
+	AUTO_CLOSE int pagemap = tracee_open_proc(&thread->tracee, O_RDONLY, "pagemap");
+	struct program_maps maps;
+	struct mapping part;
+
+	view->follows = true;
+	view->is_copy = false;
+	space_change(&thread->image->process.space, GUEST(view->start), GUEST(view->end),
+		     CODE_UNMAPPED);
+	program_maps_init(&maps, thread);
+	while (program_maps_next(&maps, &part)) {
+		part.start = MAX(part.start, view->start);
+		part.end = MIN(part.end, view->end);
+		if (part.start >= part.end)
+			continue;
+		view_log_mapping(view, thread->image, &part, fresh);
+		view_log_changes(view, thread, view->offset + (part.start - view->start),
+				 part.end - part.start, true);
+		pages_visit(pagemap, &part, PAGES_WRITTEN, log_own_page, thread);
+		mapping_log_advice(thread->image, &part);
+		fresh = false;
+	}
+	program_maps_deinit(&maps);
 }

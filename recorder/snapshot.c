@@ -25,16 +25,14 @@ static void compare_memory(struct thread *thread)
 {
 	AUTO_CLOSE int pagemap = tracee_open_proc(&thread->tracee, O_RDONLY, "pagemap");
 	struct mapping mapping;
-	struct maps maps;
+	struct program_maps maps;
 
-	maps_init(&maps, &thread->tracee);
-	while (maps_next(&maps, &mapping))
-		if (mapping.protection & PROT_WRITE && !mapping.hidden &&
-		    mapping.start - (REGION_BASE + BIG_SCRATCH_AT) >
-			    BIG_SCRATCH_PLACES * (uint64_t)BIG_SCRATCH_STRIDE)
+	program_maps_init(&maps, thread);
+	while (program_maps_next(&maps, &mapping))
+		if (mapping.protection & PROT_WRITE)
 			pages_visit(pagemap, &mapping, mapping.inode ? PAGES_ALL : PAGES_WRITTEN,
 				    compare_page, thread);
-	maps_deinit(&maps);
+	program_maps_deinit(&maps);
 }
 
 void snapshot_take(struct thread *thread)

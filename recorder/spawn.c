@@ -52,7 +52,7 @@ static struct image *fork_image(struct thread *parent, struct thread *child)
 	control->image = image->id;
 	control->log_used = 0;
 	control->last_thread = child->serial;
-	control->inspector = control->inspected = 0;
+	control->inspector = control->inspected = control->future_locks = 0;
 	control->shares_memory = control->must_share = control->checkpoint_due = false;
 	control->turn = (struct turn){ .owner = child->serial };
 	memset(control->slots_used, 0, sizeof control->slots_used);
@@ -73,7 +73,7 @@ static void adopt(struct thread *parent, struct thread *child, const struct spaw
 			  request);
 	} else {
 		thread_join_image(child, fork_image(parent, child), parent->slot);
-		shared_fork(parent, child->image);
+		shared_fork(parent, child);
 		log_spawn(parent, child, SPAWN_FORK, request);
 	}
 	log_id(child, request->flags & CLONE_CHILD_SETTID, request->child_tid_at);
@@ -86,7 +86,7 @@ void spawn_on_stop(struct recorder *recorder, struct thread *parent)
 	const struct spawn_request request = parent->image->control->spawn;
 	pid_t tid = (pid_t)tracee_event_message(&parent->tracee);
 
-	if (!tid)
+	if (!tid || tracee_is_exiting(&parent->tracee))
 		return;
 
 	struct thread *child = thread_create(

@@ -37,12 +37,16 @@ static void on_stop(struct recorder *recorder, const struct stop *stop)
 	} else if (!thread && stop->kind == STOP_GONE && stop->tid == recorder->root) {
 		recorder->root = 0; /* it went on unrecorded */
 		recorder->root_status = stop->status;
+	} else if (!thread && stop->kind == STOP_EXITING) {
+		tracee_resume(&(struct tracee){ .tid = stop->tid }, 0);
 	} else if (!thread) {
 		vec_push(&recorder->early, *stop);
 	} else if (stop->kind == STOP_HOST) {
 		request_on_stop(thread);
 	} else if (stop->kind == STOP_GONE) {
 		on_gone(recorder, thread, stop->status);
+	} else if (stop->kind == STOP_EXITING) {
+		death_on_stop(thread);
 	} else if (stop->kind == STOP_SIGNAL) {
 		signal_on_stop(thread, stop->signal);
 	} else if (stop->kind == STOP_SPAWN) {
@@ -79,12 +83,14 @@ static void on_tick(struct recorder *recorder, uint64_t *flushed)
 	relay_forward(recorder);
 	if (recorder->trace_fd < 0)
 		return;
+	death_allow(recorder);
 	checkpoint_plan(recorder);
 	if (recorder_now() - *flushed < FLUSH_NANOSECONDS)
 		return;
 	*flushed = recorder_now();
 	vec_each(image, &recorder->images)
 		image_flush(*image, true);
+	outsiders_look(recorder);
 	history_trim(recorder);
 	recorder_save_manifest(recorder);
 	mention_survivors(recorder);

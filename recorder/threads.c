@@ -19,6 +19,7 @@ struct thread *thread_create(struct recorder *recorder, pid_t tid, pid_t process
 
 void thread_destroy(struct recorder *recorder, struct thread *thread)
 {
+	death_forget(recorder, thread);
 	map_set(&recorder->threads, (uint64_t)thread->tracee.tid, 0);
 	vec_free(&thread->held);
 	free(thread->name);
@@ -39,6 +40,7 @@ void thread_join_image(struct thread *thread, struct image *image, uint32_t slot
 {
 	thread->image = image;
 	thread->slot = slot;
+	thread->tracee.proxy = &image->process.proxy;
 	vec_push(&image->threads, thread);
 	image->control->slots_used[slot] = true;
 	image->control->thread_count = (uint32_t)image->threads.count;
@@ -122,6 +124,7 @@ void thread_leave_image(struct thread *thread, int status)
 	if (thread_runs_with_others(thread))
 		thread_release_turn(thread);
 	thread->image = NULL;
+	thread->tracee.proxy = NULL;
 	if (!image->threads.count)
 		image_finish(image, status);
 }

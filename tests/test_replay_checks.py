@@ -1,4 +1,6 @@
 """Replay really runs the program, so it notices a changed record whose checksums are valid."""
+import ctypes
+import json
 import shutil
 
 import support
@@ -6,6 +8,13 @@ from python_support import SYSTEM
 
 ECHO = """#include <unistd.h>
 int main(void) { char text[77]; return write(1, text, read(0, text, sizeof text)) < 0; }
+"""
+PICKY = """#include <unistd.h>
+int main(void) {
+    char text[77];
+    if (write(1, "early", 5) < 0 || read(0, text, sizeof text) < 0 || *text != 'o')
+        __builtin_trap();
+}
 """
 EXTENSION = """#include <Python.h>
 static PyObject *take(PyObject *self, PyObject *unused) {
@@ -50,6 +59,29 @@ class Tampering(support.TestCase):
         self.tamper("more-ticks")
         failed = self.calltrace("tree", "more-ticks", status=2)
         self.assertRegex(failed.stderr.decode(), r"system call read at \S*/reader.so\+0x")
+
+    def claim_feature(self, trace: str) -> None:
+        """Makes it a trace of a processor that has one feature more than this one."""
+        path = self.folder / trace / "manifest.json"
+        manifest = json.loads(path.read_text())
+        del manifest["checksum"]
+        manifest["cpu"] += "future "
+        text = json.dumps(manifest, separators=(",", ":"), ensure_ascii=False).encode()
+        digest = ctypes.CDLL("libxxhash.so.0").XXH3_64bits
+        digest.restype = ctypes.c_uint64
+        manifest["checksum"] = f"{digest(text, ctypes.c_size_t(len(text))):016x}"
+        path.write_text(json.dumps(manifest))
+
+    def test_a_missing_feature_is_refused_before_any_output_if_it_is_used(self):
+        """With the changed byte, replay meets an instruction that this processor lacks."""
+        recorded = self.record(self.compile(self.write("picky.c", PICKY)), input=b"original")
+        self.claim_feature("trace.dir")
+        self.assert_replays(recorded)
+        self.tamper("byte")
+        for command in "replay", "tree":
+            failed = self.calltrace(command, "byte", status=2)
+            self.assertEqual(failed.stdout, b"")
+            self.assertRegex(failed.stderr, b"cannot replay byte on this processor.* has future")
 
     def test_a_changed_record_is_caught(self):
         recorded = self.record(self.compile(self.write("echo.c", ECHO)), input=b"original")

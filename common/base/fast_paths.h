@@ -6,6 +6,8 @@
 /* Each has a row in fast_paths.c, and a line in tests/README.md. */
 enum fast_path {
 	FAST_PATH_SHORTCUTS, /* the builder's, for ordinary calls, jumps and returns */
+	FAST_PATH_XSAVE,     /* replay runs xsave and xrstor themselves, where their layout is as
+				recorded */
 	FAST_PATH_COUNT,
 };
 

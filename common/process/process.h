@@ -18,6 +18,8 @@ struct process {
 	struct control *control;
 	struct code_space space;
 	int socket; /* our end of the socket that is its descriptor 0; -1 if it opens our files */
+	struct tracee_proxy proxy;	 /* for its threads, if it has no socket */
+	uint64_t moved_start, moved_end; /* what exec had put in the region's way */
 	struct failure *failure;
 };
 
@@ -38,6 +40,14 @@ bool process_init_fork(struct process *process, struct tracee *tracee, const str
 
 /* Also takes one that is all zeros, or has failed to start. */
 void process_deinit(struct process *process);
+
+/* Where something that exec put at this address is now. */
+uint64_t process_address_after_exec(const struct process *process, uint64_t address);
+
+/* Moves a mapping that the kernel has just placed in the region, and fills the region's holes so
+ * that no other can follow. Returns its new address, or a negative errno. */
+int64_t process_move_out_of_region(const struct process *process, struct tracee *tracee,
+				   uint64_t address, uint64_t size);
 
 /* Maps shared memory at an offset in the region. */
 void process_attach(struct process *process, struct tracee *tracee,

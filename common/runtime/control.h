@@ -6,6 +6,7 @@
 #include "common/runtime/recording.h"
 #include "common/trace/records.h"
 #include "common/x86/inputs.h"
+#include "common/x86/xsave.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -21,7 +22,8 @@ enum runtime_entry {
 	ENTRY_UNSUPPORTED,
 	ENTRY_TICK,
 	ENTRY_SYSCALL,
-	ENTRY_INPUT, /* control.input says which */
+	ENTRY_INPUT,  /* control.input says which */
+	ENTRY_XRSTOR, /* from control.input_address */
 	ENTRY_STACK_SWITCH,
 	ENTRY_ARGUMENTS,
 	ENTRY_RESULT,
@@ -45,13 +47,20 @@ enum host_request {
 	HOST_CODE_CHANGED, /* (start, end, enum code_change) */
 	HOST_LOG,	   /* recording: the log is full; replay: it is used up */
 	HOST_MAPPED, /* (number, result, its arguments): a call involved a file or shared memory */
-	HOST_SHARED_SETTLED,  /* replies whether the others that share our memory have made way */
-	HOST_SHARED_TURN,     /* (the image that ran last): log what it changed */
-	HOST_WILL_WRITE_FILE, /* (device, inode) of a watched file */
-	HOST_WROTE_FILE,      /* (offset, size) in that file */
-	HOST_WROTE_MEMORY,    /* (address, size), through /proc/self/mem */
-	HOST_DELIVER_SIGNAL,  /* (the number of the call just made, or NO_CALL); does not return */
-	HOST_SIGNAL_RETURN,   /* returns only if a signal has to be delivered first */
+	HOST_LEAVE_REGION, /* (address, size) of a new mapping; replies with where it is now */
+	HOST_LOCK_ALL, /* (whether only on fault): as mlockall, but for our region; replies as it
+			  does */
+	HOST_SHARED_SETTLED,	/* replies whether the others that share our memory have made way */
+	HOST_SHARED_TURN,	/* log what the others have changed */
+	HOST_HOLDS_ROBUST_LOCK, /* so the kernel will write to it if the thread is killed */
+	HOST_OPENED_FILE,	/* (device, inode, whether it may be cut short) of a watched file */
+	HOST_WILL_WRITE_FILE,	/* (device, inode) of a watched file */
+	HOST_WROTE_FILE,	/* (offset, size) in that file */
+	HOST_FIND_ROLE,		/* (fd): replies with an enum descriptor_role */
+	HOST_WILL_WRITE_MEMORY, /* (fd) of some /proc/PID/mem */
+	HOST_WROTE_MEMORY,	/* (address, size, fd) */
+	HOST_DELIVER_SIGNAL, /* (the number of the call just made, or NO_CALL); does not return */
+	HOST_SIGNAL_RETURN,  /* returns only if a signal has to be delivered first */
 	HOST_SNAPSHOT,	  /* (after, number, request): brackets a call whose writes are unknown */
 	HOST_FILTER_PROC, /* (fd, copy): replies whether it put a cleaned version in the copy */
 	HOST_CHECKPOINT,
@@ -65,7 +74,8 @@ enum host_request {
 #define NO_CALL UINT64_MAX
 
 enum {
-	SYSCALL_INSN_LENGTH = 2
+	SYSCALL_INSN_LENGTH = 2,
+	ATTACH_PRIVATELY = 1, /* added to the offset that runtime_attach is given */
 };
 
 enum code_change {
@@ -104,6 +114,7 @@ struct replay_control {
 	uint32_t log_size, log_cursor;
 	uint32_t stopped_at; /* enum point_kind; POINT_TICK if the thread can run on */
 	bool wants_output, wants_events;
+	bool has_fork_advice; /* some memory may be left out of a fork, or wiped in it */
 	uint64_t halt_ticks;  /* from this tick on, ask the supervisor before running the program */
 	uint64_t point_ticks; /* of the last point that was reached... */
 	uint32_t points;      /* ...and how many have been reached at that tick */
@@ -111,6 +122,7 @@ struct replay_control {
 	uint64_t stack_source; /* the memory that rsp has just been loaded from, or 0 */
 	uint32_t hook_detail;  /* for ENTRY_UFUNC, where the ufunc keeps its name */
 	struct python_follower python;
+	struct xsave_layout recorded_xsave, own_xsave;
 };
 
 struct control {
@@ -154,6 +166,8 @@ struct runtime_symbols {
 	uint64_t make_syscall;	/* makes system call r12, likewise */
 	uint64_t attach;	/* runtime_attach */
 	uint64_t change_socket; /* runtime_change_socket */
+	uint64_t connect;	/* runtime_connect */
+	uint64_t lend_file;	/* runtime_lend_file */
 	uint64_t gate_check;	/* the program's calls: looks for a pending signal... */
 	uint64_t gate_return;	/* ...and then runs the `syscall` that ends here */
 	uint64_t own_return;	/* the end of the `syscall` that makes the runtime's own calls */

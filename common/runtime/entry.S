@@ -2,8 +2,12 @@
  * Nothing here touches the program's stack, red zone or vector registers. */
 #include "common/runtime/layout.h"
 
+#include <asm/unistd.h>
+
 #define OVERFLOW_BIT 11
 #define RESTART_ALWAYS -513
+/* CLONE_VM, CLONE_FS, CLONE_SIGHAND, CLONE_VFORK, CLONE_THREAD and CLONE_UNTRACED. */
+#define CLONE_APART 0x814b00
 
 	.intel_syntax noprefix
 	.hidden control
@@ -24,6 +28,7 @@ _start:
 	.hidden runtime_symbols
 runtime_symbols:
 	.quad reenter, call_and_stop, syscall_and_stop, runtime_attach, runtime_change_socket
+	.quad runtime_connect, runtime_lend_file
 	.quad gate_check, gate_return, own_return
 
 	.text
@@ -159,8 +164,30 @@ call_and_stop:
 	call r12
 1:	mov r12, rax
 	mov eax, HOST_SYSCALL
+	movabs r9, HOST_PASSWORD
 	call own_syscall
 	ud2
+
+/* int64_t runtime_run_apart(function, argument)
+ *
+ * The new thread starts as if own_syscall returned to it, on the unused part of this stack. */
+	.globl runtime_run_apart
+	.hidden runtime_run_apart
+runtime_run_apart:
+	mov r8, rdi
+	mov r9, rsi
+	lea rsi, [rsp - 128]
+	lea rax, [rip + 1f]
+	mov [rsi], rax
+	mov edi, CLONE_APART
+	mov eax, __NR_clone
+	jmp own_syscall
+1:	and rsp, -16
+	mov rdi, r9
+	call r8
+	xor edi, edi
+	mov eax, __NR_exit
+	jmp own_syscall
 
 	.globl memcpy, memset
 	.hidden memcpy, memset

@@ -46,8 +46,10 @@
 #define BIG_SCRATCH_STRIDE 0x80000000
 #define BIG_SCRATCH_PLACES 64
 
-/* The system call, unknown to the kernel, that stops a thread for its supervisor. */
-#define HOST_SYSCALL 0xca117
+/* A thread stops for its supervisor by calling getpid, which every allow-list has, with this as
+ * the sixth argument. */
+#define HOST_SYSCALL 39
+#define HOST_PASSWORD 0xca117ace5e1ec7ed
 
 /* Direction and alignment checking, which must be off while the runtime runs. */
 #define UNUSUAL_FLAGS 0x40400

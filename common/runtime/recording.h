@@ -33,6 +33,8 @@ struct global {
 	struct turn turn; /* of the processes that share memory */
 	uint32_t output_locks[2];
 	uint64_t output_sequence;
+	struct file_identity outputs[2]; /* standard output and error, as record was given them */
+	uint64_t first_cycles, first_nanoseconds; /* rdtsc and the monotonic clock at one time */
 	uint32_t watched_count; /* files that some process has mapped and others can change */
 	struct file_identity watched[WATCHED_FILES_MAX];
 };
@@ -44,7 +46,7 @@ enum descriptor_role {
 	ROLE_STDOUT,
 	ROLE_STDERR,
 	ROLE_RANDOM, /* /dev/urandom, while a seed stands in for it */
-	ROLE_MEMORY, /* /proc/self/mem */
+	ROLE_MEMORY, /* /proc/PID/mem */
 	ROLE_PERF_MAP,
 	ROLE_PYPY_LOG,
 };
@@ -90,6 +92,10 @@ struct recording_control {
 	bool has_seed, chaos, has_xsave, has_fsgsbase;
 	bool checkpoint_due;	/* set by the supervisor */
 	bool maps_part_of_file; /* of which the trace lacks the rest */
+	bool region_is_plugged; /* its unused parts are reserved */
+	bool maps_shared;	/* it has had memory that is truly shared */
+	bool has_fork_advice;	/* some memory may be left out of a fork */
+	uint8_t future_locks;	/* the flags of mlockall, if they had MCL_FUTURE */
 	bool one_output;	/* standard output and error are the same file */
 	bool undumpable;    /* as the program asked; in truth that would shut the supervisor out */
 	uint32_t inspector; /* the serial of a thread that has stopped the others with ptrace */
@@ -127,6 +133,7 @@ struct recording_thread {
 	uint64_t clear_tid_at, robust_list;
 	uint64_t big_scratch, big_scratch_size;
 	bool ignored_signal; /* set by the supervisor when one goes by */
+	bool stops_at_exit;  /* it has made HOST_HOLDS_ROBUST_LOCK */
 	bool has_own_roles;  /* it shares memory but not descriptors, as after vfork */
 	struct descriptor_roles roles;
 

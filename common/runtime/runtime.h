@@ -53,6 +53,19 @@ int64_t runtime_attach(const char *path, int socket, uint64_t address, uint64_t 
  * Returns a negative errno on failure. */
 int64_t runtime_change_socket(int socket);
 
+/* Called by the supervisor: connects to its abstract socket, whose name fits in a word. Returns the
+ * descriptor or a negative errno. */
+int64_t runtime_connect(uint64_t name, uint64_t length);
+
+/* Called by the supervisor, which has sent a folder and a name: opens that file, and sends it back.
+ * Returns a negative errno on failure. */
+int64_t runtime_lend_file(int socket, int flags);
+
+/* Runs the function in a thread that is not traced and has a copy of the descriptor table, and
+ * waits for it. Signals must be blocked. Returns a negative errno if there can be no such thread.
+ */
+int64_t runtime_run_apart(void (*function)(void *argument), void *argument);
+
 /* Each runtime defines these two. They return the address at which translated code goes on. */
 uint64_t runtime_handle(struct runtime_thread *thread, enum runtime_entry entry);
 uint64_t runtime_start_thread(struct runtime_thread *thread);

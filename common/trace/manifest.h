@@ -3,12 +3,13 @@
 
 #include "common/base/alloc.h"
 #include "common/base/failure.h"
+#include "common/x86/xsave.h"
 
 #include <stdbool.h>
 #include <stdint.h>
 
 enum {
-	TRACE_FORMAT = 1,
+	TRACE_FORMAT = 2,
 	TRACE_STREAMS_MAX = 1 << 22,
 };
 
@@ -41,13 +42,14 @@ struct stream_range {
 /* It owns its strings. */
 struct manifest {
 	VEC(char *) command;
-	char *directory;      /* where the program started */
-	char *cpu;	      /* the recording machine's features, as cpu_features gives them */
-	int64_t started;      /* seconds since the epoch */
-	uint64_t nanoseconds; /* how long the recording took */
-	uint64_t region;      /* the address of calltrace's region in each process */
-	uint32_t streams;     /* how many there are */
-	uint32_t files;	      /* how many stored files there are, at least: file_store_count */
+	char *directory; /* where the program started */
+	char *cpu;	 /* the recording machine's features, as cpu_features gives them */
+	struct xsave_layout xsave; /* of that machine; all zeros in format 1 */
+	int64_t started;	   /* seconds since the epoch */
+	uint64_t nanoseconds;	   /* how long the recording took */
+	uint64_t region;	   /* the address of calltrace's region in each process */
+	uint32_t streams;	   /* how many there are */
+	uint32_t files;		   /* how many stored files there are, at least: file_store_count */
 	struct program_exit exit;
 	bool complete;
 	bool dropped; /* the oldest stretches were removed, to bound its size */

@@ -1,6 +1,7 @@
 /* A manifest's members, to and from JSON. */
 #include "common/trace/manifest_json.h"
 
+#include "common/base/macros.h"
 #include "common/base/map.h"
 #include "common/base/names.h"
 #include "common/base/text.h"
@@ -81,6 +82,17 @@ static void add_dropped(const struct manifest *manifest, struct json_object *obj
 	add_number(object, "whole_from", manifest->whole_from);
 }
 
+static struct json_object *new_xsave(const struct xsave_layout *layout)
+{
+	struct json_object *array = json_object_new_array();
+
+	for (unsigned i = 0; i < XSAVE_COMPONENTS; i++)
+		json_object_array_add(array, layout->features >> i & 1
+						     ? json_object_new_uint64(layout->offsets[i])
+						     : NULL);
+	return array;
+}
+
 void manifest_add_to_json(const struct manifest *manifest, struct json_object *object)
 {
 	json_object_object_add(object, "command",
@@ -92,6 +104,8 @@ void manifest_add_to_json(const struct manifest *manifest, struct json_object *o
 		add_dropped(manifest, object);
 	json_object_object_add(object, "directory", new_text(manifest->directory));
 	json_object_object_add(object, "cpu", new_text(manifest->cpu));
+	if (manifest->xsave.features)
+		json_object_object_add(object, "xsave", new_xsave(&manifest->xsave));
 	json_object_object_add(object, "started", json_object_new_int64(manifest->started));
 	add_number(object, "nanoseconds", manifest->nanoseconds);
 	add_number(object, "region", manifest->region);
@@ -223,6 +237,22 @@ static void get_dropped(struct json_object *object, struct manifest *manifest, c
 	manifest->whole_from = get_number(object, "whole_from", UINT64_MAX, bad);
 }
 
+static void get_xsave(struct json_object *object, struct xsave_layout *layout, const char **bad)
+{
+	if (!json_object_object_get_ex(object, "xsave", NULL))
+		return;
+
+	struct json_object *array = get(object, "xsave", json_type_array, bad);
+
+	for (unsigned i = 0; i < MIN(length_of(array), XSAVE_COMPONENTS); i++) {
+		struct json_object *offset = json_object_array_get_idx(array, i);
+
+		layout->features |= offset ? 1U << i : 0;
+		layout->offsets[i] = (uint32_t)json_object_get_int(offset);
+	}
+	require(xsave_layout_is_valid(layout), "xsave", bad);
+}
+
 const char *manifest_from_json(struct json_object *object, struct manifest *manifest)
 {
 	const char *bad = NULL;
@@ -235,6 +265,7 @@ const char *manifest_from_json(struct json_object *object, struct manifest *mani
 		json_object_get_boolean(get(object, "dropped", json_type_boolean, &bad));
 	manifest->directory = get_text(object, "directory", &bad);
 	manifest->cpu = get_text(object, "cpu", &bad);
+	get_xsave(object, &manifest->xsave, &bad);
 	manifest->started = json_object_get_int64(get(object, "started", json_type_int, &bad));
 	manifest->nanoseconds = get_number(object, "nanoseconds", UINT64_MAX, &bad);
 	manifest->region = get_number(object, "region", UINT64_MAX, &bad);

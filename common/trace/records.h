@@ -161,7 +161,8 @@ struct record_map_file {
 struct record_map_shared {
 	struct record head;
 	uint64_t address, size, offset, object;
-	uint32_t protection, unused;
+	uint32_t protection;
+	uint32_t is_private; /* its pages follow the object only until the program writes to them */
 };
 
 /* RECORD_SHARED_WRITE, and RECORD_SHARED_SIZE, whose `offset` is the object's new size. */

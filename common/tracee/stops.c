@@ -5,6 +5,7 @@
 #include "common/tracee/tracee.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <string.h>
@@ -17,22 +18,46 @@
 enum {
 	SYSCALL_STOP_SIGNAL = SIGTRAP | 0x80,
 	ANY_CHILD = -1,
+	OPTIONS = PTRACE_O_EXITKILL | PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACESECCOMP |
+		  PTRACE_O_TRACEEXEC | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK |
+		  PTRACE_O_TRACEVFORK,
 };
 
 int tracee_seize(const struct tracee *tracee)
 {
-	const long options = PTRACE_O_EXITKILL | PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACESECCOMP |
-			     PTRACE_O_TRACEEXEC | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK |
-			     PTRACE_O_TRACEVFORK;
-
-	return ptrace(PTRACE_SEIZE, tracee->tid, 0, options) ? errno : 0;
+	return ptrace(PTRACE_SEIZE, tracee->tid, 0, (long)OPTIONS) ? errno : 0;
 }
 
-int tracee_prepare_self(uint32_t number)
+void tracee_stop_at_exit(const struct tracee *tracee)
 {
+	ptrace(PTRACE_SETOPTIONS, tracee->tid, 0, (long)(OPTIONS | PTRACE_O_TRACEEXIT));
+}
+
+bool tracee_is_exiting(struct tracee *tracee)
+{
+	siginfo_t info;
+
+	tracee_get_siginfo(tracee, &info);
+	return info.si_code >> 8 == PTRACE_EVENT_EXIT;
+}
+
+bool tracee_has_sibling(const struct tracee *tracee, pid_t tid)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/task/%d", tracee->tid, tid);
+
+	return !access(path, F_OK);
+}
+
+int tracee_prepare_self(uint32_t number, uint64_t password)
+{
+	const uint32_t password_at = offsetof(struct seccomp_data, args[5]);
 	struct sock_filter filter[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 5),
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, password_at),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, (uint32_t)password, 0, 3),
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, password_at + sizeof(uint32_t)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, (uint32_t)(password >> 32), 0, 1),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRACE),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 	};
@@ -59,6 +84,9 @@ static struct stop decode_status(pid_t tid, int status)
 		break;
 	case PTRACE_EVENT_EXEC:
 		stop.kind = STOP_EXEC;
+		break;
+	case PTRACE_EVENT_EXIT:
+		stop.kind = STOP_EXITING;
 		break;
 	case PTRACE_EVENT_STOP:
 		stop.kind = stop.signal == SIGTRAP ? STOP_TRAP : STOP_GROUP;
@@ -131,6 +159,10 @@ static struct stop wait_in_family(struct tracee *tracee)
 			vec_push(&family->postponed, wait_through_signals(ANY_CHILD));
 		const struct stop stop = family->postponed.items[seen];
 
+		if (stop.kind == STOP_EXITING && tracee_has_sibling(tracee, stop.tid)) {
+			ptrace(PTRACE_CONT, take_postponed(family, seen--).tid, 0, 0);
+			continue;
+		}
 		if (stop.tid != tracee->tid)
 			continue;
 		if (stop.kind != STOP_GONE)
@@ -169,7 +201,7 @@ void tracee_resume(struct tracee *tracee, int signal)
 {
 	if (tracee->owes_group_stop)
 		tracee_interrupt(tracee);
-	tracee->owes_group_stop = false;
+	tracee->owes_group_stop = tracee->can_make_calls = false;
 	if (!tracee->dead)
 		ptrace(PTRACE_CONT, tracee->tid, 0, signal);
 }

@@ -14,12 +14,22 @@
 #include <sys/types.h>
 #include <sys/user.h>
 
+struct tracee;
 struct tracee_family;
+
+/* Other ways into a tracee, for when it has changed its user and we lack CAP_SYS_PTRACE. */
+struct tracee_proxy {
+	int memory; /* its /proc/PID/mem, which stays usable once it is open; or -1 */
+	/* Has the tracee itself open a file of its folder in /proc. Returns -1 on failure. */
+	int (*open)(struct tracee_proxy *proxy, struct tracee *tracee, const char *name, int flags);
+};
 
 struct tracee {
 	pid_t tid;
 	struct tracee_family
 		*family; /* NULL for a process of one thread, which is waited for alone */
+	struct tracee_proxy *proxy; /* or NULL */
+	bool can_make_calls; /* for the proxy: until it is resumed, it can be made to run ours */
 	bool dead;
 	bool reaped; /* it has no family and its death has been reported, so its id is free again */
 	bool owes_group_stop; /* one was put off while the supervisor needed the thread to run */
@@ -33,6 +43,7 @@ enum stop_kind {
 	STOP_SPAWN,  /* it made a thread or process, whose id is the event message: tracee_resume */
 	STOP_EXEC,   /* the event message is its former id: tracee_resume */
 	STOP_SYSCALL, /* the call that tracee_finish_syscall waited for has ended */
+	STOP_EXITING, /* it is about to end, and tracee_stop_at_exit was called: tracee_resume */
 	STOP_GONE,    /* it has exited or been killed; `status` is the wait status */
 };
 
@@ -52,8 +63,15 @@ struct tracee_family {
  */
 int tracee_seize(const struct tracee *tracee);
 
-/* In a child, before exec: makes the system call `number` a STOP_HOST. Returns 0 or an errno. */
-int tracee_prepare_self(uint32_t number);
+/* From now on this stopped thread, and those that it starts, make a STOP_EXITING. While one thread
+ * is waited for, those of its process pass that stop at once. */
+void tracee_stop_at_exit(const struct tracee *tracee);
+/* Whether it has been killed since its last stop was reported, and is at a STOP_EXITING by now. */
+bool tracee_is_exiting(struct tracee *tracee);
+
+/* In a child, before exec: makes the system call `number` a STOP_HOST, when its sixth argument is
+ * the password. Returns 0 or an errno. */
+int tracee_prepare_self(uint32_t number, uint64_t password);
 
 /* The next stop of any member. Returns 0, EINTR, or ECHILD if none is left. */
 int tracee_wait_any(struct tracee_family *family, struct stop *stop);
@@ -65,6 +83,9 @@ void tracee_note_stop(struct tracee *tracee, const struct stop *stop);
 
 /* The next stop of one tracee. Those of its family are kept for tracee_wait_any. */
 struct stop tracee_wait(struct tracee *tracee);
+
+/* Whether the thread `tid` is of the same process. */
+bool tracee_has_sibling(const struct tracee *tracee, pid_t tid);
 
 void tracee_resume(struct tracee *tracee, int signal);
 void tracee_listen(struct tracee *tracee);

@@ -7,7 +7,10 @@
 #include <string.h>
 
 enum {
-	MISS_REACH = 104 /* what a short jump at the end of an arrival's check can go back over */
+	MISS_REACH = 104, /* what a short jump at the end of an arrival's check can go back over */
+	IRET_SEGMENT_AT = 8,
+	IRET_FLAGS_AT = 16,
+	IRET_STACK_AT = 24,
 };
 
 static uint32_t lane_slot(enum tick_lane lane)
@@ -218,18 +221,23 @@ static void emit_indirect_target(struct unit *out, const struct guest_insn *insn
 	emit_load_operand(out, GPR_R11, &insn->layout, insn->bytes);
 }
 
-/* rcx is spilled already. */
-static void emit_indirect_jump(struct batch *batch, const struct guest_insn *insn)
+static void emit_jump_to_r11(struct batch *batch, const struct guest_insn *insn)
 {
 	struct unit *out = batch->out;
 
-	emit_indirect_target(out, insn);
 	if (batch->logs_branches)
 		emit_event(out, SITE_BRANCH, insn->pc, insn->pc);
 	if (batch->logs_calls)
 		emit_store_address32(out, SLOT(jump_source),
 				     batch_function_at(batch, insn->pc).owner);
 	emit_table_jump(out, JUMP_TABLE_AT);
+}
+
+/* rcx is spilled already. */
+static void emit_indirect_jump(struct batch *batch, const struct guest_insn *insn)
+{
+	emit_indirect_target(batch->out, insn);
+	emit_jump_to_r11(batch, insn);
 }
 
 static void emit_push_return_address(struct batch *batch, const struct guest_insn *call)
@@ -325,6 +333,43 @@ static void emit_return(struct unit *out, const struct guest_insn *insn)
 		emit_add_constant(out, GPR_RSP, extra);
 	}
 	emit_table_jump(out, RETURN_TABLE_AT);
+}
+
+/* Within 64-bit code, iretq loads the flags and rsp and makes an indirect jump.
+ *   spill rcx and r11
+ *   refuse unless the frame's cs is ours
+ *   mov r11, [rsp]
+ *   mov rcx, [rsp + 24]
+ *   lea rsp, [rsp + 16]
+ *   popfq
+ *   mov rsp, rcx
+ *   jump through the table */
+static void emit_interrupt_return(struct batch *batch, const struct guest_insn *insn)
+{
+	struct unit *out = batch->out;
+
+	emit_spill_both(out);
+	emit_mark(out, insn->pc, FIX_R11_RCX);
+	emit_load_field(out, GPR_RCX, GPR_RSP, IRET_SEGMENT_AT);
+	emit_truncate_rcx(out);
+	emit_add_constant(out, GPR_RCX, -CODE_SEGMENT_64);
+
+	const uint32_t same_segment = emit_jump_short(out, IF_RCX_ZERO);
+
+	emit_exit(out, ENTRY_UNSUPPORTED, insn->pc);
+	emit_land_short(out, same_segment);
+	emit_load_field(out, GPR_R11, GPR_RSP, 0);
+	emit_load_field(out, GPR_RCX, GPR_RSP, IRET_STACK_AT);
+	emit_add_constant(out, GPR_RSP, IRET_FLAGS_AT);
+	emit_pop_flags(out);
+	emit_move(out, GPR_RSP, GPR_RCX);
+	if (batch->logs_calls) {
+		emit_store(out, SLOT(input_address), GPR_R11);
+		emit_load_address(out, GPR_R11, insn->pc);
+		emit_land(out, emit_open_visit(out, ENTRY_STACK_SWITCH, insn->pc, SPILLED_BOTH));
+		emit_load(out, GPR_R11, SLOT(input_address));
+	}
+	emit_jump_to_r11(batch, insn);
 }
 
 static bool may_start_function(struct code_range function, uint64_t pc)
@@ -454,6 +499,9 @@ bool branch_emit(struct batch *batch, const struct guest_insn *insn)
 		if (batch->logs_values)
 			emit_visit(batch->out, ENTRY_RESULT, insn->pc);
 		emit_return(batch->out, insn);
+		return false;
+	case CLASS_INTERRUPT_RETURN:
+		emit_interrupt_return(batch, insn);
 		return false;
 	case CLASS_INVALID:
 		emit_mark(batch->out, insn->pc, FIX_NOTHING);

@@ -17,6 +17,7 @@ enum flavour {
 	FLAVOUR_VALUES = 1 << 2,   /* ...arguments and results */
 	FLAVOUR_BRANCHES = 1 << 3, /* ...which way each branch goes */
 	FLAVOUR_BLOCKS = 1 << 4,   /* ...each block that runs */
+	FLAVOUR_FOREIGN = 1 << 5,  /* it leaves xsave and xrstor to the runtime */
 };
 
 struct code_hooks;

@@ -214,6 +214,18 @@ void emit_pop(struct unit *out, enum gpr reg)
 	emit_short_form(out, 0, 0x58, reg);
 }
 
+/*   popfq */
+void emit_pop_flags(struct unit *out)
+{
+	emit_byte(out, 0x9d);
+}
+
+/*   movzx ecx, cx */
+void emit_truncate_rcx(struct unit *out)
+{
+	EMIT(out, 0x0f, 0xb7, 0xc9);
+}
+
 void emit_nop(struct unit *out)
 {
 	emit_byte(out, 0x90);

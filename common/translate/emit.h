@@ -40,6 +40,9 @@ void emit_add_constant(struct unit *out, enum gpr reg, int32_t value);
 void emit_add_r11_to_rcx(struct unit *out);
 void emit_push(struct unit *out, enum gpr reg);
 void emit_pop(struct unit *out, enum gpr reg);
+void emit_pop_flags(struct unit *out);
+/* Keeps only the low 16 bits of rcx. */
+void emit_truncate_rcx(struct unit *out);
 void emit_nop(struct unit *out);
 void emit_undefined(struct unit *out);
 

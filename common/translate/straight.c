@@ -53,15 +53,27 @@ static void emit_state_save(struct unit *out, const struct guest_insn *insn)
 	emit_note_operand(out, insn, SLOT(input_address));
 }
 
+static void emit_emulated_restore(struct unit *out, const struct guest_insn *insn)
+{
+	emit_note_operand(out, insn, SLOT(input_address));
+	emit_visit(out, ENTRY_XRSTOR, insn->pc);
+}
+
 static void emit_input(struct unit *out, const struct guest_insn *insn)
 {
+	struct input_instruction input = insn->input;
 	uint32_t description;
 
-	if (insn->input.kind >= INPUT_X87_ENVIRONMENT)
+	if (input.kind == INPUT_XSAVE && insn->layout.opcode == OPCODE_STATE_GROUP &&
+	    out->cache->flavour & FLAVOUR_FOREIGN) {
+		input.kind = INPUT_EMULATED_XSAVE;
+		emit_note_operand(out, insn, SLOT(input_address));
+	} else if (input.kind >= INPUT_X87_ENVIRONMENT) {
 		emit_state_save(out, insn);
-	else if (insn->input.kind != INPUT_CPUID && out->cache->flavour == FLAVOUR_RECORD)
+	} else if (input.kind != INPUT_CPUID && out->cache->flavour == FLAVOUR_RECORD) {
 		emit_copy(out, insn);
-	memcpy(&description, &insn->input, sizeof description);
+	}
+	memcpy(&description, &input, sizeof description);
 	emit_store_constant32(out, SLOT(input), description);
 	emit_visit(out, ENTRY_INPUT, insn->pc);
 }
@@ -87,6 +99,8 @@ bool straight_emit(struct batch *batch, const struct guest_insn *insn)
 	default:
 		if (insn->class == CLASS_LOADS_STACK_POINTER && batch->logs_calls)
 			emit_stack_switch(out, insn);
+		else if (insn->class == CLASS_XRSTOR && out->cache->flavour & FLAVOUR_FOREIGN)
+			emit_emulated_restore(out, insn);
 		else
 			emit_copy(out, insn);
 	}

@@ -94,9 +94,10 @@ static enum insn_class classify_one_byte(struct guest_insn *insn)
 		return CLASS_RETURN;
 	case 0xff:
 		return group5[group_of(layout)];
-	case 0xca: /* far returns, iret */
-	case 0xcb:
 	case 0xcf:
+		return layout->rex & REX_W ? CLASS_INTERRUPT_RETURN : CLASS_UNSUPPORTED;
+	case 0xca: /* far returns */
+	case 0xcb:
 		return CLASS_UNSUPPORTED;
 	case 0xc7:
 		return layout->modrm == MODRM_XBEGIN ? CLASS_UNSUPPORTED : CLASS_PLAIN;
@@ -180,7 +181,9 @@ static enum insn_class classify_two_byte(struct guest_insn *insn)
 		if (insn_has_register_operand(layout) && group >= 6)
 			return input(insn, random_kind(layout), BIT(rm_of(layout)));
 		return plain_memory && group == 4 ? input(insn, INPUT_XSAVE, 0) : CLASS_PLAIN;
-	case 0xae: /* fxsave; xsave, xsaveopt */
+	case 0xae: /* xrstor; fxsave; xsave, xsaveopt */
+		if (plain_memory && group == 5)
+			return CLASS_XRSTOR;
 		if (plain_memory && (group == 0 || group == 4 || group == 6))
 			return input(insn, group ? INPUT_XSAVE : INPUT_FXSAVE, 0);
 		return CLASS_PLAIN;

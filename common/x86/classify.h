@@ -10,6 +10,7 @@ enum insn_class {
 	CLASS_PADDING, /* does nothing, and need not be copied */
 	CLASS_TRAP,    /* always raises a signal */
 	CLASS_LOADS_STACK_POINTER,
+	CLASS_XRSTOR,
 	CLASS_INPUT,
 	CLASS_SYSCALL,
 	CLASS_JUMP,
@@ -19,6 +20,7 @@ enum insn_class {
 	CLASS_CALL,
 	CLASS_CALL_INDIRECT,
 	CLASS_RETURN,
+	CLASS_INTERRUPT_RETURN, /* iretq */
 	CLASS_UNSUPPORTED, /* leaves 64-bit mode, or branches in a way that cannot be followed */
 	CLASS_INVALID,
 };

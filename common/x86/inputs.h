@@ -13,6 +13,7 @@ enum input_kind {
 	INPUT_X87_ENVIRONMENT, /* these run in both, and save state at control.input_address */
 	INPUT_FXSAVE,
 	INPUT_XSAVE,
+	INPUT_EMULATED_XSAVE, /* left to the runtime of a replay */
 };
 
 struct input_instruction {

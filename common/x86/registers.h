@@ -31,5 +31,6 @@ struct guest_regs {
 };
 
 enum {
-	XSTATE_MAX = 16 << 10 /* the most bytes of vector and x87 state */
+	XSTATE_MAX = 16 << 10,	/* the most bytes of vector and x87 state */
+	CODE_SEGMENT_64 = 0x33, /* what Linux has in cs for 64-bit code */
 };

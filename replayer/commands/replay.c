@@ -48,11 +48,14 @@ static int run(int argc, char **argv)
 	struct replay_options options = { 0 };
 	const char *trace = options_parse(&replay_command, argc, argv, &options).words[0];
 	const unsigned jobs = options.jobs;
-
-	if (options.verifies || jobs > 1)
-		return (int)jobs_replay(trace, jobs, options.verifies, print);
-
 	struct replay *replay = replay_open(trace, FAILURE_IS_FATAL);
+
+	replay_check_processor(replay);
+	if (options.verifies || jobs > 1) {
+		replay_close(replay);
+		return (int)jobs_replay(trace, jobs, options.verifies, print);
+	}
+
 	const struct replay_observer observer = { .output = print,
 						  .jobs = jobs ? jobs : replay_default_jobs() };
 	enum replay_status status = replay_run(replay, &observer);

@@ -4,6 +4,7 @@
 
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 
 /* A replay that is driven has one image, and leaves it only for the next on its route. */
 static bool takes_fork(struct replay *replay, uint32_t id)
@@ -90,7 +91,9 @@ static bool assist_runtime(struct replayed *image, const struct record *record)
 	else if (record->kind == RECORD_MAP_FILE)
 		memory_map_file(image, (const void *)record);
 	else if (record->kind == RECORD_MAP_SHARED)
-		memory_map_shared(image, (const void *)record);
+		shared_files_map(image, (const void *)record);
+	else if (record->kind == RECORD_MEMORY && record->detail == SYS_mremap)
+		image->process.control->reply = memory_remap_pieces(image, (const void *)record);
 	else
 		return false;
 	return true;
@@ -111,7 +114,7 @@ static void apply(struct replayed *image, const struct record *record,
 		break;
 	case RECORD_SHARED_SIZE:
 	case RECORD_SHARED_WRITE:
-		memory_change_shared(image, (const void *)record);
+		shared_files_change(image, (const void *)record);
 		break;
 	case RECORD_POKE:
 		action_poke(image, write->address, write->bytes, record->size - sizeof *write);

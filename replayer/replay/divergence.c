@@ -1,5 +1,4 @@
 /* Says where a replay stopped following its trace. */
-#include "common/base/cpu_features.h"
 #include "common/base/diag.h"
 #include "common/syscalls/syscalls.h"
 #include "replayer/replay/session.h"
@@ -7,14 +6,25 @@
 #include <stdarg.h>
 #include <string.h>
 
-/* A trace is not refused up front, since most programs use few of their machine's features. */
+/* Some instructions that a processor lacks do something else there, and do not fault. */
 static void blame_processor(const struct replay *replay)
 {
-	AUTO_FREE char *missing = cpu_features_missing(replay->source->manifest.cpu);
-
-	if (*missing)
+	if (*replay->source->missing_features)
 		diag_warn("%s was recorded on a processor with features that this one lacks:%s",
-			  replay->source->path, missing);
+			  replay->source->path, replay->source->missing_features);
+}
+
+void divergence_lack_feature(struct replayed *image, const char *what)
+{
+	const struct replay_source *source = image->source;
+
+	if (!*source->missing_features)
+		divergence_fail(image, "it uses %s that this processor lacks", what);
+	failure_set(
+		image->replay->failure,
+		"cannot replay %s on this processor: the program uses %s that it lacks. Replay it "
+		"on one that has%s",
+		source->path, what, source->missing_features);
 }
 
 void divergence_fail(struct replayed *image, const char *format, ...)
@@ -66,7 +76,10 @@ static void report_point(struct replayed *image, const struct record_point *want
 		image, wanted, wanted->head.kind == RECORD_SYSCALL ? call->number : 0);
 	AUTO_FREE char *replayed = describe_point(image, &reached, regs.gpr[GPR_RAX]);
 
-	if (!strcmp(recorded, replayed))
+	if (kind == POINT_FAULT && image->fault.si_signo == SIGILL &&
+	    *image->source->missing_features)
+		divergence_lack_feature(image, "instructions");
+	else if (!strcmp(recorded, replayed))
 		divergence_fail(image, "it reached %s with other arguments or registers", recorded);
 	else
 		divergence_fail(image, "the recording has %s, but the replay reached %s", recorded,

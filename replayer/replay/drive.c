@@ -202,7 +202,7 @@ static bool copy_image(struct replayed *copy, struct replayed *original)
 	copy->ended = original->ended;
 	copy->parent_stream = original->parent_stream;
 	copy->parent_records = original->parent_records;
-	if (!sandbox_fork(copy, original))
+	if (!memory_fork_whole(copy, original))
 		return false;
 	feeder_copy(copy, original);
 	threads_copy(copy, original);

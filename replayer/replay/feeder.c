@@ -24,6 +24,8 @@ void feeder_start(struct replayed *image)
 
 	control->log_size = control->log_cursor = 0;
 	control->halt_ticks = UINT64_MAX;
+	control->recorded_xsave = image->source->recorded_xsave;
+	control->own_xsave = image->source->own_xsave;
 	control->wants_events = observer->events;
 	control->wants_output = observer->output || observer->unordered_output;
 	use_buffer(image, 0);

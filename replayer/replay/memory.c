@@ -1,16 +1,11 @@
-/* The files behind a replayed process's mappings: stored ones, and stand-ins for shared memory. */
-#include "common/base/diag.h"
-#include "common/base/file_io.h"
+/* A replayed process's mappings: those of stored files, and those that move or are forked. */
 #include "replayer/replay/session.h"
 
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
-
-enum {
-	SHARED_FILES_BETWEEN_SWEEPS = 128
-};
 
 static void note_use(struct replayed *image, struct replay_module *module)
 {
@@ -78,7 +73,7 @@ void memory_map_code(struct replayed *image, const struct code_home *home, bool 
 		name_for_python(image, image->main, python_builtins_open_host);
 }
 
-static void clear_code(struct replayed *image, uint64_t address, uint64_t size)
+void memory_clear_code(struct replayed *image, uint64_t address, uint64_t size)
 {
 	space_change(&image->process.space, GUEST(address), GUEST(address + size), CODE_UNMAPPED);
 }
@@ -98,7 +93,7 @@ void memory_map_file(struct replayed *image, const struct record_map_file *recor
 		return;
 	}
 	process_send_descriptor(image->process.socket, fd);
-	clear_code(image, record->address, record->size);
+	memory_clear_code(image, record->address, record->size);
 	if (record->protection & PROT_EXEC)
 		memory_map_code(image,
 				&(struct code_home){ file, record->path, record->address,
@@ -109,136 +104,85 @@ void memory_map_file(struct replayed *image, const struct record_map_file *recor
 		moved_code_note(image, record, file);
 }
 
-static struct shared_file *find_shared(const struct replayed *image, uint64_t object)
+struct remapping {
+	struct replayed *image;
+	uint64_t from, old_size, to, size, flags;
+	int64_t result;
+};
+
+static void remap_piece(void *context, const struct mapping *piece)
 {
-	vec_each(file, &image->shared)
-		if (file->object == object)
-			return file;
-	return NULL;
+	struct remapping *move = context;
+	const uint64_t at = piece->start - move->from, old_size = piece->end - piece->start;
+	const uint64_t size = at + old_size == move->old_size ? move->size - at : old_size;
+	const uint64_t flags = move->to == move->from ? 0 : MREMAP_MAYMOVE | MREMAP_FIXED;
+	const int64_t result = process_syscall(
+		&move->image->process, &move->image->tracee, SYS_mremap,
+		(uint64_t[6]){ piece->start, old_size, size, flags | move->flags, move->to + at });
+
+	if (result < 0)
+		move->result = result;
 }
 
-static struct shared_file make_shared(const struct replayed *image, uint64_t object)
+int64_t memory_remap_pieces(struct replayed *image, const struct record_memory *call)
 {
-	int fd = memfd_create("shared", MFD_CLOEXEC);
-	struct stat status = { 0 };
+	const uint64_t size = ALIGN_UP(call->args[2], PAGE_BYTES);
+	struct remapping move = { .image = image,
+				  .from = call->args[0],
+				  .old_size = MIN(ALIGN_UP(call->args[1], PAGE_BYTES), size),
+				  .to = (uint64_t)call->result,
+				  .size = size,
+				  .flags = call->args[3] & MREMAP_DONTUNMAP,
+				  .result = call->result };
 
-	if (fd < 0 || fstat(fd, &status))
-		failure_set(image->replay->failure, "cannot make shared memory: %s",
-			    strerror(errno));
-	return (struct shared_file){ object, status.st_ino, 0, fd };
+	maps_visit(&image->tracee, move.from, move.from + move.old_size, remap_piece, &move);
+	return move.result;
 }
 
-static void close_unmapped(struct replayed *image)
+void memory_set_advice(struct replayed *image, const struct mapping *mapping, bool is_on)
 {
-	struct map mapped = { 0 };
-	struct mapping mapping;
-	struct maps maps;
-	size_t kept = 0;
+	uint64_t args[6] = { mapping->start, mapping->end - mapping->start };
 
-	maps_init(&maps, &image->tracee);
-	while (maps_next(&maps, &mapping))
-		if (mapping.shared)
-			map_set(&mapped, mapping.inode, true);
-	maps_deinit(&maps);
-	vec_each(file, &image->shared) {
-		if (map_get(&mapped, file->inode))
-			image->shared.items[kept++] = *file;
-		else
-			close(file->fd);
+	args[2] = is_on ? MADV_DONTFORK : MADV_DOFORK;
+	if (mapping->flags & MAPPING_DONT_FORK)
+		process_syscall(&image->process, &image->tracee, SYS_madvise, args);
+	args[2] = is_on ? MADV_WIPEONFORK : MADV_KEEPONFORK;
+	if (mapping->flags & MAPPING_WIPE_ON_FORK)
+		process_syscall(&image->process, &image->tracee, SYS_madvise, args);
+}
+
+void memory_list(const struct replayed *image, struct maps *maps)
+{
+	if (replayed_control(image)->has_fork_advice)
+		maps_init_detailed(maps, &image->tracee);
+	else
+		maps_init(maps, &image->tracee);
+}
+
+bool memory_fork_whole(struct replayed *copy, struct replayed *original)
+{
+	VEC(struct mapping) advised = { 0 };
+
+	if (replayed_control(original)->has_fork_advice) {
+		struct mapping mapping;
+		struct maps maps;
+
+		memory_list(original, &maps);
+		while (maps_next(&maps, &mapping))
+			if (mapping.flags & (MAPPING_DONT_FORK | MAPPING_WIPE_ON_FORK))
+				vec_push(&advised, mapping);
+		maps_deinit(&maps);
 	}
-	image->shared.count = kept;
-	map_deinit(&mapped);
-}
+	vec_each(mapping, &advised)
+		memory_set_advice(original, mapping, false);
 
-void memory_map_shared(struct replayed *image, const struct record_map_shared *record)
-{
-	struct shared_file *file = find_shared(image, record->object);
+	const bool forked = sandbox_fork(copy, original);
 
-	if (file && record->head.detail) {
-		close(file->fd);
-		*file = make_shared(image, record->object);
-	} else if (!file) {
-		if ((image->shared.count + 1) % SHARED_FILES_BETWEEN_SWEEPS == 0)
-			close_unmapped(image);
-		vec_push(&image->shared, make_shared(image, record->object));
-		file = vec_last(&image->shared);
+	vec_each(mapping, &advised) {
+		memory_set_advice(original, mapping, true);
+		if (forked)
+			memory_set_advice(copy, mapping, true);
 	}
-	process_send_descriptor(image->process.socket, file->fd);
-	clear_code(image, record->address, record->size);
-}
-
-void memory_change_shared(struct replayed *image, const struct record_shared *record)
-{
-	struct shared_file *file = find_shared(image, record->object);
-	int error = 0;
-
-	if (!file) {
-		divergence_report(image, DIVERGED_RECORD, 0);
-	} else if (record->head.kind == RECORD_SHARED_SIZE) {
-		file->size = record->offset;
-		error = ftruncate(file->fd, (off_t)file->size) ? -errno : 0;
-	} else if (record->offset < file->size) {
-		error = file_write_at(
-			file->fd, record->bytes,
-			MIN(record->head.size - sizeof *record, file->size - record->offset),
-			record->offset);
-	}
-	if (error)
-		failure_set(image->replay->failure, "%s: cannot rebuild shared memory: %s",
-			    image->source->path, diag_write_reason(-error).text);
-}
-
-bool memory_has_shared(const struct replayed *image, const struct record_shared *record)
-{
-	const struct shared_file *file = find_shared(image, record->object);
-
-	if (!file || record->offset >= file->size)
-		return file;
-
-	size_t size = MIN(record->head.size - sizeof *record, file->size - record->offset);
-	AUTO_FREE uint8_t *bytes = xmalloc(size);
-
-	return file_read_at(file->fd, bytes, size, record->offset) == (ssize_t)size &&
-	       !memcmp(bytes, record->bytes, size);
-}
-
-/* Copies it the first time that a mapping of it is met. */
-static int inherit_shared(struct replayed *child, const struct shared_file *original)
-{
-	const struct shared_file *known = find_shared(child, original->object);
-
-	if (known)
-		return known->fd;
-
-	struct shared_file copy = make_shared(child, original->object);
-	int error = file_copy_range(copy.fd, original->fd, 0, copy.size = original->size);
-
-	if (error)
-		failure_set(child->replay->failure, "cannot copy shared memory: %s",
-			    strerror(-error));
-	vec_push(&child->shared, copy);
-	return copy.fd;
-}
-
-void memory_fork(struct replayed *child, const struct replayed *parent)
-{
-	struct mapping mapping;
-	struct maps maps;
-
-	if (!parent->shared.count)
-		return;
-	maps_init(&maps, &child->tracee);
-	while (maps_next(&maps, &mapping))
-		vec_each(file, &parent->shared)
-			if (mapping.shared && !mapping.hidden && mapping.inode == file->inode)
-				process_map_shared(&child->process, &child->tracee,
-						   inherit_shared(child, file), &mapping);
-	maps_deinit(&maps);
-}
-
-void memory_deinit(struct replayed *image)
-{
-	vec_each(file, &image->shared)
-		close(file->fd);
-	vec_free(&image->shared);
+	vec_free(&advised);
+	return forked;
 }

@@ -103,6 +103,10 @@ void replay_view_threads(struct replay_view *view,
  * first point that is not as recorded. */
 enum replay_status replay_run(struct replay *replay, const struct replay_observer *observer);
 
+/* If this processor lacks some of the recording one's features, finds out by a silent run whether
+ * the program uses them, and fails if so. For those who would print while they replay. */
+bool replay_check_processor(struct replay *replay);
+
 const struct manifest *replay_manifest(const struct replay *replay);
 
 /* The modules so far: by the first thread that mapped each, and then in that thread's order. */

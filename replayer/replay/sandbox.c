@@ -69,7 +69,7 @@ static int run_child(void *argument)
 	if (syscall(SYS_close_range, STDOUT_FILENO, UINT32_MAX, 0))
 		for (int fd = STDOUT_FILENO; fd < FALLBACK_DESCRIPTOR_LIMIT; fd++)
 			close(fd);
-	if (!tracee_prepare_self(HOST_SYSCALL))
+	if (!tracee_prepare_self(HOST_SYSCALL, HOST_PASSWORD))
 		execve("/proc/self/exe", words, words + 1);
 	return 1;
 }
@@ -234,7 +234,7 @@ bool sandbox_fork(struct replayed *image, struct replayed *original)
 	feeder_start(image);
 	image->main = original->main;
 	image->python = original->python;
-	memory_fork(image, original);
+	shared_files_fork(image, original);
 	moved_code_fork(image, original);
 	return !failure_is_set(failure);
 }

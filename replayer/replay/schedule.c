@@ -131,3 +131,16 @@ enum replay_status replay_run(struct replay *replay, const struct replay_observe
 	}
 	return replay->partial ? REPLAY_PARTIAL : REPLAY_WHOLE;
 }
+
+bool replay_check_processor(struct replay *replay)
+{
+	const struct replay_observer silent = { .jobs = replay_default_jobs() };
+
+	if (!*replay->source->missing_features)
+		return true;
+	replay->is_trial = replay->partial = true; /* which keeps warnings for the real run */
+	replay_run(replay, &silent);
+	replay->is_trial = replay->partial = false;
+	replay->observer = NULL;
+	return !failure_is_set(replay->failure);
+}

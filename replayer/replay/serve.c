@@ -29,6 +29,7 @@ static uint32_t on_signal(struct replayed *image)
 		tracee_set_regs(&image->tracee, &machine);
 		return full;
 	}
+	image->fault = info;
 	if (!process_fault_regs(&image->process, &machine, &regs))
 		divergence_fail(image, "the trace refers to memory at %p that is not there (%s)",
 				info.si_addr, signal_name(info.si_signo).text);

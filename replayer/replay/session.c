@@ -142,7 +142,7 @@ void replayed_destroy(struct replayed *image)
 		close(image->process.socket);
 	process_deinit(&image->process);
 	threads_deinit(image);
-	memory_deinit(image);
+	shared_files_deinit(image);
 	moved_code_deinit(image);
 	stream_close(image->stream);
 	free(image->chunk);

@@ -7,6 +7,7 @@
 #include "common/trace/page_cache.h"
 #include "common/trace/stream.h"
 #include "common/trace/validate.h"
+#include "common/tracee/maps.h"
 #include "replayer/replay/replay.h"
 
 #include <sched.h>
@@ -20,6 +21,9 @@ struct replay_source {
 	char *path;
 	int fd;
 	struct manifest manifest;
+	struct xsave_layout recorded_xsave, own_xsave;
+	bool is_foreign;	/* the two differ */
+	char *missing_features; /* of the recording processor, each after a space */
 	struct file_store *files;
 	struct page_cache pages;
 	VEC(struct replay_module *) modules;
@@ -33,6 +37,7 @@ struct replay {
 	const struct replay_observer *observer;
 	struct map seen_streams;
 	bool partial;
+	bool is_trial; /* of replay_check_processor */
 
 	/* While it is run whole. */
 	struct replay_window window;
@@ -63,7 +68,8 @@ struct parked_thread {
 
 struct shared_file {
 	uint64_t object, inode, size;
-	int fd;
+	bool stays_open; /* it is mapped privately, where the program may hide some of its pages */
+	int fd;		 /* -1 while it is closed */
 };
 
 /* One image, on one real thread. */
@@ -83,6 +89,7 @@ struct replayed {
 	struct replay_view view;
 	struct tracee tracee;
 	struct process process;
+	siginfo_t fault; /* the last that the process had */
 	bool begun, ended;
 	bool halted; /* at a moment, for whoever drives it */
 
@@ -147,7 +154,9 @@ struct replay_module *source_module(struct replay_source *source, const struct s
 
 static inline enum flavour replay_flavour(const struct replay *replay)
 {
-	return replay->observer->events ? FLAVOUR_TREE | replay->observer->extras : FLAVOUR_REPLAY;
+	return (replay->observer->events ? FLAVOUR_TREE | replay->observer->extras
+					 : FLAVOUR_REPLAY) |
+	       (replay->source->is_foreign ? FLAVOUR_FOREIGN : 0);
 }
 
 /* Ends the image that is being driven, if any, and forgets which streams have been read. */
@@ -224,6 +233,8 @@ void stretches_continue(struct replayed *image, const struct record_continue *re
 
 /* divergence.c: each fails the replay, saying where it went wrong. */
 void divergence_report(struct replayed *image, enum divergence divergence, uint64_t value);
+/* `what` is something that the program uses and this processor does not have. */
+void divergence_lack_feature(struct replayed *image, const char *what);
 void divergence_fail(struct replayed *image, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
@@ -247,15 +258,26 @@ const char *threads_current_name(const struct replayed *image);
 /* memory.c */
 
 void memory_map_file(struct replayed *image, const struct record_map_file *record);
-void memory_map_shared(struct replayed *image, const struct record_map_shared *record);
-void memory_change_shared(struct replayed *image, const struct record_shared *record);
+void memory_clear_code(struct replayed *image, uint64_t address, uint64_t size);
+/* Makes an mremap of what the recording had as one mapping, and replay has as several. */
+int64_t memory_remap_pieces(struct replayed *image, const struct record_memory *call);
+/* Lists the mappings, with their flags if any can have advice about forking. */
+void memory_list(const struct replayed *image, struct maps *maps);
+/* Gives or takes back the advice about forking that the mapping's flags name. */
+void memory_set_advice(struct replayed *image, const struct mapping *mapping, bool is_on);
+/* As sandbox_fork, but with the memory that the program keeps from its own children. */
+bool memory_fork_whole(struct replayed *copy, struct replayed *original);
+
+/* shared.c */
+void shared_files_map(struct replayed *image, const struct record_map_shared *record);
+void shared_files_change(struct replayed *image, const struct record_shared *record);
 
 /* Whether shared memory holds what the record would write. */
-bool memory_has_shared(const struct replayed *image, const struct record_shared *record);
+bool shared_files_have(struct replayed *image, const struct record_shared *record);
 
 /* Gives a forked image its own copy of its parent's shared memory. */
-void memory_fork(struct replayed *child, const struct replayed *parent);
-void memory_deinit(struct replayed *image);
+void shared_files_fork(struct replayed *child, const struct replayed *parent);
+void shared_files_deinit(struct replayed *image);
 
 /* Makes a range the code of a module. `may_differ` has it translated from memory, not the file. */
 void memory_map_code(struct replayed *image, const struct code_home *home, bool may_differ);

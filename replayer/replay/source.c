@@ -1,10 +1,35 @@
 /* What a replay and its copies have in common: the open trace, its modules, and the translations.
  */
+#include "common/base/cpu_features.h"
+#include "common/base/fast_paths.h"
 #include "replayer/replay/session.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+/* Format 1 names only the processor's features. If they suggest the same layout as ours do, it is
+ * taken to be ours. */
+static void compare_processors(struct replay_source *source)
+{
+	const struct manifest *manifest = &source->manifest;
+	AUTO_FREE char *features = cpu_features();
+	const struct xsave_layout own = xsave_layout_here(),
+				  like_own = xsave_layout_guess(features);
+	struct xsave_layout recorded = manifest->xsave;
+
+	if (!recorded.features) {
+		recorded = xsave_layout_guess(manifest->cpu);
+		if (!memcmp(&recorded, &like_own, sizeof recorded))
+			recorded = own;
+	}
+	source->own_xsave = own;
+	source->recorded_xsave = recorded;
+	source->is_foreign =
+		!fast_path_is_on(FAST_PATH_XSAVE) || memcmp(&recorded, &own, sizeof own) != 0;
+	source->is_foreign &= own.features && recorded.features;
+	source->missing_features = cpu_features_missing(manifest->cpu);
+}
 
 struct replay_source *source_open(const char *path, struct failure *failure)
 {
@@ -21,6 +46,7 @@ struct replay_source *source_open(const char *path, struct failure *failure)
 					  .fd = fd,
 					  .manifest = manifest,
 					  .files = file_store_open(fd) };
+	compare_processors(source);
 	if (manifest.region == REGION_BASE)
 		return source;
 	failure_set(
@@ -57,6 +83,7 @@ void source_release(struct replay_source *source)
 	file_store_close(source->files);
 	manifest_deinit(&source->manifest);
 	close(source->fd);
+	free(source->missing_features);
 	free(source->path);
 	free(source);
 }

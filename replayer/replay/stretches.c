@@ -66,7 +66,8 @@ void stretches_queue_first(struct replay *replay)
 	vec_each(checkpoint, &replay->source->manifest.checkpoints)
 		if (checkpoint->is_first)
 			vec_push(&replay->waiting, checkpoint->stream);
-	replay_mention_start(replay);
+	if (!replay->is_trial)
+		replay_mention_start(replay);
 }
 
 void stretches_queue_program(struct replay *replay, uint32_t id)
@@ -207,7 +208,7 @@ static void compare_record(struct comparison *comparison, const struct record *r
 	if (record->kind == RECORD_PARKED)
 		comparison->serial = ((const struct record_parked *)record)->serial;
 	if (record->kind == RECORD_SHARED_WRITE &&
-	    !memory_has_shared(comparison->image, (const void *)record))
+	    !shared_files_have(comparison->image, (const void *)record))
 		divergence_fail(comparison->image, "shared memory is not as checkpoint %u has it",
 				comparison->checkpoint);
 	if (record->kind == RECORD_REGISTERS &&

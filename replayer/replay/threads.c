@@ -85,7 +85,7 @@ static void load(struct replayed *image, const struct guest_regs *regs,
 		 struct user_regs_struct *machine, const uint8_t *xstate, size_t xstate_size)
 {
 	if (!tracee_set_xstate(&image->tracee, xstate, xstate_size))
-		divergence_fail(image, "it uses vector registers that this processor lacks");
+		divergence_lack_feature(image, "vector registers");
 	process_enter_runtime(&image->process, &image->tracee, machine, regs, ENTRY_RESUME);
 }
 
@@ -111,6 +111,8 @@ void threads_switch(struct replayed *image, uint64_t serial)
 
 void threads_set_registers(struct replayed *image, const struct record_registers *record)
 {
+	const struct replay_source *source = image->source;
+	const size_t size = record->head.size - sizeof *record;
 	struct user_regs_struct machine;
 
 	tracee_get_regs(&image->tracee, &machine);
@@ -118,7 +120,15 @@ void threads_set_registers(struct replayed *image, const struct record_registers
 	machine.gs_base = record->gs_base;
 	if (record->head.detail != REGISTERS_PARKED)
 		replayed_control(image)->stopped_at = POINT_TICK;
-	load(image, &record->regs, &machine, record->xstate, record->head.size - sizeof *record);
+	if (!source->is_foreign) {
+		load(image, &record->regs, &machine, record->xstate, size);
+		return;
+	}
+
+	uint8_t xstate[XSAVE_SIZE_MAX];
+
+	xsave_convert(xstate, &source->own_xsave, record->xstate, size, &source->recorded_xsave);
+	load(image, &record->regs, &machine, xstate, sizeof xstate);
 }
 
 /* Its registers come next. */

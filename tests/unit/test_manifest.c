@@ -146,7 +146,7 @@ static void nothing_else_may_change(void **state)
 		put_bytes(PATH, good, size);
 		flip_bit(PATH, at);
 		assert_refused("trace",
-			       strchr(good, ':') + 2 == good + at ? "format 5" : "manifest.json");
+			       strchr(good, ':') + 2 == good + at ? "format 6" : "manifest.json");
 		if (at % 16 == 0 && at < size - 1) {
 			put_bytes(PATH, good, at);
 			assert_refused("trace", "manifest.json is damaged");
@@ -230,8 +230,8 @@ static void what_is_no_trace_is_told_apart(void **state)
 	assert_refused("trace", "is not a trace");
 	put_text(PATH, "null\n");
 	assert_refused("trace", "is not a trace");
-	put_text(PATH, "{\"calltrace_trace\":2}");
-	assert_refused("trace", "has trace format 2");
+	put_text(PATH, "{\"calltrace_trace\":3}");
+	assert_refused("trace", "has trace format 3");
 	assert_int_equal(truncate(PATH, (off_t)MIB(65)), 0);
 	assert_refused("trace", "too large");
 }

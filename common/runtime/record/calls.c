@@ -13,8 +13,10 @@ static syscall_handler *const handlers[] = {
 	[__NR_mremap] = call_mremap,
 	[__NR_madvise] = call_madvise,
 	[__NR_brk] = call_brk,
-	[__NR_shmat] = call_shared_segment,
-	[__NR_shmdt] = call_shared_segment,
+	[__NR_mlockall] = call_mlockall,
+	[__NR_munlockall] = call_munlockall,
+	[__NR_shmat] = call_shmat,
+	[__NR_shmdt] = call_shmdt,
 	[__NR_arch_prctl] = call_arch_prctl,
 	[__NR_close] = call_close,
 	[__NR_close_range] = call_close_range,
@@ -22,6 +24,9 @@ static syscall_handler *const handlers[] = {
 	[__NR_dup2] = call_dup,
 	[__NR_dup3] = call_dup,
 	[__NR_fcntl] = call_fcntl,
+	[__NR_recvmsg] = call_recvmsg,
+	[__NR_recvmmsg] = call_recvmmsg,
+	[__NR_pidfd_getfd] = call_pidfd_getfd,
 	[__NR_clone] = call_spawn,
 	[__NR_clone3] = call_spawn,
 	[__NR_fork] = call_spawn,
@@ -71,6 +76,9 @@ static void *take_scratch(struct runtime_thread *thread, uint64_t size)
 
 	if (is_error(mapped))
 		return NULL;
+	if (region_overlaps((uint64_t)mapped, size))
+		mapped = host_call(HOST_LEAVE_REGION, (uint64_t)mapped, size, 0);
+	own_syscall(__NR_madvise, mapped, size, MADV_DONTFORK);
 	own->big_scratch = (uint64_t)mapped;
 	own->big_scratch_size = size;
 	return pointer_to(own->big_scratch);
@@ -113,9 +121,12 @@ static void make_call(struct runtime_thread *thread, struct syscall_call *call,
 			  call->args[call->number != __NR_prctl]);
 		call->result = gate(thread, call);
 		host_call(HOST_SNAPSHOT, true, 0, 0);
-	} else if (call->flags & SYSCALL_MAY_BLOCK && !watch->watched && turn_is_contended()) {
+	} else if (call->flags & SYSCALL_MAY_BLOCK && !watch->watched &&
+		   watch->role != ROLE_MEMORY && turn_is_contended()) {
 		make_blocking_call(thread, call, watch);
 	} else {
+		if (call->flags & SYSCALL_MAY_BLOCK)
+			futex_guard_robust_locks(thread);
 		call->result = pass_gate(thread, call->number, call->args, watch);
 	}
 }
@@ -145,7 +156,7 @@ static void log_call_path(struct runtime_thread *thread, const struct syscall_ca
 
 	if (path && result >= 0 && call->flags & SYSCALL_OPENS)
 		descriptor_opened(thread, (int)result, path);
-	output_note_truncation(thread, call);
+	output_note_path_call(thread, call);
 }
 
 int64_t call_by_table(struct runtime_thread *thread, struct syscall_call *call)

@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <linux/close_range.h>
 #include <linux/memfd.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
 
 struct descriptor_roles *descriptor_roles(struct runtime_thread *thread)
 {
@@ -80,6 +82,64 @@ int64_t call_fcntl(struct runtime_thread *thread, struct syscall_call *call)
 								: call_by_table(thread, call);
 }
 
+/* For one that has come from another process, and may be standard output or error again. */
+static void descriptor_received(struct runtime_thread *thread, int fd)
+{
+	struct stat file = { 0 };
+	bool is_alike = false;
+
+	own_syscall(__NR_fstat, fd, &file);
+	for (unsigned i = 0; i < COUNT_OF(global.outputs); i++)
+		is_alike |= global.outputs[i].inode == file.st_ino &&
+			    global.outputs[i].device == file.st_dev;
+	if (is_alike)
+		set_role(thread, (uint64_t)fd,
+			 (enum descriptor_role)host_call(HOST_FIND_ROLE, (uint64_t)fd, 0, 0));
+}
+
+static void note_rights(struct runtime_thread *thread, const struct msghdr *message)
+{
+	const uint64_t start = (uint64_t)message->msg_control;
+	struct cmsghdr part;
+
+	for (uint64_t at = 0; at + sizeof part <= message->msg_controllen &&
+			      access_read(start + at, &part, sizeof part) && part.cmsg_len;
+	     at += CMSG_ALIGN(part.cmsg_len)) {
+		int fd;
+
+		if (part.cmsg_level != SOL_SOCKET || part.cmsg_type != SCM_RIGHTS)
+			continue;
+		for (uint64_t next = sizeof part; next + sizeof fd <= part.cmsg_len &&
+						  access_read(start + at + next, &fd, sizeof fd);
+		     next += sizeof fd)
+			descriptor_received(thread, fd);
+	}
+}
+
+int64_t call_recvmsg(struct runtime_thread *thread, struct syscall_call *call)
+{
+	if (call_by_table(thread, call) >= 0)
+		note_rights(thread, pointer_to(call->args[1]));
+	return call->result;
+}
+
+int64_t call_recvmmsg(struct runtime_thread *thread, struct syscall_call *call)
+{
+	const struct mmsghdr *messages = pointer_to(call->args[1]);
+	const int64_t count = call_by_table(thread, call);
+
+	for (int64_t i = 0; i < count; i++)
+		note_rights(thread, &messages[i].msg_hdr);
+	return count;
+}
+
+int64_t call_pidfd_getfd(struct runtime_thread *thread, struct syscall_call *call)
+{
+	if (call_by_table(thread, call) >= 0)
+		descriptor_received(thread, (int)call->result);
+	return call->result;
+}
+
 /* What follows the prefix, or NULL. */
 static const char *after(const char *text, const char *prefix)
 {
@@ -115,8 +175,6 @@ static enum descriptor_role role_of_path(struct runtime_thread *thread, const ch
 		return descriptor_role(thread, equals(path, "/dev/stdout") ? 1 : 2);
 	if (equals(path, "/dev/urandom") || equals(path, "/dev/random"))
 		return control.recording.has_seed ? ROLE_RANDOM : ROLE_NONE;
-	if (equals(path, "/proc/self/mem") || equals(path, "/proc/thread-self/mem"))
-		return ROLE_MEMORY;
 	if (!digits && !(digits = after(path, "/proc/self/fd/")))
 		return ROLE_NONE;
 	for (; *digits >= '0' && *digits <= '9'; digits++)
@@ -155,6 +213,8 @@ void descriptor_opened(struct runtime_thread *thread, int fd, const char *path)
 
 	if (!role)
 		role = role_of_log(path, name);
+	if (!role && equals(name, "mem"))
+		role = (enum descriptor_role)host_call(HOST_FIND_ROLE, (uint64_t)fd, 0, 0);
 	if (role)
 		set_role(thread, (uint64_t)fd, role);
 	else if (equals(name, "maps") || equals(name, "smaps") || equals(name, "auxv"))

@@ -71,10 +71,13 @@ int64_t call_resource_limit(struct runtime_thread *thread, struct syscall_call *
 static int64_t install_filter(struct runtime_thread *thread, struct syscall_call *call)
 {
 	const uint32_t pc_at = offsetof(struct seccomp_data, instruction_pointer);
+	const uint32_t password_at = offsetof(struct seccomp_data, args[5]);
 	const uint64_t own = runtime_symbols.own_return;
 	const struct sock_filter prefix[] = {
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, HOST_SYSCALL, 4, 0),
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, password_at),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, (uint32_t)HOST_PASSWORD, 0, 2),
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, password_at + sizeof(uint32_t)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, (uint32_t)(HOST_PASSWORD >> 32), 4, 0),
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, pc_at),
 		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, (uint32_t)own, 0, 3),
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, pc_at + sizeof(uint32_t)),

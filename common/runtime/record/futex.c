@@ -131,6 +131,19 @@ static void release_robust_list(uint64_t head_at)
 		mark_owner_dead((uint64_t)head.list_op_pending, &head, tid);
 }
 
+void futex_guard_robust_locks(struct runtime_thread *thread)
+{
+	struct recording_thread *own = &thread->recording;
+	struct robust_list_head head;
+
+	if (!control.recording.maps_shared || own->stops_at_exit || !own->robust_list ||
+	    !access_read(own->robust_list, &head, sizeof head) ||
+	    ((uint64_t)head.list.next == own->robust_list && !head.list_op_pending))
+		return;
+	own->stops_at_exit = true;
+	host_call(HOST_HOLDS_ROBUST_LOCK, 0, 0, 0);
+}
+
 void futex_release_at_exit(const struct runtime_thread *thread)
 {
 	const struct recording_thread *own = &thread->recording;

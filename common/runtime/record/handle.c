@@ -6,17 +6,18 @@ enum {
 	SYSCALL_TICKS = 512,	  /* what a call costs of a turn */
 };
 
-/* The supervisor sets must_share and then reads in_program, so one of us sees the other's store. */
+/* The supervisor sets must_share and then reads in_program, so one of us sees the other's store.
+ * With no shared mapping, a whole stop of another process lies between those two, so the fence can
+ * be saved. */
 static bool may_run_program(void)
 {
 	struct recording_control *recording = &control.recording;
 
-	if (LIKELY(!recording->shared_high)) {
+	if (LIKELY(!recording->shared_high))
 		__atomic_store_n(&recording->in_program, true, __ATOMIC_RELEASE);
-		return true;
-	}
-	__atomic_store_n(&recording->in_program, true, __ATOMIC_SEQ_CST);
-	if (!__atomic_load_n(&recording->must_share, __ATOMIC_SEQ_CST))
+	else
+		__atomic_store_n(&recording->in_program, true, __ATOMIC_SEQ_CST);
+	if (LIKELY(!__atomic_load_n(&recording->must_share, __ATOMIC_SEQ_CST)))
 		return true;
 	recording->in_program = false;
 	return false;

@@ -5,7 +5,6 @@
 
 enum {
 	MXCSR_MASK_AT = 28,
-	XSAVE_HEADER_AT = 512,
 	CARRY_FLAG = 1,
 };
 

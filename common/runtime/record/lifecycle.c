@@ -46,9 +46,10 @@ static struct runtime_thread *make_thread(struct runtime_thread *parent,
 	if (slot == THREADS_MAX)
 		return NULL;
 
+	const int fixed = control.recording.region_is_plugged ? MAP_FIXED : MAP_FIXED_NOREPLACE;
 	int64_t mapped =
 		own_syscall(__NR_mmap, thread_area(slot), THREAD_AREA_SIZE, PROT_READ | PROT_WRITE,
-			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1);
+			    MAP_PRIVATE | MAP_ANONYMOUS | fixed, -1);
 
 	if (is_error(mapped) && mapped != -EEXIST)
 		return NULL;
@@ -108,6 +109,8 @@ int64_t call_spawn(struct runtime_thread *thread, struct syscall_call *call)
 		thread->recording.random = state;
 	}
 	turn_take(thread);
+	if (result < 0 && request.flags & CLONE_PIDFD) /* it is stored before the last checks */
+		log_memory(request.pidfd_at, sizeof(int), RANGE_UNPROVEN);
 	return result;
 }
 

@@ -1,5 +1,5 @@
 /* Writes that others have to know about: to standard output and error, to files that are mapped
- * somewhere, to the process's own memory, and to a JIT's log. */
+ * somewhere, to a process's memory, and to a JIT's log. */
 #include "common/runtime/record/record.h"
 
 #include <asm/fcntl.h>
@@ -45,12 +45,13 @@ static void announce_write(struct runtime_thread *thread, const struct stat *fil
 
 static bool may_have_truncated(const struct syscall_call *call)
 {
-	return call->number == __NR_creat || call->number == __NR_openat2 ||
+	return call->number == __NR_truncate || call->number == __NR_creat ||
+	       call->number == __NR_openat2 ||
 	       (call->number == __NR_open && call->args[1] & O_TRUNC) ||
 	       (call->number == __NR_openat && call->args[2] & O_TRUNC);
 }
 
-void output_note_truncation(struct runtime_thread *thread, const struct syscall_call *call)
+void output_note_path_call(struct runtime_thread *thread, const struct syscall_call *call)
 {
 	struct stat file = { 0 };
 
@@ -58,9 +59,12 @@ void output_note_truncation(struct runtime_thread *thread, const struct syscall_
 		return;
 	if (call->number == __NR_truncate)
 		own_syscall(__NR_stat, call->args[0], &file);
-	else if (may_have_truncated(call))
+	else if (call->flags & SYSCALL_OPENS)
 		own_syscall(__NR_fstat, call->result, &file);
 	if (!file.st_ino || !is_watched(&file))
+		return;
+	host_call(HOST_OPENED_FILE, file.st_dev, file.st_ino, may_have_truncated(call));
+	if (!may_have_truncated(call))
 		return;
 	announce_write(thread, &file);
 	host_call(HOST_WROTE_FILE, 0, 0, 0);
@@ -78,6 +82,10 @@ int output_prepare(struct runtime_thread *thread, const struct syscall_call *cal
 			return EINVAL;
 		watch->lock = &global.output_locks[watch->role == ROLE_STDERR &&
 						   !control.recording.one_output];
+	}
+	if (watch->role == ROLE_MEMORY) {
+		host_call(HOST_WILL_WRITE_MEMORY, fd, 0, 0);
+		turn_share(thread);
 	}
 	if (global.watched_count && call->flags & SYSCALL_WRITES_FILE &&
 	    !own_syscall(__NR_fstat, fd, &file) && is_watched(&file)) {
@@ -158,12 +166,6 @@ static bool find_written(const struct syscall_call *call, uint64_t fd, uint64_t 
 	return true;
 }
 
-static void log_poke(uint64_t address, uint64_t size)
-{
-	lookup_note_change(address, size, CODE_PROTECTED);
-	host_call(HOST_WROTE_MEMORY, address, size, 0);
-}
-
 void output_log(const struct syscall_call *call, uint64_t fd, const struct write_watch *watch)
 {
 	uint64_t offset = 0, size = (uint64_t)call->result;
@@ -171,6 +173,8 @@ void output_log(const struct syscall_call *call, uint64_t fd, const struct write
 	/* Even an empty write is logged, so that replay need not wait for its number. */
 	if (watch->numbered && call->result <= 0)
 		log_sent((void *)watch, 0, 0, 0);
+	if (call->result < 0 && watch->watched)
+		host_call(HOST_WROTE_FILE, 0, 0, 0);
 	if (call->result < 0)
 		return;
 	if (watch->numbered)
@@ -178,7 +182,7 @@ void output_log(const struct syscall_call *call, uint64_t fd, const struct write
 	if (watch->role == ROLE_PERF_MAP || watch->role == ROLE_PYPY_LOG)
 		syscall_sent(call, &checked_memory, log_jit_text, (void *)watch);
 	if (watch->role == ROLE_MEMORY && find_written(call, fd, &offset))
-		log_poke(offset, size);
+		host_call(HOST_WROTE_MEMORY, offset, size, fd);
 	if (!watch->watched)
 		return;
 	if (!find_written(call, fd, &offset))

@@ -12,6 +12,7 @@ void park(struct runtime_thread *thread, enum parking how)
 {
 	struct recording_thread *own = &thread->recording;
 
+	futex_guard_robust_locks(thread);
 	if (control.recording.has_xsave)
 		__asm__ volatile("xsave64 %0"
 				 : "+m"(own->xstate)

@@ -93,12 +93,19 @@ uint64_t call_record(struct runtime_thread *thread);
 int64_t retry_past_ignored_signals(struct runtime_thread *thread, uint64_t number,
 				   const uint64_t *args);
 
+/* transfer.c: a transfer has moved only `done` bytes, and an ignored signal came meanwhile. If it
+ * would have gone on natively, moves the rest. `control_size` is what recvmsg was given. Returns
+ * the total. Needs no turn. */
+int64_t transfer_finish(struct runtime_thread *thread, uint64_t number, const uint64_t *args,
+			int64_t done, uint64_t control_size);
+
 /* descriptors.c */
 
 enum descriptor_role descriptor_role(struct runtime_thread *thread, uint64_t fd);
 struct descriptor_roles *descriptor_roles(struct runtime_thread *thread);
 void descriptor_opened(struct runtime_thread *thread, int fd, const char *path);
 syscall_handler call_close, call_close_range, call_dup, call_fcntl;
+syscall_handler call_recvmsg, call_recvmmsg, call_pidfd_getfd;
 
 /* output.c: writes that others have to know about. */
 
@@ -120,8 +127,8 @@ void output_unlock(const struct write_watch *watch);
 
 void output_log(const struct syscall_call *call, uint64_t fd, const struct write_watch *watch);
 
-/* After a call with a path, which may have cut a watched file short. */
-void output_note_truncation(struct runtime_thread *thread, const struct syscall_call *call);
+/* After a call with a path, which may have opened a watched file or cut it short. */
+void output_note_path_call(struct runtime_thread *thread, const struct syscall_call *call);
 
 /* inputs.c */
 
@@ -131,7 +138,12 @@ void random_fill(struct runtime_thread *thread, uint64_t address, uint64_t size)
 /* memory.c */
 
 syscall_handler call_mmap, call_munmap, call_mprotect, call_mremap, call_madvise, call_brk;
-syscall_handler call_shared_segment, call_arch_prctl;
+syscall_handler call_shmat, call_shmdt, call_arch_prctl;
+
+/* locks.c: mlockall, which must leave our own memory out. */
+syscall_handler call_mlockall, call_munlockall;
+/* Locks a new mapping if mlockall asked for that. Returns false if it is over the limit. */
+bool lock_new_mapping(uint64_t address, uint64_t size);
 
 /* lifecycle.c */
 
@@ -142,6 +154,8 @@ syscall_handler call_signal_return, call_sched_yield;
 
 syscall_handler call_futex;
 
+/* Before the thread may be without the turn: has its death watched, if it holds a robust lock. */
+void futex_guard_robust_locks(struct runtime_thread *thread);
 /* Does what the kernel does to a thread's futexes when it exits. */
 void futex_release_at_exit(const struct runtime_thread *thread);
 

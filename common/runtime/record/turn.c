@@ -108,12 +108,12 @@ void turn_grant_ticks(struct runtime_thread *thread)
 
 static void catch_up_with_others(bool always)
 {
-	uint32_t last = global.turn.last_image, own = control.recording.image + 1;
+	const uint32_t own = control.recording.image + 1;
 
-	if (last == own && !always)
+	if (load(&global.turn.last_image) == own && !always)
 		return;
 	global.turn.last_image = own;
-	host_call(HOST_SHARED_TURN, last - 1, 0, 0);
+	host_call(HOST_SHARED_TURN, 0, 0, 0);
 }
 
 bool turn_is_contended(void)
@@ -191,8 +191,11 @@ void turn_share(struct runtime_thread *thread)
 		return;
 	while (!host_call(HOST_SHARED_SETTLED, 0, 0, 0))
 		pause_for(CALL_PATIENCE);
-	if (recording->shares_memory)
+	if (recording->shares_memory) {
+		catch_up_with_others(false);
 		return;
+	}
+	futex_guard_robust_locks(thread);
 	acquire(&global.turn, thread->recording.serial);
 	__atomic_store_n(&recording->shares_memory, true, __ATOMIC_SEQ_CST);
 	own_syscall(__NR_futex, &recording->turn.owner, FUTEX_WAKE, INT32_MAX);

@@ -2,6 +2,7 @@
  * The supervisor has checked every record's size. */
 #include "common/runtime/replay/replay.h"
 
+#include <asm/errno.h>
 #include <sys/mman.h>
 
 enum {
@@ -117,6 +118,11 @@ static void apply_memory(const struct record_memory *call)
 	int64_t result =
 		own_syscall(call->head.detail, args[0], args[1], args[2], args[3], args[4]);
 
+	if (call->head.detail == __NR_mremap && result == -EFAULT)
+		result = host_call(HOST_RECORD, 0, 0, 0);
+	if (call->head.detail == __NR_madvise &&
+	    (args[2] == MADV_DONTFORK || args[2] == MADV_WIPEONFORK))
+		control.replay.has_fork_advice = true;
 	check(result == call->result, DIVERGED_MEMORY, (uint64_t)result);
 	lookup_note_memory_call(call->head.detail, args, result);
 }
@@ -171,8 +177,8 @@ static void apply(struct runtime_thread *thread, const struct record *record)
 				    file->offset);
 		break;
 	case RECORD_MAP_SHARED:
-		map_from_supervisor(shared->address, shared->size, shared->protection, MAP_SHARED,
-				    shared->offset);
+		map_from_supervisor(shared->address, shared->size, shared->protection,
+				    shared->is_private ? MAP_PRIVATE : MAP_SHARED, shared->offset);
 		break;
 	case RECORD_PATH:
 	case RECORD_DESCRIPTOR:
@@ -219,6 +225,18 @@ static uint64_t run_to_next_point(struct runtime_thread *thread)
 	return run_on(thread);
 }
 
+static void finish_saving_state(const struct guest_regs *regs)
+{
+	const enum input_kind kind = control.input.kind;
+
+	if (kind == INPUT_EMULATED_XSAVE && peek()->detail == POINT_FAULT)
+		return;
+	if (kind == INPUT_EMULATED_XSAVE)
+		xsave_emulate_save(regs, pointer_to(control.input_address));
+	if (kind >= INPUT_X87_ENVIRONMENT)
+		guest_clean_saved_state(kind, control.input_address);
+}
+
 uint64_t runtime_handle(struct runtime_thread *thread, enum runtime_entry entry)
 {
 	if (entry <= ENTRY_UNSUPPORTED)
@@ -234,9 +252,16 @@ uint64_t runtime_handle(struct runtime_thread *thread, enum runtime_entry entry)
 	case ENTRY_SYSCALL:
 		reach((const void *)peek(), POINT_SYSCALL, &thread->regs);
 		break;
+	case ENTRY_XRSTOR:
+		if (is_at((const void *)peek(), POINT_FAULT, &thread->regs) &&
+		    peek()->detail == POINT_FAULT) {
+			reach((const void *)peek(), POINT_FAULT, &thread->regs);
+			break;
+		}
+		xsave_emulate_restore(&thread->regs, pointer_to(control.input_address));
+		return thread->continuation;
 	case ENTRY_INPUT:
-		if (control.input.kind >= INPUT_X87_ENVIRONMENT)
-			guest_clean_saved_state(control.input.kind, control.input_address);
+		finish_saving_state(&thread->regs);
 		if (control.input.kind == INPUT_X87_ENVIRONMENT)
 			return thread->continuation;
 		reach((const void *)peek(), POINT_INPUT, &thread->regs);

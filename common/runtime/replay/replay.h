@@ -23,4 +23,8 @@ bool values_may_read(uint64_t address);
 /* The address space may have changed. */
 void values_forget_pages(void);
 
+/* xsave.c */
+void xsave_emulate_save(const struct guest_regs *regs, uint8_t *area);
+void xsave_emulate_restore(const struct guest_regs *regs, const uint8_t *area);
+
 #pragma GCC visibility pop
