@@ -57,11 +57,11 @@ def faults(root: Path) -> Iterator[str]:
                      for path in (root / top).rglob("*") if path.suffix in SOURCE_SUFFIXES)
     if not sources:
         yield f"{root} has no source files"
-    for folder, count in Counter(map(folder_of, sources)).items():
-        if folder not in allowed:
-            yield f"{folder}: the layout in scripts/check-layout.py has no such folder"
-        elif folder.startswith("replayer/") and count > MOST_FILES:
-            yield f"{folder}: {count} source files, and the limit is {MOST_FILES}"
+    for folder in sorted(set(map(folder_of, sources)) - set(allowed)):
+        yield f"{folder}: the layout in scripts/check-layout.py has no such folder"
+    for parent, count in Counter(path.parent for path in sources).items():
+        if parent.parts[0] == "replayer" and count > MOST_FILES:
+            yield f"{parent}: {count} source files, and the limit is {MOST_FILES}"
     for path in sources:
         if folder_of(path) in allowed:
             yield from include_faults(root, path, allowed[folder_of(path)])
