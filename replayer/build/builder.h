@@ -7,7 +7,6 @@
 
 struct builder;
 struct listener;
-struct stack_namer;
 
 enum builder_flag {
 	BUILD_INTERNALS = 1 << 0,     /* keep the C functions of a Python interpreter */
@@ -27,24 +26,6 @@ struct replay_observer builder_observer(struct builder *builder, unsigned jobs);
 
 /* How often each function was called, by function_id, up to functions_limit. */
 const uint64_t *builder_counts(const struct builder *builder);
-
-/* The native frames of a thread that has these registers, from the calls that the builder has
- * followed. `view` is one that it observes, and is stopped. Returns false if it cannot tell; else
- * the caller frees the frames. */
-bool builder_seen_stack(struct replay_view *view, const char *thread, const struct guest_regs *regs,
-			struct native_stack *seen);
-
-typedef VEC(function_id) function_list;
-
-/* Names and folds the stacks of one stopped image as in a tree. It must not outlast `reader`. */
-struct stack_namer *stack_namer_create(struct function_table *functions, struct replay_view *view,
-				       struct stack_reader *reader);
-void stack_namer_destroy(struct stack_namer *namer);
-
-/* Innermost first, as functions of the table whose `src` is the line that the call has come to. A
- * stack that folding would leave empty keeps its internals. The caller frees the list. */
-function_list stack_namer_describe(struct stack_namer *namer, const struct thread_stack *stack,
-				   bool internals);
 
 /* How many entries of a buffer an event takes up, with its payload. */
 static inline size_t call_event_length(struct call_event event)

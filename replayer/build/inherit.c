@@ -7,72 +7,36 @@ enum {
 	BRANCH_LENGTH = 5, /* of either */
 };
 
-struct stack_namer {
-	struct tree tree;
-	struct traced_thread thread;
-	struct traced_image image;
-	struct stack_reader *reader;
-	struct map lines; /* by pc, since recursion and threads repeat them */
-};
-
 struct reading {
 	struct traced_image *image;
 	struct stack_reader *reader;
 	const struct thread_stack *stack;
-	struct stack_namer *namer; /* or NULL */
-	function_list described;   /* for the namer, outermost first */
+	shown_frames *shown; /* or NULL */
 };
 
-static const struct function *top_function(const struct reading *reading)
+/* Lists the top frame, unless folding hides it. Returns whether it did. */
+static bool list_top(struct reading *reading, struct shown_frame shown)
 {
 	const struct frame *top = stack_top(reading->image->thread->stack);
 
-	return reading->namer && top->flags & FRAME_SHOWN
-		       ? functions_get(reading->image->builder->tree->functions, top->function)
-		       : NULL;
+	if (!reading->shown || !(top->flags & FRAME_SHOWN))
+		return false;
+	shown.function = top->function;
+	vec_push(reading->shown, shown);
+	return true;
 }
 
-static void describe(struct reading *reading, struct function function, const char *line)
-{
-	function.src = line;
-	vec_push(&reading->described, builder_intern(reading->image->builder, &function));
-}
-
-/* NULL if it has none. */
-static const char *line_at(struct stack_namer *namer, uint64_t pc)
-{
-	char *line = map_get_pointer(&namer->lines, pc);
-
-	if (!line) {
-		const struct code_area *area = space_area_at(namer->image.space, GUEST(pc));
-
-		if (area && area->origin)
-			line = module_line_at(area->origin->module, pc - area->bias);
-		line = line ? line : xstrdup("");
-		map_set_pointer(&namer->lines, pc, line);
-	}
-	return *line ? line : NULL;
-}
-
-/* The rest of a split function has no frame in the list, but its line is the one that counts. */
-static void describe_rest(struct reading *reading, uint64_t pc)
-{
-	const struct function_table *functions = reading->image->builder->tree->functions;
-	const function_id beginning = reading->described.items[--reading->described.count];
-
-	describe(reading, *functions_get(functions, beginning), line_at(reading->namer, pc));
-}
-
-/* `pc` is 0 if it is not known. */
-static void identify(struct reading *reading, struct frame *frame, struct place *place, uint64_t pc)
+/* `native` is NULL if the function has left the stack. The rest of a split function is not listed,
+ * but it is the one that says how far the call has come. */
+static void identify(struct reading *reading, struct frame *frame, struct place *place,
+		     const struct native_frame *native)
 {
 	frame->flags |= FRAME_INHERITED;
 	frame_identify(reading->image, reading->image->thread->stack, frame, place);
-	if (top_function(reading))
-		describe(reading, *top_function(reading), line_at(reading->namer, pc));
-	else if (place->is_no_call && reading->described.count && frame[-1].flags & FRAME_SHOWN &&
-		 pc)
-		describe_rest(reading, pc);
+	if (!list_top(reading, (struct shown_frame){ .native = native }) && native &&
+	    place->is_no_call && reading->shown && reading->shown->count &&
+	    frame[-1].flags & FRAME_SHOWN)
+		vec_last(reading->shown)->native = native;
 }
 
 /* The target of the branch with this opcode that ends at `after`, or 0 if there is none. */
@@ -132,13 +96,13 @@ static void open_native(struct reading *reading, const struct native_frame *nati
 	} else {
 		if (place.builtin && jumps_to(reading, called.owner, place.owner))
 			python_reach_directly(reading->image, &place, 0);
-		identify(reading, frame, &called, place.role == CODE_FRAGMENT ? native->pc : 0);
+		identify(reading, frame, &called, place.role == CODE_FRAGMENT ? native : NULL);
 		if (place.role == CODE_FRAGMENT)
 			return;
 		frame = frame_chain(stack, FRAME_TAIL);
 		frame->tail_calls++;
 	}
-	identify(reading, frame, &place, native->pc);
+	identify(reading, frame, &place, native);
 }
 
 /* The kernel's frame does not always say which signal it was. */
@@ -156,8 +120,7 @@ static void open_signal(struct reading *reading, const struct native_frame *nati
 	frame->interrupted.sp = interrupted->sp;
 	frame->interrupted.pc = interrupted->pc;
 	frame_show(builder, stack, frame, builder_intern(builder, &signal));
-	if (reading->namer)
-		describe(reading, signal, NULL);
+	list_top(reading, (struct shown_frame){ 0 });
 }
 
 static void open_python(struct reading *reading, const struct python_stack_frame *frame)
@@ -167,15 +130,7 @@ static void open_python(struct reading *reading, const struct python_stack_frame
 	if (frame->code)
 		python_recall_code(reading->image, process, frame->code);
 	python_inherit_frame(reading->image, frame->address, frame->code);
-	if (!process->interpreter || !top_function(reading))
-		return;
-
-	AUTO_FREE char *file =
-		python_process_text(process, python_code_file(&process->reader, frame->code));
-	AUTO_FREE char *line =
-		xasprintf("%s:%d", file, python_frame_line(&process->reader, frame->address));
-
-	describe(reading, *top_function(reading), line);
+	list_top(reading, (struct shown_frame){ .python = frame });
 }
 
 static void open_unknown_callers(struct reading *reading, uint64_t sp)
@@ -188,8 +143,7 @@ static void open_unknown_callers(struct reading *reading, uint64_t sp)
 	frame->flags = FRAME_ROOT | FRAME_INHERITED;
 	frame->owner = OWNER_NOBODY;
 	frame_show(builder, stack, frame, builder_intern(builder, &unknown));
-	if (reading->namer)
-		describe(reading, unknown, NULL);
+	list_top(reading, (struct shown_frame){ 0 });
 }
 
 static void open_all(struct reading *reading)
@@ -214,6 +168,12 @@ static void open_all(struct reading *reading)
 		while (left && python->frames.items[left - 1].native == i)
 			open_python(reading, &python->frames.items[--left]);
 	}
+}
+
+void inherit_stack(struct traced_image *image, struct stack_reader *reader,
+		   const struct thread_stack *stack, shown_frames *shown)
+{
+	open_all(&(struct reading){ image, reader, stack, shown });
 }
 
 /* What the runtime would know if it had followed the thread into each interpreter. */
@@ -246,7 +206,7 @@ void inherit_thread(struct traced_image *image, const struct record_registers *r
 	struct stack_reader *reader = image->restoring;
 	struct thread_stack stack = stack_read(reader, &record->regs, record->fs_base, NULL);
 
-	open_all(&(struct reading){ .image = image, .reader = reader, .stack = &stack });
+	inherit_stack(image, reader, &stack, NULL);
 	if (stack.python.entries.count && reader->python.reader.layout->method != PYTHON_BY_ENTRY)
 		image->space->control->replay.python.thread = follower_of(&stack.python);
 	thread_stack_deinit(&stack);
@@ -315,49 +275,4 @@ static void poll_thread(void *context, const char *name, const struct guest_regs
 void inherit_hand_over(struct traced_image *image)
 {
 	replay_view_threads(image->view, poll_thread, image);
-}
-
-struct stack_namer *stack_namer_create(struct function_table *functions, struct replay_view *view,
-				       struct stack_reader *reader)
-{
-	struct stack_namer *namer = xmalloc(sizeof *namer);
-
-	*namer = (struct stack_namer){ .tree.functions = functions, .reader = reader };
-	namer->image = (struct traced_image){ .builder = builder_create(&namer->tree, 0),
-					      .view = view,
-					      .space = view->space,
-					      .thread = &namer->thread };
-	return namer;
-}
-
-void stack_namer_destroy(struct stack_namer *namer)
-{
-	for (size_t i = 0; i < namer->lines.capacity; i++)
-		free((void *)(uintptr_t)namer->lines.slots[i].value);
-	map_deinit(&namer->lines);
-	python_names_deinit(&namer->image);
-	map_deinit(&namer->image.jit_functions);
-	builder_destroy(namer->image.builder);
-	free(namer);
-}
-
-function_list stack_namer_describe(struct stack_namer *namer, const struct thread_stack *stack,
-				   bool internals)
-{
-	struct reading reading = { &namer->image, namer->reader, stack, .namer = namer };
-	function_list outward = { 0 };
-
-	namer->image.builder->internals = internals;
-	open_all(&reading);
-	fibers_finish(&namer->image, namer->thread.stack);
-	if (!internals && reading.described.count == (stack->native.trust == STACK_SHORT)) {
-		reading.described.count = 0;
-		namer->image.builder->internals = true;
-		open_all(&reading);
-		fibers_finish(&namer->image, namer->thread.stack);
-	}
-	for (size_t i = reading.described.count; i--;)
-		vec_push(&outward, reading.described.items[i]);
-	vec_free(&reading.described);
-	return outward;
 }

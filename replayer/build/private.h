@@ -340,6 +340,20 @@ void python_recall_scopes(struct traced_image *image, const struct python_proces
 
 /* inherit.c: the edges of a window. */
 
+/* A frame of a stack that folding does not hide. At most one of the pointers is set. */
+struct shown_frame {
+	function_id function;
+	const struct native_frame *native;
+	const struct python_stack_frame *python;
+};
+
+typedef VEC(struct shown_frame) shown_frames;
+
+/* Gives the running thread a stack that was read. `shown`, unless it is NULL, gains the frames from
+ * the outermost on. */
+void inherit_stack(struct traced_image *image, struct stack_reader *reader,
+		   const struct thread_stack *stack, shown_frames *shown);
+
 /* Gives the running thread, which a checkpoint has just restored, its stack. */
 void inherit_thread(struct traced_image *image, const struct record_registers *record);
 

@@ -4,8 +4,8 @@
  * builder follows the calls from the checkpoint before; and for as long as any is short, from twice
  * as far back. */
 #include "common/base/diag.h"
-#include "replayer/build/from_trace.h"
 #include "replayer/build/private.h"
+#include "replayer/build/stacks/private.h"
 
 #include <string.h>
 
@@ -35,8 +35,7 @@ static void start_reading(struct stack_search *search)
 	if (search->reader)
 		return;
 	search->reader = stack_reader_open(search->view);
-	search->namer =
-		stack_namer_create(search->request->functions, search->view, search->reader);
+	search->namer = stack_namer_create(search->request, search->view, search->reader);
 }
 
 static void stop_reading(struct stack_search *search)
@@ -58,8 +57,8 @@ static void read_thread(struct stack_search *search, struct named_stack *named,
 
 	if (search->is_from_start)
 		stack.native.trust = STACK_SURE;
-	vec_free(&named->frames);
-	named->frames = stack_namer_describe(search->namer, &stack, search->request->internals);
+	named_frames_free(&named->frames);
+	named->frames = stack_namer_describe(search->namer, &stack, regs, fs_base);
 	named->trust = stack.native.trust;
 	thread_stack_deinit(&stack);
 }
@@ -327,7 +326,7 @@ void named_stacks_free(named_stacks *stacks)
 {
 	vec_each(stack, stacks) {
 		free(stack->thread);
-		vec_free(&stack->frames);
+		named_frames_free(&stack->frames);
 	}
 	vec_free(stacks);
 }

@@ -1,5 +1,6 @@
 /* The builder's open calls as native frames, for threads that cannot be unwound. */
 #include "replayer/build/frames.h"
+#include "replayer/build/stacks/private.h"
 
 struct reading {
 	const struct traced_image *image;

@@ -1,0 +1,113 @@
+/* Names the frames of a stack that was read, by giving it to a builder of its own. */
+#include "replayer/build/frames.h"
+#include "replayer/build/stacks/private.h"
+
+#include <json-c/json.h>
+
+struct stack_namer {
+	const struct stack_request *request;
+	struct tree tree;
+	struct traced_thread thread;
+	struct traced_image image;
+	struct stack_reader *reader;
+	struct map lines; /* by pc, since recursion and threads repeat them */
+};
+
+struct stack_namer *stack_namer_create(const struct stack_request *request,
+				       struct replay_view *view, struct stack_reader *reader)
+{
+	struct stack_namer *namer = xmalloc(sizeof *namer);
+
+	*namer = (struct stack_namer){ .request = request,
+				       .tree.functions = request->functions,
+				       .reader = reader };
+	namer->image = (struct traced_image){ .builder = builder_create(&namer->tree, 0),
+					      .view = view,
+					      .space = view->space,
+					      .thread = &namer->thread };
+	return namer;
+}
+
+void stack_namer_destroy(struct stack_namer *namer)
+{
+	for (size_t i = 0; i < namer->lines.capacity; i++)
+		free((void *)(uintptr_t)namer->lines.slots[i].value);
+	map_deinit(&namer->lines);
+	python_names_deinit(&namer->image);
+	map_deinit(&namer->image.jit_functions);
+	builder_destroy(namer->image.builder);
+	free(namer);
+}
+
+/* NULL if it has none. */
+static const char *native_line(struct stack_namer *namer, uint64_t pc)
+{
+	char *line = map_get_pointer(&namer->lines, pc);
+
+	if (!line) {
+		const struct code_area *area = space_area_at(namer->image.space, GUEST(pc));
+
+		if (area && area->origin)
+			line = module_line_at(area->origin->module, pc - area->bias);
+		line = line ? line : xstrdup("");
+		map_set_pointer(&namer->lines, pc, line);
+	}
+	return *line ? line : NULL;
+}
+
+static char *python_line(const struct python_process *python,
+			 const struct python_stack_frame *frame)
+{
+	AUTO_FREE char *file =
+		python_process_text(python, python_code_file(&python->reader, frame->code));
+
+	return xasprintf("%s:%d", file, python_frame_line(&python->reader, frame->address));
+}
+
+static struct named_frame name_frame(struct stack_namer *namer, const struct shown_frame *shown,
+				     struct frame_source source)
+{
+	struct function function = *functions_get(namer->tree.functions, shown->function);
+	AUTO_FREE char *line =
+		shown->python ? python_line(&namer->reader->python, shown->python) : NULL;
+
+	function.src = shown->native ? native_line(namer, shown->native->pc) : line;
+	source.native = shown->native;
+	source.python = shown->python;
+	return (struct named_frame){ builder_intern(namer->image.builder, &function),
+				     frame_keys(&source) };
+}
+
+static void list_frames(struct stack_namer *namer, const struct thread_stack *stack, bool internals,
+			shown_frames *shown)
+{
+	shown->count = 0;
+	namer->image.builder->internals = internals;
+	inherit_stack(&namer->image, namer->reader, stack, shown);
+	fibers_finish(&namer->image, namer->thread.stack);
+}
+
+named_frames stack_namer_describe(struct stack_namer *namer, const struct thread_stack *stack,
+				  const struct guest_regs *regs, uint64_t fs_base)
+{
+	const struct frame_source source = { namer->request, namer->reader, regs, fs_base,
+					     .stack = &stack->native };
+	const bool internals = namer->request->internals;
+	shown_frames shown = { 0 };
+	named_frames frames = { 0 };
+
+	list_frames(namer, stack, internals, &shown);
+	if (!internals && shown.count == (stack->native.trust == STACK_SHORT))
+		list_frames(namer, stack, true, &shown);
+	for (size_t i = shown.count; i--;)
+		vec_push(&frames, name_frame(namer, &shown.items[i], source));
+	vec_free(&shown);
+	return frames;
+}
+
+void named_frames_free(named_frames *frames)
+{
+	vec_each(frame, frames)
+		json_object_put(frame->keys);
+	vec_free(frames);
+}

@@ -1,0 +1,10 @@
+/* The reports of `calltrace stack`. */
+#pragma once
+
+#include "common/base/output.h"
+#include "replayer/build/stacks/named_stacks.h"
+
+void write_stacks_json(struct output *out, const struct function_table *functions,
+		       const named_stacks *stacks);
+void write_stacks_text(struct output *out, const struct function_table *functions,
+		       const named_stacks *stacks);
