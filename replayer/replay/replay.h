@@ -99,6 +99,10 @@ void replay_view_threads(struct replay_view *view,
 				       const struct guest_regs *regs, uint64_t fs_base),
 			 void *context);
 
+/* As tracee_get_xstate, for the thread of that name; or with NULL, for the one that is running.
+ * Returns 0 if there is none. */
+size_t replay_view_xstate(struct replay_view *view, const char *name, uint8_t state[XSTATE_MAX]);
+
 /* Replays the window, or else every process. Warns if the trace is partial, and fails at the
  * first point that is not as recorded. */
 enum replay_status replay_run(struct replay *replay, const struct replay_observer *observer);

@@ -173,6 +173,24 @@ void replay_view_threads(struct replay_view *view,
 	}
 }
 
+size_t replay_view_xstate(struct replay_view *view, const char *name, uint8_t state[XSTATE_MAX])
+{
+	struct replayed *image = replayed_of_view(view);
+
+	if (!name || strcmp(name, threads_current_name(image)) == 0)
+		return tracee_get_xstate(&image->tracee, state);
+	for (size_t i = 0; i < image->threads.capacity; i++) {
+		const struct parked_thread *thread =
+			(const void *)(uintptr_t)image->threads.slots[i].value;
+
+		if (thread && thread->xstate && strcmp(thread->name, name) == 0) {
+			memcpy(state, thread->xstate, thread->xstate_size);
+			return thread->xstate_size;
+		}
+	}
+	return 0;
+}
+
 void threads_end_current(struct replayed *image)
 {
 	destroy(find(image, image->serial));

@@ -1,6 +1,7 @@
 /* Lists a thread's native frames, and gets past those that unwind tables do not describe. */
 #include "replayer/state/native_stack.h"
 
+#include <string.h>
 #include <sys/ucontext.h>
 
 enum {
@@ -26,11 +27,26 @@ static const struct {
 	{ GPR_R12, REG_R12 }, { GPR_R13, REG_R13 }, { GPR_R14, REG_R14 }, { GPR_R15, REG_R15 },
 };
 
+struct frame_registers frame_registers_of(const struct guest_regs *regs)
+{
+	struct frame_registers all = { .known = ALL_REGISTERS };
+
+	for (size_t i = 0; i < COUNT_OF(registers); i++)
+		all.values[i] = regs->gpr[registers[i].gpr];
+	return all;
+}
+
+enum gpr frame_register_gpr(unsigned number)
+{
+	return registers[number].gpr;
+}
+
 struct walk {
 	struct unwinder *unwinder;
 	struct peek *peek;
 	const struct code_space *space;
 	uint64_t registers[UNWINDER_REGISTERS];
+	uint32_t known; /* as in struct frame_registers */
 	bool is_caller; /* so the pc is a return address */
 	struct native_stack stack;
 };
@@ -58,6 +74,7 @@ static void load_interrupted(struct walk *walk, uint64_t context)
 	for (size_t i = 0; i < COUNT_OF(registers); i++)
 		walk->registers[i] = (uint64_t)saved[registers[i].saved];
 	walk->registers[UNWINDER_PC] = (uint64_t)saved[REG_RIP];
+	walk->known = ALL_REGISTERS;
 }
 
 /* Whether the return address is likely to be on top of the stack: after a call through a bad
@@ -155,6 +172,9 @@ static bool take_frame(struct walk *walk)
 		return true;
 	}
 
+	frame->registers.known = walk->known;
+	memcpy(frame->registers.values, walk->registers, sizeof frame->registers.values);
+
 	const enum unwind_step step = leave_frame(walk, frame);
 
 	if (step == STEP_OUTERMOST)
@@ -166,6 +186,8 @@ static bool take_frame(struct walk *walk)
 	}
 	if (step == STEP_BY_FRAME_POINTER)
 		doubt(walk, STACK_GUESSED);
+	walk->known &=
+		step == STEP_BY_TABLES ? KEPT_REGISTERS : 1 << UNWINDER_FP | 1 << UNWINDER_SP;
 	frame->slot = *sp - ADDRESS_SIZE;
 	frame->after = *pc;
 	walk->is_caller = true;
@@ -175,7 +197,8 @@ static bool take_frame(struct walk *walk)
 struct native_stack native_unwind(struct unwinder *unwinder, struct peek *peek,
 				  const struct code_space *space, const struct guest_regs *regs)
 {
-	struct walk walk = { unwinder, peek, space, .stack.trust = STACK_SURE };
+	struct walk walk = { unwinder, peek, space, .known = ALL_REGISTERS,
+			     .stack.trust = STACK_SURE };
 
 	for (size_t i = 0; i < COUNT_OF(registers); i++)
 		walk.registers[i] = regs->gpr[registers[i].gpr];
@@ -214,6 +237,19 @@ static bool includes(const struct native_stack *whole, const struct native_stack
 	return matched + 1 == part->frames.count;
 }
 
+/* Gives the inner frames of `seen` their registers, as far out as unwinding agrees with them. */
+static void keep_registers(struct native_stack *seen, const struct native_stack *unwound)
+{
+	for (size_t i = 0; i < MIN(seen->frames.count, unwound->frames.count); i++) {
+		const struct native_frame *from = &unwound->frames.items[i];
+		struct native_frame *to = &seen->frames.items[i];
+
+		if (to->sp != from->sp || (to->pc != from->pc && !from->is_signal))
+			return;
+		to->registers = from->registers;
+	}
+}
+
 /* A chain of frame pointers may skip calls, but those that it has are real. A JIT that rewrites its
  * frames can hide them from the replay. */
 void native_correct(struct native_stack *stack, const struct native_stack *seen)
@@ -223,6 +259,7 @@ void native_correct(struct native_stack *stack, const struct native_stack *seen)
 	struct native_stack corrected = { .trust = joint < count ? stack->trust : seen->trust };
 
 	vec_copy(&corrected.frames, &seen->frames);
+	keep_registers(&corrected, stack);
 	corrected.frames.count -= joint < count;
 	for (size_t i = joint; i < count; i++)
 		vec_push(&corrected.frames, stack->frames.items[i]);
