@@ -11,6 +11,7 @@
 #include "common/symbols/signature.h"
 #include "common/symbols/sources.h"
 #include "common/symbols/spelling.h"
+#include "common/symbols/spots.h"
 #include "common/symbols/system_files.h"
 #include "common/symbols/variants.h"
 #include "common/x86/disasm.h"
@@ -43,6 +44,7 @@ struct module {
 	VEC(char *) strings;					 /* owns those */
 	struct map signature_at;
 	VEC(struct signature *) signatures;
+	struct spot_cache spots;
 };
 
 static char *choose_name(const struct elf_file *elf, const char *path)
@@ -93,6 +95,7 @@ void module_close(struct module *module)
 	map_deinit(&module->others_at);
 	map_deinit(&module->all_others_at);
 	map_deinit(&module->source_at);
+	spot_cache_deinit(&module->spots);
 	sources_deinit(&module->sources);
 	variants_deinit(&module->debug.variants);
 	symtab_deinit(&module->debug.symtab);
@@ -372,6 +375,11 @@ static struct named_code named_code_at(struct module *module, uint64_t start)
 struct dwarf_units *module_dwarf(struct module *module)
 {
 	return &sources_of(module)->units;
+}
+
+struct spot_cache *module_spot_cache(struct module *module)
+{
+	return &module->spots;
 }
 
 struct definition module_definition(struct module *module, uint64_t start)
