@@ -40,6 +40,7 @@ struct module {
 	struct sources sources;	  /* reached through sources_of */
 	struct go_table go;	  /* reached through go_of */
 	bool go_sought;
+	const char *go_root;					 /* NULL until it is needed */
 	struct map name_at, others_at, all_others_at, source_at; /* from an address to a string */
 	VEC(char *) strings;					 /* owns those */
 	struct map signature_at;
@@ -125,6 +126,16 @@ bool module_is_loader(const struct module *module)
 	return module->is_loader;
 }
 
+const char *module_path(const struct module *module)
+{
+	return module->path;
+}
+
+const struct elf_file *module_file(const struct module *module)
+{
+	return &module->elf;
+}
+
 bool module_is_go(const struct module *module)
 {
 	struct section section;
@@ -159,6 +170,20 @@ static const struct go_table *go_of(struct module *module)
 		go_table_init(&module->go, &module->pointers);
 	module->go_sought = true;
 	return &module->go;
+}
+
+const char *module_go_root(struct module *module)
+{
+	if (module->go_root)
+		return module->go_root;
+
+	char *src = go_table_line(go_of(module), module_symbol(module, "runtime.main"));
+	char *package = src ? strstr(src, "runtime/proc.go:") : NULL;
+
+	if (package)
+		*package = '\0';
+	vec_push(&module->strings, src);
+	return module->go_root = package ? src : "";
 }
 
 /* NULL unless something names more than the exported functions. */

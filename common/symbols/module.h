@@ -14,6 +14,7 @@
 struct definition;
 struct dwarf_unit;
 struct dwarf_units;
+struct elf_file;
 struct line_row;
 struct loaded;
 struct module;
@@ -46,6 +47,10 @@ void module_close(struct module *module);
 
 /* The soname, or else the last part of the path. */
 const char *module_name(const struct module *module);
+
+/* As module_open was given them. */
+const char *module_path(const struct module *module);
+const struct elf_file *module_file(const struct module *module);
 
 /* Where names come from: "dwarf", "debug-file", "symtab", "debugdata", "gopclntab", "dynsym" or
  * "none". The string is static. */
@@ -131,3 +136,6 @@ bool module_is_loader(const struct module *module);
 
 /* True for a program that Go's linker made. */
 bool module_is_go(const struct module *module);
+
+/* What the paths of Go's standard library begin with; "" if they were trimmed, or it is not Go. */
+const char *module_go_root(struct module *module);

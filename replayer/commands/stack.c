@@ -51,11 +51,14 @@ static int run(int argc, char **argv)
 	named_stacks stacks = { 0 };
 
 	options.request.trace = options_parse(&stack_command, argc, argv, &options).words[0];
+	if (!options.json)
+		options.request.texts = source_texts_open(options.request.trace);
 
 	const enum replay_status status = stacks_from_trace(&options.request, &stacks);
 
 	print_report(options.request.functions, &stacks, options.json);
 	named_stacks_free(&stacks);
+	source_texts_close(options.request.texts);
 	functions_destroy(options.request.functions);
 	return (int)status;
 }

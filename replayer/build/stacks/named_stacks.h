@@ -2,6 +2,7 @@
 #pragma once
 
 #include "replayer/calls/functions.h"
+#include "replayer/state/source_text.h"
 #include "replayer/state/stacks.h"
 
 struct json_object;
@@ -9,6 +10,7 @@ struct json_object;
 struct stack_request {
 	const char *trace;
 	struct function_table *functions; /* gains the frames' */
+	struct source_texts *texts;	  /* NULL if frames need no `texts` */
 	uint64_t checkpoint;
 	bool at_checkpoint; /* and not at the end of each process */
 	bool internals;
@@ -18,6 +20,10 @@ struct stack_request {
 struct named_frame {
 	function_id function;	  /* its `src` is the line that the call has come to */
 	struct json_object *keys; /* an object with the frame's other keys in JSON, or NULL */
+
+	/* NULL, or an array with the source text of its line, and then of each inlined call's
+	 * `called_at`. Lines that are not the user's own, or cannot be found, are null. */
+	struct json_object *texts;
 };
 
 typedef VEC(struct named_frame) named_frames; /* innermost first */

@@ -11,6 +11,7 @@ struct stack_namer {
 	struct traced_image image;
 	struct stack_reader *reader;
 	struct map lines; /* by pc, since recursion and threads repeat them */
+	struct map texts; /* likewise */
 };
 
 struct stack_namer *stack_namer_create(const struct stack_request *request,
@@ -32,6 +33,9 @@ void stack_namer_destroy(struct stack_namer *namer)
 {
 	for (size_t i = 0; i < namer->lines.capacity; i++)
 		free((void *)(uintptr_t)namer->lines.slots[i].value);
+	for (size_t i = 0; i < namer->texts.capacity; i++)
+		json_object_put((void *)(uintptr_t)namer->texts.slots[i].value);
+	map_deinit(&namer->texts);
 	map_deinit(&namer->lines);
 	python_names_deinit(&namer->image);
 	map_deinit(&namer->image.jit_functions);
@@ -64,6 +68,52 @@ static char *python_line(const struct python_process *python,
 	return xasprintf("%s:%d", file, python_frame_line(&python->reader, frame->address));
 }
 
+static void add_text(struct json_object *texts, const char *text)
+{
+	json_object_array_add(texts, text ? json_object_new_string(text) : NULL);
+}
+
+static struct json_object *python_texts(struct stack_namer *namer, const char *line)
+{
+	if (!source_is_own(line, NULL))
+		return NULL;
+
+	struct json_object *texts = json_object_new_array_ext(1);
+
+	add_text(texts, source_text_of_python(namer->request->texts, line));
+	return texts;
+}
+
+static const char *native_text(struct stack_namer *namer, const char *line, uint64_t pc)
+{
+	const struct code_area *area = space_area_at(namer->image.space, GUEST(pc));
+
+	if (!line || !area || !area->origin || !source_is_own(line, area->origin->module))
+		return NULL;
+	return source_text_of_native(namer->request->texts, line, area->origin->module,
+				     pc - area->bias);
+}
+
+static struct json_object *native_texts(struct stack_namer *namer, uint64_t pc,
+					struct json_object *keys)
+{
+	struct json_object *texts = map_get_pointer(&namer->texts, pc);
+	struct json_object *inlined = json_object_object_get(keys, "inlined");
+
+	if (texts)
+		return json_object_get(texts);
+	texts = json_object_new_array_ext(1);
+	map_set_pointer(&namer->texts, pc, texts);
+	add_text(texts, native_text(namer, native_line(namer, pc), pc));
+	for (size_t i = 0; inlined && i < json_object_array_length(inlined); i++) {
+		struct json_object *line =
+			json_object_object_get(json_object_array_get_idx(inlined, i), "called_at");
+
+		add_text(texts, native_text(namer, json_object_get_string(line), pc));
+	}
+	return json_object_get(texts);
+}
+
 static struct named_frame name_frame(struct stack_namer *namer, const struct shown_frame *shown,
 				     struct frame_source source)
 {
@@ -74,8 +124,15 @@ static struct named_frame name_frame(struct stack_namer *namer, const struct sho
 	function.src = shown->native ? native_line(namer, shown->native->pc) : line;
 	source.native = shown->native;
 	source.python = shown->python;
-	return (struct named_frame){ builder_intern(namer->image.builder, &function),
-				     frame_keys(&source) };
+
+	struct named_frame frame = { builder_intern(namer->image.builder, &function),
+				     .keys = frame_keys(&source) };
+
+	if (namer->request->texts && shown->native)
+		frame.texts = native_texts(namer, shown->native->pc, frame.keys);
+	if (namer->request->texts && shown->python)
+		frame.texts = python_texts(namer, line);
+	return frame;
 }
 
 static void list_frames(struct stack_namer *namer, const struct thread_stack *stack, bool internals,
@@ -107,7 +164,9 @@ named_frames stack_namer_describe(struct stack_namer *namer, const struct thread
 
 void named_frames_free(named_frames *frames)
 {
-	vec_each(frame, frames)
+	vec_each(frame, frames) {
 		json_object_put(frame->keys);
+		json_object_put(frame->texts);
+	}
 	vec_free(frames);
 }

@@ -77,22 +77,33 @@ static void write_function(struct output *out, const char *before, const struct 
 	output_escaped(out, "", also);
 }
 
+static void write_source(struct output *out, const struct named_frame *frame, size_t index)
+{
+	if (frame->texts)
+		output_escaped(
+			out, "\n    | ",
+			json_object_get_string(json_object_array_get_idx(frame->texts, index)));
+}
+
 /* Each inlined call is at the line from which it called the one before. */
 static void write_frame(const struct writer *writer, const struct named_frame *frame)
 {
 	struct function function = *functions_get(writer->functions, frame->function);
 	struct json_object *inlined = member(frame->keys, "inlined");
+	const size_t count = inlined ? json_object_array_length(inlined) : 0;
 
-	for (size_t i = 0; inlined && i < json_object_array_length(inlined); i++) {
+	for (size_t i = 0; i < count; i++) {
 		struct json_object *call = json_object_array_get_idx(inlined, i);
 
 		output_escaped(writer->out, "\n  ", member_text(call, "fn"));
 		output_escaped(writer->out, "  at ", function.src);
 		output_text(writer->out, "  (inlined)");
+		write_source(writer->out, frame, i);
 		write_values(writer->out, call, false);
 		function.src = member_text(call, "called_at");
 	}
 	write_function(writer->out, "\n  ", &function);
+	write_source(writer->out, frame, count);
 	write_values(writer->out, frame->keys, function.kind == KIND_PYTHON);
 }
 
