@@ -18,25 +18,25 @@ struct reader {
 	const char *name; /* the function's own */
 };
 
-static int compare_spans(const void *a, const void *b)
+static int compare_pieces(const void *a, const void *b)
 {
-	const struct span *left = a;
-	const struct span *right = b;
+	const struct span *left = &((const struct inlined_piece *)a)->code;
+	const struct span *right = &((const struct inlined_piece *)b)->code;
 
 	return (left->start > right->start) - (left->start < right->start);
 }
 
 static void join_pieces(struct inlined *inlined)
 {
-	struct span *pieces = inlined->pieces.items;
+	struct inlined_piece *pieces = inlined->pieces.items;
 	size_t last = 0;
 
 	if (!inlined->pieces.count)
 		return;
-	qsort(pieces, inlined->pieces.count, sizeof *pieces, compare_spans);
+	qsort(pieces, inlined->pieces.count, sizeof *pieces, compare_pieces);
 	for (size_t i = 1; i < inlined->pieces.count; i++)
-		if (pieces[i].start <= pieces[last].end)
-			pieces[last].end = MAX(pieces[last].end, pieces[i].end);
+		if (pieces[i].code.start <= pieces[last].code.end)
+			pieces[last].code.end = MAX(pieces[last].code.end, pieces[i].code.end);
 		else
 			pieces[++last] = pieces[i];
 	inlined->pieces.count = last + 1;
@@ -55,7 +55,7 @@ static void read_pieces(struct inlined_tree *tree, struct inlined *inlined)
 		if (code.start >= code.end)
 			continue;
 		address_list_add(&tree->edges, code.end, tree->all.count);
-		vec_push(&inlined->pieces, code);
+		vec_push(&inlined->pieces, (struct inlined_piece){ code, NULL });
 	}
 	join_pieces(inlined);
 }
@@ -64,7 +64,7 @@ static void read_entry(struct inlined_tree *tree, struct inlined *inlined)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Word number;
-	const uint64_t lowest = inlined->pieces.count ? inlined->pieces.items[0].start : 0;
+	const uint64_t lowest = inlined->pieces.count ? inlined->pieces.items[0].code.start : 0;
 
 	inlined->entry = lowest;
 	if (!dwarf_attr(&inlined->die, DW_AT_entry_pc, &attribute))
@@ -164,8 +164,9 @@ static void find_innermost(struct inlined_tree *tree)
 
 	for (size_t i = 0; i < tree->all.count; i++)
 		vec_each(piece, &tree->all.items[i]->pieces)
-			for (size_t at = address_list_from(innermost, piece->start);
-			     budget && innermost->items[at].address < piece->end; at++, budget--)
+			for (size_t at = address_list_from(innermost, piece->code.start);
+			     budget && innermost->items[at].address < piece->code.end;
+			     at++, budget--)
 				innermost->items[at].value = i + 1;
 }
 
@@ -198,20 +199,20 @@ const struct inlined *inlined_tree_at(const struct inlined_tree *tree, uint64_t 
 	return edge && edge->value ? tree->all.items[edge->value - 1] : NULL;
 }
 
-static int compare_with_span(const void *key, const void *member)
+static int compare_with_piece(const void *key, const void *member)
 {
 	const uint64_t *address = key;
-	const struct span *span = member;
+	const struct span *span = &((const struct inlined_piece *)member)->code;
 
 	return (*address >= span->end) - (*address < span->start);
 }
 
-const struct span *inlined_piece_at(const struct inlined *inlined, uint64_t address)
+const struct inlined_piece *inlined_piece_at(const struct inlined *inlined, uint64_t address)
 {
 	if (!inlined->pieces.count)
 		return NULL;
-	return bsearch(&address, inlined->pieces.items, inlined->pieces.count, sizeof(struct span),
-		       compare_with_span);
+	return bsearch(&address, inlined->pieces.items, inlined->pieces.count,
+		       sizeof(struct inlined_piece), compare_with_piece);
 }
 
 bool inlined_is_within(const struct inlined *inner, const struct inlined *outer)

@@ -7,6 +7,11 @@ enum {
 	MAX_INLINED_DEPTH = 256
 };
 
+struct inlined_piece {
+	struct span code;
+	const struct inlined_piece *original; /* the first of those that are copies, or NULL */
+};
+
 /* An instance: the code that stands for one call in the source. */
 struct inlined {
 	const struct inlined *parent; /* NULL if the function itself makes the call */
@@ -18,8 +23,9 @@ struct inlined {
 	uint64_t function;   /* the start of the function that it lies in */
 	uint64_t entry;	     /* where a call begins; an unrolled loop has other such places */
 	bool marks_entry;    /* the compiler stated `entry`; else it is only the lowest address */
+	bool keeps_order;    /* its statements come in the order of the source, as gcc's do */
 	uint32_t entry_view; /* how many rows of the line table come before it at that address */
-	VEC(struct span) pieces; /* by address, and apart; there may be none */
+	VEC(struct inlined_piece) pieces; /* by address, and apart; there may be none */
 };
 
 struct inlined_tree {
@@ -38,7 +44,7 @@ void inlined_tree_deinit(struct inlined_tree *tree);
 const struct inlined *inlined_tree_at(const struct inlined_tree *tree, uint64_t address);
 
 /* The instance's piece that has the address, or NULL. */
-const struct span *inlined_piece_at(const struct inlined *inlined, uint64_t address);
+const struct inlined_piece *inlined_piece_at(const struct inlined *inlined, uint64_t address);
 
 /* Whether `inner` is `outer` or lies in it. NULL is the function, in which all lie. */
 bool inlined_is_within(const struct inlined *inner, const struct inlined *outer);

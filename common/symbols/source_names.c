@@ -85,6 +85,13 @@ static struct position position_in(const struct source_file *file, uint32_t line
 	return file && line ? (struct position){ file, line, column } : (struct position){ 0 };
 }
 
+struct position source_names_row(struct source_names *names, struct dwarf_unit *unit,
+				 const struct line_row *row)
+{
+	return position_in(source_names_file(names, unit, dwarf_unit_file(unit, row->file)),
+			   row->line, row->column);
+}
+
 struct position source_names_definition(struct source_names *names, struct dwarf_unit *unit,
 					Dwarf_Die *die)
 {

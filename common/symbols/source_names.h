@@ -28,6 +28,9 @@ void source_names_deinit(struct source_names *names);
 const struct source_file *source_names_file(struct source_names *names, struct dwarf_unit *unit,
 					    const char *name);
 
+struct position source_names_row(struct source_names *names, struct dwarf_unit *unit,
+				 const struct line_row *row);
+
 /* Where the function of an entry is defined, and where an inlined one is called. */
 struct position source_names_definition(struct source_names *names, struct dwarf_unit *unit,
 					Dwarf_Die *die);

@@ -2,130 +2,132 @@
 #include "common/symbols/module.h"
 #include "common/symbols/spots.h"
 
+/* Lists each function once, though several units may describe it. */
+struct function_list {
+	struct map seen;
+	VEC(const struct function_spots *) functions;
+};
+
 struct search {
-	struct module *module;
 	const char *file;
 	uint32_t line;
 	struct line_search *found;
-	address_list addresses;
 };
 
-bool spot_row_is_at(const struct spot_row *row, const char *file, uint32_t line)
+static void list_function_at(struct function_list *list, struct module *module, uint64_t address)
 {
-	return !row->enters && row->at.line == line && source_file_ends_with(row->at.file, file);
+	const struct function_spots *function = module_function_spots(module, address);
+
+	if (!map_get(&list->seen, (uintptr_t)function))
+		vec_push(&list->functions, function);
+	map_set(&list->seen, (uintptr_t)function, true);
 }
 
-static bool has_statement(const struct search *search, const struct line_row *row)
+static void list_described(struct function_list *list, struct module *module,
+			   struct dwarf_unit *unit)
 {
-	const struct spot *spot = module_spot_at(search->module, row->address);
+	vec_each(die, dwarf_unit_functions(unit)) {
+		struct range_walk walk = { 0 };
 
-	for (size_t i = 0; spot && i < spot->row_count; i++)
-		if (spot_row_is_at(&spot->rows[i], search->file, row->line))
+		if (dwarf_unit_next_range(unit, die, &walk))
+			list_function_at(list, module, walk.code.start);
+	}
+}
+
+static void function_list_deinit(struct function_list *list)
+{
+	map_deinit(&list->seen);
+	vec_free(&list->functions);
+}
+
+static bool names_file(struct module *module, struct dwarf_unit *unit, const char *file)
+{
+	struct source_names *names = &module_spot_cache(module)->names;
+	const char *name;
+
+	for (uint64_t number = 0; (name = dwarf_unit_file(unit, number)); number++)
+		if (source_file_ends_with(source_names_file(names, unit, name), file))
 			return true;
 	return false;
 }
 
-static void consider_row(struct search *search, const struct line_row *row)
+/* Returns whether it is the line that is sought. */
+static bool consider(const struct search *search, struct position at)
 {
 	struct line_search *found = search->found;
+	const bool is_nearer = at.line < search->line ? at.line > found->before
+						      : !found->after || at.line < found->after;
 
-	if (row->line == search->line) {
-		if (has_statement(search, row))
-			address_list_add(&search->addresses, row->address, 0);
-	} else if (row->line < search->line) {
-		if (row->line > found->before && has_statement(search, row))
-			found->before = row->line;
-	} else if ((!found->after || row->line < found->after) && has_statement(search, row)) {
-		found->after = row->line;
-	}
+	if (!at.file || !is_nearer || !source_file_ends_with(at.file, search->file))
+		return false;
+	if (at.line != search->line)
+		*(at.line < search->line ? &found->before : &found->after) = at.line;
+	return at.line == search->line;
 }
 
-/* An instance can begin in the middle of a row, so the spots up to the next row count too. */
-static void add_spots_within(struct search *search, const struct line_row *row, uint64_t end)
+/* A call with no mark may begin at any of its spots, and its line is arrived at just before. */
+static bool consider_callers(const struct search *search, const struct inlined *inlined)
 {
-	const address_list *edges =
-		&module_function_spots(search->module, row->address)->inlined.innermost;
+	bool is_sought = false;
 
-	for (size_t i = address_list_from(edges, row->address + 1);
-	     i < edges->count && edges->items[i].address < end; i++)
-		consider_row(search, &(struct line_row){ .address = edges->items[i].address,
-							 .line = row->line });
+	for (; inlined; inlined = inlined->parent)
+		is_sought |= !inlined->marks_entry && consider(search, inlined->call);
+	return is_sought;
 }
 
-static void search_sequence(struct search *search, const struct line_table *table,
-			    const struct line_sequence *sequence, const struct map *files)
+static void consider_spot(const struct search *search, const struct spot *spot)
 {
-	const struct line_row *rows = &table->rows.items[sequence->first_row];
+	bool is_sought = consider_callers(search, spot->inlined);
 
-	for (size_t i = 0; i < sequence->row_count; i++) {
-		if (!map_get(files, rows[i].file))
-			continue;
-		consider_row(search, &rows[i]);
-		if (rows[i].line == search->line)
-			add_spots_within(search, &rows[i],
-					 i + 1 < sequence->row_count ? rows[i + 1].address
-								     : sequence->code.end);
-	}
+	for (size_t i = 0; i < spot->row_count; i++)
+		is_sought |= spot->rows[i].enters ? consider_callers(search, spot->rows[i].inlined)
+						  : consider(search, spot->rows[i].at);
+	if (is_sought)
+		vec_push(&search->found->spots, spot);
 }
 
-static void search_unit(struct search *search, struct dwarf_unit *unit)
+static int compare_spots(const void *a, const void *b)
 {
-	struct source_names *names = &module_spot_cache(search->module)->names;
-	struct map files = { 0 };
-	const char *name;
+	const struct spot *left = *(const struct spot *const *)a;
+	const struct spot *right = *(const struct spot *const *)b;
 
-	for (uint64_t number = 0; (name = dwarf_unit_file(unit, number)); number++)
-		if (source_file_ends_with(source_names_file(names, unit, name), search->file))
-			map_set(&files, number, true);
-	if (!files.count)
-		return;
-	search->found->knows_file = true;
-
-	const struct line_table *table = dwarf_unit_lines(unit);
-
-	vec_each(sequence, &table->sequences)
-		search_sequence(search, table, sequence, &files);
-	map_deinit(&files);
+	return (left->address > right->address) - (left->address < right->address);
 }
 
 void module_find_line(struct module *module, const char *file, uint32_t line,
 		      struct line_search *found)
 {
-	struct search search = { .module = module, .file = file, .line = line, .found = found };
+	const struct search search = { file, line, found };
+	struct function_list list = { 0 };
 	struct dwarf_unit *unit;
 
 	*found = (struct line_search){ 0 };
-	for (size_t i = 0; (unit = dwarf_units_get(module_dwarf(module), i)); i++)
-		search_unit(&search, unit);
-	address_list_sort(&search.addresses);
-	vec_each(entry, &search.addresses)
-		if (entry == search.addresses.items || entry[-1].address != entry->address)
-			vec_push(&found->spots, module_spot_at(module, entry->address));
-	vec_free(&search.addresses);
+	for (size_t i = 0; (unit = dwarf_units_get(module_dwarf(module), i)); i++) {
+		if (!names_file(module, unit, file))
+			continue;
+		found->knows_file = true;
+		vec_each(row, &dwarf_unit_lines(unit)->rows)
+			list_function_at(&list, module, row->address);
+	}
+	vec_each(function, &list.functions)
+		vec_each(spot, &(*function)->spots)
+			consider_spot(&search, spot);
+	if (found->spots.count)
+		qsort(found->spots.items, found->spots.count, sizeof(void *), compare_spots);
+	function_list_deinit(&list);
 }
 
 void module_find_inlined(struct module *module, bool (*is_wanted)(void *context, const char *name),
 			 void *context, inlined_list *found)
 {
-	struct map seen = { 0 };
+	struct function_list list = { 0 };
 	struct dwarf_unit *unit;
 
 	for (size_t i = 0; (unit = dwarf_units_get(module_dwarf(module), i)); i++)
-		vec_each(die, dwarf_unit_functions(unit)) {
-			struct range_walk walk = { 0 };
-
-			if (!dwarf_unit_next_range(unit, die, &walk))
-				continue;
-
-			const struct function_spots *function =
-				module_function_spots(module, walk.code.start);
-
-			if (map_get(&seen, (uintptr_t)function))
-				continue;
-			map_set(&seen, (uintptr_t)function, true);
-			vec_each(inlined, &function->inlined.all)
-				if (is_wanted(context, (*inlined)->name))
-					vec_push(found, *inlined);
-		}
-	map_deinit(&seen);
+		list_described(&list, module, unit);
+	vec_each(function, &list.functions)
+		vec_each(inlined, &(*function)->inlined.all)
+			if (is_wanted(context, (*inlined)->name))
+				vec_push(found, *inlined);
+	function_list_deinit(&list);
 }

@@ -2,12 +2,15 @@
 #include "common/symbols/spots.h"
 
 #include "common/base/macros.h"
+#include "common/symbols/code_marks.h"
 #include "common/symbols/module.h"
+#include "common/symbols/piece_copies.h"
 #include "common/symbols/row_owners.h"
 #include "common/symbols/sources.h"
 
 enum {
-	MAX_PARTS = 4096 /* of one function */
+	MAX_PARTS = 4096,  /* of one function */
+	IS_EDGE = 1 << 16, /* of an instance */
 };
 
 /* A range of the function's code, with the rows that start in it. */
@@ -23,10 +26,13 @@ struct maker {
 	struct source_names *names;
 	VEC(struct part) parts;
 	struct row_owners owners;
+	struct piece_copies copies;
+	address_list marks; /* each has bits of enum code_mark, or IS_EDGE; sorted */
 
 	/* LLVM marks the end of a prologue, and calls a row a statement if its line differs from
 	 * that of the row above. A jump can therefore come to a new line at any row. */
 	bool is_from_llvm;
+	bool follows_unowned;
 	struct span prologue;
 	const struct line_row *opening; /* gcc's row for the prologue, or NULL */
 };
@@ -69,11 +75,7 @@ static void add_part(struct maker *maker, struct module *module, struct span cod
 static struct position position_of(struct maker *maker, const struct part *part,
 				   const struct line_row *row)
 {
-	const struct source_file *file =
-		source_names_file(maker->names, part->unit, dwarf_unit_file(part->unit, row->file));
-
-	return file && row->line ? (struct position){ file, row->line, row->column }
-				 : (struct position){ 0 };
+	return source_names_row(maker->names, part->unit, row);
 }
 
 /* A function that ends with a call can leave a row at the start of the next. */
@@ -142,66 +144,122 @@ static void add_statements(struct maker *maker, const struct part *part, uint64_
 	add_missing_entries(maker, UINT32_MAX);
 }
 
+/* The row above holds on through padding too, which may lie in the next instance. */
+static bool inherits_row(const struct maker *maker, const struct part *part,
+			 const struct spot *spot)
+{
+	const struct inlined *above =
+		inlined_tree_at(&maker->function->inlined, part->in_force->address);
+
+	return above == spot->inlined ||
+	       (above && spot->inlined && above->name == spot->inlined->name);
+}
+
+static void add_llvm_row(struct maker *maker, const struct part *part, struct spot *spot,
+			 unsigned marks)
+{
+	const struct position at = position_of(maker, part, part->in_force);
+	const bool is_own = part->in_force->address == spot->address;
+	const bool may_be_new = (marks & (IS_EDGE | CODE_JUMPED_TO | CODE_FOLLOWS_BREAK)) ||
+				spot->address == maker->prologue.end || maker->follows_unowned ||
+				(is_own && part->in_force->is_statement);
+
+	spot->is_unowned |= !is_own && !inherits_row(maker, part, spot);
+	maker->follows_unowned = spot->is_unowned;
+	if (spot->is_unowned || span_holds(maker->prologue, spot->address))
+		return;
+	piece_copies_add(&maker->copies, spot->inlined, spot->address, at);
+	if (may_be_new)
+		vec_push(&maker->function->rows, (struct spot_row){ at, spot->inlined, false });
+}
+
 /* Takes the part's rows at the address. */
-static void add_spot(struct maker *maker, struct part *part, uint64_t address, bool is_edge)
+static void add_spot(struct maker *maker, struct part *part, uint64_t address, unsigned marks)
 {
 	struct function_spots *function = maker->function;
 	const size_t first = function->rows.count;
 	const struct line_row *end = part->rows;
-	struct spot spot = { .address = address,
-			     .inlined = inlined_tree_at(&function->inlined, address),
-			     .starts_function = address == function->start };
 
 	for (; end < part->rows_end && end->address == address; end++)
 		part->in_force = end;
 
-	const struct position at = position_of(maker, part, part->in_force);
+	struct spot spot = { .address = address,
+			     .inlined = inlined_tree_at(&function->inlined, address),
+			     .starts_function = address == function->start,
+			     .calls = (marks & CODE_CALLS) && function->inlined.all.count,
+			     .calls_rest = marks & CODE_CALLS_REST,
+			     .is_unowned = !part->in_force->line };
 
-	spot.is_unowned = !at.file;
-	if (!maker->is_from_llvm)
+	if (maker->is_from_llvm)
+		add_llvm_row(maker, part, &spot, marks);
+	else
 		add_statements(maker, part, address, end);
-	else if (at.file && !span_holds(maker->prologue, address))
-		vec_push(&function->rows, (struct spot_row){ at, spot.inlined, false });
 	part->rows = end;
 	spot.row_count = function->rows.count - first;
-	if (spot.row_count || is_edge || spot.starts_function)
+	if (spot.row_count || spot.calls || spot.starts_function ||
+	    (marks & (IS_EDGE | CODE_CROSSED_TO)))
 		vec_push(&function->spots, spot);
 }
 
 static void add_spots(struct maker *maker, struct part *part)
 {
-	const address_list *edges = &maker->function->inlined.innermost;
-	size_t edge = address_list_from(edges, part->code.start);
+	const address_list *marks = &maker->marks;
 
-	for (;;) {
-		const uint64_t at_edge =
-			edge < edges->count ? edges->items[edge].address : UINT64_MAX;
-		const uint64_t address =
-			part->rows < part->rows_end ? MIN(part->rows->address, at_edge) : at_edge;
+	for (size_t next = address_list_from(marks, part->code.start);;) {
+		uint64_t address = next < marks->count ? marks->items[next].address : UINT64_MAX;
+		unsigned bits = 0;
 
+		if (part->rows < part->rows_end)
+			address = MIN(address, part->rows->address);
 		if (address >= part->code.end)
 			return;
-		add_spot(maker, part, address, address == at_edge);
-		edge += address == at_edge;
+		for (; next < marks->count && marks->items[next].address == address; next++)
+			bits |= (unsigned)marks->items[next].value;
+		add_spot(maker, part, address, bits);
 	}
 }
 
-static void make_spots(struct maker *maker)
+/* Also drops the parts that overlap. */
+static void sort_parts(struct maker *maker)
+{
+	struct part *parts = maker->parts.items;
+	size_t last = 0;
+
+	if (!maker->parts.count)
+		return;
+	qsort(parts, maker->parts.count, sizeof *parts, compare_parts);
+	for (size_t i = 1; i < maker->parts.count; i++)
+		if (parts[i].code.start >= parts[last].code.end)
+			parts[++last] = parts[i];
+	maker->parts.count = last + 1;
+}
+
+static void gather_marks(struct maker *maker, struct module *module)
+{
+	const struct inlined_tree *tree = &maker->function->inlined;
+
+	vec_each(edge, &tree->innermost)
+		address_list_add(&maker->marks, edge->address, IS_EDGE);
+	if (maker->is_from_llvm || tree->all.count)
+		vec_each(part, &maker->parts)
+			code_marks_gather(&maker->marks, module, part->code, tree);
+	address_list_sort(&maker->marks);
+}
+
+static void make_spots(struct maker *maker, struct module *module)
 {
 	struct function_spots *function = maker->function;
-	uint64_t done = 0;
 	size_t rows = 0;
 
-	if (maker->parts.count)
-		qsort(maker->parts.items, maker->parts.count, sizeof(struct part), compare_parts);
+	sort_parts(maker);
 	vec_each(part, &maker->parts)
 		if (part->code.start == function->start)
 			find_prologue(maker, part);
-	vec_each(part, &maker->parts) {
-		if (part->code.start >= done)
-			add_spots(maker, part);
-		done = MAX(done, part->code.end);
-	}
+	vec_each(inlined, &function->inlined.all)
+		(*inlined)->keeps_order = !maker->is_from_llvm;
+	gather_marks(maker, module);
+	vec_each(part, &maker->parts)
+		add_spots(maker, part);
 	vec_each(spot, &function->spots) {
 		spot->rows = spot->row_count ? &function->rows.items[rows] : NULL;
 		rows += spot->row_count;
@@ -239,7 +297,9 @@ static struct function_spots *read_function(struct module *module, struct code_r
 		read_definition(&maker, module, definition);
 	else
 		add_part(&maker, module, (struct span){ range.start, range.end });
-	make_spots(&maker);
+	make_spots(&maker, module);
+	piece_copies_finish(&maker.copies);
+	vec_free(&maker.marks);
 	vec_free(&maker.parts);
 	row_owners_deinit(&maker.owners);
 	vec_push(&cache->functions, function);
@@ -306,6 +366,15 @@ bool module_has_spot(struct module *module, uint64_t address)
 const struct inlined *module_inlined_at(struct module *module, uint64_t address)
 {
 	return inlined_tree_at(&module_function_spots(module, address)->inlined, address);
+}
+
+struct position module_position_at(struct module *module, uint64_t address)
+{
+	struct dwarf_unit *unit;
+	const struct line_row *row = module_row_at(module, address, &unit);
+
+	return row ? source_names_row(&module_spot_cache(module)->names, unit, row)
+		   : (struct position){ 0 };
 }
 
 void spot_cache_deinit(struct spot_cache *cache)

@@ -22,6 +22,8 @@ struct spot {
 	size_t row_count;
 	const struct inlined *inlined; /* the innermost that has the instruction, or NULL */
 	bool starts_function;
+	bool calls;	 /* the instruction is a real call, in a function that has instances */
+	bool calls_rest; /* and goes to the rest of `inlined` itself, which gcc has split off */
 	bool is_unowned; /* the compiler gave the instruction no line */
 };
 
@@ -32,6 +34,9 @@ const struct spot *module_spot_at(struct module *module, uint64_t address);
 
 /* The innermost inlined instance that has the instruction at any address, or NULL. */
 const struct inlined *module_inlined_at(struct module *module, uint64_t address);
+
+/* The position of the instruction at any address. */
+struct position module_position_at(struct module *module, uint64_t address);
 
 /* All that is known of one function, with its fragments. */
 struct function_spots {
@@ -47,7 +52,7 @@ const struct function_spots *module_function_spots(struct module *module, uint64
 typedef VEC(const struct spot *) spot_list;
 
 struct line_search {
-	spot_list spots; /* those with a statement of the line, by address; the caller frees it */
+	spot_list spots; /* where control may arrive at the line, by address; the caller frees it */
 	bool knows_file;
 	uint32_t before, after; /* the nearest other lines of the file that have spots, or 0 */
 };
@@ -55,9 +60,6 @@ struct line_search {
 /* `file` is a whole path, or the end of one from just after a slash. */
 void module_find_line(struct module *module, const char *file, uint32_t line,
 		      struct line_search *found);
-
-/* Whether a row is a statement of the line that module_find_line would look for. */
-bool spot_row_is_at(const struct spot_row *row, const char *file, uint32_t line);
 
 typedef VEC(const struct inlined *) inlined_list;
 
