@@ -3,6 +3,7 @@
 
 #include "common/python/follower.h"
 #include "common/runtime/layout.h"
+#include "common/runtime/looks.h"
 #include "common/runtime/recording.h"
 #include "common/trace/records.h"
 #include "common/x86/inputs.h"
@@ -27,6 +28,7 @@ enum runtime_entry {
 	ENTRY_STACK_SWITCH,
 	ENTRY_ARGUMENTS,
 	ENTRY_RESULT,
+	ENTRY_SPOT,
 	ENTRY_PYTHON_ENTER,
 	ENTRY_PYTHON_LEAVE,
 	ENTRY_PYTHON_FRAME,
@@ -68,6 +70,7 @@ enum host_request {
 	HOST_RECORD,   /* replay: act on the record at the cursor */
 	HOST_EVENTS,   /* replay: the buffer of call events is full */
 	HOST_HALT,     /* replay: `halt_ticks` is reached; replies with the code of a step, or 0 */
+	HOST_LOOK,     /* replay: `look` is to be told */
 	HOST_DIVERGED, /* replay: (enum divergence, value); does not return */
 };
 
@@ -118,6 +121,10 @@ struct replay_control {
 	uint64_t halt_ticks;  /* from this tick on, ask the supervisor before running the program */
 	uint64_t point_ticks; /* of the last point that was reached... */
 	uint32_t points;      /* ...and how many have been reached at that tick */
+	struct event_look call_point; /* the running thread's latest system call, as a moment */
+	struct sight sight;
+	struct event_look look;
+	struct entries_made made;
 	uint64_t events_end;
 	uint64_t stack_source; /* the memory that rsp has just been loaded from, or 0 */
 	uint32_t hook_detail;  /* for ENTRY_UFUNC, where the ufunc keeps its name */

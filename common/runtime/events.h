@@ -1,6 +1,10 @@
 /* Call events: what the tree flavour and its runtime tell the tree builder. */
 #pragma once
 
+#include "common/base/macros.h"
+
+#include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 struct call_event {
@@ -11,6 +15,7 @@ struct call_event {
 /* The runtime's own events. `value` is the size of the payload, which follows at once. */
 enum runtime_event {
 	EVENT_RECORDS = 1,    /* uint64_t: the log has been replayed up to this offset */
+	EVENT_LOOK,	      /* struct event_look. The feeder deals with the events up to here. */
 	EVENT_SYSCALL,	      /* struct event_position */
 	EVENT_STACK_SWITCH,   /* struct event_position, just after rsp was loaded */
 	EVENT_PYTHON_CODE,    /* struct event_python_code */
@@ -27,6 +32,19 @@ enum runtime_event {
 	EVENT_RESULT,	 /* struct event_values, before a `ret` */
 	FIRST_SITE = 64,
 };
+
+/* How many entries of a buffer an event takes up, with its payload. */
+static inline size_t call_event_length(struct call_event event)
+{
+	const size_t payload = event.site < FIRST_SITE ? event.value : 0;
+
+	return 1 + ALIGN_UP(payload, sizeof event) / sizeof event;
+}
+
+static inline bool call_event_is_for_feeder(struct call_event event)
+{
+	return event.site == EVENT_RECORDS || event.site == EVENT_LOOK;
+}
 
 struct event_position {
 	uint64_t sp, pc;

@@ -5,10 +5,10 @@
 #include <fcntl.h>
 #include <linux/limits.h>
 #include <linux/prctl.h>
+#include <linux/un.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 
 int64_t host_call(enum host_request request, uint64_t a, uint64_t b, uint64_t c)
 {
@@ -22,9 +22,9 @@ int64_t host_call(enum host_request request, uint64_t a, uint64_t b, uint64_t c)
 
 /* A message that carries one descriptor. */
 struct parcel {
-	union {
-		struct cmsghdr header;
-		int words[CMSG_SPACE(sizeof(int)) / sizeof(int)];
+	struct { /* a cmsghdr, with its data */
+		size_t length;
+		int level, type, fd;
 	} rights;
 	struct iovec part;
 	struct msghdr message;
@@ -34,14 +34,14 @@ struct parcel {
 static int *parcel_init(struct parcel *parcel, char *text, size_t size)
 {
 	*parcel = (struct parcel){
-		.rights.header = { CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS },
+		.rights = { CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS },
 		.part = { text, size },
 		.message = { .msg_iov = &parcel->part,
 			     .msg_iovlen = 1,
 			     .msg_control = &parcel->rights,
 			     .msg_controllen = sizeof parcel->rights },
 	};
-	return &parcel->rights.words[sizeof parcel->rights.header / sizeof(int)];
+	return &parcel->rights.fd;
 }
 
 static int64_t receive(int socket, char *text, size_t size)

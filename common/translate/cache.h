@@ -18,6 +18,8 @@ enum flavour {
 	FLAVOUR_BRANCHES = 1 << 3, /* ...which way each branch goes */
 	FLAVOUR_BLOCKS = 1 << 4,   /* ...each block that runs */
 	FLAVOUR_FOREIGN = 1 << 5,  /* it leaves xsave and xrstor to the runtime */
+	FLAVOUR_PYTHON_LINES =
+		1 << 6, /* with FLAVOUR_TREE, it follows the instructions of Python */
 };
 
 struct code_hooks;
@@ -38,8 +40,8 @@ struct extent {
 
 struct code_cache {
 	struct shared_memory memory;
-	enum flavour flavour;
-	const struct code_hooks *hooks; /* or NULL */
+	enum flavour flavour;		/* in which its processes start */
+	const struct code_hooks *hooks; /* for code that has FLAVOUR_TREE; or NULL */
 	uint32_t used, sites_used;
 	uint32_t users;
 	uint32_t serial; /* differs between all the caches of a run */

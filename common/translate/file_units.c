@@ -15,6 +15,8 @@ enum {
 static bool are_akin(const struct unit_mapping *a, const struct unit_mapping *b)
 {
 	return a->origin->file == b->origin->file && a->offset == b->offset && a->size == b->size &&
+	       a->flavour == b->flavour && a->spots == b->spots &&
+	       (!a->spots || a->origin == b->origin) &&
 	       (a->base == b->base || !(mapping_is_low(a) || mapping_is_low(b)));
 }
 
@@ -32,7 +34,7 @@ static struct unit *largest_akin(const struct code_cache *cache, const struct un
 static const struct unit *find_model(struct code_cache *cache, const struct unit_mapping *mapping)
 {
 	const struct unit *model = largest_akin(cache, mapping);
-	struct saved_unit *saved = model ? NULL : saved_unit_open(mapping, cache->flavour);
+	struct saved_unit *saved = model ? NULL : saved_unit_open(mapping);
 
 	if (!saved)
 		return model;
@@ -117,14 +119,27 @@ static void save_additions(const struct code_cache *cache)
 	vec_each(unit, &cache->file_units) {
 		struct unit *largest = largest_akin(cache, &(*unit)->mapping);
 
-		if (largest && largest == *unit && learn_from_kin(cache, largest) &&
-		    largest->asked.count) {
+		if (largest && largest == *unit && !largest->mapping.spots &&
+		    learn_from_kin(cache, largest) && largest->asked.count) {
 			saved_unit_write(largest);
 			has_saved = true;
 		}
 	}
 	if (has_saved)
 		saved_units_trim();
+}
+
+void file_units_forget_spots(struct code_cache *cache, const struct code_spots *spots)
+{
+	size_t kept = 0;
+
+	vec_each(unit, &cache->file_units) {
+		if ((*unit)->mapping.spots == spots->serial)
+			unit_destroy(*unit);
+		else
+			cache->file_units.items[kept++] = *unit;
+	}
+	cache->file_units.count = kept;
 }
 
 void file_units_finish(struct code_cache *cache)

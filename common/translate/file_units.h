@@ -7,6 +7,9 @@
 /* The cache's unit for a mapping, made if need be; NULL if the cache is full. */
 struct unit *file_units_get(struct code_cache *cache, const struct unit_mapping *mapping);
 
+/* Destroys those that have these spots, which no process may be using. */
+void file_units_forget_spots(struct code_cache *cache, const struct code_spots *spots);
+
 /* Saves and destroys them all. No process may be running their code. */
 void file_units_finish(struct code_cache *cache);
 

@@ -61,14 +61,14 @@ bool saved_units_are_kept(void)
 	return folder() >= 0;
 }
 
-static struct file_hash key_of(const struct unit_mapping *mapping, enum flavour flavour)
+static struct file_hash key_of(const struct unit_mapping *mapping)
 {
 	const struct {
 		struct file_hash file;
 		uint64_t build, flavour, dialect, offset, size, fixed_base;
 	} facts = { mapping->origin->file->hash,
 		    build_id(),
-		    flavour,
+		    mapping->flavour,
 		    emit_dialect(),
 		    mapping->offset,
 		    mapping->size,
@@ -152,12 +152,12 @@ static bool read_unit(struct saved_unit *saved, struct file_hash key)
 	return header->checksum == checksum_of(header, sections);
 }
 
-struct saved_unit *saved_unit_open(const struct unit_mapping *mapping, enum flavour flavour)
+struct saved_unit *saved_unit_open(const struct unit_mapping *mapping)
 {
-	if (!saved_units_are_kept())
+	if (mapping->spots || !saved_units_are_kept())
 		return NULL;
 
-	const struct file_hash key = key_of(mapping, flavour);
+	const struct file_hash key = key_of(mapping);
 	struct stat status;
 	AUTO_CLOSE int fd = file_open_regular(folder(), file_hash_text(key).text, &status);
 	const size_t size = fd < 0 ? 0 : (size_t)status.st_size;
@@ -224,7 +224,7 @@ void saved_unit_write(const struct unit *unit)
 					   unit->marks.items,
 					   unit->sites.items };
 	struct header header = {
-		.key = key_of(&unit->mapping, unit->cache->flavour),
+		.key = key_of(&unit->mapping),
 		.base = unit->mapping.base,
 		.label_count = unit->labels.count,
 		.code_at = unit->placement.code_at,

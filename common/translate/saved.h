@@ -14,7 +14,7 @@ struct saved_unit {
 bool saved_units_are_kept(void);
 
 /* NULL unless this build has saved a unit for that code and flavour, and it is intact. */
-struct saved_unit *saved_unit_open(const struct unit_mapping *mapping, enum flavour flavour);
+struct saved_unit *saved_unit_open(const struct unit_mapping *mapping);
 void saved_unit_close(struct saved_unit *saved);
 
 void saved_unit_write(const struct unit *unit);

@@ -50,6 +50,7 @@ void space_init(struct code_space *space, struct code_cache *cache, struct contr
 		struct failure *failure)
 {
 	*space = (struct code_space){ .cache = cache_hold(cache),
+				      .flavour = cache->flavour,
 				      .control = control,
 				      .failure = failure,
 				      .own_capacity = OWN_CAPACITY_MIN };
@@ -61,6 +62,8 @@ void space_init_copy(struct code_space *space, const struct code_space *parent,
 		     struct control *control, struct failure *failure)
 {
 	*space = (struct code_space){ .cache = cache_hold(parent->cache),
+				      .flavour = parent->flavour,
+				      .spots = parent->spots,
 				      .control = control,
 				      .failure = failure,
 				      .own_capacity = parent->own_capacity };
@@ -76,14 +79,27 @@ void space_deinit(struct code_space *space)
 	cache_release(space->cache);
 }
 
-void space_change_cache(struct code_space *space, struct code_cache *cache)
+static void drop_all(struct code_space *space)
 {
 	drop_own(space);
 	vec_each(area, &space->areas)
 		area->unit = NULL;
+	publish_windows(space);
+}
+
+void space_change_cache(struct code_space *space, struct code_cache *cache)
+{
+	drop_all(space);
 	cache_release(space->cache);
 	space->cache = cache_hold(cache);
-	publish_windows(space);
+}
+
+void space_tailor(struct code_space *space, enum flavour flavour, const struct code_spots *spots)
+{
+	if (flavour != space->flavour || spots != space->spots)
+		drop_all(space);
+	space->flavour = flavour;
+	space->spots = spots;
 }
 
 /* The position of the first area that ends above the address. */
@@ -255,13 +271,27 @@ static struct code_area *executable_area(struct code_space *space, struct tracee
 	return area && area->state != STATE_DOUBTFUL ? area : discover(space, tracee, pc);
 }
 
+static const struct code_spots *spots_of(const struct code_space *space,
+					 const struct code_area *area)
+{
+	const struct code_spots *spots = space->spots;
+
+	return spots && spots->has_any(spots->context, area->origin) ? spots : NULL;
+}
+
 static struct unit *ready_file_unit(struct code_space *space, struct code_area *area)
 {
 	if (!area->unit) {
-		const struct unit_mapping mapping = { area->origin, area->start, area->offset,
-						      MIN(area->end - area->start,
-							  area->origin->file->size - area->offset),
-						      area->bias };
+		const struct unit_mapping mapping = {
+			.flavour = space->flavour,
+			.spots = spots_of(space, area) ? space->spots->serial : 0,
+			.origin = area->origin,
+			.base = area->start,
+			.offset = area->offset,
+			.size = MIN(area->end - area->start,
+				    area->origin->file->size - area->offset),
+			.bias = area->bias
+		};
 
 		area->unit = file_units_get(space->cache, &mapping);
 		publish_windows(space);
@@ -279,7 +309,8 @@ static struct unit *ready_own_unit(struct code_space *space)
 		space->own_capacity = (uint32_t)MIN((size_t)space->own_capacity * OWN_GROWTH,
 						    space->cache->memory.size / OWN_SHARE_OF_CACHE);
 	}
-	space->own = unit_create(space->cache, NULL, space->own_capacity);
+	space->own = unit_create(space->cache, &(struct unit_mapping){ .flavour = space->flavour },
+				 space->own_capacity);
 	publish_windows(space);
 	return space->own;
 }
@@ -305,7 +336,8 @@ static struct code_source source_in_memory(const struct code_space *space, struc
 				     .checked = area->checked,
 				     .origin = area->origin,
 				     .bias = area->bias,
-				     .control = space->control };
+				     .control = space->control,
+				     .spots = spots_of(space, area) };
 }
 
 enum space_result space_translate(struct code_space *space, struct tracee *tracee, guest_addr pc,
@@ -326,6 +358,7 @@ enum space_result space_translate(struct code_space *space, struct tracee *trace
 	if (area->state == STATE_FILE) {
 		unit = ready_file_unit(space, area);
 		source = unit ? file_unit_source(unit) : source;
+		source.spots = own_source.spots;
 	} else {
 		unit = ready_own_unit(space);
 	}

@@ -23,8 +23,10 @@ struct code_area {
 
 struct code_space {
 	struct code_cache *cache;
-	struct control *control;     /* whose windows mirror `areas` */
-	VEC(struct code_area) areas; /* sorted */
+	enum flavour flavour;
+	const struct code_spots *spots; /* or NULL */
+	struct control *control;	/* whose windows mirror `areas` */
+	VEC(struct code_area) areas;	/* sorted */
 	struct failure *failure;
 	struct unit *own;
 	uint32_t own_capacity;
@@ -40,13 +42,18 @@ struct code_space {
 void space_init(struct code_space *space, struct code_cache *cache, struct control *control,
 		struct failure *failure);
 
-/* The space of a forked child. It has its parent's files, but not its parent's own translations. */
+/* The space of a forked child. It has its parent's files, flavour and spots, but not its parent's
+ * own translations. */
 void space_init_copy(struct code_space *space, const struct code_space *parent,
 		     struct control *control, struct failure *failure);
 void space_deinit(struct code_space *space);
 
 /* Forgets every translation, and makes them in another cache from now on. */
 void space_change_cache(struct code_space *space, struct code_cache *cache);
+
+/* From its next lookup on, the process runs in this flavour and with these spots, which may be NULL
+ * and must last while they are in use. Earlier translations of files stay in the cache. */
+void space_tailor(struct code_space *space, enum flavour flavour, const struct code_spots *spots);
 
 /* Notes a new executable mapping of a file. The origin must outlive the cache. */
 void space_map_file(struct code_space *space, const struct code_origin *origin, guest_addr start,

@@ -65,12 +65,12 @@ static void emit_input(struct unit *out, const struct guest_insn *insn)
 	uint32_t description;
 
 	if (input.kind == INPUT_XSAVE && insn->layout.opcode == OPCODE_STATE_GROUP &&
-	    out->cache->flavour & FLAVOUR_FOREIGN) {
+	    out->mapping.flavour & FLAVOUR_FOREIGN) {
 		input.kind = INPUT_EMULATED_XSAVE;
 		emit_note_operand(out, insn, SLOT(input_address));
 	} else if (input.kind >= INPUT_X87_ENVIRONMENT) {
 		emit_state_save(out, insn);
-	} else if (input.kind != INPUT_CPUID && out->cache->flavour == FLAVOUR_RECORD) {
+	} else if (input.kind != INPUT_CPUID && out->mapping.flavour == FLAVOUR_RECORD) {
 		emit_copy(out, insn);
 	}
 	memcpy(&description, &input, sizeof description);
@@ -99,7 +99,7 @@ bool straight_emit(struct batch *batch, const struct guest_insn *insn)
 	default:
 		if (insn->class == CLASS_LOADS_STACK_POINTER && batch->logs_calls)
 			emit_stack_switch(out, insn);
-		else if (insn->class == CLASS_XRSTOR && out->cache->flavour & FLAVOUR_FOREIGN)
+		else if (insn->class == CLASS_XRSTOR && out->mapping.flavour & FLAVOUR_FOREIGN)
 			emit_emulated_restore(out, insn);
 		else
 			emit_copy(out, insn);

@@ -14,6 +14,13 @@ enum {
 	DETOUR_SIZE = 48 + EXIT_STUB_SIZE,
 };
 
+uint32_t code_spots_serial(void)
+{
+	static uint32_t last;
+
+	return ++last;
+}
+
 /* Where each instruction of this batch went, by its distance from the first. */
 static _Thread_local uint32_t translated_at[BATCH_SPAN];
 
@@ -61,6 +68,11 @@ static void add_label(struct batch *batch, uint64_t pc)
 /* Returns true if control can go on behind the instruction. */
 static bool emit_insn(struct batch *batch, const struct guest_insn *insn)
 {
+	const struct code_source *source = batch->source;
+
+	if (source->spots &&
+	    source->spots->has(source->spots->context, source->origin, insn->pc - source->bias))
+		emit_visit(batch->out, ENTRY_SPOT, insn->pc);
 	if (batch->hooks)
 		batch->hooks->before(batch->out, batch->source, insn);
 	if (insn->class >= CLASS_JUMP)
@@ -313,16 +325,16 @@ static bool emit_batch(struct batch *batch, enum runtime_entry arrival)
 static void batch_init(struct batch *batch, struct unit *unit, const struct code_source *source,
 		       uint64_t pc)
 {
-	const struct code_cache *cache = unit->cache;
+	const enum flavour flavour = unit->mapping.flavour;
+	const struct code_hooks *hooks = flavour & FLAVOUR_TREE ? unit->cache->hooks : NULL;
 
 	*batch = (struct batch){ .out = unit,
 				 .source = source,
-				 .hooks = cache->hooks && cache->hooks->apply(source) ? cache->hooks
-										      : NULL,
-				 .logs_calls = cache->flavour & FLAVOUR_TREE,
-				 .logs_blocks = cache->flavour & FLAVOUR_BLOCKS,
-				 .logs_values = cache->flavour & FLAVOUR_VALUES,
-				 .logs_branches = cache->flavour & FLAVOUR_BRANCHES,
+				 .hooks = hooks && hooks->apply(source) ? hooks : NULL,
+				 .logs_calls = flavour & FLAVOUR_TREE,
+				 .logs_blocks = flavour & FLAVOUR_BLOCKS,
+				 .logs_values = flavour & FLAVOUR_VALUES,
+				 .logs_branches = flavour & FLAVOUR_BRANCHES,
 				 .first_pc = pc };
 }
 

@@ -15,6 +15,19 @@ struct code_origin {
 	const struct origin_facts *facts; /* for the hooks; NULL in a recording */
 };
 
+/* Spots: the instructions before which translated code enters the runtime, to be looked at. The
+ * answers must not change while `serial` stays the same. Addresses are a module's own; with no
+ * `origin`, they are the process's. Code that has spots is not saved. */
+struct code_spots {
+	uint32_t serial; /* from code_spots_serial */
+	void *context;
+	bool (*has_any)(void *context, const struct code_origin *origin);
+	bool (*has)(void *context, const struct code_origin *origin, uint64_t address);
+};
+
+/* A number that no spots have had. */
+uint32_t code_spots_serial(void);
+
 /* A range of executable memory. */
 struct code_source {
 	uint64_t start, end;
@@ -24,6 +37,7 @@ struct code_source {
 	const struct code_origin *origin; /* or NULL */
 	uint64_t bias;			  /* an address, less the module's own address for it */
 	const struct control *control;	  /* of the process, unless the code is a file's */
+	const struct code_spots *spots;	  /* NULL if it has none */
 };
 
 /* What a flavour adds around the program's instructions. Hooks emit with emit.h. */

@@ -41,7 +41,7 @@ static void publish_locator(const struct unit *unit)
 static bool take_placement(struct unit *unit, uint32_t capacity)
 {
 	struct code_cache *cache = unit->cache;
-	uint32_t sites = cache->flavour & FLAVOUR_TREE ? capacity / CODE_PER_SITE : 0;
+	uint32_t sites = unit->mapping.flavour & FLAVOUR_TREE ? capacity / CODE_PER_SITE : 0;
 	uint32_t at = sites < INT32_MAX - cache->sites_used ? cache_allocate(cache, capacity) : 0;
 
 	if (!at)
@@ -58,11 +58,11 @@ static struct unit *make_unit(struct code_cache *cache, const struct unit_mappin
 {
 	struct unit *unit = xmalloc(sizeof *unit);
 
-	*unit = (struct unit){
-		.cache = cache, .of_file = mapping, .size = FIRST_CODE, .index_bits = index_bits
-	};
-	if (mapping)
-		unit->mapping = *mapping;
+	*unit = (struct unit){ .cache = cache,
+			       .of_file = mapping->origin,
+			       .mapping = *mapping,
+			       .size = FIRST_CODE,
+			       .index_bits = index_bits };
 	unit->locator_at = cache_allocate(cache, PAGE_BYTES);
 	unit->index_at = cache_allocate(cache, index_size(index_bits));
 	unit->index = index_slots(unit, unit->index_at);

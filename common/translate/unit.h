@@ -49,8 +49,12 @@ struct block {
 	uint32_t code;
 };
 
-/* A mapping of code that is as in its file. */
+/* What a unit translates, and how. */
 struct unit_mapping {
+	enum flavour flavour;
+	uint32_t spots; /* the serial of those that it has, or 0 */
+
+	/* A mapping of code that is as in its file; or zeros, for all other code. */
 	const struct code_origin *origin;
 	uint64_t base, offset, size;
 	uint64_t bias; /* an address, less the module's own address for it */
@@ -59,7 +63,7 @@ struct unit_mapping {
 struct unit {
 	struct code_cache *cache;
 	bool of_file;
-	struct unit_mapping mapping; /* zeros unless it is of a file */
+	struct unit_mapping mapping;
 
 	struct placement placement;
 	uint8_t *code; /* the supervisor's view of `placement` */
@@ -86,7 +90,7 @@ struct unit {
 	VEC(uint64_t) asked; /* of a file's: the index_keys that it lacked when they were needed */
 };
 
-/* `mapping` is NULL for a process's own unit. Returns NULL if the cache is full. */
+/* Returns NULL if the cache is full. */
 struct unit *unit_create(struct code_cache *cache, const struct unit_mapping *mapping,
 			 uint32_t capacity);
 

@@ -27,14 +27,6 @@ struct replay_observer builder_observer(struct builder *builder, unsigned jobs);
 /* How often each function was called, by function_id, up to functions_limit. */
 const uint64_t *builder_counts(const struct builder *builder);
 
-/* How many entries of a buffer an event takes up, with its payload. */
-static inline size_t call_event_length(struct call_event event)
-{
-	const size_t payload = event.site < FIRST_SITE ? event.value : 0;
-
-	return 1 + ALIGN_UP(payload, sizeof event) / sizeof event;
-}
-
 /* A call that the tree shows, or a leaf. It lives until every listener has been told of its end. */
 struct open_call {
 	const struct stack *stack;     /* opaque; the same for all the open calls of one fiber */

@@ -306,7 +306,7 @@ size_t follow_events(struct traced_image *image, const struct call_event *events
 		const struct call_event now = *event;
 		const size_t length = call_event_length(now);
 
-		if (now.site == EVENT_RECORDS)
+		if (call_event_is_for_feeder(now))
 			break;
 		if (length > (size_t)(end - event))
 			return count;

@@ -371,7 +371,7 @@ size_t audience_follow_events(struct audience *audience, const struct call_event
 		const struct call_event now = events[at];
 
 		length = call_event_length(now);
-		if (now.site == EVENT_RECORDS)
+		if (call_event_is_for_feeder(now))
 			return at;
 		if (length > count - at || builder->has_had_enough)
 			continue;

@@ -16,11 +16,14 @@ struct piece {
 	uint32_t stream, size;
 };
 
-static void keep_output(void *file, uint64_t sequence, int stream, const void *bytes, size_t size)
+static void keep_output(void *file, struct replay_view *image, const struct replay_output *output)
 {
-	const struct piece piece = { sequence, (uint32_t)stream, (uint32_t)size };
+	const struct piece piece = { output->sequence, (uint32_t)output->stream,
+				     (uint32_t)output->size };
 
-	if (fwrite(&piece, sizeof piece, 1, file) != 1 || fwrite(bytes, 1, size, file) != size)
+	(void)image;
+	if (fwrite(&piece, sizeof piece, 1, file) != 1 ||
+	    fwrite(output->bytes, 1, output->size, file) != output->size)
 		diag_fail("cannot write a temporary file: %s", diag_write_reason(errno).text);
 }
 

@@ -238,7 +238,7 @@ static size_t on_events_alone(struct replay_view *view, const struct call_event 
 	for (size_t at = 0; at < count;) {
 		const struct call_event now = events[at];
 
-		if (now.site == EVENT_RECORDS)
+		if (call_event_is_for_feeder(now))
 			return at;
 
 		const block_id block = now.site < FIRST_SITE

@@ -53,8 +53,13 @@ static void pass_output_on(struct replayed *image, const struct record_output *o
 			return;
 		}
 		if (observer->unordered_output)
-			observer->unordered_output(observer->context, output->sequence,
-						   output->head.detail, buffer, size);
+			observer->unordered_output(
+				observer->context, &image->view,
+				&(struct replay_output){
+					output->sequence, output->head.detail, buffer, size,
+					output->address + done,
+					replayed_moment(image,
+							&replayed_control(image)->call_point) });
 		else if (observer->output)
 			output_order_add(&image->replay->output, output->sequence,
 					 output->head.detail, buffer, size);

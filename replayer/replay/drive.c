@@ -49,6 +49,7 @@ static enum replay_arrival run_until(struct replay *replay, uint64_t ticks, cach
 {
 	struct replayed *image = replay->driven;
 
+	replay->is_halting = false;
 	while (arrival_of(replay) == ARRIVED) {
 		replayed_control(image)->halt_ticks = replay->route.count ? UINT64_MAX : ticks;
 		image->process.control->reply = (int64_t)step.value;
@@ -86,14 +87,15 @@ enum replay_arrival replay_step(struct replay *replay)
 	return arrival_of(replay) == ARRIVED ? run_below(replay, pc, pc + 1) : arrival_of(replay);
 }
 
-static enum replay_arrival run_to(struct replay *replay, struct moment moment)
+enum replay_arrival replay_run_to(struct replay *replay, struct moment moment)
 {
 	enum replay_arrival arrival = arrival_of(replay);
 
+	replay->is_halting = false;
 	if (!replay->driven->halted || replay_now(replay).ticks < moment.ticks)
 		arrival = run_until(replay, moment.ticks, (cache_addr){ 0 });
-	for (struct moment now;
-	     arrival == ARRIVED && moment_compare(now = replay_now(replay), moment) < 0;)
+	for (struct moment now; arrival == ARRIVED && !replay->is_halting &&
+				moment_compare(now = replay_now(replay), moment) < 0;)
 		arrival = run_below(replay, now.pc,
 				    now.points == moment.points ? moment.pc : UINT64_MAX);
 	return arrival;
@@ -155,7 +157,7 @@ static bool start_at(struct replay *replay, const struct manifest_checkpoint *ch
 {
 	replay_reset(replay);
 	replay->is_driven = true;
-	replay->observer = &no_observer;
+	replay->observer = replay->driven_observer ? replay->driven_observer : &no_observer;
 	if (!checkpoint)
 		checkpoint = plan_route(replay, image);
 	replay->driven = checkpoint ? replayed_create(replay, checkpoint->stream, NULL) : NULL;
@@ -164,7 +166,38 @@ static bool start_at(struct replay *replay, const struct manifest_checkpoint *ch
 		return false;
 	}
 	replay->driven->id = checkpoint->image;
-	return sandbox_start(replay->driven);
+	if (!sandbox_start(replay->driven))
+		return false;
+	replayed_begin(replay->driven, NULL);
+	return true;
+}
+
+/* Leaves the image as one that nobody has observed. */
+static void make_plain(struct replayed *image)
+{
+	const struct replay_observer *observer = image->replay->observer;
+	struct replay_control *control = replayed_control(image);
+
+	control->sight = (struct sight){ 0 };
+	control->wants_events = false;
+	control->wants_output = observer->output || observer->unordered_output;
+	replay_view_tailor(&image->view, 0, NULL);
+}
+
+void replay_observe(struct replay *replay, const struct replay_observer *observer)
+{
+	struct replayed *image = replay->driven;
+
+	replay->driven_observer = observer;
+	if (!image || (observer && observer->events)) {
+		replay_reset(replay);
+		return;
+	}
+	if (image->begun && replay->observer->end)
+		replay->observer->end(&image->view);
+	replay->observer = observer ? observer : &no_observer;
+	make_plain(image);
+	replayed_begin(image, NULL);
 }
 
 static bool is_on_the_way(const struct replay *replay, const struct manifest_checkpoint *checkpoint,
@@ -186,7 +219,7 @@ enum replay_arrival replay_go_to(struct replay *replay, struct moment moment)
 	if (failure_is_set(replay->failure) || (!is_on_the_way(replay, checkpoint, moment) &&
 						!start_at(replay, checkpoint, moment.image)))
 		return ARRIVAL_FAILED;
-	run_to(replay, moment);
+	replay_run_to(replay, moment);
 	if (replay->driven->id != moment.image)
 		fail_to_reach(replay, moment.image);
 	return arrival_of(replay);
@@ -206,6 +239,7 @@ static bool copy_image(struct replayed *copy, struct replayed *original)
 		return false;
 	feeder_copy(copy, original);
 	threads_copy(copy, original);
+	make_plain(copy);
 	tracee_get_regs(&original->tracee, &machine);
 	tracee_set_regs(&copy->tracee, &machine);
 	return true;

@@ -29,7 +29,8 @@ void feeder_start(struct replayed *image)
 	control->wants_events = observer->events;
 	control->wants_output = observer->output || observer->unordered_output;
 	use_buffer(image, 0);
-	for (unsigned buffer = 0; observer->events && buffer < 2; buffer++)
+	for (unsigned buffer = 0; image->process.space.flavour & FLAVOUR_TREE && buffer < 2;
+	     buffer++)
 		process_syscall(&image->process, &image->tracee, SYS_mprotect,
 				(uint64_t[6]){ REGION_BASE + events_at(buffer) + EVENTS_SIZE,
 					       PAGE_BYTES, PROT_NONE });
@@ -72,6 +73,33 @@ void feeder_consume(struct replayed *image, const struct guest_regs *regs)
 		observer->record(&image->view, record, regs);
 }
 
+static size_t skip_events(const struct call_event *events, size_t count)
+{
+	size_t at = 0;
+
+	while (at < count && !call_event_is_for_feeder(events[at]))
+		at += call_event_length(events[at]);
+	return at;
+}
+
+/* Returns its length. */
+static size_t take_own_event(struct replayed *image, const struct call_event *event, size_t count)
+{
+	const struct call_event head = *event;
+	const size_t length = call_event_length(head);
+	struct event_look look;
+	uint64_t offset;
+
+	if (length <= count && head.site == EVENT_RECORDS && head.value == sizeof offset) {
+		memcpy(&offset, event + 1, sizeof offset);
+		observe_until(image, offset);
+	} else if (length <= count && head.site == EVENT_LOOK && head.value == sizeof look) {
+		memcpy(&look, event + 1, sizeof look);
+		looks_tell(image, &look, false);
+	}
+	return length;
+}
+
 static void drain(struct replayed *image, unsigned buffer, uint32_t size)
 {
 	const struct replay_observer *observer = image->replay->observer;
@@ -80,14 +108,10 @@ static void drain(struct replayed *image, unsigned buffer, uint32_t size)
 	size_t at = image->events_taken / sizeof *events, count = size / sizeof *events;
 
 	while (at < count) {
-		uint64_t offset;
-
-		at += observer->events(&image->view, events + at, count - at);
-		if (at + 1 >= count)
-			break;
-		memcpy(&offset, &events[at + 1], sizeof offset);
-		observe_until(image, offset);
-		at += 2;
+		at += observer->events ? observer->events(&image->view, events + at, count - at)
+				       : skip_events(events + at, count - at);
+		if (at < count)
+			at += take_own_event(image, events + at, count - at);
 	}
 	image->events_taken = size;
 }
@@ -97,7 +121,7 @@ static uint32_t events_size(const struct replayed *image)
 	uint64_t size = image->process.control->events_cursor -
 			(REGION_BASE + events_at(image->events_buffer));
 
-	return image->replay->observer->events ? (uint32_t)MIN(size, EVENTS_SIZE) : 0;
+	return (uint32_t)MIN(size, EVENTS_SIZE);
 }
 
 void feeder_catch_up(struct replayed *image)

@@ -38,6 +38,23 @@ struct replay_view {
 	bool is_cut;	       /* it ends because the window does */
 };
 
+/* Bytes that a process wrote to standard output (1) or error (2). */
+struct replay_output {
+	uint64_t sequence; /* gives the order of writes */
+	int stream;
+	const void *bytes;
+	size_t size;
+	uint64_t address;     /* where the process has them */
+	struct moment moment; /* of the system call */
+};
+
+/* An instant that an observer has asked about: see struct sight. */
+struct look {
+	struct event_look event;
+	struct moment moment;
+	const struct guest_regs *regs; /* NULL unless the image is stopped there */
+};
+
 /* All is told on the caller's thread, and the pieces of different images may alternate.
  * Any member may be NULL; if `events` is, no calls are logged.
  * Events and records come from the process and the trace, so neither can be trusted, but a record's
@@ -54,19 +71,24 @@ struct replay_observer {
 		      const struct record_spawn *spawn);
 	void (*end)(struct replay_view *image);
 
-	/* Takes events up to the first EVENT_RECORDS, and returns how many that was. */
+	/* Takes events up to the first EVENT_RECORDS or EVENT_LOOK, and returns how many that was.
+	 */
 	size_t (*events)(struct replay_view *image, const struct call_event *events, size_t count);
 
 	/* `regs` are the running thread's, for RECORD_SIGNAL and RECORD_SPAWN; else NULL. */
 	void (*record)(struct replay_view *image, const struct record *record,
 		       const struct guest_regs *regs);
 
+	/* In order with the events, and while the thread that it is of is the running one. */
+	void (*look)(void *look_context, struct replay_view *image, const struct look *look);
+	void *look_context;
+
 	/* What a process wrote to standard output (1) or error (2), in the recorded order. */
 	void (*output)(void *context, int stream, const void *bytes, size_t size);
 
-	/* The same as it comes, with the number that gives its order. */
-	void (*unordered_output)(void *context, uint64_t sequence, int stream, const void *bytes,
-				 size_t size);
+	/* The same as it comes. */
+	void (*unordered_output)(void *context, struct replay_view *image,
+				 const struct replay_output *output);
 };
 
 struct replay;
@@ -103,6 +125,32 @@ void replay_view_threads(struct replay_view *view,
  * Returns 0 if there is none. */
 size_t replay_view_xstate(struct replay_view *view, const char *name, uint8_t state[XSTATE_MAX]);
 
+/* The id of an image's running thread, and where that has its thread-local storage. */
+const char *replay_view_thread(struct replay_view *view);
+uint64_t replay_view_fs_base(struct replay_view *view);
+
+/* The image's number, as in a moment. */
+uint32_t replay_view_image(struct replay_view *view);
+
+/* An observer may use these four as an image begins, at a look that stops it, or when it has
+ * arrived. */
+
+/* Which looks it gives. A fork starts with its parent's. */
+struct sight *replay_view_sight(struct replay_view *view);
+
+/* From now on its code has these spots, which may be NULL, and these flavours besides the
+ * observer's own. The spots must last until they are replaced or the image ends. */
+void replay_view_tailor(struct replay_view *view, unsigned extras, const struct code_spots *spots);
+
+/* In a whole run: asks for one LOOK_TIME after so many more ticks, or with UINT64_MAX for none. */
+void replay_view_look_after(struct replay_view *view, uint64_t ticks);
+
+/* In a driven replay: makes it arrive at this look, short of the moment that it was going to. */
+void replay_view_halt(struct replay_view *view);
+
+/* Frees the translations that have these spots, which no image may be using. */
+void replay_forget_spots(struct replay *replay, const struct code_spots *spots);
+
 /* Replays the window, or else every process. Warns if the trace is partial, and fails at the
  * first point that is not as recorded. */
 enum replay_status replay_run(struct replay *replay, const struct replay_observer *observer);
@@ -127,11 +175,20 @@ enum replay_arrival {
 	ARRIVAL_FAILED,
 };
 
+/* Has an observer told of what is driven from now on; NULL is none. One that takes events has to
+ * see an image from a checkpoint on, so the replay is then nowhere until it next goes to a moment.
+ * Any other takes over where it is, with no spots and no looks. The observer must last until it is
+ * replaced, or the replay is closed or run whole. */
+void replay_observe(struct replay *replay, const struct replay_observer *observer);
+
 /* Goes to a moment of any image, forwards or back. It starts from the nearest checkpoint, unless
  * it is nearer already. */
 enum replay_arrival replay_go_to(struct replay *replay, struct moment moment);
 
 /* The rest need a replay that has arrived somewhere. */
+
+/* Runs all the way to a later moment of the same image, so that the observer misses nothing. */
+enum replay_arrival replay_run_to(struct replay *replay, struct moment moment);
 
 /* Goes to the next moment. That may be another thread's, or the first of a signal's handler. */
 enum replay_arrival replay_step(struct replay *replay);
@@ -144,6 +201,6 @@ struct replay_view *replay_view(struct replay *replay);
 /* The registers of the thread whose moment it is. */
 struct guest_regs replay_regs(const struct replay *replay);
 
-/* Another replay at the same moment, which goes its own way from here; NULL on failure. It shares
- * the pages that neither changes. The two can be closed in any order. */
+/* Another replay at the same moment, which goes its own way from here with no observer; NULL on
+ * failure. It shares the pages that neither changes. The two can be closed in any order. */
 struct replay *replay_copy(struct replay *replay, struct failure *failure);

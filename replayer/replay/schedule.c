@@ -118,6 +118,7 @@ enum replay_status replay_run(struct replay *replay, const struct replay_observe
 
 	replay_reset(replay);
 	replay->is_driven = false;
+	replay->driven_observer = NULL;
 	replay->observer = observer;
 	output_order_init(&replay->output, observer->output, observer->context, replay->failure);
 	stretches_queue_first(replay);

@@ -39,6 +39,16 @@ static uint32_t on_signal(struct replayed *image)
 	return 0;
 }
 
+static void look_at_time(struct replayed *image)
+{
+	replayed_control(image)->halt_ticks = UINT64_MAX;
+	looks_tell(image,
+		   &(struct event_look){ .kind = LOOK_TIME,
+					 .ticks = control_ticks(image->process.control) },
+		   true);
+	image->process.control->reply = 0;
+}
+
 static uint32_t on_request(struct replayed *image)
 {
 	const struct control *control = image->process.control;
@@ -60,6 +70,10 @@ static uint32_t on_request(struct replayed *image)
 		action_on_record(image);
 	else if (request == HOST_HALT && image->replay->is_driven)
 		image->halted = true;
+	else if (request == HOST_HALT)
+		look_at_time(image);
+	else if (request == HOST_LOOK)
+		looks_tell(image, &control->replay.look, true);
 	else
 		divergence_fail(image, "the program has overwritten calltrace's memory");
 	return 0;

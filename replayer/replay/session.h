@@ -51,6 +51,8 @@ struct replay {
 
 	/* While it is driven. */
 	bool is_driven;
+	bool is_halting;			       /* its observer wants it to go no further */
+	const struct replay_observer *driven_observer; /* or NULL */
 	struct replayed *driven;
 	VEC(uint32_t) route; /* the forks to follow, the next one last */
 };
@@ -61,6 +63,7 @@ struct parked_thread {
 	uint64_t fs_base, gs_base;
 	uint32_t stopped_at; /* enum point_kind */
 	struct python_thread python;
+	struct event_look call_point;
 	char *name;
 	uint8_t *xstate;
 	size_t xstate_size;
@@ -127,6 +130,12 @@ static inline struct replay_control *replayed_control(const struct replayed *ima
 	return &image->process.control->replay;
 }
 
+static inline struct moment replayed_moment(const struct replayed *image,
+					    const struct event_look *event)
+{
+	return (struct moment){ image->id, event->points, event->ticks, event->pc };
+}
+
 static inline bool replay_has_had_enough(const struct replay *replay)
 {
 	return failure_is_set(replay->failure) ||
@@ -186,6 +195,9 @@ bool sandbox_start(struct replayed *image);
 
 /* Makes its process a copy of another image's, which is stopped. */
 bool sandbox_fork(struct replayed *image, struct replayed *original);
+
+/* looks.c: tells the observer of a look. `is_stopped` says that the image is still there. */
+void looks_tell(struct replayed *image, const struct event_look *event, bool is_stopped);
 
 /* serve.c: deals with a stop, and resumes the image unless it has ended, forked or halted. */
 void serve_stop(struct replayed *image, const struct stop *stop);

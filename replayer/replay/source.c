@@ -112,8 +112,7 @@ struct code_cache *source_cache(struct replay_source *source, enum flavour flavo
 		return cache_renew_if_crowded(known, failure) ? *known : NULL;
 
 	struct code_cache *cache =
-		cache_create(flavour, flavour & FLAVOUR_TREE ? &python_hooks : NULL,
-			     cache_default_size(), failure);
+		cache_create(flavour, &python_hooks, cache_default_size(), failure);
 
 	if (cache)
 		vec_push(&source->caches, cache);

@@ -48,6 +48,7 @@ static void park(struct replayed *image, struct parked_thread *thread,
 	thread->gs_base = machine->gs_base;
 	thread->stopped_at = replayed_control(image)->stopped_at;
 	thread->python = replayed_control(image)->python.thread;
+	thread->call_point = replayed_control(image)->call_point;
 	thread->xstate_size = tracee_get_xstate(&image->tracee, xstate);
 	free(thread->xstate);
 	thread->xstate = xmemdup(xstate, thread->xstate_size);
@@ -104,6 +105,7 @@ void threads_switch(struct replayed *image, uint64_t serial)
 	image->serial = (uint32_t)serial;
 	replayed_control(image)->stopped_at = next->stopped_at;
 	replayed_control(image)->python.thread = next->python;
+	replayed_control(image)->call_point = next->call_point;
 	machine.fs_base = next->fs_base;
 	machine.gs_base = next->gs_base;
 	load(image, &next->regs, &machine, next->xstate, next->xstate_size);

@@ -62,6 +62,10 @@ static void reach(const struct record_point *point, enum point_kind kind,
 	check(is_at(point, kind, regs), DIVERGED_POINT, kind);
 	if (kind == POINT_SYSCALL && control.replay.wants_events)
 		events_add_position(EVENT_SYSCALL, regs);
+	if (kind == POINT_SYSCALL)
+		control.replay.call_point = (struct event_look){
+			.ticks = point->ticks, .pc = point->pc, .points = control_points(&control)
+		};
 	control.replay.stopped_at = kind;
 	control.replay.points = control_points(&control) + 1;
 	control.replay.point_ticks = point->ticks;
@@ -237,6 +241,20 @@ static void finish_saving_state(const struct guest_regs *regs)
 		guest_clean_saved_state(kind, control.input_address);
 }
 
+static uint64_t observe(struct runtime_thread *thread, enum runtime_entry entry)
+{
+	if (!look_begin_entry(&thread->regs, entry))
+		return thread->continuation;
+	if (entry == ENTRY_SPOT)
+		look_tell(&thread->regs, (struct event_look){ .kind = LOOK_SPOT });
+	else
+		python_observe(&thread->regs, entry);
+	if (!look_has_stopped())
+		return thread->continuation;
+	aim_at((const void *)peek());
+	return run_on(thread);
+}
+
 uint64_t runtime_handle(struct runtime_thread *thread, enum runtime_entry entry)
 {
 	if (entry <= ENTRY_UNSUPPORTED)
@@ -283,8 +301,7 @@ uint64_t runtime_handle(struct runtime_thread *thread, enum runtime_entry entry)
 			       entry == ENTRY_RESULT ? EVENT_RESULT : EVENT_ARGUMENTS);
 		return thread->continuation;
 	default:
-		python_observe(&thread->regs, entry);
-		return thread->continuation;
+		return observe(thread, entry);
 	}
 	return run_to_next_point(thread);
 }

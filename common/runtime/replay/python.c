@@ -4,7 +4,8 @@
 #include "common/runtime/replay/replay.h"
 
 enum {
-	KNOWN_CODE_BITS = 12,
+	KNOWN_CODE_BITS = 11,
+	KNOWN_CODE_WAYS = 4,
 	UFUNC_NAME_MAX = 128,
 	TYPE_NAMES_BYTES = 1024,
 	TYPE_FLAG_OF_METATYPES = 31, /* Py_TPFLAGS_TYPE_SUBCLASS, as the number of its bit */
@@ -12,12 +13,34 @@ enum {
 
 static const struct python_reader reader = { .layout = &control.replay.python.layout };
 
-/* Code objects that the builder has been told about. One that is evicted is simply told again. */
-static uint64_t known_code[1 << KNOWN_CODE_BITS];
+/* Code objects that the builder has been told about, with their marks in the low bits. One that is
+ * evicted is simply told again. */
+static uint64_t known_code[1 << KNOWN_CODE_BITS][KNOWN_CODE_WAYS];
 
+static uint64_t *known_set(uint64_t code)
+{
+	return known_code[code * HASH_MULTIPLIER >> (64 - KNOWN_CODE_BITS)];
+}
+
+/* NULL if it is not known. */
 static uint64_t *known_slot(uint64_t code)
 {
-	return &known_code[code * HASH_MULTIPLIER >> (64 - KNOWN_CODE_BITS)];
+	uint64_t *set = known_set(code);
+
+	for (unsigned way = 0; way < KNOWN_CODE_WAYS; way++)
+		if ((set[way] & ~(uint64_t)CODE_MARKS) == code)
+			return &set[way];
+	return NULL;
+}
+
+static uint64_t *make_known(uint64_t code)
+{
+	uint64_t *set = known_set(code);
+
+	for (unsigned way = KNOWN_CODE_WAYS; --way;)
+		set[way] = set[way - 1];
+	set[0] = code;
+	return set;
 }
 
 static void describe_code(uint64_t code)
@@ -47,11 +70,15 @@ static void report_nesting(uint64_t code, uint64_t outer)
 	*event = (struct event_python_nested){ code, outer };
 }
 
-static void introduce(uint64_t code)
+/* Returns its marks. */
+static unsigned introduce(const struct guest_regs *regs, uint64_t code)
 {
-	if (*known_slot(code) == code)
-		return;
-	*known_slot(code) = code;
+	struct sight *sight = &control.replay.sight;
+	uint64_t *slot = known_slot(code);
+
+	if (slot)
+		return (*slot & CODE_MARKS) | sight->marks;
+	slot = make_known(code);
 	describe_code(code);
 	for (uint64_t i = python_code_constant_count(&reader, code); i--;) {
 		uint64_t nested = python_code_nested(&reader, code, i);
@@ -59,12 +86,18 @@ static void introduce(uint64_t code)
 		if (nested)
 			report_nesting(nested, code);
 	}
+	sight->new_marks = 0;
+	look_tell(regs, (struct event_look){ .kind = LOOK_PYTHON_CODE, .value = code });
+	*slot |= sight->new_marks & CODE_MARKS;
+	return (*slot & CODE_MARKS) | sight->marks;
 }
 
 static void forget(uint64_t code)
 {
-	if (*known_slot(code) == code)
-		*known_slot(code) = 0;
+	uint64_t *slot = known_slot(code);
+
+	if (slot)
+		*slot = 0;
 	if (reader.layout->code_constants)
 		report_nesting(code, 0);
 }
@@ -74,14 +107,27 @@ static uint64_t current_frame(const struct python_thread *thread)
 	return thread->state ? python_state_frame(&reader, thread->state) : 0;
 }
 
-static void report(enum runtime_event kind, struct event_python_frame frame)
+/* `is_call` says that the frame is not one that its callee has come back to. */
+static void report(const struct guest_regs *regs, enum runtime_event kind,
+		   struct event_python_frame frame, bool is_call)
 {
-	if (frame.code)
-		introduce(frame.code);
+	const unsigned marks = frame.code ? introduce(regs, frame.code) : 0;
+
 	*(struct event_python_frame *)events_add(kind, sizeof frame) = frame;
+	if (marks & MARK_CALLS && is_call)
+		look_tell(regs,
+			  (struct event_look){ .kind = LOOK_PYTHON_CALL, .frame = frame.frame });
 }
 
-static void report_frame(struct python_thread *thread)
+/* A shim may lie between a new frame and the last that was seen, but no more than that does. */
+static bool is_call(struct event_python_frame frame, uint64_t last)
+{
+	return frame.code && look_is_wanted(LOOK_PYTHON_CALL) &&
+	       (frame.previous == last ||
+		(frame.previous && python_frame_previous(&reader, frame.previous) == last));
+}
+
+static void report_frame(struct python_thread *thread, const struct guest_regs *regs)
 {
 	struct event_python_frame event = { current_frame(thread), 0, 0,
 					    python_state_raised(&reader, thread->state) };
@@ -91,19 +137,23 @@ static void report_frame(struct python_thread *thread)
 		event.code = python_frame_visible_code(
 			&reader, event.frame, python_state_exc_info(&reader, thread->state));
 	}
-	report(EVENT_PYTHON_FRAME, event);
+
+	const uint64_t last = -thread->frame_negated;
+
 	thread->frame_negated = -event.frame;
 	thread->switched = false;
+	report(regs, EVENT_PYTHON_FRAME, event, is_call(event, last));
 }
 
 /* That every store to the field is seen rests on a habit of compilers, so it is checked here. */
-static void check_for_gap(struct python_thread *thread, uint64_t state)
+static void check_for_gap(struct python_thread *thread, const struct guest_regs *regs,
+			  uint64_t state)
 {
 	if (reader.layout->method != PYTHON_BY_STORES || thread->state != state ||
 	    thread->switched || thread->frame_negated == -current_frame(thread))
 		return;
 	events_add(EVENT_PYTHON_GAP, 0);
-	report_frame(thread);
+	report_frame(thread, regs);
 }
 
 static void enter_evaluation(struct python_thread *thread, const struct guest_regs *regs)
@@ -112,19 +162,21 @@ static void enter_evaluation(struct python_thread *thread, const struct guest_re
 		 state = regs->gpr[GPR_RDI];
 
 	if (reader.layout->method == PYTHON_BY_ENTRY) {
-		report(EVENT_PYTHON_ENTER,
+		report(regs, EVENT_PYTHON_ENTER,
 		       (struct event_python_frame){ frame, 0, python_frame_code(&reader, frame),
-						    0 });
+						    0 },
+		       true);
 		return;
 	}
-	check_for_gap(thread, state);
+	check_for_gap(thread, regs, state);
 	if (thread->state != state && thread->nesting < PYTHON_NESTING_MAX) {
 		thread->outer[thread->nesting].sp = regs->gpr[GPR_RSP];
 		thread->outer[thread->nesting++].state = thread->state;
 	}
 	thread->state = state;
 	thread->frame_negated = -current_frame(thread);
-	report(EVENT_PYTHON_ENTER, (struct event_python_frame){ .frame = -thread->frame_negated });
+	report(regs, EVENT_PYTHON_ENTER,
+	       (struct event_python_frame){ .frame = -thread->frame_negated }, false);
 }
 
 static void leave_evaluation(struct python_thread *thread, const struct guest_regs *regs)
@@ -210,7 +262,7 @@ void python_observe(const struct guest_regs *regs, enum runtime_entry entry)
 	struct python_thread *thread = &control.replay.python.thread;
 
 	if (entry == ENTRY_PYTHON_FRAME)
-		report_frame(thread);
+		report_frame(thread, regs);
 	else if (entry == ENTRY_PYTHON_ENTER)
 		enter_evaluation(thread, regs);
 	else if (entry == ENTRY_PYTHON_LEAVE)

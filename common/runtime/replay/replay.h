@@ -11,6 +11,22 @@ void *events_add(enum runtime_event kind, uint32_t size);
 
 void events_add_position(enum runtime_event kind, const struct guest_regs *regs);
 
+/* looks.c */
+
+static inline bool look_is_wanted(enum look_kind kind)
+{
+	return control.replay.sight.kinds & LOOK_BIT(kind);
+}
+
+/* Tells the observer, if it wants that kind. The moment and the stack pointer are filled in. */
+void look_tell(const struct guest_regs *regs, struct event_look look);
+
+/* Notes an entry from a spot or a hook. Returns false if it has been made at this moment before. */
+bool look_begin_entry(const struct guest_regs *regs, enum runtime_entry entry);
+
+/* Whether the process has stopped since then, so that its code or its halt may have changed. */
+bool look_has_stopped(void);
+
 /* Deals with the entries from ENTRY_PYTHON_ENTER to ENTRY_GREENLET_ARRIVE. */
 void python_observe(const struct guest_regs *regs, enum runtime_entry entry);
 

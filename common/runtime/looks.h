@@ -1,0 +1,52 @@
+/* Looks: what the replaying runtime tells of the instants that an observer has asked about. */
+#pragma once
+
+#include <stdint.h>
+
+enum look_kind {
+	LOOK_SPOT,	    /* the instruction at a spot is about to run */
+	LOOK_TIME,	    /* the ticks that were given to replay_view_look_after have passed */
+	LOOK_PYTHON_CODE,   /* a code object, `value`, is met, and needs its marks; always a stop */
+	LOOK_PYTHON_CALL,   /* `frame` has begun or been resumed, and has run nothing yet */
+	LOOK_PYTHON_LINE,   /* `frame` arrives at `line` */
+	LOOK_PYTHON_RETURN, /* `frame` is returning or yielding `value` */
+	LOOK_PYTHON_RAISE,  /* an exception is raised in `frame`, or comes up to it */
+	LOOK_KINDS,
+};
+
+#define LOOK_BIT(kind) (1U << (kind))
+
+/* Which looks are wanted of the frames of a code object. */
+enum code_mark {
+	MARK_CALLS = 1 << 0, /* LOOK_PYTHON_CALL and LOOK_PYTHON_RETURN */
+	MARK_LINES = 1 << 1,
+	CODE_MARKS = MARK_CALLS | MARK_LINES,
+};
+
+/* What an observer wants. It may change this whenever the image is stopped. */
+struct sight {
+	uint32_t kinds; /* a LOOK_BIT for each that it is told of */
+	uint32_t stops; /* those at which the image stops; it hears of the others some time later */
+	uint64_t skip;	/* so many of the next stops are not made, and are told like the others */
+	uint32_t marks; /* that every code object has */
+	uint32_t new_marks;	  /* the answer to LOOK_PYTHON_CODE */
+	int32_t line;		  /* the only one that LOOK_PYTHON_LINE is wanted for; or 0 */
+	uint32_t wants_arguments; /* at a spot: log EVENT_ARGUMENTS as the image goes on */
+};
+
+struct event_look {
+	uint64_t ticks, pc, sp;
+	uint32_t points;
+	uint32_t kind; /* enum look_kind */
+	uint64_t frame, value;
+	int32_t line;
+	uint32_t flags; /* for its kind to define */
+};
+
+/* The runtime's entries that have been made at one moment. If the program goes on there with new
+ * code, that makes them again, and they are then ignored. */
+struct entries_made {
+	uint64_t ticks, pc;
+	uint32_t points;
+	uint32_t entries; /* a bit for each enum runtime_entry */
+};

@@ -1,0 +1,57 @@
+/* Tells the observer of the instants that it has asked about, at once or through the events. */
+#include "common/runtime/replay/replay.h"
+
+static bool has_stopped;
+
+bool look_begin_entry(const struct guest_regs *regs, enum runtime_entry entry)
+{
+	struct entries_made *made = &control.replay.made;
+	const uint64_t ticks = control_ticks(&control);
+	const uint32_t points = control_points(&control), bit = 1U << entry;
+
+	has_stopped = false;
+	if (made->ticks != ticks || made->pc != regs->pc || made->points != points)
+		*made = (struct entries_made){ ticks, regs->pc, points, 0 };
+	if (made->entries & bit)
+		return false;
+	made->entries |= bit;
+	return true;
+}
+
+bool look_has_stopped(void)
+{
+	return has_stopped;
+}
+
+static bool stops_at(enum look_kind kind)
+{
+	struct sight *sight = &control.replay.sight;
+
+	if (kind == LOOK_PYTHON_CODE)
+		return true;
+	if (!(sight->stops & LOOK_BIT(kind)))
+		return false;
+	return !sight->skip || !sight->skip--;
+}
+
+void look_tell(const struct guest_regs *regs, struct event_look look)
+{
+	struct sight *sight = &control.replay.sight;
+
+	if (!look_is_wanted(look.kind))
+		return;
+	look.ticks = control_ticks(&control);
+	look.points = control_points(&control);
+	look.pc = regs->pc;
+	look.sp = regs->gpr[GPR_RSP];
+	if (!stops_at(look.kind)) {
+		*(struct event_look *)events_add(EVENT_LOOK, sizeof look) = look;
+		return;
+	}
+	control.replay.look = look;
+	host_call(HOST_LOOK, 0, 0, 0);
+	has_stopped = true;
+	if (sight->wants_arguments)
+		values_capture(regs, EVENT_ARGUMENTS);
+	sight->wants_arguments = false;
+}
