@@ -10,6 +10,7 @@
 static const char *const names[] = {
 	[FAST_PATH_SHORTCUTS] = "shortcuts",
 	[FAST_PATH_XSAVE] = "xsave",
+	[FAST_PATH_FOCUS] = "focus",
 };
 
 _Static_assert(COUNT_OF(names) == FAST_PATH_COUNT, "each fast path needs a name");

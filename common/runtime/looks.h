@@ -7,7 +7,7 @@ enum look_kind {
 	LOOK_SPOT,	    /* the instruction at a spot is about to run */
 	LOOK_TIME,	    /* the ticks that were given to replay_view_look_after have passed */
 	LOOK_PYTHON_CODE,   /* a code object, `value`, is met, and needs its marks; always a stop */
-	LOOK_PYTHON_CALL,   /* `frame` has begun or been resumed, and has run nothing yet */
+	LOOK_PYTHON_CALL,   /* `frame`, of the code `value`, has just begun or been resumed */
 	LOOK_PYTHON_LINE,   /* `frame` arrives at `line` */
 	LOOK_PYTHON_RETURN, /* `frame` is returning or yielding `value` */
 	LOOK_PYTHON_RAISE,  /* an exception is raised in `frame`, or comes up to it */
@@ -15,6 +15,10 @@ enum look_kind {
 };
 
 #define LOOK_BIT(kind) (1U << (kind))
+
+/* These need FLAVOUR_PYTHON_LINES. */
+#define LOOKS_WITHIN_PYTHON                                                                        \
+	(LOOK_BIT(LOOK_PYTHON_LINE) | LOOK_BIT(LOOK_PYTHON_RETURN) | LOOK_BIT(LOOK_PYTHON_RAISE))
 
 /* Which looks are wanted of the frames of a code object. */
 enum code_mark {

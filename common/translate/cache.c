@@ -97,7 +97,7 @@ void cache_free(struct code_cache *cache, uint32_t at, uint32_t size)
 	if (!at || !cache->users)
 		return;
 	shared_memory_discard(&cache->memory, at, size);
-	vec_push(&cache->free, (struct extent){ at, size });
+	vec_push(&cache->free, (struct cache_extent){ at, size });
 }
 
 const struct placement *cache_placement_at(const struct code_cache *cache, cache_addr address)

@@ -34,7 +34,7 @@ struct placement {
 	uint32_t first_site, site_capacity;
 };
 
-struct extent {
+struct cache_extent {
 	uint32_t at, size;
 };
 
@@ -45,7 +45,7 @@ struct code_cache {
 	uint32_t used, sites_used;
 	uint32_t users;
 	uint32_t serial; /* differs between all the caches of a run */
-	VEC(struct extent) free;
+	VEC(struct cache_extent) free;
 	VEC(struct placement) placements; /* in the order of their sites */
 	VEC(struct unit *) file_units;
 	VEC(struct saved_unit *) saved; /* which those may borrow from */

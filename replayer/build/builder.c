@@ -13,7 +13,7 @@ struct builder *builder_create(struct tree *tree, unsigned flags)
 				     .store = tree->store,
 				     .internals = flags & BUILD_INTERNALS,
 				     .is_for_listeners = flags & BUILD_FOR_LISTENERS,
-				     .takes_shortcuts = fast_path_is_on(FAST_PATH_SHORTCUTS),
+				     .may_take_shortcuts = fast_path_is_on(FAST_PATH_SHORTCUTS),
 				     .keeps_details = tree->store };
 	vec_push(&builder->counts, 0);
 	return builder;
@@ -21,9 +21,10 @@ struct builder *builder_create(struct tree *tree, unsigned flags)
 
 void builder_destroy(struct builder *builder)
 {
-	if (builder->audience)
-		vec_free(&builder->audience->listeners);
-	free(builder->audience);
+	if (builder->listeners)
+		vec_free(&builder->listeners->listeners);
+	free(builder->listeners);
+	focus_destroy(builder->focus);
 	places_deinit(builder);
 	vec_free(&builder->counts);
 	map_deinit(&builder->syscall_functions);
@@ -33,6 +34,27 @@ void builder_destroy(struct builder *builder)
 const uint64_t *builder_counts(const struct builder *builder)
 {
 	return builder->counts.items;
+}
+
+bool builder_running_call(const struct replay_view *view, struct running_call *call)
+{
+	const struct traced_thread *thread = ((const struct traced_image *)view->state)->thread;
+
+	if (!thread || !thread->stack)
+		return false;
+
+	const struct frame *frame = stack_top(thread->stack);
+
+	while (!(frame->flags & (FRAME_SHOWN | FRAME_BOTTOM)))
+		frame--;
+	*call = (struct running_call){ frame->function, frame->slot,
+				       frame->flags & FRAME_INHERITED };
+	return frame->flags & FRAME_SHOWN;
+}
+
+function_id builder_python_function(const struct replay_view *view, uint64_t code)
+{
+	return (function_id)map_get(&((const struct traced_image *)view->state)->python_code, code);
 }
 
 function_id builder_intern(struct builder *builder, const struct function *function)
@@ -266,8 +288,7 @@ static struct traced_image *turn_to(const struct replay_view *view)
 {
 	struct traced_image *image = view->state;
 
-	if (image->builder->audience)
-		image->builder->audience->image = image;
+	focus_turn_to(image);
 	return image;
 }
 
@@ -315,6 +336,7 @@ static void on_begin(void *builder, struct replay_view *view, const struct repla
 	image->view = view;
 	image->space = view->space;
 	turn_to(view);
+	focus_begin_image(image);
 	if (!parent || !parent->thread || !parent->thread->stack)
 		return;
 	vec_each(word, &parent->command)
@@ -352,16 +374,18 @@ static void on_end(struct replay_view *view)
 
 struct replay_observer builder_observer(struct builder *builder, unsigned jobs)
 {
-	const struct audience *audience = builder->audience;
+	const struct audience *audience = builder->listeners;
 
-	return (struct replay_observer){ .context = builder,
-					 .extras = audience ? audience->flavour : 0,
-					 .jobs = audience ? 1 : jobs,
-					 .enough = builder->is_for_listeners
-							   ? &builder->has_had_enough
-							   : NULL,
-					 .begin = on_begin,
-					 .end = on_end,
-					 .events = on_events,
-					 .record = on_record };
+	return (struct replay_observer){
+		.context = builder,
+		.extras = audience && !builder->focus ? audience->flavour : 0,
+		.jobs = audience ? 1 : jobs,
+		.enough = builder->is_for_listeners ? &builder->has_had_enough : NULL,
+		.begin = on_begin,
+		.end = on_end,
+		.events = on_events,
+		.record = on_record,
+		.look = audience ? focus_look : NULL,
+		.look_context = builder
+	};
 }

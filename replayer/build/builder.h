@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/symbols/signature.h"
+#include "replayer/build/entries.h"
 #include "replayer/calls/tree.h"
 #include "replayer/state/stacks.h"
 
@@ -21,11 +22,34 @@ void builder_destroy(struct builder *builder);
  * destroyed. Listeners are told of each thing in the order in which they were added. */
 void builder_listen(struct builder *builder, struct listener *listener);
 
+/* Has the listeners hear only the chosen calls and all that lies under them. The rest of the run
+ * then costs what it would with no listeners. Only for a whole run, and before builder_observer. */
+void builder_focus(struct builder *builder, const struct function_choice *roots);
+
+/* After the run: whether some of those calls went unheard, since they could not be told in advance.
+ * Generated code is like that. */
+bool builder_missed_roots(const struct builder *builder);
+
 /* What to run the replay with. With listeners, images run one at a time whatever `jobs` is. */
 struct replay_observer builder_observer(struct builder *builder, unsigned jobs);
 
 /* How often each function was called, by function_id, up to functions_limit. */
 const uint64_t *builder_counts(const struct builder *builder);
+
+/* For those who take the looks of a builder's observer in its place. */
+
+/* The innermost call that the tree shows in the running thread. */
+struct running_call {
+	function_id function;
+	uint64_t slot;	   /* of its return address */
+	bool is_inherited; /* its beginning was not seen */
+};
+
+/* False if there is none. */
+bool builder_running_call(const struct replay_view *view, struct running_call *call);
+
+/* The function of a code object that has been met, or 0. */
+function_id builder_python_function(const struct replay_view *view, uint64_t code);
 
 /* A call that the tree shows, or a leaf. It lives until every listener has been told of its end. */
 struct open_call {
@@ -70,6 +94,23 @@ struct listener {
 	/* Any block, also of a function that folding hides. */
 	void (*block)(struct listener *listener, const struct entered_block *block);
 
+	/* The looks that it wants, and those of them that need the image to stop: see struct sight.
+	 * It is told of other listeners' too. */
+	unsigned looks, stops;
+
+	/* Its spots, as in struct code_spots, but only in files. */
+	bool (*has_spots)(struct listener *listener, const struct code_origin *origin);
+	bool (*is_spot)(struct listener *listener, const struct code_origin *origin,
+			uint64_t address);
+
+	/* A LOOK_SPOT in the machine code of the call. */
+	void (*spot)(struct listener *listener, const struct open_call *call,
+		     const struct look *look);
+
+	/* A look at a Python frame. `call` is the innermost Python call. */
+	void (*python)(struct listener *listener, const struct open_call *call,
+		       const struct look *look);
+
 	/* Comes before the calls that are still open in the image are closed. */
 	void (*image_end)(struct listener *listener);
 
@@ -94,8 +135,8 @@ struct replay_view *listener_view(const struct listener *listener);
 /* Gives the index in the tree of that image's running thread. False if none is running. */
 bool listener_running_thread(const struct listener *listener, size_t *thread);
 
-/* The innermost open call of that thread, or NULL. Only from `branch` and `block`. The first time
- * in a child process, listeners are told of the calls that it inherited. */
+/* The innermost open call of that thread, or NULL. Only from `branch`, `block` and looks. The first
+ * time in a child process, listeners are told of the calls that it inherited. */
 const struct open_call *listener_running_call(const struct listener *listener);
 
 /* False once a fiber has outlasted the switch that started it: from then on, calls do not open in
@@ -116,8 +157,8 @@ bool open_call_is_on_top(const struct open_call *call);
 bool listener_annotate(struct listener *listener, const char *keys);
 
 /* Adds a leaf under the running call, if a thread is running. It is counted, and all listeners are
- * told of it. `keys` may be NULL, and must fit in STORE_VALUES_MAX. Only from `branch` and `block`.
- */
+ * told of it. `keys` may be NULL, and must fit in STORE_VALUES_MAX. Only from `branch`, `block` and
+ * looks. */
 void listener_add_leaf(struct listener *listener, function_id function, const char *keys);
 
 /* A function's id in the tree's table, which gains it if it is new. */

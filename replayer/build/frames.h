@@ -32,6 +32,7 @@ static inline struct stack *stack_inherit(const struct stack *parent)
 	}
 	stack->goroutine = parent->goroutine;
 	stack->trust = parent->trust;
+	stack->has_untold = true;
 	return stack;
 }
 

@@ -1,7 +1,7 @@
 /* Replays a trace into a whole tree, into a count for each function, or for a listener. */
 #include "replayer/build/from_trace.h"
 
-#include "replayer/build/values.h"
+#include "replayer/build/source/values.h"
 
 #include <json-c/json.h>
 #include <string.h>
@@ -70,28 +70,36 @@ static void describe_window(struct tree *tree, const struct replay *replay,
 		select_checkpoint(tree, "to", window.to);
 }
 
+/* `*is_enough` says whether the listeners heard all the roots. */
 static enum replay_status build(struct tree *tree, const struct tree_source *source,
-				uint64_t **counts)
+				uint64_t **counts, bool *is_enough)
 {
 	struct replay *replay = replay_open(source->trace, FAILURE_IS_FATAL);
 	struct builder *builder = builder_create(tree, source->internals ? BUILD_INTERNALS : 0);
+	struct function_choice roots = source->roots;
 	struct listener values = values_listener();
 
 	replay_set_window(replay, source->window);
-	describe_window(tree, replay, source->window);
 	if (source->values && tree->store)
 		builder_listen(builder, &values);
+	roots.internals = source->internals;
+	roots.inlined = source->inlined;
+	if (roots.includes)
+		builder_focus(builder, &roots);
 
 	const struct replay_observer observer =
 		builder_observer(builder, source->jobs ? source->jobs : replay_default_jobs());
 	enum replay_status status = replay_run(replay, &observer);
 
 	tree->complete = status == REPLAY_WHOLE;
-	if (counts)
+	*is_enough = !builder_missed_roots(builder);
+	if (counts) {
 		*counts = xmemdup(builder_counts(builder),
 				  functions_limit(tree->functions) * sizeof **counts);
-	else
+	} else if (*is_enough) {
+		describe_window(tree, replay, source->window);
 		describe_run(tree, replay, source->internals);
+	}
 	builder_destroy(builder);
 	replay_close(replay);
 	return status;
@@ -99,14 +107,25 @@ static enum replay_status build(struct tree *tree, const struct tree_source *sou
 
 enum replay_status tree_from_trace(struct tree *tree, const struct tree_source *source)
 {
-	return build(tree, source, NULL);
+	struct tree_source everywhere = *source;
+	bool is_enough;
+	const enum replay_status status = build(tree, source, NULL, &is_enough);
+
+	if (is_enough)
+		return status;
+	vec_each(thread, &tree->threads)
+		tree_thread_deinit(thread);
+	tree->threads.count = 0;
+	everywhere.roots.includes = NULL;
+	return build(tree, &everywhere, NULL, &is_enough);
 }
 
 enum replay_status counts_from_trace(struct function_table *functions,
 				     const struct tree_source *source, uint64_t **counts)
 {
 	struct tree tree = { .functions = functions };
-	enum replay_status status = build(&tree, source, counts);
+	bool is_enough;
+	enum replay_status status = build(&tree, source, counts, &is_enough);
 
 	tree_deinit(&tree);
 	return status;

@@ -11,6 +11,11 @@ struct tree_source {
 	unsigned jobs;	/* how many processes may replay at once; 0 to suit the machine */
 	bool internals; /* keep the C functions of a Python interpreter */
 	bool values;	/* give calls their "args" and "ret" */
+	bool lines;	/* add a leaf for each arrival at a line */
+	bool inlined;	/* add the calls that were inlined */
+
+	/* Unless its `includes` is NULL, those three are needed only under these calls. */
+	struct function_choice roots;
 };
 
 /* Fills a tree that has only its store and its table so far. Ends the program with a message if

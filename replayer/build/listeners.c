@@ -26,10 +26,10 @@ static struct kept_call *kept(const struct open_call *call)
 
 void builder_listen(struct builder *builder, struct listener *listener)
 {
-	if (!builder->audience)
-		builder->audience = xcalloc(1, sizeof *builder->audience);
+	if (!builder->listeners)
+		builder->listeners = xcalloc(1, sizeof *builder->listeners);
 
-	struct audience *audience = builder->audience;
+	struct audience *audience = builder->listeners;
 
 	listener->builder = builder;
 	listener->note_offset = audience->notes_size;
@@ -39,8 +39,10 @@ void builder_listen(struct builder *builder, struct listener *listener)
 	audience->notes_size += ALIGN_UP(listener->note_size, _Alignof(max_align_t));
 	audience->flavour |= (listener->needs_values ? FLAVOUR_VALUES : 0) |
 			     (listener->branch ? FLAVOUR_BRANCHES : 0) |
-			     (listener->block ? FLAVOUR_BLOCKS : 0);
-	builder->takes_shortcuts = false; /* they open and close frames without telling */
+			     (listener->block ? FLAVOUR_BLOCKS : 0) |
+			     (listener->looks & LOOKS_WITHIN_PYTHON ? FLAVOUR_PYTHON_LINES : 0);
+	audience->looks |= listener->looks;
+	audience->stops |= listener->stops;
 	builder->keeps_details = true;
 }
 
@@ -48,9 +50,9 @@ void listener_leave(struct listener *listener)
 {
 	struct builder *builder = listener->builder;
 
-	builder->audience->staying -= !listener->has_left;
+	builder->listeners->staying -= !listener->has_left;
 	listener->has_left = true;
-	builder->has_had_enough = builder->is_for_listeners && !builder->audience->staying;
+	builder->has_had_enough = builder->is_for_listeners && !builder->listeners->staying;
 }
 
 void *listener_note(const struct listener *listener, const struct open_call *call)
@@ -71,12 +73,12 @@ const char *listener_thread_id(const struct listener *listener, const struct ope
 
 struct replay_view *listener_view(const struct listener *listener)
 {
-	return listener->builder->audience->image->view;
+	return listener->builder->listeners->image->view;
 }
 
 bool listener_running_thread(const struct listener *listener, size_t *thread)
 {
-	const struct traced_thread *running = listener->builder->audience->image->thread;
+	const struct traced_thread *running = listener->builder->listeners->image->thread;
 
 	if (running)
 		*thread = running->entry - 1;
@@ -134,6 +136,7 @@ static void tell_open(struct audience *audience, const struct open_call *call)
 	const enum telling outer = audience->telling;
 	struct kept_call *parent = kept(open_call_parent(call));
 
+	focus_note_open(audience->image, call);
 	audience->telling = TELLING_OTHER;
 	TELL(audience, open, call);
 	audience->telling = outer;
@@ -152,19 +155,31 @@ static void open_frame(struct audience *audience, struct stack *stack, size_t in
 	tell_open(audience, call);
 }
 
-/* A child process gets its parent's frames without opening them. */
+static bool is_heard(const struct audience *audience, const struct stack *stack,
+		     function_id function)
+{
+	for (; stack; stack = stack->host)
+		if (stack->innermost)
+			return true;
+	return focus_is_root(audience->image->builder, function);
+}
+
+/* A child process gets its parent's frames without opening them, and a root opens before the image
+ * wakes. */
 static void catch_up(struct audience *audience, struct stack *stack, size_t frames)
 {
-	if (stack->innermost)
-		return;
-	for (size_t i = 0; i < frames; i++)
-		if (stack->frames.items[i].flags & FRAME_SHOWN)
+	const bool is_due = stack->has_untold && !stack->innermost;
+
+	stack->has_untold = false;
+	for (size_t i = 0; is_due && i < frames; i++)
+		if (stack->frames.items[i].flags & FRAME_SHOWN &&
+		    is_heard(audience, stack, stack->frames.items[i].function))
 			open_frame(audience, stack, i);
 }
 
 bool listener_annotate(struct listener *listener, const char *keys)
 {
-	struct audience *audience = listener->builder->audience;
+	struct audience *audience = listener->builder->listeners;
 	const size_t length = strlen(keys);
 
 	ENSURE(audience->telling == TELLING_CLOSE);
@@ -188,6 +203,7 @@ static const struct call_detail *pop(struct audience *audience, struct stack *st
 	if (detail && detail->values)
 		ENSURE(listener_annotate(audience->listeners.items[0], detail->values));
 	TELL(audience, close, call);
+	focus_note_close(audience->image);
 	audience->telling = outer;
 	if (!audience->keys_length)
 		return detail;
@@ -203,7 +219,7 @@ void audience_open(struct audience *audience, struct stack *stack, const struct 
 	catch_up(audience, stack, index);
 	if (stack->innermost && kept(stack->innermost)->frame == index)
 		stack->innermost->function = frame->function;
-	else
+	else if (is_heard(audience, stack, frame->function))
 		open_frame(audience, stack, index);
 }
 
@@ -222,6 +238,8 @@ const struct call_detail *audience_leaf(struct audience *audience, struct stack 
 					const struct leaf *leaf)
 {
 	catch_up(audience, stack, stack->frames.count);
+	if (!is_heard(audience, stack, leaf->call.function))
+		return leaf->call.detail;
 
 	struct open_call *call = push(audience, stack, stack->frames.count, leaf->call.function);
 
@@ -237,9 +255,17 @@ static struct stack *running_stack(const struct audience *audience)
 	return audience->image->thread ? audience->image->thread->stack : NULL;
 }
 
+void audience_catch_up(struct audience *audience)
+{
+	struct stack *stack = running_stack(audience);
+
+	if (stack)
+		catch_up(audience, stack, stack->frames.count);
+}
+
 const struct open_call *listener_running_call(const struct listener *listener)
 {
-	struct audience *audience = listener->builder->audience;
+	struct audience *audience = listener->builder->listeners;
 
 	ENSURE(audience->telling == TELLING_CODE);
 	for (struct stack *stack = running_stack(audience); stack; stack = stack->host) {
@@ -252,7 +278,7 @@ const struct open_call *listener_running_call(const struct listener *listener)
 
 void listener_add_leaf(struct listener *listener, function_id function, const char *keys)
 {
-	const struct audience *audience = listener->builder->audience;
+	const struct audience *audience = listener->builder->listeners;
 	const struct call_detail detail = { .values = keys };
 	const struct leaf leaf = {
 		.call = { .function = function, .detail = keys ? &detail : NULL }, .is_added = true
@@ -319,6 +345,32 @@ static void tell_branch(struct audience *audience, uint64_t from, uint64_t to)
 		return;
 	audience->telling = TELLING_CODE;
 	TELL(audience, branch, call, from, to);
+	audience->telling = TELLING_OTHER;
+}
+
+static enum call_kind kind_of(const struct audience *audience, const struct open_call *call)
+{
+	return functions_get(audience->image->builder->tree->functions, call->function)->kind;
+}
+
+void audience_look(struct audience *audience, const struct look *look)
+{
+	audience_catch_up(audience);
+
+	const struct open_call *call =
+		running_stack(audience) ? running_stack(audience)->innermost : NULL;
+	const bool is_spot = look->event.kind == LOOK_SPOT;
+
+	while (call && !is_spot && kind_of(audience, call) != KIND_PYTHON)
+		call = call->below;
+	if (!call || (is_spot && kind_of(audience, call) == KIND_PYTHON))
+		return;
+	audience->telling = TELLING_CODE;
+	if (is_spot) {
+		TELL(audience, spot, call, look);
+	} else {
+		TELL(audience, python, call, look);
+	}
 	audience->telling = TELLING_OTHER;
 }
 

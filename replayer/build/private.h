@@ -122,6 +122,7 @@ struct stack {
 	size_t callback_thread;	     /* of Go code that C has called: that thread's entry; else 0 */
 	enum stack_trust trust;	     /* in its outermost frames */
 	struct open_call *innermost; /* of its topmost shown frame, if there are listeners */
+	bool has_untold; /* frames that listeners may want, and that opened without them */
 	struct event_greenlet *greenlet; /* how it looked when greenlet switched away from it */
 };
 
@@ -144,6 +145,15 @@ struct traced_thread {
 	struct guest_regs interrupted;
 };
 
+/* An image is *awake* while its listeners are told of it, and it logs what they need. */
+struct attention {
+	bool is_awake;
+	bool was_busy;	     /* a call was heard since the last LOOK_TIME */
+	size_t open_calls;   /* that are heard */
+	unsigned idle_stops; /* since the last of them closed */
+	uint64_t interval;   /* between two of LOOK_TIME */
+};
+
 struct traced_image {
 	struct builder *builder;
 	struct replay_view *view;
@@ -161,6 +171,7 @@ struct traced_image {
 	struct map jit_functions;      /* by address, until `jit_expiry` */
 	uint64_t jit_expiry;
 	VEC(char *) command;
+	struct attention attention;
 	struct stack_reader *restoring; /* while a checkpoint gives it its threads */
 };
 
@@ -175,7 +186,7 @@ struct leaf {
 enum telling {
 	TELLING_OTHER,
 	TELLING_CLOSE,
-	TELLING_CODE, /* `branch` or `block` */
+	TELLING_CODE, /* `branch`, `block` or a look */
 };
 
 /* A builder's listeners, and what it keeps only for them. */
@@ -184,6 +195,8 @@ struct audience {
 	size_t staying;	   /* how many have not left */
 	size_t notes_size; /* for each call, of all of them together */
 	unsigned flavour;  /* what the replay has to log for them */
+	unsigned looks, stops;
+	struct code_spots spots;
 
 	struct traced_image *image; /* the one that they are being told of */
 	enum telling telling;
@@ -199,8 +212,11 @@ struct audience {
 
 struct builder {
 	struct tree *tree;
-	struct node_store *store;    /* or NULL */
-	struct audience *audience;   /* NULL if there are no listeners */
+	struct node_store *store;   /* or NULL */
+	struct audience *listeners; /* NULL if there are none */
+	struct audience *audience;  /* the same, while the present image is awake; else NULL */
+	struct focus *focus;	    /* NULL unless they hear only some calls */
+	bool may_take_shortcuts;
 	struct stack_search *search; /* the one that it works for, or NULL */
 	bool internals, is_for_listeners;
 	bool takes_shortcuts;
@@ -237,6 +253,30 @@ void audience_end_image(struct audience *audience);
 /* Like follow_events, and also takes the events that are logged only for listeners. */
 size_t audience_follow_events(struct audience *audience, const struct call_event *events,
 			      size_t count);
+
+/* Tells them of the running stack's frames that they have missed. */
+void audience_catch_up(struct audience *audience);
+
+void audience_look(struct audience *audience, const struct look *look);
+
+/* focus.c: which calls listeners hear, and when an image is awake. */
+
+void focus_destroy(struct focus *focus);
+
+/* Makes it the image that listeners are told of, if it is awake. */
+void focus_turn_to(struct traced_image *image);
+
+void focus_begin_image(struct traced_image *image);
+
+/* The observer's `look`. */
+void focus_look(void *builder, struct replay_view *view, const struct look *look);
+
+/* Whether a call is heard even if its caller is not. */
+bool focus_is_root(struct builder *builder, function_id function);
+
+/* Listeners are being told that a call opens, or closes. */
+void focus_note_open(struct traced_image *image, const struct open_call *call);
+void focus_note_close(struct traced_image *image);
 
 /* places.c */
 

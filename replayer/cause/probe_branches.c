@@ -2,7 +2,7 @@
 #include "replayer/cause/probe_branches.h"
 
 #include "common/base/macros.h"
-#include "replayer/build/values.h"
+#include "replayer/build/source/values.h"
 
 #include <inttypes.h>
 #include <string.h>

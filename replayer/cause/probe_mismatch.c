@@ -5,7 +5,7 @@
 #include "common/base/map.h"
 #include "common/base/text.h"
 #include "replayer/build/from_trace.h"
-#include "replayer/build/values.h"
+#include "replayer/build/source/values.h"
 #include "replayer/cause/probe.h"
 
 #include <fnmatch.h>

@@ -94,6 +94,7 @@ static int run(int argc, char **argv)
 		options.profile.export = ((const struct format *)options.format->meaning)->write;
 	check_combination(&options);
 	progress_enable();
+	options.source.roots = selection_roots(&options.selection);
 
 	const enum replay_status status =
 		wants_profile(&options.profile)

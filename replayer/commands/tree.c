@@ -45,6 +45,7 @@ static int run(int argc, char **argv)
 
 	options.source.trace = options_parse(&tree_command, argc, argv, &options).words[0];
 	progress_enable();
+	options.source.roots = selection_roots(&options.selection);
 
 	const struct format *format = options.format->meaning;
 	struct tree tree = { .functions = functions_create() };

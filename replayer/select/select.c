@@ -113,6 +113,17 @@ unsigned selection_choice(const struct selection *selection, const struct functi
 	return (inner ? CHOICE_INNER : 0U) | (root ? CHOICE_ROOT : 0U);
 }
 
+static bool is_root(const void *globs, const struct function *function)
+{
+	return matches_any(globs, matches_name, function);
+}
+
+struct function_choice selection_roots(const struct selection *selection)
+{
+	return (struct function_choice){ .includes = selection->root.count ? is_root : NULL,
+					 .context = &selection->root };
+}
+
 static void warn_unmatched(const struct function_table *functions, const char *option,
 			   const struct globs *globs, matcher *match)
 {

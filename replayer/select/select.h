@@ -3,6 +3,7 @@
  * Each pass adds nodes to the tree's store, and points its threads at new lists. */
 #pragma once
 
+#include "replayer/build/entries.h"
 #include "replayer/calls/tree.h"
 
 struct globs {
@@ -25,13 +26,16 @@ bool selection_is_empty(const struct selection *selection);
  * there, and warns of a glob that matches nothing. Uses the store's notes. */
 void selection_apply(const struct selection *selection, struct tree *tree);
 
-enum function_choice {
+enum choice_flag {
 	CHOICE_ROOT = 1, /* kept outside any kept call */
 	CHOICE_INNER = 2 /* kept inside one */
 };
 
 /* The flags that the globs give a function. */
 unsigned selection_choice(const struct selection *selection, const struct function *function);
+
+/* The functions that --root chooses; with no --root, its `includes` is NULL. */
+struct function_choice selection_roots(const struct selection *selection);
 
 /* The error and the warnings of selection_apply, for those who have no tree to cut. */
 void selection_check_thread(const struct selection *selection, const struct tree *tree);

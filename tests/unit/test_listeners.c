@@ -9,7 +9,7 @@
 #include <string.h>
 
 #include "replayer/build/from_trace.h"
-#include "replayer/build/values.h"
+#include "replayer/build/source/values.h"
 #include "replayer/formats/write_tree.h"
 
 enum {

@@ -115,8 +115,9 @@ static void report(const struct guest_regs *regs, enum runtime_event kind,
 
 	*(struct event_python_frame *)events_add(kind, sizeof frame) = frame;
 	if (marks & MARK_CALLS && is_call)
-		look_tell(regs,
-			  (struct event_look){ .kind = LOOK_PYTHON_CALL, .frame = frame.frame });
+		look_tell(regs, (struct event_look){ .kind = LOOK_PYTHON_CALL,
+						     .frame = frame.frame,
+						     .value = frame.code });
 }
 
 /* A shim may lie between a new frame and the last that was seen, but no more than that does. */

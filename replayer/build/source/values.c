@@ -1,5 +1,5 @@
 /* What a register holds: read by its type where DWARF gives one, and else by how it looks. */
-#include "replayer/build/values.h"
+#include "replayer/build/source/values.h"
 
 #include "common/base/diag.h"
 #include "common/base/macros.h"
