@@ -56,7 +56,7 @@ class Values(support.TestCase):
     def test_values_survive_selection_and_the_text_format(self):
         self.record(self.compile("values/choice.c", "-g"), "3", "3")
         text = self.calltrace("tree", "--values", "--root", "rare", "--format", "text").stdout
-        self.assertIn(b'rare "args":{"round":3},"ret":-3', text)
+        self.assertIn(b'rare(round=3) = -3', text)
 
     def test_registers_without_dwarf(self):
         tree = self.values_of("values/types.c")

@@ -2,7 +2,7 @@
 #include "common/symbols/spots.h"
 
 #include "common/base/macros.h"
-#include "common/symbols/code_marks.h"
+#include "common/symbols/control_flow.h"
 #include "common/symbols/module.h"
 #include "common/symbols/piece_copies.h"
 #include "common/symbols/row_owners.h"
@@ -27,7 +27,7 @@ struct maker {
 	VEC(struct part) parts;
 	struct row_owners owners;
 	struct piece_copies copies;
-	address_list marks; /* each has bits of enum code_mark, or IS_EDGE; sorted */
+	address_list marks; /* each has bits of enum flow_mark, or IS_EDGE; sorted */
 
 	/* LLVM marks the end of a prologue, and calls a row a statement if its line differs from
 	 * that of the row above. A jump can therefore come to a new line at any row. */
@@ -160,7 +160,7 @@ static void add_llvm_row(struct maker *maker, const struct part *part, struct sp
 {
 	const struct position at = position_of(maker, part, part->in_force);
 	const bool is_own = part->in_force->address == spot->address;
-	const bool may_be_new = (marks & (IS_EDGE | CODE_JUMPED_TO | CODE_FOLLOWS_BREAK)) ||
+	const bool may_be_new = (marks & (IS_EDGE | FLOW_JUMPED_TO | FLOW_FOLLOWS_BREAK)) ||
 				spot->address == maker->prologue.end || maker->follows_unowned ||
 				(is_own && part->in_force->is_statement);
 
@@ -186,8 +186,8 @@ static void add_spot(struct maker *maker, struct part *part, uint64_t address, u
 	struct spot spot = { .address = address,
 			     .inlined = inlined_tree_at(&function->inlined, address),
 			     .starts_function = address == function->start,
-			     .calls = (marks & CODE_CALLS) && function->inlined.all.count,
-			     .calls_rest = marks & CODE_CALLS_REST,
+			     .calls = (marks & FLOW_CALLS) && function->inlined.all.count,
+			     .calls_rest = marks & FLOW_CALLS_REST,
 			     .is_unowned = !part->in_force->line };
 
 	if (maker->is_from_llvm)
@@ -197,7 +197,7 @@ static void add_spot(struct maker *maker, struct part *part, uint64_t address, u
 	part->rows = end;
 	spot.row_count = function->rows.count - first;
 	if (spot.row_count || spot.calls || spot.starts_function ||
-	    (marks & (IS_EDGE | CODE_CROSSED_TO)))
+	    (marks & (IS_EDGE | FLOW_CROSSED_TO)))
 		vec_push(&function->spots, spot);
 }
 
@@ -242,7 +242,7 @@ static void gather_marks(struct maker *maker, struct module *module)
 		address_list_add(&maker->marks, edge->address, IS_EDGE);
 	if (maker->is_from_llvm || tree->all.count)
 		vec_each(part, &maker->parts)
-			code_marks_gather(&maker->marks, module, part->code, tree);
+			control_flow_gather(&maker->marks, module, part->code, tree);
 	address_list_sort(&maker->marks);
 }
 

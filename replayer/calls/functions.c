@@ -123,11 +123,16 @@ uint32_t functions_limit(const struct function_table *table)
 
 const char *call_kind_name(enum call_kind kind)
 {
-	static const char *const names[] = {
+	static const char *const names[KIND_LIMIT] = {
 		[KIND_NATIVE] = NULL,	    [KIND_PYTHON] = "python", [KIND_BUILTIN] = "builtin",
 		[KIND_SYSCALL] = "syscall", [KIND_SIGNAL] = "signal", [KIND_JIT] = "jit",
-		[KIND_GAP] = "gap",
+		[KIND_GAP] = "gap",	    [KIND_LINE] = "line",
 	};
 
 	return names[kind];
+}
+
+const char *call_kind_word(enum call_kind kind)
+{
+	return kind == KIND_INLINED ? "inlined" : call_kind_name(kind);
 }

@@ -11,6 +11,9 @@ enum call_kind {
 	KIND_SIGNAL,
 	KIND_JIT,
 	KIND_GAP,
+	KIND_LINE,    /* no call, but an arrival at a line */
+	KIND_INLINED, /* native, with "inlined" in place of a kind */
+	KIND_LIMIT,
 };
 
 /* Dense, from 1. 0 is no function. */
@@ -44,3 +47,6 @@ uint32_t functions_limit(const struct function_table *table);
 
 /* The value of the "kind" key; NULL for native code. */
 const char *call_kind_name(enum call_kind kind);
+
+/* The same for people, who are told "inlined" too. */
+const char *call_kind_word(enum call_kind kind);

@@ -169,6 +169,12 @@ static inline node_id store_close(struct node_store *store, struct child_stack *
 	return store_make_call(store, stack, base, call->function, marks);
 }
 
+/* Whether some of the children that start at `base` have been moved into the store. */
+static inline bool store_has_pieces(const struct child_stack *stack, size_t base)
+{
+	return stack->count > base && node_form(stack->items[base].node) >= FORM_PIECE;
+}
+
 /* Pieces are cut like the digits of a counter, so their bounds depend on the list alone, and the
  * larger ones lie deeper in the stack. */
 static inline bool store_piece_is_full(const struct child_stack *stack, size_t base, unsigned form)

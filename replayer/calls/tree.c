@@ -31,6 +31,7 @@ void tree_deinit(struct tree *tree)
 	vec_free(&tree->modules);
 	free_strings(tree->command.items, tree->command.count);
 	free_strings(tree->folded.items, tree->folded.count);
+	free_strings(tree->line_texts.items, tree->line_texts.count);
 	json_object_put(tree->select);
 	*tree = (struct tree){ 0 };
 }

@@ -31,6 +31,8 @@ struct tree {
 	VEC(struct tree_module) modules;
 	struct json_object *select; /* the options that cut it; NULL for none */
 	VEC(char *) folded;	    /* the modules whose own functions are folded away */
+	VEC(char *)
+	line_texts; /* by function_id: the source of a line, or NULL; it may end early */
 	struct program_exit exit;
 	bool complete;
 };

@@ -71,7 +71,7 @@ enum role noise_role(const struct noise_options *options, const struct function 
 	for (size_t i = 0; function->kind == KIND_SIGNAL && i < COUNT_OF(untimely_signals); i++)
 		if (!strcmp(untimely_signals[i], function->name))
 			return ROLE_UNTIMELY;
-	if (function->kind != KIND_NATIVE || !function->in)
+	if (!function->in || (call_kind_name(function->kind) && function->kind != KIND_LINE))
 		return ROLE_PROGRAM;
 	/* musl is its own loader, and counts as the C library so that calls into it are shown. */
 	if (system_file_is_c_library(function->in))

@@ -108,7 +108,9 @@ static uint64_t label_of(struct view *view, const struct function *function,
 			  : mark & MODULE_MAIN		? 0
 							: hash_text(in, 0);
 
-	return hash_text(name, module + function->kind);
+	/* Whether a call was inlined is the compiler's business. */
+	return hash_text(name,
+			 module + (function->kind == KIND_INLINED ? KIND_NATIVE : function->kind));
 }
 
 static void view_functions(struct view *view, const struct tree *other)

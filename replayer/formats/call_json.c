@@ -93,6 +93,8 @@ char *function_json(const struct function *function)
 	add_string(object, "fn", name.text);
 	add_string(object, "sym", strcmp(name.text, function->name) != 0 ? function->name : NULL);
 	add_string(object, "kind", call_kind_name(function->kind));
+	if (function->kind == KIND_INLINED)
+		json_object_object_add(object, "inlined", json_object_new_boolean(true));
 	add_string(object, "in", function->in);
 	add_string(object, "src", function->src);
 	if (function->also)

@@ -76,10 +76,16 @@ static void read_kind(struct key_reader *reader)
 {
 	const char *name = lexer_string(reader->lexer);
 
-	for (reader->kind = KIND_GAP; reader->kind != KIND_NATIVE; reader->kind--)
+	for (reader->kind = KIND_LINE; reader->kind != KIND_NATIVE; reader->kind--)
 		if (is_word(name, call_kind_name(reader->kind)))
 			return;
 	lexer_fail(reader->lexer, "unknown kind of call \"%s\"", name);
+}
+
+static void read_inlined(struct key_reader *reader)
+{
+	if (lexer_boolean(reader->lexer) && reader->kind == KIND_NATIVE)
+		reader->kind = KIND_INLINED;
 }
 
 static void read_end(struct key_reader *reader)
@@ -183,7 +189,7 @@ static const struct {
 	{ "ret", read_ret },	     { "data", read_data },
 	{ "error", read_error },     { "end", read_end },
 	{ "omitted", read_omitted }, { "inherited", read_inherited },
-	{ "also", read_also },
+	{ "also", read_also },	     { "inlined", read_inlined },
 };
 
 /* A key of a later release is passed over. */

@@ -100,7 +100,7 @@ static void write_json(struct output *out, struct table *table)
 
 static void print_row(FILE *file, const struct row *row, int width, uint64_t total)
 {
-	const char *kind = call_kind_name(row->function.kind);
+	const char *kind = call_kind_word(row->function.kind);
 	AUTO_FREE char *also = function_also_text(&row->function);
 
 	fprintf(file, "%*" PRIu64 "  %5.1f%%  ", width, row->calls,

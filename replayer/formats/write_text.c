@@ -3,6 +3,7 @@
 #include "common/base/text.h"
 #include "replayer/calls/visit.h"
 #include "replayer/formats/call_json.h"
+#include "replayer/formats/values/value_text.h"
 #include "replayer/formats/write_tree.h"
 
 #include <inttypes.h>
@@ -13,6 +14,7 @@ enum {
 };
 
 struct text_writer {
+	const struct tree *tree;
 	struct output out;
 	struct labels names, origins;
 };
@@ -24,13 +26,13 @@ static char *make_name(const struct function *function)
 
 static char *make_origin(const struct function *function)
 {
-	const char *kind = call_kind_name(function->kind);
+	const char *kind = call_kind_word(function->kind);
 	const char *where = function->src ? function->src : function->in;
 	AUTO_FREE char *also = function_also_text(function);
 	AUTO_FREE char *text = xasprintf("  (%s%s%s%s)", kind ? kind : "",
 					 kind && where ? ", " : "", where ? where : "", also);
 
-	return text_escaped(kind || where ? text : "");
+	return text_escaped((kind || where) && function->kind != KIND_LINE ? text : "");
 }
 
 static void write_omitted(struct output *out, uint64_t omitted)
@@ -42,14 +44,14 @@ static void write_omitted(struct output *out, uint64_t omitted)
 	output_text(out, " omitted]");
 }
 
-static void write_detail(struct output *out, const struct call *call)
+static void write_detail(struct output *out, const struct call *call, enum call_kind kind)
 {
 	const struct call_detail *detail = call->detail;
 
 	if (detail->path)
 		output_escaped(out, " ", detail->path);
 	if (detail->values)
-		output_escaped(out, " ", detail->values + strlen(","));
+		output_call_values(out, detail->values, kind);
 	if (call_error(call)) {
 		output_escaped(out, " = ", errno_name(call_error(call)).text);
 	} else if (detail->has_ret) {
@@ -73,13 +75,16 @@ static void write_indent(struct output *out, size_t depth)
 static void write_call(void *context, struct visit *visit)
 {
 	struct text_writer *writer = context;
+	const struct tree *tree = writer->tree;
 	struct output *out = &writer->out;
 	const struct call *call = &visit->call;
 
 	write_indent(out, visit->depth);
 	output_text(out, labels_get(&writer->names, call->function));
+	if (call->function < tree->line_texts.count)
+		output_escaped(out, "  ", tree->line_texts.items[call->function]);
 	if (call->detail)
-		write_detail(out, call);
+		write_detail(out, call, functions_get(tree->functions, call->function)->kind);
 	if (visit->repeat > 1) {
 		output_text(out, " ×");
 		output_number(out, visit->repeat);
@@ -108,7 +113,7 @@ static void write_heading(struct output *out, const struct tree_thread *thread)
 
 int tree_write_text(const struct tree *tree, int fd)
 {
-	struct text_writer writer;
+	struct text_writer writer = { .tree = tree };
 	const struct visitor visitor = { write_call, NULL, &writer, &writer.out.error };
 
 	tree_output_init(&writer.out, fd);

@@ -80,12 +80,17 @@ static bool matches_source(const char *glob, const char *src)
 	return matches(glob, file);
 }
 
+/* An inlined call is native too. */
+static bool matches_kind(const char *glob, enum call_kind kind)
+{
+	return matches(glob, call_kind_word(kind)) ||
+	       (!call_kind_name(kind) && matches(glob, "native"));
+}
+
 static bool matches_anywhere(const char *glob, const struct function *function)
 {
-	const char *kind = call_kind_name(function->kind);
-
 	if (strncmp(glob, KIND_PREFIX, strlen(KIND_PREFIX)) == 0 &&
-	    matches(glob + strlen(KIND_PREFIX), kind ? kind : "native"))
+	    matches_kind(glob + strlen(KIND_PREFIX), function->kind))
 		return true;
 	return matches_name(glob, function) || matches(glob, function->in) ||
 	       (function->src && matches_source(glob, function->src));

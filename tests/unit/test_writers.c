@@ -87,8 +87,7 @@ static void text_shows_values(void **state)
 
 	AUTO_FREE char *text = contents(fd);
 
-	assert_string_equal(text,
-			    "thread 1 (exec): ./prog\n  next \"args\":[1],\"ret\":2  (prog)\n");
+	assert_string_equal(text, "thread 1 (exec): ./prog\n  next(1) = 2  (prog)\n");
 	bench_deinit(&bench);
 }
 

@@ -1,5 +1,9 @@
 /* What a frame has besides its function and its line. */
+#include "common/base/text.h"
+#include "common/symbols/module.h"
+#include "common/symbols/spots.h"
 #include "replayer/build/stacks/private.h"
+#include "replayer/calls/shorten.h"
 
 #include <json-c/json.h>
 
@@ -9,11 +13,42 @@ static void add_python_keys(struct json_object *keys, const struct frame_source 
 	(void)keys, (void)frame;
 }
 
+static struct json_object *describe_inlined(const struct inlined *inlined)
+{
+	struct json_object *call = json_object_new_object();
+	const struct shortened name = shorten_name(inlined->name);
+	AUTO_FREE char *called_at = position_text(inlined->call);
+
+	json_object_object_add(call, "fn", text_to_json(name.text));
+	if (strcmp(name.text, inlined->name) != 0)
+		json_object_object_add(call, "sym", text_to_json(inlined->name));
+	json_object_object_add(call, "called_at", called_at ? text_to_json(called_at) : NULL);
+	return call;
+}
+
+static void add_inlined(struct json_object *keys, const struct frame_source *frame)
+{
+	const uint64_t pc = frame->native->pc;
+	const struct code_area *area = space_area_at(frame->reader->space, GUEST(pc));
+	const struct inlined *inlined =
+		area && area->origin ? module_inlined_at(area->origin->module, pc - area->bias)
+				     : NULL;
+
+	if (!inlined)
+		return;
+
+	struct json_object *calls = json_object_new_array();
+
+	for (; inlined; inlined = inlined->parent)
+		json_object_array_add(calls, describe_inlined(inlined));
+	json_object_object_add(keys, "inlined", calls);
+}
+
 /* Adds "inlined", and "locals" if the request wants values. The frame's index in its stack is
  * `frame->native - frame->stack->frames.items`. */
 static void add_native_keys(struct json_object *keys, const struct frame_source *frame)
 {
-	(void)keys, (void)frame;
+	add_inlined(keys, frame);
 }
 
 struct json_object *frame_keys(const struct frame_source *frame)

@@ -2,6 +2,7 @@
 #include "common/base/text.h"
 #include "replayer/formats/call_json.h"
 #include "replayer/formats/stacks/write_stacks.h"
+#include "replayer/formats/values/value_text.h"
 
 #include <json-c/json.h>
 
@@ -25,23 +26,6 @@ static const char *member_text(struct json_object *object, const char *key)
 	return json_object_get_string(member(object, key));
 }
 
-/* A Python value is a JSON string both if it is a str and if it is the text of something else. */
-static char *spell_python_value(struct json_object *value, const char *type)
-{
-	if (!value)
-		return xstrdup(type && strcmp(type, "NoneType") != 0 ? "?" : "None");
-	if (json_object_is_type(value, json_type_boolean))
-		return xstrdup(json_object_get_boolean(value) ? "True" : "False");
-	if (json_object_is_type(value, json_type_string) && type && strcmp(type, "str") != 0)
-		return xstrdup(json_object_get_string(value));
-	return text_of_json(value);
-}
-
-static char *spell_native_value(struct json_object *value)
-{
-	return value ? text_of_json(value) : xstrdup("?");
-}
-
 /* `types` is NULL for native code. */
 static void write_variables(struct output *out, const char *before, struct json_object *variables,
 			    struct json_object *types, bool is_python)
@@ -50,12 +34,12 @@ static void write_variables(struct output *out, const char *before, struct json_
 		return;
 	json_object_object_foreach(variables, name, value)
 	{
-		AUTO_FREE char *text = is_python
-					       ? spell_python_value(value, member_text(types, name))
-					       : spell_native_value(value);
-
 		output_escaped(out, before, name);
-		output_escaped(out, " = ", text);
+		output_text(out, " = ");
+		if (is_python)
+			output_python_value(out, value, member_text(types, name));
+		else
+			output_native_value(out, value);
 	}
 }
 
@@ -95,7 +79,8 @@ static void write_frame(const struct writer *writer, const struct named_frame *f
 	for (size_t i = 0; i < count; i++) {
 		struct json_object *call = json_object_array_get_idx(inlined, i);
 
-		output_escaped(writer->out, "\n  ", member_text(call, "fn"));
+		output_escaped(writer->out, "\n  ",
+			       member_text(call, member(call, "sym") ? "sym" : "fn"));
 		output_escaped(writer->out, "  at ", function.src);
 		output_text(writer->out, "  (inlined)");
 		write_source(writer->out, frame, i);

@@ -1,5 +1,5 @@
 /* Finds a function's calls and the targets of its jumps, in one pass over its instructions. */
-#include "common/symbols/code_marks.h"
+#include "common/symbols/control_flow.h"
 
 #include "common/symbols/module.h"
 #include "common/x86/classify.h"
@@ -19,7 +19,7 @@ static void mark_call(const struct scan *scan, uint64_t pc, uint64_t target)
 	const bool calls_rest = caller && module_is_part(scan->module, target) &&
 				strcmp(module_name_at(scan->module, target), caller->name) == 0;
 
-	address_list_add(scan->marks, pc, CODE_CALLS | (calls_rest ? CODE_CALLS_REST : 0));
+	address_list_add(scan->marks, pc, FLOW_CALLS | (calls_rest ? FLOW_CALLS_REST : 0));
 }
 
 static void mark_jump(const struct scan *scan, uint64_t pc, uint64_t target)
@@ -27,7 +27,7 @@ static void mark_jump(const struct scan *scan, uint64_t pc, uint64_t target)
 	const bool crosses =
 		inlined_tree_at(scan->inlined, pc) != inlined_tree_at(scan->inlined, target);
 
-	address_list_add(scan->marks, target, CODE_JUMPED_TO | (crosses ? CODE_CROSSED_TO : 0));
+	address_list_add(scan->marks, target, FLOW_JUMPED_TO | (crosses ? FLOW_CROSSED_TO : 0));
 	if (!span_holds(scan->code, target))
 		mark_call(scan, pc, target);
 }
@@ -47,15 +47,15 @@ static bool mark_instruction(const struct scan *scan, const struct guest_insn *i
 	case CLASS_CALL_INDIRECT:
 	case CLASS_JUMP_INDIRECT:
 	case CLASS_SYSCALL:
-		address_list_add(scan->marks, insn->pc, CODE_CALLS);
+		address_list_add(scan->marks, insn->pc, FLOW_CALLS);
 		return insn->class != CLASS_JUMP_INDIRECT;
 	default:
 		return insn->class != CLASS_RETURN && insn->class != CLASS_TRAP;
 	}
 }
 
-void code_marks_gather(address_list *marks, struct module *module, struct span code,
-		       const struct inlined_tree *inlined)
+void control_flow_gather(address_list *marks, struct module *module, struct span code,
+			 const struct inlined_tree *inlined)
 {
 	const struct scan scan = { marks, module, code, inlined };
 	struct guest_insn insn = {
@@ -68,7 +68,7 @@ void code_marks_gather(address_list *marks, struct module *module, struct span c
 		insn_classify(&insn);
 		if (insn.class != CLASS_PADDING) {
 			if (!falls)
-				address_list_add(marks, insn.pc, CODE_FOLLOWS_BREAK);
+				address_list_add(marks, insn.pc, FLOW_FOLLOWS_BREAK);
 			falls = mark_instruction(&scan, &insn);
 		}
 		insn.bytes += insn.layout.length;
