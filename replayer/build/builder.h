@@ -146,6 +146,9 @@ bool listener_hears_preorder(const struct listener *listener);
 /* The call that it hangs under in the tree, even across fibers; NULL for a root. */
 const struct open_call *open_call_parent(const struct open_call *call);
 
+/* Of a call that is no leaf; 0 if it is unknown. */
+uint64_t open_call_return_address(const struct open_call *call);
+
 /* Whether it has no open callee on its stack, not even one that folding hides. */
 bool open_call_is_on_top(const struct open_call *call);
 

@@ -1,6 +1,7 @@
 /* Replays a trace into a whole tree, into a count for each function, or for a listener. */
 #include "replayer/build/from_trace.h"
 
+#include "replayer/build/source/lines.h"
 #include "replayer/build/source/values.h"
 
 #include <json-c/json.h>
@@ -78,10 +79,13 @@ static enum replay_status build(struct tree *tree, const struct tree_source *sou
 	struct builder *builder = builder_create(tree, source->internals ? BUILD_INTERNALS : 0);
 	struct function_choice roots = source->roots;
 	struct listener values = values_listener();
+	struct lines *lines = source->lines || source->inlined ? lines_create(source, tree) : NULL;
 
 	replay_set_window(replay, source->window);
 	if (source->values && tree->store)
 		builder_listen(builder, &values);
+	if (lines)
+		builder_listen(builder, lines_listener(lines));
 	roots.internals = source->internals;
 	roots.inlined = source->inlined;
 	if (roots.includes)
@@ -93,6 +97,7 @@ static enum replay_status build(struct tree *tree, const struct tree_source *sou
 
 	tree->complete = status == REPLAY_WHOLE;
 	*is_enough = !builder_missed_roots(builder);
+	lines_finish(lines);
 	if (counts) {
 		*counts = xmemdup(builder_counts(builder),
 				  functions_limit(tree->functions) * sizeof **counts);

@@ -8,11 +8,12 @@
 struct tree_source {
 	const char *trace;
 	struct replay_window window;
-	unsigned jobs;	/* how many processes may replay at once; 0 to suit the machine */
-	bool internals; /* keep the C functions of a Python interpreter */
-	bool values;	/* give calls their "args" and "ret" */
-	bool lines;	/* add a leaf for each arrival at a line */
-	bool inlined;	/* add the calls that were inlined */
+	unsigned jobs;	 /* how many processes may replay at once; 0 to suit the machine */
+	bool internals;	 /* keep the C functions of a Python interpreter */
+	bool values;	 /* give calls their "args" and "ret" */
+	bool lines;	 /* add a leaf for each arrival at a line */
+	bool inlined;	 /* add the calls that were inlined */
+	bool line_texts; /* give the tree the source of its lines */
 
 	/* Unless its `includes` is NULL, those three are needed only under these calls. */
 	struct function_choice roots;
@@ -22,7 +23,8 @@ struct tree_source {
  * the trace cannot be opened. */
 enum replay_status tree_from_trace(struct tree *tree, const struct tree_source *source);
 
-/* The same with no store. `*counts`, which the caller frees, is indexed by function_id. */
+/* The same with no store, and so with no lines or inlined calls. `*counts`, which the caller frees,
+ * is indexed by function_id. */
 enum replay_status counts_from_trace(struct function_table *functions,
 				     const struct tree_source *source, uint64_t **counts);
 

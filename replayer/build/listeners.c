@@ -104,6 +104,11 @@ const struct open_call *open_call_parent(const struct open_call *call)
 	return parent;
 }
 
+uint64_t open_call_return_address(const struct open_call *call)
+{
+	return call->stack->frames.items[kept(call)->frame].after;
+}
+
 bool open_call_is_on_top(const struct open_call *call)
 {
 	return kept(call)->frame + 1 == call->stack->frames.count;

@@ -75,6 +75,10 @@ const struct option_row window_options[] = {
 };
 
 const struct option_row source_options[] = {
+	{ "--lines", .help = "add a leaf for each line of source that runs (slower)",
+	  OPTION_FLAG(struct tree_source, lines) },
+	{ "--inlined", .help = "add the calls that the compiler inlined (slower)",
+	  OPTION_FLAG(struct tree_source, inlined) },
 	{ .title = "SELECT",
 	  OPTION_GROUP(window_options, struct replay_window, struct tree_source, window) },
 	{ OPTION_INTERNALS(struct tree_source, internals) },

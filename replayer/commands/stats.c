@@ -57,19 +57,23 @@ static void check_combination(const struct stats_options *options)
 		diag_fail("--disassemble needs --blocks");
 	if (request->export && (request->callers || request->blocks || request->json))
 		diag_fail("--format cannot be used with --callers, --blocks or --json");
+	if (wants_profile(request) && (options->source.lines || options->source.inlined))
+		diag_fail("--lines and --inlined cannot be used with --callers, --blocks or "
+			  "--format");
 	if (wants_profile(request) && options->selection.max_nodes)
 		diag_fail("--max-nodes limits a tree's nodes, and --callers, --blocks and --format "
 			  "make no tree; use --depth, --root, --only or --hide");
 }
 
-/* Only a selection needs the tree itself. */
+/* Only a selection, lines and inlined calls need the tree itself. */
 static enum replay_status report_counts(const struct stats_options *options)
 {
 	struct tree tree = { .functions = functions_create() };
 	AUTO_FREE uint64_t *counts = NULL;
 	enum replay_status status;
 
-	if (selection_is_empty(&options->selection)) {
+	if (selection_is_empty(&options->selection) && !options->source.lines &&
+	    !options->source.inlined) {
 		status = counts_from_trace(tree.functions, &options->source, &counts);
 	} else {
 		tree.store = store_create(TREE_STORE_BUDGET);

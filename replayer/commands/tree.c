@@ -50,6 +50,7 @@ static int run(int argc, char **argv)
 	const struct format *format = options.format->meaning;
 	struct tree tree = { .functions = functions_create() };
 
+	options.source.line_texts = format->write == tree_write_text;
 	tree.store = store_create(TREE_STORE_BUDGET);
 
 	const enum replay_status status = tree_from_trace(&tree, &options.source);

@@ -168,7 +168,7 @@ static void take_leaf(struct resolver *resolver, struct child leaf)
 	case MARKER_SPLICES:
 		level->splices = true;
 		return;
-	case MARKER_NONE:
+	default:
 		if (functions_get(resolver->tree->functions, call.function)->kind != KIND_LINE)
 			add_call(resolver, leaf);
 		else

@@ -14,6 +14,7 @@ enum marker_role {
 	MARKER_INHERITS, /* as MARKER_BEGINS, for a call that has all that came before it */
 	MARKER_AMENDS,	 /* its keys are for the latest line of what is selected */
 	MARKER_SPLICES,	 /* the next call is no call, but the rest of what is selected */
+	MARKER_ROLES,
 };
 
 struct marker {
