@@ -80,3 +80,14 @@ void map_deinit(struct map *map)
 	free(map->slots);
 	*map = (struct map){ 0 };
 }
+
+void map_deinit_with_maps(struct map *map)
+{
+	for (size_t i = 0; i < map->capacity; i++) {
+		AUTO_FREE struct map *inner = (void *)(uintptr_t)map->slots[i].value;
+
+		if (inner)
+			map_deinit(inner);
+	}
+	map_deinit(map);
+}

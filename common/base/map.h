@@ -26,6 +26,9 @@ void map_copy(struct map *to, const struct map *from);
 /* Frees the slots and leaves an empty map. */
 void map_deinit(struct map *map);
 
+/* The same for one whose values point to allocated maps, which it frees too. */
+void map_deinit_with_maps(struct map *map);
+
 static inline void *map_get_pointer(const struct map *map, uint64_t key)
 {
 	return (void *)(uintptr_t)map_get(map, key);

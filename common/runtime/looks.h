@@ -31,7 +31,6 @@ enum code_mark {
 struct sight {
 	uint32_t kinds; /* a LOOK_BIT for each that it is told of */
 	uint32_t stops; /* those at which the image stops; it hears of the others some time later */
-	uint64_t skip;	/* so many of the next stops are not made, and are told like the others */
 	uint32_t marks; /* that every code object has */
 	uint32_t new_marks;	  /* the answer to LOOK_PYTHON_CODE */
 	int32_t line;		  /* the only one that LOOK_PYTHON_LINE is wanted for; or 0 */

@@ -118,11 +118,5 @@ void entries_init(struct entries *entries, const struct function_choice *choice)
 
 void entries_deinit(struct entries *entries)
 {
-	for (size_t i = 0; i < entries->modules.capacity; i++) {
-		AUTO_FREE struct map *found = (void *)(uintptr_t)entries->modules.slots[i].value;
-
-		if (found)
-			map_deinit(found);
-	}
-	map_deinit(&entries->modules);
+	map_deinit_with_maps(&entries->modules);
 }

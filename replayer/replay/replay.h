@@ -35,6 +35,7 @@ struct replay_view {
 	const struct code_space *space;
 	struct tracee *tracee; /* stopped, except while events are told */
 	void *state;	       /* the observer's own */
+	void *other_state;     /* for one that stands in front of another observer */
 	bool is_cut;	       /* it ends because the window does */
 };
 
@@ -160,6 +161,9 @@ enum replay_status replay_run(struct replay *replay, const struct replay_observe
 bool replay_check_processor(struct replay *replay);
 
 const struct manifest *replay_manifest(const struct replay *replay);
+
+/* The trace's folder, for reading its streams. */
+int replay_trace_fd(const struct replay *replay);
 
 /* The modules so far: by the first thread that mapped each, and then in that thread's order. */
 struct replay_module *const *replay_modules(struct replay *replay, size_t *count);

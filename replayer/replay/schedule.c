@@ -37,6 +37,9 @@ static void start_program(struct replay *replay, uint32_t id)
 
 	if (!image)
 		return;
+	vec_each(checkpoint, &replay->source->manifest.checkpoints)
+		if (checkpoint->stream == id)
+			image->id = checkpoint->image;
 	if (sandbox_start(image))
 		replayed_begin(image, NULL);
 	run(image);

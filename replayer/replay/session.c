@@ -50,6 +50,11 @@ const struct manifest *replay_manifest(const struct replay *replay)
 	return &replay->source->manifest;
 }
 
+int replay_trace_fd(const struct replay *replay)
+{
+	return replay->source->fd;
+}
+
 void replayed_give_up(struct replayed *image, const char *format, ...)
 {
 	struct replay *replay = image->replay;

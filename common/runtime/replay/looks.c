@@ -25,13 +25,7 @@ bool look_has_stopped(void)
 
 static bool stops_at(enum look_kind kind)
 {
-	struct sight *sight = &control.replay.sight;
-
-	if (kind == LOOK_PYTHON_CODE)
-		return true;
-	if (!(sight->stops & LOOK_BIT(kind)))
-		return false;
-	return !sight->skip || !sight->skip--;
+	return kind == LOOK_PYTHON_CODE || control.replay.sight.stops & LOOK_BIT(kind);
 }
 
 void look_tell(const struct guest_regs *regs, struct event_look look)

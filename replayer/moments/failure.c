@@ -1,0 +1,61 @@
+/* Finds the moment `failure`, in the process where the failure began. */
+#include "common/base/names.h"
+#include "replayer/moments/search.h"
+
+#include <signal.h>
+
+/* From the least to the most likely to be what the user means. */
+enum gravity {
+	GRAVITY_NONE,
+	GRAVITY_STATUS,
+	GRAVITY_KILLED, /* by a signal from outside */
+	GRAVITY_CRASHED,
+};
+
+static enum gravity gravity_of(const struct census_image *image, bool is_main)
+{
+	if (image->exit.kind != EXIT_SIGNAL)
+		return image->exit.kind == EXIT_STATUS && image->exit.code ? GRAVITY_STATUS
+									   : GRAVITY_NONE;
+	if (image->has_faulted || image->exit.code == SIGABRT)
+		return GRAVITY_CRASHED;
+	/* Programs end their own helpers with signals. */
+	return is_main ? GRAVITY_KILLED : GRAVITY_NONE;
+}
+
+/* A shell or a test runner that fails mostly passes on the crash of a child. */
+const struct census_image *census_failed(const census *images)
+{
+	const struct census_image *main = census_main(images), *worst = main;
+	enum gravity most = gravity_of(main, true);
+
+	if (most == GRAVITY_CRASHED)
+		return main;
+	vec_each(image, images) {
+		const enum gravity gravity = gravity_of(image, false);
+
+		if (gravity == GRAVITY_CRASHED) {
+			worst = image;
+			most = gravity;
+		}
+	}
+	return most == GRAVITY_NONE ? NULL : worst;
+}
+
+static bool take_signal(const struct search *search, const struct census_image *image)
+{
+	*search->found =
+		(struct destination){ .moment = image->has_faulted ? image->fault
+								   : moment_end(image->number),
+				      .kind = WHERE_SIGNAL,
+				      .failure = xstrdup(signal_name(image->exit.code).text) };
+	return true;
+}
+
+bool find_failure(const struct search *search)
+{
+	const struct census_image *image =
+		search->image ? search->image : census_failed(search->images);
+
+	return image && image->exit.kind == EXIT_SIGNAL && take_signal(search, image);
+}

@@ -1,0 +1,45 @@
+/* From WHERE, as users write it, to a moment. docs/moments.md has the forms. */
+#pragma once
+
+#include "replayer/moments/census.h"
+
+enum where_kind {
+	WHERE_PLAIN, /* nothing more is known of the moment */
+	WHERE_CALL,
+	WHERE_LINE,
+	WHERE_OUTPUT,
+	WHERE_SIGNAL,
+	WHERE_EXCEPTION,
+};
+
+struct destination {
+	struct moment moment;
+	enum where_kind kind;
+	char *failure; /* "SIGSEGV" or "KeyError: 'us'"; NULL unless it is one of those */
+
+	/* Of output: where the process has the text, or as much of it as this write has. */
+	uint64_t address, size;
+};
+
+/* Finds WHERE in the run, or if `thread` is not NULL in that thread alone. It replays as it needs,
+ * and leaves the replay anywhere, with no observer. A WHERE that is malformed or never happened
+ * gives false and sets `failure`; after that the replay can still be used, unless it has failed
+ * too. */
+bool where_find(struct replay *replay, const char *where, const char *thread,
+		struct destination *found, struct failure *failure);
+
+/* The same, for a caller that has taken the census. */
+bool where_find_among(struct replay *replay, const census *images, const char *where,
+		      const char *thread, struct destination *found, struct failure *failure);
+
+/* The image that crashed, or else the command's own if that failed; NULL if neither did. */
+const struct census_image *census_failed(const census *images);
+
+void destination_deinit(struct destination *destination);
+
+struct moment_text {
+	char text[sizeof "@4294967295.18446744073709551615.4294967295.ffffffffffffffff"];
+};
+
+/* The form that begins with @. */
+struct moment_text moment_text(struct moment moment);
