@@ -192,6 +192,16 @@ char *go_table_line(const struct go_table *table, uint64_t address)
 	return find_source(table, address, false);
 }
 
+int32_t go_table_frame_size(const struct go_table *table, uint64_t address)
+{
+	struct go_details details;
+
+	return find_details(table, address, &details)
+		       ? value_at(table, details.stack_values,
+				  address - table->text - details.start)
+		       : -1;
+}
+
 struct symbol_table go_table_read(struct symtab *symtab)
 {
 	struct pointers pointers;

@@ -19,5 +19,9 @@ char *go_table_definition(const struct go_table *table, uint64_t address);
 /* Likewise for the instruction at an address. */
 char *go_table_line(const struct go_table *table, uint64_t address);
 
+/* How far the return address lies above the stack pointer at an instruction; negative if unknown.
+ */
+int32_t go_table_frame_size(const struct go_table *table, uint64_t address);
+
 /* Its functions as ELF symbols, whose entries the caller frees. Empty if there is no such table. */
 struct symbol_table go_table_read(struct symtab *symtab);

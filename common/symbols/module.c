@@ -172,6 +172,11 @@ static const struct go_table *go_of(struct module *module)
 	return &module->go;
 }
 
+int32_t module_go_frame_size(struct module *module, uint64_t address)
+{
+	return go_table_frame_size(go_of(module), address);
+}
+
 const char *module_go_root(struct module *module)
 {
 	if (module->go_root)

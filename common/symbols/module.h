@@ -139,3 +139,6 @@ bool module_is_go(const struct module *module);
 
 /* What the paths of Go's standard library begin with; "" if they were trimmed, or it is not Go. */
 const char *module_go_root(struct module *module);
+
+/* See go_table_frame_size. */
+int32_t module_go_frame_size(struct module *module, uint64_t address);

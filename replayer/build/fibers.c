@@ -355,6 +355,7 @@ bool fibers_land(struct traced_image *image, const struct place *place, uint64_t
 	struct landing landing = { 0 };
 
 	thread->switching = false;
+	thread->stack->left_at = thread->switched.pc;
 
 	/* Go's stacks are small and close together, but it says which one it means. */
 	bool may_stay = !goroutine || goroutine == thread->stack->goroutine;

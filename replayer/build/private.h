@@ -119,6 +119,7 @@ struct stack {
 	struct stack *host; /* until then, the stack under whose top frame it hangs */
 	struct stack *guest;
 	uint64_t goroutine;
+	uint64_t left_at;	     /* the pc of its last load of rsp, or 0 */
 	size_t callback_thread;	     /* of Go code that C has called: that thread's entry; else 0 */
 	enum stack_trust trust;	     /* in its outermost frames */
 	struct open_call *innermost; /* of its topmost shown frame, if there are listeners */

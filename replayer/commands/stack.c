@@ -26,18 +26,20 @@ static const struct option_row table[] = {
 	{ OPTION_INTERNALS(struct stack_options, request.internals) },
 	{ "--values", .help = "add each frame's local variables",
 	  OPTION_FLAG(struct stack_options, request.values) },
+	{ "--fibers", .help = "follow the whole run, to find suspended fibers of any kind",
+	  OPTION_FLAG(struct stack_options, request.fibers) },
 	{ OPTION_JSON(struct stack_options, json) },
 	{ OPTION_DEBUG_DIR },
 	{ 0 },
 };
 
-static void print_report(const struct function_table *functions, const named_stacks *stacks,
+static void print_report(const struct function_table *functions, const struct stack_report *report,
 			 bool json)
 {
 	struct output out;
 
 	output_init(&out, STDOUT_FILENO);
-	(json ? write_stacks_json : write_stacks_text)(&out, functions, stacks);
+	(json ? write_stacks_json : write_stacks_text)(&out, functions, report);
 
 	const int error = -output_finish(&out);
 
@@ -48,16 +50,16 @@ static void print_report(const struct function_table *functions, const named_sta
 static int run(int argc, char **argv)
 {
 	struct stack_options options = { .request.functions = functions_create() };
-	named_stacks stacks = { 0 };
+	struct stack_report report = { 0 };
 
 	options.request.trace = options_parse(&stack_command, argc, argv, &options).words[0];
 	if (!options.json)
 		options.request.texts = source_texts_open(options.request.trace);
 
-	const enum replay_status status = stacks_from_trace(&options.request, &stacks);
+	const enum replay_status status = stacks_from_trace(&options.request, &report);
 
-	print_report(options.request.functions, &stacks, options.json);
-	named_stacks_free(&stacks);
+	print_report(options.request.functions, &report, options.json);
+	stack_report_deinit(&report);
 	source_texts_close(options.request.texts);
 	functions_destroy(options.request.functions);
 	return (int)status;
@@ -73,7 +75,8 @@ const struct command stack_command = {
 	.summary = "show where each thread was at the end, or at a checkpoint",
 	.description =
 		"Prints each thread's stack, innermost first, as it was at the end of the run: "
-		"where the program crashed, hung or exited. TRACE is " DEFAULT_TRACE " by default.",
+		"where the program crashed, hung or exited. Suspended asyncio tasks, greenlets, "
+		"goroutines and fibers follow. TRACE is " DEFAULT_TRACE " by default.",
 	.statuses = TRACE_STATUSES,
 	.examples = examples,
 	.options = table,

@@ -7,6 +7,7 @@
 #include "replayer/build/private.h"
 #include "replayer/build/stacks/private.h"
 
+#include <fcntl.h>
 #include <string.h>
 
 /* For the threads that one checkpoint leads to. */
@@ -14,86 +15,63 @@ struct stack_search {
 	struct replay *replay;
 	const struct stack_request *request;
 	const struct manifest_checkpoint *checkpoint;
-	named_stacks found;
+	struct map *seen_forks; /* by image, for all searches */
+	struct stack_report found;
 
 	/* Of one replay. */
 	struct replay_observer builder; /* all zeros in the first */
-	bool is_from_start;		/* so no later one would know more */
 	size_t waiting;			/* how many threads it has yet to correct */
 	bool enough;
 	char *restored;	 /* the thread whose registers come next */
 	bool has_execed; /* the image that ends next goes on as another program */
-
-	/* Of the image that is being read. */
-	struct replay_view *view;
-	struct stack_reader *reader;
-	struct stack_namer *namer;
+	struct image_reading reading;
 };
 
-static void start_reading(struct stack_search *search)
-{
-	if (search->reader)
-		return;
-	search->reader = stack_reader_open(search->view);
-	search->namer = stack_namer_create(search->request, search->view, search->reader);
-}
-
-static void stop_reading(struct stack_search *search)
-{
-	if (!search->reader)
-		return;
-	stack_namer_destroy(search->namer);
-	stack_reader_close(search->reader);
-	search->reader = NULL;
-}
-
-static void read_thread(struct stack_search *search, struct named_stack *named,
-			const struct guest_regs *regs, uint64_t fs_base,
-			const struct native_stack *seen)
-{
-	start_reading(search);
-
-	struct thread_stack stack = stack_read(search->reader, regs, fs_base, seen);
-
-	if (search->is_from_start)
-		stack.native.trust = STACK_SURE;
-	named_frames_free(&named->frames);
-	named->frames = stack_namer_describe(search->namer, &stack, regs, fs_base);
-	named->trust = stack.native.trust;
-	thread_stack_deinit(&stack);
-}
+/* An image's state in the first replay. */
+struct watched_image {
+	struct stack_search *search;
+	struct image_notes notes;
+};
 
 static void add_thread(void *context, const char *name, const struct guest_regs *regs,
 		       uint64_t fs_base)
 {
 	struct stack_search *search = context;
+	const struct watched_image *image = search->reading.view->state;
 
-	vec_push(&search->found, (struct named_stack){ .thread = xstrdup(name) });
-	read_thread(search, vec_last(&search->found), regs, fs_base, NULL);
+	image_reading_add_thread(&search->reading, &image->notes, &search->found, name, regs,
+				 fs_base);
+}
+
+static bool is_in_doubt(const struct named_stack *thread)
+{
+	return thread->trust < STACK_SURE || thread->lacks_fibers;
 }
 
 static void correct_thread(void *context, const char *name, const struct guest_regs *regs,
 			   uint64_t fs_base)
 {
 	struct stack_search *search = context;
-	struct native_stack seen;
 
-	vec_each(named, &search->found) {
-		if (named->trust == STACK_SURE || strcmp(named->thread, name) != 0)
+	vec_each(thread, &search->found.threads) {
+		if (!is_in_doubt(thread) || strcmp(thread->id, name) != 0)
 			continue;
 		search->enough = !--search->waiting;
-		if (builder_seen_stack(search->view, name, regs, &seen)) {
-			read_thread(search, named, regs, fs_base, &seen);
-			vec_free(&seen.frames);
-		}
+		if (thread->trust < STACK_SURE)
+			image_reading_correct(&search->reading, thread, regs, fs_base);
+		if (thread->lacks_fibers)
+			image_reading_add_fibers(&search->reading, thread,
+						 &search->found.suspended);
 	}
 }
 
 static void visit_threads(struct stack_search *search, struct replay_view *view)
 {
-	search->view = view;
+	search->reading.view = view;
 	replay_view_threads(view, search->builder.events ? correct_thread : add_thread, search);
-	stop_reading(search);
+	if (!search->builder.events)
+		image_reading_add_suspended(&search->reading, &search->found);
+	image_reading_finish(&search->reading);
 }
 
 static void note_record(struct stack_search *search, const struct record *record)
@@ -106,23 +84,27 @@ static void note_end(struct stack_search *search, struct replay_view *view)
 	if (!search->request->at_checkpoint && !view->is_cut && !search->has_execed)
 		visit_threads(search, view);
 	search->has_execed = false;
-	stop_reading(search);
+	image_reading_finish(&search->reading);
 }
 
-static void on_begin(void *search, struct replay_view *view, const struct replay_view *parent,
+static void on_begin(void *context, struct replay_view *view, const struct replay_view *parent,
 		     const struct record_spawn *spawn)
 {
-	(void)parent, (void)spawn;
-	view->state = search;
+	struct watched_image *image = view->state = xmalloc(sizeof *image);
+
+	image->search = context;
+	image_notes_init(&image->notes,
+			 parent ? &((const struct watched_image *)parent->state)->notes : NULL,
+			 spawn);
+	if (parent)
+		map_set(image->search->seen_forks, spawn->image, true);
 }
 
-static void on_checkpoint_record(struct replay_view *view, const struct record *record,
-				 const struct guest_regs *regs)
+static void note_restored(struct stack_search *search, struct replay_view *view,
+			  const struct record *record)
 {
-	struct stack_search *search = view->state;
 	const struct record_registers *registers = (const void *)record;
 
-	(void)regs;
 	if (record->kind == RECORD_PARKED || record->kind == RECORD_IMAGE) {
 		free(search->restored);
 		search->restored =
@@ -130,24 +112,36 @@ static void on_checkpoint_record(struct replay_view *view, const struct record *
 					? ((const struct record_parked *)record)->name
 					: ((const struct record_image *)record)->strings);
 	}
-	if (record->kind == RECORD_REGISTERS && search->restored && !search->enough) {
-		search->view = view;
-		search->enough = search->is_from_start = record->detail != REGISTERS_PARKED;
+	if (record->kind == RECORD_REGISTERS && search->restored) {
+		search->reading.view = view;
+		search->enough = search->reading.is_from_start = record->detail != REGISTERS_PARKED;
 		add_thread(search, search->restored, &registers->regs, registers->fs_base);
 	}
-	search->enough |= record->kind == RECORD_CONTINUE && search->found.count;
+	if (record->kind == RECORD_CONTINUE && search->found.threads.count) {
+		image_reading_add_suspended(&search->reading, &search->found);
+		search->enough = true;
+	}
 }
 
 static void on_record(struct replay_view *view, const struct record *record,
 		      const struct guest_regs *regs)
 {
+	struct watched_image *image = view->state;
+
 	(void)regs;
-	note_record(view->state, record);
+	image_notes_add(&image->notes, record);
+	note_record(image->search, record);
+	if (image->search->request->at_checkpoint && !image->search->enough)
+		note_restored(image->search, view, record);
 }
 
 static void on_end(struct replay_view *view)
 {
-	note_end(view->state, view);
+	struct watched_image *image = view->state;
+
+	note_end(image->search, view);
+	image_notes_deinit(&image->notes);
+	free(image);
 }
 
 static enum replay_status unwind_threads(struct stack_search *search)
@@ -157,12 +151,13 @@ static enum replay_status unwind_threads(struct stack_search *search)
 		.reads_modules = true,
 		.enough = &search->enough,
 		.begin = on_begin,
-		.record = search->request->at_checkpoint ? on_checkpoint_record : on_record,
+		.record = on_record,
 		.end = on_end,
 	};
 
 	replay_set_window(search->replay, (struct replay_window){ .has_from = true,
-								  .from = search->checkpoint->id });
+								  .from = search->checkpoint->id,
+								  .one_stretch = true });
 	return replay_run(search->replay, &observer);
 }
 
@@ -197,7 +192,7 @@ static size_t count_below(const struct stack_search *search, enum stack_trust tr
 {
 	size_t count = 0;
 
-	vec_each(named, &search->found)
+	vec_each(named, &search->found.threads)
 		count += named->trust < trust;
 	return count;
 }
@@ -215,8 +210,10 @@ static enum replay_status follow_calls(struct stack_search *search,
 	observer.end = on_followed_end;
 	observer.enough = &search->enough;
 	search->enough = search->has_execed = false;
-	search->waiting = count_below(search, STACK_SURE);
-	search->is_from_start = !from || from->stream == from->image;
+	search->waiting = 0;
+	vec_each(thread, &search->found.threads)
+		search->waiting += is_in_doubt(thread);
+	search->reading.is_from_start = !from || from->stream == from->image;
 	replay_set_window(search->replay,
 			  (struct replay_window){ .has_from = from, .from = from ? from->id : 0 });
 
@@ -241,6 +238,24 @@ go_back(const struct manifest *manifest, const struct manifest_checkpoint *from,
 	return from;
 }
 
+static bool lacks_fibers(const struct stack_search *search)
+{
+	vec_each(thread, &search->found.threads)
+		if (thread->lacks_fibers)
+			return true;
+	return false;
+}
+
+/* A fiber may have been suspended since the process began, or before it was forked. */
+static enum replay_status follow_from_start(struct stack_search *search)
+{
+	const struct manifest *manifest = replay_manifest(search->replay);
+	const struct manifest_checkpoint *first = go_back(manifest, search->checkpoint, SIZE_MAX);
+
+	return follow_calls(search,
+			    first->stream == first->image || manifest->dropped ? first : NULL);
+}
+
 static enum replay_status correct_threads(struct stack_search *search)
 {
 	const struct manifest *manifest = replay_manifest(search->replay);
@@ -248,12 +263,14 @@ static enum replay_status correct_threads(struct stack_search *search)
 	enum replay_status status = REPLAY_WHOLE;
 	enum stack_trust wanted = STACK_SURE;
 
+	if (lacks_fibers(search))
+		return follow_from_start(search);
 	if (!search->request->at_checkpoint && count_below(search, wanted)) {
 		status = follow_calls(search, from);
 		wanted = STACK_GUESSED;
 	}
-	for (size_t count = 1; from && !search->is_from_start && count_below(search, wanted);
-	     count *= 2) {
+	for (size_t count = 1;
+	     from && !search->reading.is_from_start && count_below(search, wanted); count *= 2) {
 		const struct manifest_checkpoint *earlier = go_back(manifest, from, count);
 
 		/* Before a forked process's first checkpoint, the way leads through its parent. */
@@ -266,67 +283,88 @@ static enum replay_status correct_threads(struct stack_search *search)
 	return status;
 }
 
-static enum replay_status search_from(struct replay *replay, const struct stack_request *request,
-				      const struct manifest_checkpoint *checkpoint,
-				      named_stacks *stacks)
+static void move_stacks(named_stacks *to, named_stacks *from)
 {
-	struct stack_search search = { .replay = replay,
-				       .request = request,
-				       .checkpoint = checkpoint };
+	vec_each(stack, from)
+		vec_push(to, *stack);
+	vec_free(from);
+}
+
+/* `search` has only what all searches share. */
+static enum replay_status search_from(struct stack_search search,
+				      const struct manifest_checkpoint *checkpoint,
+				      struct stack_report *report)
+{
+	search.checkpoint = checkpoint;
+
 	const enum replay_status unwound = unwind_threads(&search);
 	const enum replay_status corrected = correct_threads(&search);
 
-	vec_each(named, &search.found)
-		vec_push(stacks, *named);
-	vec_free(&search.found);
+	move_stacks(&report->threads, &search.found.threads);
+	move_stacks(&report->suspended, &search.found.suspended);
 	free(search.restored);
 	return MAX(unwound, corrected);
 }
 
-static enum replay_status search_ends(struct replay *replay, const struct stack_request *request,
-				      named_stacks *stacks)
+/* Those that were forked before their parents' last checkpoints. */
+static enum replay_status search_forks(const struct stack_search *shared, struct map *searched,
+				       struct stack_report *report)
 {
-	const struct manifest *manifest = replay_manifest(replay);
+	AUTO_CLOSE int trace_fd = open(shared->request->trace, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	enum replay_status status = REPLAY_WHOLE;
-	struct map last = { 0 };
+	const struct manifest_checkpoint *from;
+
+	for (uint32_t position = 0; (from = forks_next(trace_fd, replay_manifest(shared->replay),
+						       shared->seen_forks, &position));) {
+		const enum replay_status one = map_get(searched, from->id)
+						       ? REPLAY_WHOLE
+						       : search_from(*shared, from, report);
+
+		map_set(searched, from->id, true);
+		status = MAX(status, one);
+	}
+	return status;
+}
+
+static enum replay_status search_ends(const struct stack_search *shared,
+				      struct stack_report *report)
+{
+	const struct manifest *manifest = replay_manifest(shared->replay);
+	enum replay_status status = REPLAY_WHOLE;
+	struct map last = { 0 }, searched = { 0 };
 
 	if (!manifest->checkpoints.count)
 		diag_fail("the trace has no checkpoint to start from");
 	vec_each(checkpoint, &manifest->checkpoints)
 		map_set_pointer(&last, checkpoint->image, checkpoint);
 	vec_each(checkpoint, &manifest->checkpoints)
-		if (map_get_pointer(&last, checkpoint->image) == checkpoint)
-			status = search_from(replay, request, checkpoint, stacks);
+		if (map_get_pointer(&last, checkpoint->image) == checkpoint) {
+			status = search_from(*shared, checkpoint, report);
+			map_set(&searched, checkpoint->id, true);
+		}
+
+	const enum replay_status of_forks = search_forks(shared, &searched, report);
+
 	map_deinit(&last);
-	return status;
+	map_deinit(&searched);
+	return MAX(status, of_forks);
 }
 
-static int compare_threads(const void *a, const void *b)
-{
-	return strverscmp(((const struct named_stack *)a)->thread,
-			  ((const struct named_stack *)b)->thread);
-}
-
-enum replay_status stacks_from_trace(const struct stack_request *request, named_stacks *stacks)
+enum replay_status stacks_from_trace(const struct stack_request *request,
+				     struct stack_report *report)
 {
 	struct replay *replay = replay_open(request->trace, FAILURE_IS_FATAL);
+	struct map seen_forks = { 0 };
+	const struct stack_search shared = { replay, request, .seen_forks = &seen_forks,
+					     .reading.request = request };
 	const enum replay_status status =
 		request->at_checkpoint
-			? search_from(replay, request,
-				      replay_checkpoint(replay, request->checkpoint), stacks)
-			: search_ends(replay, request, stacks);
+			? search_from(shared, replay_checkpoint(replay, request->checkpoint),
+				      report)
+			: search_ends(&shared, report);
 
-	if (stacks->count)
-		qsort(stacks->items, stacks->count, sizeof *stacks->items, compare_threads);
+	stack_report_sort(report);
+	map_deinit(&seen_forks);
 	replay_close(replay);
 	return status;
-}
-
-void named_stacks_free(named_stacks *stacks)
-{
-	vec_each(stack, stacks) {
-		free(stack->thread);
-		named_frames_free(&stack->frames);
-	}
-	vec_free(stacks);
 }

@@ -15,6 +15,7 @@ struct stack_request {
 	bool at_checkpoint; /* and not at the end of each process */
 	bool internals;
 	bool values; /* give frames their variables */
+	bool fibers; /* look for them even where nothing shows that there are any */
 };
 
 struct named_frame {
@@ -28,15 +29,44 @@ struct named_frame {
 
 typedef VEC(struct named_frame) named_frames; /* innermost first */
 
+enum stack_kind {
+	STACK_OF_THREAD,
+	STACK_OF_TASK,
+	STACK_OF_GREENLET,
+	STACK_OF_GOROUTINE,
+	STACK_OF_FIBER,
+};
+
 struct named_stack {
-	char *thread;
+	enum stack_kind kind;
+	char *id;
+	char *process; /* the id of its first thread */
 	named_frames frames;
+
+	/* Of a thread. */
+	struct json_object *command; /* an array of strings */
+	const char *syscall;	     /* the one that it is blocked in, or NULL */
+
+	/* Of the others: see struct suspended_stack. */
+	char *type, *waits_for;
+
+	/* For the search alone. */
 	enum stack_trust trust;
+	bool lacks_fibers; /* those of its process are yet to be listed */
 };
 
 typedef VEC(struct named_stack) named_stacks;
 
-/* Fills an empty list, in the order of the threads' ids. Ends the program with a message if the
- * trace cannot be opened or replayed. */
-enum replay_status stacks_from_trace(const struct stack_request *request, named_stacks *stacks);
-void named_stacks_free(named_stacks *stacks);
+struct stack_report {
+	named_stacks threads;	/* in the order of their ids */
+	named_stacks suspended; /* by process, kind and id */
+};
+
+/* Fills an empty report. Ends the program with a message if the trace cannot be opened or replayed.
+ */
+enum replay_status stacks_from_trace(const struct stack_request *request,
+				     struct stack_report *report);
+void stack_report_deinit(struct stack_report *report);
+
+/* "thread", "task" and so on. */
+const char *stack_kind_name(enum stack_kind kind);

@@ -162,6 +162,25 @@ named_frames stack_namer_describe(struct stack_namer *namer, const struct thread
 	return frames;
 }
 
+named_frames stack_namer_describe_python(struct stack_namer *namer,
+					 const struct python_stack *stack)
+{
+	const struct frame_source source = { namer->request, .reader = namer->reader };
+	named_frames frames = { 0 };
+
+	vec_each(frame, &stack->frames) {
+		if (!map_get(&namer->image.python_code, frame->code))
+			python_recall_code(&namer->image, &namer->reader->python, frame->code);
+
+		const struct shown_frame shown = { (function_id)map_get(&namer->image.python_code,
+									frame->code),
+						   .python = frame };
+
+		vec_push(&frames, name_frame(namer, &shown, source));
+	}
+	return frames;
+}
+
 void named_frames_free(named_frames *frames)
 {
 	vec_each(frame, frames) {

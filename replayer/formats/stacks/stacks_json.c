@@ -33,15 +33,42 @@ static void write_frames(struct output *out, const struct function_table *functi
 	output_text(out, "]");
 }
 
-void write_stacks_json(struct output *out, const struct function_table *functions,
+static void write_string(struct output *out, const char *before, const char *text)
+{
+	if (!text)
+		return;
+	output_text(out, before);
+	output_json_string(out, text);
+}
+
+static void write_list(struct output *out, const struct function_table *functions,
 		       const named_stacks *stacks)
 {
-	output_text(out, "{\"threads\":[");
-	vec_each(thread, stacks) {
-		output_text(out, thread == stacks->items ? "\n{\"thread\":" : ",\n{\"thread\":");
-		output_json_string(out, thread->thread);
-		write_frames(out, functions, &thread->frames);
+	vec_each(stack, stacks) {
+		output_text(out, stack == stacks->items ? "\n{" : ",\n{");
+		if (stack->kind != STACK_OF_THREAD)
+			write_string(out, "\"kind\":", stack_kind_name(stack->kind));
+		write_string(out, stack->kind == STACK_OF_THREAD ? "\"thread\":" : ",\"id\":",
+			     stack->id);
+		write_string(out, ",\"process\":", stack->process);
+		if (stack->command) {
+			output_text(out, ",\"command\":");
+			output_json(out, stack->command);
+		}
+		write_string(out, ",\"syscall\":", stack->syscall);
+		write_string(out, ",\"type\":", stack->type);
+		write_string(out, ",\"waits_for\":", stack->waits_for);
+		write_frames(out, functions, &stack->frames);
 		output_text(out, "}");
 	}
+}
+
+void write_stacks_json(struct output *out, const struct function_table *functions,
+		       const struct stack_report *report)
+{
+	output_text(out, "{\"threads\":[");
+	write_list(out, functions, &report->threads);
+	output_text(out, "],\"suspended\":[");
+	write_list(out, functions, &report->suspended);
 	output_text(out, "]}\n");
 }

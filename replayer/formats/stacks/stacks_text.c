@@ -1,152 +1,161 @@
-/* Stacks as text for people. */
+/* Stacks as text for people: process by process, with equal suspended stacks shown once. */
+#include "common/base/hash.h"
 #include "common/base/text.h"
-#include "replayer/formats/call_json.h"
-#include "replayer/formats/stacks/write_stacks.h"
-#include "replayer/formats/values/value_text.h"
+#include "replayer/formats/stacks/frames_text.h"
 
 #include <json-c/json.h>
 
 enum {
-	REPEATS_SHOWN = 50 /* a longer run of frames that have been shown already is folded */
+	IDS_SHOWN = 5,
+	COMMAND_WIDTH = 100, /* bytes; the word that passes this is the last */
+};
+
+/* Suspended stacks that read the same. */
+struct group {
+	const struct named_stack *members[IDS_SHOWN];
+	size_t count;
+	bool waits_differ;
 };
 
 struct writer {
 	struct output *out;
 	const struct function_table *functions;
+	const struct stack_report *report;
 };
 
-/* NULL unless it is an object that has the key. */
-static struct json_object *member(struct json_object *object, const char *key)
+static void start_paragraph(struct output *out)
 {
-	return json_object_object_get(object, key);
+	output_text(out, out->position ? "\n" : "");
 }
 
-static const char *member_text(struct json_object *object, const char *key)
+static void write_command(struct output *out, struct json_object *command)
 {
-	return json_object_get_string(member(object, key));
-}
+	const uint64_t start = out->position;
 
-/* `types` is NULL for native code. */
-static void write_variables(struct output *out, const char *before, struct json_object *variables,
-			    struct json_object *types, bool is_python)
-{
-	if (!json_object_is_type(variables, json_type_object))
-		return;
-	json_object_object_foreach(variables, name, value)
-	{
-		output_escaped(out, before, name);
-		output_text(out, " = ");
-		if (is_python)
-			output_python_value(out, value, member_text(types, name));
-		else
-			output_native_value(out, value);
-	}
-}
+	for (size_t i = 0; command && i < json_object_array_length(command); i++) {
+		const char *word = json_object_get_string(json_object_array_get_idx(command, i));
 
-static void write_values(struct output *out, struct json_object *keys, bool is_python)
-{
-	struct json_object *types = member(keys, "types");
-
-	write_variables(out, "\n      ", member(keys, "locals"), types, is_python);
-	write_variables(out, "\n      global ", member(keys, "globals"), types, is_python);
-}
-
-static void write_function(struct output *out, const char *before, const struct function *function)
-{
-	AUTO_FREE char *also = function_also_text(function);
-
-	output_escaped(out, before, function->name);
-	output_escaped(out, function->src ? "  at " : "  in ",
-		       function->src ? function->src : function->in);
-	output_escaped(out, "", also);
-}
-
-static void write_source(struct output *out, const struct named_frame *frame, size_t index)
-{
-	if (frame->texts)
-		output_escaped(
-			out, "\n    | ",
-			json_object_get_string(json_object_array_get_idx(frame->texts, index)));
-}
-
-/* Each inlined call is at the line from which it called the one before. */
-static void write_frame(const struct writer *writer, const struct named_frame *frame)
-{
-	struct function function = *functions_get(writer->functions, frame->function);
-	struct json_object *inlined = member(frame->keys, "inlined");
-	const size_t count = inlined ? json_object_array_length(inlined) : 0;
-
-	for (size_t i = 0; i < count; i++) {
-		struct json_object *call = json_object_array_get_idx(inlined, i);
-
-		output_escaped(writer->out, "\n  ",
-			       member_text(call, member(call, "sym") ? "sym" : "fn"));
-		output_escaped(writer->out, "  at ", function.src);
-		output_text(writer->out, "  (inlined)");
-		write_source(writer->out, frame, i);
-		write_values(writer->out, call, false);
-		function.src = member_text(call, "called_at");
-	}
-	write_function(writer->out, "\n  ", &function);
-	write_source(writer->out, frame, count);
-	write_values(writer->out, frame->keys, function.kind == KIND_PYTHON);
-}
-
-/* Says how often each of these frames comes. */
-static void write_folded(const struct writer *writer, const struct named_frame *frames,
-			 size_t count)
-{
-	struct output *out = writer->out;
-	struct map times = { 0 };
-
-	for (size_t i = 0; i < count; i++)
-		map_set(&times, frames[i].function, map_get(&times, frames[i].function) + 1);
-	output_text(out, "\n  ... ");
-	output_number(out, count);
-	output_text(out, " more frames like those above:");
-	for (size_t i = 0; times.count; i++) {
-		const function_id function = frames[i].function;
-
-		if (!map_get(&times, function))
-			continue;
-		output_text(out, "\n      ");
-		output_number(out, map_get(&times, function));
-		write_function(out, " of ", functions_get(writer->functions, function));
-		map_set(&times, function, 0);
-	}
-	map_deinit(&times);
-}
-
-/* A recursion may go through many functions in no fixed order, so no period is looked for. */
-static void write_frames(const struct writer *writer, const named_frames *list)
-{
-	const struct named_frame *frames = list->items;
-	struct map shown = { 0 };
-
-	for (size_t i = 0; i < list->count; i++) {
-		size_t repeats = 0;
-
-		while (i + repeats < list->count && map_get(&shown, frames[i + repeats].function))
-			repeats++;
-		if (repeats > REPEATS_SHOWN) {
-			write_folded(writer, frames + i, repeats - 1);
-			i += repeats - 1;
+		if (out->position - start > COMMAND_WIDTH || strlen(word) > 2UL * COMMAND_WIDTH) {
+			output_text(out, " …");
+			return;
 		}
-		write_frame(writer, &frames[i]);
-		map_set(&shown, frames[i].function, true);
+		output_escaped(out, " ", word);
 	}
-	map_deinit(&shown);
+}
+
+static void write_thread(const struct writer *writer, const struct named_stack *thread)
+{
+	start_paragraph(writer->out);
+	output_escaped(writer->out, "thread ", thread->id);
+	output_escaped(writer->out, ", blocked in ", thread->syscall);
+	write_frames_text(writer->out, writer->functions, &thread->frames);
+	output_text(writer->out, "\n");
+}
+
+static void write_group(const struct writer *writer, const struct group *group)
+{
+	const struct named_stack *first = group->members[0];
+	const bool is_one = group->count == 1;
+	struct output *out = writer->out;
+
+	start_paragraph(out);
+	if (!is_one)
+		output_number(out, group->count);
+	output_escaped(out, is_one ? "" : " ", stack_kind_name(first->kind));
+	for (size_t i = 0; i < MIN(group->count, IDS_SHOWN); i++)
+		output_escaped(out, i ? ", " : is_one ? " " : "s (", group->members[i]->id);
+	output_text(out, is_one ? "" : group->count > IDS_SHOWN ? ", …)" : ")");
+	if (first->type && strcmp(first->type, stack_kind_name(first->kind)) != 0)
+		output_escaped(out, ", of class ", first->type);
+	output_escaped(out, group->waits_differ ? ", the first waiting for " : ", waiting for ",
+		       first->waits_for);
+	write_frames_text(out, writer->functions, &first->frames);
+	output_text(out, "\n");
+}
+
+static uint64_t mix_text(uint64_t hash, const char *text)
+{
+	return text ? hash_64(text, strlen(text), hash) : hash;
+}
+
+/* Tasks that run the same code mostly wait for different ones, so that is left out. */
+static uint64_t likeness_of(const struct named_stack *stack)
+{
+	uint64_t hash = mix_text(stack->kind, stack->type);
+
+	if (stack->kind != STACK_OF_TASK)
+		hash = mix_text(hash, stack->waits_for);
+	vec_each(frame, &stack->frames) {
+		AUTO_FREE char *keys = frame->keys ? text_of_json(frame->keys) : NULL;
+
+		hash = mix_text(hash_64(&frame->function, sizeof frame->function, hash), keys);
+	}
+	return hash;
+}
+
+static void join_group(struct group *group, const struct named_stack *stack)
+{
+	if (group->count < IDS_SHOWN)
+		group->members[group->count] = stack;
+	group->count++;
+	group->waits_differ |=
+		mix_text(0, stack->waits_for) != mix_text(0, group->members[0]->waits_for);
+}
+
+static void write_suspended(const struct writer *writer, const char *process)
+{
+	VEC(struct group) groups = { 0 };
+	struct map numbers = { 0 }; /* of groups, from 1, by likeness */
+
+	vec_each(stack, &writer->report->suspended) {
+		if (strcmp(stack->process, process) != 0)
+			continue;
+
+		const uint64_t likeness = likeness_of(stack);
+		const uint64_t number = map_get(&numbers, likeness);
+
+		if (number && number <= groups.count) {
+			join_group(&groups.items[number - 1], stack);
+		} else {
+			vec_push(&groups, (struct group){ .members[0] = stack, .count = 1 });
+			map_set(&numbers, likeness, groups.count);
+		}
+	}
+	vec_each(group, &groups)
+		write_group(writer, group);
+	vec_free(&groups);
+	map_deinit(&numbers);
+}
+
+/* `first` is the process's first thread in the report. */
+static void write_process(const struct writer *writer, const struct named_stack *first,
+			  bool is_alone)
+{
+	if (!is_alone) {
+		start_paragraph(writer->out);
+		output_escaped(writer->out, "== process ", first->process);
+		output_text(writer->out, ":");
+		write_command(writer->out, first->command);
+		output_text(writer->out, "\n");
+	}
+	for (const struct named_stack *thread = first; thread <= vec_last(&writer->report->threads);
+	     thread++)
+		if (strcmp(thread->process, first->process) == 0)
+			write_thread(writer, thread);
+	write_suspended(writer, first->process);
 }
 
 void write_stacks_text(struct output *out, const struct function_table *functions,
-		       const named_stacks *stacks)
+		       const struct stack_report *report)
 {
-	const struct writer writer = { out, functions };
+	const struct writer writer = { out, functions, report };
+	struct map firsts = { 0 }; /* by a hash of the process */
 
-	vec_each(thread, stacks) {
-		output_escaped(out, thread == stacks->items ? "thread " : "\nthread ",
-			       thread->thread);
-		write_frames(&writer, &thread->frames);
-		output_text(out, "\n");
-	}
+	vec_each(thread, &report->threads)
+		if (!map_get(&firsts, mix_text(0, thread->process)))
+			map_set_pointer(&firsts, mix_text(0, thread->process), thread);
+	vec_each(thread, &report->threads)
+		if (map_get_pointer(&firsts, mix_text(0, thread->process)) == thread)
+			write_process(&writer, thread, firsts.count == 1);
+	map_deinit(&firsts);
 }

@@ -5,6 +5,6 @@
 #include "replayer/build/stacks/named_stacks.h"
 
 void write_stacks_json(struct output *out, const struct function_table *functions,
-		       const named_stacks *stacks);
+		       const struct stack_report *report);
 void write_stacks_text(struct output *out, const struct function_table *functions,
-		       const named_stacks *stacks);
+		       const struct stack_report *report);
