@@ -70,6 +70,11 @@ class Hangs(python_support.TestCase):
         earlier = self.suspended("fiber", "--checkpoint", self.last_checkpoint())
         self.assertEqual([names(fiber) for fiber in earlier[:2]], [names(paused[0])] * 2)
 
+    def test_fibers_are_shown_at_a_moment(self):
+        self.record(self.compile("hangs/fibers.c", "-g"), flags=OFTEN, status=None)
+        for where, count in (("start#1", 0), ("start#2", 1), ("start#4", 2), ("run#4", 3)):
+            self.assertEqual(len(self.suspended("fiber", "--at", where)), count)
+
     def test_boosts_finished_fibers_are_left_out(self):
         if not os.path.exists("/usr/include/boost/context/fiber.hpp"):
             self.skipTest("Boost.Context is not installed")

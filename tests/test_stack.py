@@ -93,6 +93,23 @@ def outer():
     while time.monotonic() < end: inner()
 outer()
 """
+LATE = """\
+#include <time.h>
+#include <unistd.h>
+volatile int calls;
+void leaf(void) { calls++; }
+void in_child(void) { calls--; }
+void middle(void) { leaf(); calls++; }
+void outer(void)
+{
+    while (clock() < CLOCKS_PER_SEC / 10) continue;
+    leaf();
+    middle();
+    if (!fork()) in_child();
+    calls++;
+}
+int main(void) { outer(); return 0; }
+"""
 NO_TABLES = ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
 
 
@@ -129,6 +146,39 @@ class Stack(python_support.TestCase):
             for frame, mark in zip(crashed, ("the fault", "the call")):
                 self.assertIn(mark, source[int(frame["src"].rpartition(":")[2]) - 1])
         self.assertRegex(self.calltrace("stack").stdout, rb"^thread 1\n  store  at .*crash.c:\d+\n")
+
+    def test_a_failure_is_named_and_its_moment_leads_back(self):
+        self.crash("plain")
+        report = self.calltrace_json("stack", "--json", "--at", "failure")
+        self.assertEqual(report["failure"], "SIGSEGV")
+        self.assert_calls(report["threads"][0]["frames"], "store", "work", "main")
+        again = self.calltrace_json("stack", "--json", "--at", report["moment"])
+        self.assertEqual((again["moment"], again["threads"]), (report["moment"], report["threads"]))
+        self.assertTrue(self.calltrace("stack", "--at", "failure").stdout.decode().startswith(
+            f"SIGSEGV\nat {report['moment']}\n\nthread 1\n  store  at "))
+        self.assertEqual(self.calltrace("stack", "--at", "end").stdout,
+                         self.calltrace("stack").stdout)
+
+    def test_the_moments_thread_comes_first(self):
+        self.crash("plain")
+        for flags in (["--at", "wait_forever"], ["--thread", "1.1"]):
+            stacks = self.stacks(*flags)
+            self.assertEqual(list(stacks), ["1.1", "1"])
+            self.assert_calls(stacks["1.1"], "wait_forever")
+        self.assertEqual([len(frames) for frames in self.stacks("--at", "start").values()], [1])
+        for flags in (["--at", "store#2"], ["--at", "store", "--thread", "1.1"], ["--thread", "7"],
+                      ["--at", "start", "--checkpoint", "0"]):
+            self.assertEqual(self.calltrace("stack", *flags, status=2).stdout, b"")
+
+    def test_a_late_moment_has_whole_stacks_without_tables(self):
+        source = self.write("late.c", LATE)
+        self.record(self.compile(source, "-O1", "-fno-inline", *NO_TABLES), flags=OFTEN)
+        for where, inner in (("leaf#1", ["leaf"]), ("leaf#2", ["leaf", "middle"]),
+                             ("in_child", ["in_child"])):
+            [frames] = self.stacks("--at", where).values()
+            self.assertEqual([frame["fn"] for frame in frames[:len(inner) + 1]], [*inner, "outer"])
+            if where != "in_child":
+                self.assert_calls(frames, "main", "_start")
 
     def test_every_linkers_tables_are_found(self):
         self.need("ld.lld", "ld.gold")

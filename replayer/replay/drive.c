@@ -103,9 +103,10 @@ enum replay_arrival replay_run_to(struct replay *replay, struct moment moment)
 
 /* A checkpoint does not say how many points came before it at its own tick. So it serves only for
  * later ticks, unless nothing else leads there. */
-static const struct manifest_checkpoint *checkpoint_before(const struct manifest *manifest,
+const struct manifest_checkpoint *replay_checkpoint_before(const struct replay *replay,
 							   struct moment moment)
 {
+	const struct manifest *manifest = &replay->source->manifest;
 	const struct manifest_checkpoint *best = NULL;
 
 	vec_each(checkpoint, &manifest->checkpoints)
@@ -213,8 +214,7 @@ static bool is_on_the_way(const struct replay *replay, const struct manifest_che
 
 enum replay_arrival replay_go_to(struct replay *replay, struct moment moment)
 {
-	const struct manifest_checkpoint *checkpoint =
-		checkpoint_before(&replay->source->manifest, moment);
+	const struct manifest_checkpoint *checkpoint = replay_checkpoint_before(replay, moment);
 
 	if (failure_is_set(replay->failure) || (!is_on_the_way(replay, checkpoint, moment) &&
 						!start_at(replay, checkpoint, moment.image)))

@@ -185,6 +185,10 @@ enum replay_arrival {
  * replaced, or the replay is closed or run whole. */
 void replay_observe(struct replay *replay, const struct replay_observer *observer);
 
+/* The image's own checkpoint from which a moment is reached; NULL if only a fork leads there. */
+const struct manifest_checkpoint *replay_checkpoint_before(const struct replay *replay,
+							   struct moment moment);
+
 /* Goes to a moment of any image, forwards or back. It starts from the nearest checkpoint, unless
  * it is nearer already. */
 enum replay_arrival replay_go_to(struct replay *replay, struct moment moment);

@@ -1,4 +1,4 @@
-/* Finds the stacks at a checkpoint or at the end of a run.
+/* Finds the stacks at a checkpoint, at a moment or at the end of a run.
  *
  * The first replay logs no calls, and the threads are unwound. If that leaves any in doubt, the
  * builder follows the calls from the checkpoint before; and for as long as any is short, from twice
@@ -14,8 +14,9 @@
 struct stack_search {
 	struct replay *replay;
 	const struct stack_request *request;
-	const struct manifest_checkpoint *checkpoint;
-	struct map *seen_forks; /* by image, for all searches */
+	const struct manifest_checkpoint *checkpoint; /* NULL if only a fork leads to the moment */
+	char *first_thread;			      /* that of the moment */
+	struct map *seen_forks;			      /* by image, for all searches */
 	struct stack_report found;
 
 	/* Of one replay. */
@@ -81,7 +82,7 @@ static void note_record(struct stack_search *search, const struct record *record
 
 static void note_end(struct stack_search *search, struct replay_view *view)
 {
-	if (!search->request->at_checkpoint && !view->is_cut && !search->has_execed)
+	if (search->request->time == STACKS_AT_ENDS && !view->is_cut && !search->has_execed)
 		visit_threads(search, view);
 	search->has_execed = false;
 	image_reading_finish(&search->reading);
@@ -131,7 +132,7 @@ static void on_record(struct replay_view *view, const struct record *record,
 	(void)regs;
 	image_notes_add(&image->notes, record);
 	note_record(image->search, record);
-	if (image->search->request->at_checkpoint && !image->search->enough)
+	if (image->search->request->time == STACKS_AT_CHECKPOINT && !image->search->enough)
 		note_restored(image->search, view, record);
 }
 
@@ -142,6 +143,43 @@ static void on_end(struct replay_view *view)
 	note_end(image->search, view);
 	image_notes_deinit(&image->notes);
 	free(image);
+}
+
+/* Starts at `from`, or if that is NULL wherever the way to the moment's image does. */
+static enum replay_status drive(struct stack_search *search, const struct manifest_checkpoint *from,
+				const struct replay_observer *observer)
+{
+	struct replay *replay = search->replay;
+	const struct moment moment = search->request->moment;
+	struct moment start = moment_start(moment.image);
+
+	if (from && from->stream != from->image && !from->is_first)
+		start.ticks = from->ticks + 1;
+	replay_observe(replay, observer);
+	replay_go_to(replay, start);
+
+	const bool is_end = replay_run_to(replay, moment) == ARRIVED_AT_END;
+
+	if (!search->first_thread) {
+		search->found.moment = is_end ? moment_end(moment.image) : replay_now(replay);
+		search->first_thread = xstrdup(replay_view_thread(replay_view(replay)));
+	}
+	visit_threads(search, replay_view(replay));
+	replay_observe(replay, NULL);
+	return is_end && !replay_manifest(replay)->complete ? REPLAY_PARTIAL : REPLAY_WHOLE;
+}
+
+/* `from` is NULL for the whole trace. */
+static enum replay_status run(struct stack_search *search, const struct manifest_checkpoint *from,
+			      const struct replay_observer *observer)
+{
+	if (search->request->time == STACKS_AT_MOMENT)
+		return drive(search, from, observer);
+	replay_set_window(search->replay,
+			  (struct replay_window){ .has_from = from,
+						  .from = from ? from->id : 0,
+						  .one_stretch = !observer->events });
+	return replay_run(search->replay, observer);
 }
 
 static enum replay_status unwind_threads(struct stack_search *search)
@@ -155,10 +193,7 @@ static enum replay_status unwind_threads(struct stack_search *search)
 		.end = on_end,
 	};
 
-	replay_set_window(search->replay, (struct replay_window){ .has_from = true,
-								  .from = search->checkpoint->id,
-								  .one_stretch = true });
-	return replay_run(search->replay, &observer);
+	return run(search, search->checkpoint, &observer);
 }
 
 static struct stack_search *search_of(const struct replay_view *view)
@@ -173,7 +208,7 @@ static void on_followed_record(struct replay_view *view, const struct record *re
 
 	search->builder.record(view, record, regs);
 	note_record(search, record);
-	if (search->request->at_checkpoint && record->kind == RECORD_CONTINUE &&
+	if (search->request->time == STACKS_AT_CHECKPOINT && record->kind == RECORD_CONTINUE &&
 	    record->detail == CONTINUE_PAST_CHECKPOINT &&
 	    ((const struct record_continue *)record)->checkpoint == search->checkpoint->id)
 		visit_threads(search, view);
@@ -197,7 +232,6 @@ static size_t count_below(const struct stack_search *search, enum stack_trust tr
 	return count;
 }
 
-/* `from` is NULL for the whole trace. */
 static enum replay_status follow_calls(struct stack_search *search,
 				       const struct manifest_checkpoint *from)
 {
@@ -213,11 +247,10 @@ static enum replay_status follow_calls(struct stack_search *search,
 	search->waiting = 0;
 	vec_each(thread, &search->found.threads)
 		search->waiting += is_in_doubt(thread);
-	search->reading.is_from_start = !from || from->stream == from->image;
-	replay_set_window(search->replay,
-			  (struct replay_window){ .has_from = from, .from = from ? from->id : 0 });
+	search->reading.is_from_start =
+		from ? from->stream == from->image : search->request->time != STACKS_AT_MOMENT;
 
-	const enum replay_status status = replay_run(search->replay, &observer);
+	const enum replay_status status = run(search, from, &observer);
 
 	builder_destroy(builder);
 	functions_destroy(tree.functions);
@@ -250,10 +283,11 @@ static bool lacks_fibers(const struct stack_search *search)
 static enum replay_status follow_from_start(struct stack_search *search)
 {
 	const struct manifest *manifest = replay_manifest(search->replay);
-	const struct manifest_checkpoint *first = go_back(manifest, search->checkpoint, SIZE_MAX);
+	const struct manifest_checkpoint *first =
+		search->checkpoint ? go_back(manifest, search->checkpoint, SIZE_MAX) : NULL;
+	const bool is_forked = first && first->stream != first->image && !manifest->dropped;
 
-	return follow_calls(search,
-			    first->stream == first->image || manifest->dropped ? first : NULL);
+	return follow_calls(search, is_forked ? NULL : first);
 }
 
 static enum replay_status correct_threads(struct stack_search *search)
@@ -265,7 +299,7 @@ static enum replay_status correct_threads(struct stack_search *search)
 
 	if (lacks_fibers(search))
 		return follow_from_start(search);
-	if (!search->request->at_checkpoint && count_below(search, wanted)) {
+	if (search->request->time != STACKS_AT_CHECKPOINT && count_below(search, wanted)) {
 		status = follow_calls(search, from);
 		wanted = STACK_GUESSED;
 	}
@@ -302,6 +336,13 @@ static enum replay_status search_from(struct stack_search search,
 
 	move_stacks(&report->threads, &search.found.threads);
 	move_stacks(&report->suspended, &search.found.suspended);
+	if (search.first_thread) {
+		report->moment = search.found.moment;
+		stack_report_sort(report);
+		stack_report_put_first(report, search.first_thread);
+		stack_report_put_first(report, search.request->thread);
+	}
+	free(search.first_thread);
 	free(search.restored);
 	return MAX(unwound, corrected);
 }
@@ -350,6 +391,25 @@ static enum replay_status search_ends(const struct stack_search *shared,
 	return MAX(status, of_forks);
 }
 
+static enum replay_status search_all(const struct stack_search *shared, struct stack_report *report)
+{
+	const struct stack_request *request = shared->request;
+
+	if (request->time == STACKS_AT_MOMENT)
+		return search_from(
+			*shared, replay_checkpoint_before(shared->replay, request->moment), report);
+
+	const enum replay_status status =
+		request->time == STACKS_AT_ENDS
+			? search_ends(shared, report)
+			: search_from(*shared,
+				      replay_checkpoint(shared->replay, request->checkpoint),
+				      report);
+
+	stack_report_sort(report);
+	return status;
+}
+
 enum replay_status stacks_from_trace(const struct stack_request *request,
 				     struct stack_report *report)
 {
@@ -357,13 +417,8 @@ enum replay_status stacks_from_trace(const struct stack_request *request,
 	struct map seen_forks = { 0 };
 	const struct stack_search shared = { replay, request, .seen_forks = &seen_forks,
 					     .reading.request = request };
-	const enum replay_status status =
-		request->at_checkpoint
-			? search_from(shared, replay_checkpoint(replay, request->checkpoint),
-				      report)
-			: search_ends(&shared, report);
+	const enum replay_status status = search_all(&shared, report);
 
-	stack_report_sort(report);
 	map_deinit(&seen_forks);
 	replay_close(replay);
 	return status;

@@ -7,12 +7,20 @@
 
 struct json_object;
 
+enum stack_time {
+	STACKS_AT_ENDS, /* of all processes */
+	STACKS_AT_CHECKPOINT,
+	STACKS_AT_MOMENT,
+};
+
 struct stack_request {
 	const char *trace;
 	struct function_table *functions; /* gains the frames' */
 	struct source_texts *texts;	  /* NULL if frames need no `texts` */
+	enum stack_time time;
 	uint64_t checkpoint;
-	bool at_checkpoint; /* and not at the end of each process */
+	struct moment moment;
+	const char *thread; /* to come first at a moment, in place of the moment's own; or NULL */
 	bool internals;
 	bool values; /* give frames their variables */
 	bool fibers; /* look for them even where nothing shows that there are any */
@@ -58,8 +66,9 @@ struct named_stack {
 typedef VEC(struct named_stack) named_stacks;
 
 struct stack_report {
-	named_stacks threads;	/* in the order of their ids */
+	named_stacks threads;	/* in the order of their ids, but a moment's comes first */
 	named_stacks suspended; /* by process, kind and id */
+	struct moment moment;	/* the one that was reached, if one was asked for */
 };
 
 /* Fills an empty report. Ends the program with a message if the trace cannot be opened or replayed.

@@ -103,6 +103,9 @@ void image_reading_add_fibers(struct image_reading *reading, struct named_stack 
 
 void stack_report_sort(struct stack_report *report);
 
+/* Does nothing if `thread` is NULL, or is not in the report. */
+void stack_report_put_first(struct stack_report *report, const char *thread);
+
 /* forks.c */
 
 /* Lists the forked processes that have no checkpoint, and neither ran another program nor exited

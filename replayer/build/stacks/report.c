@@ -37,6 +37,21 @@ void stack_report_sort(struct stack_report *report)
 	sort_stacks(&report->suspended);
 }
 
+void stack_report_put_first(struct stack_report *report, const char *thread)
+{
+	struct named_stack *threads = report->threads.items;
+
+	for (size_t i = 0; thread && i < report->threads.count; i++) {
+		const struct named_stack one = threads[i];
+
+		if (strcmp(one.id, thread) != 0)
+			continue;
+		memmove(threads + 1, threads, i * sizeof one);
+		threads[0] = one;
+		return;
+	}
+}
+
 static void free_stacks(named_stacks *stacks)
 {
 	vec_each(stack, stacks) {

@@ -64,9 +64,11 @@ static void write_list(struct output *out, const struct function_table *function
 }
 
 void write_stacks_json(struct output *out, const struct function_table *functions,
-		       const struct stack_report *report)
+		       const struct stack_report *report, const struct stack_heading *heading)
 {
-	output_text(out, "{\"threads\":[");
+	write_string(out, "{\"moment\":", heading->moment);
+	write_string(out, ",\"failure\":", heading->failure);
+	output_text(out, heading->moment ? ",\"threads\":[" : "{\"threads\":[");
 	write_list(out, functions, &report->threads);
 	output_text(out, "],\"suspended\":[");
 	write_list(out, functions, &report->suspended);

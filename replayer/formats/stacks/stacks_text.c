@@ -146,11 +146,14 @@ static void write_process(const struct writer *writer, const struct named_stack 
 }
 
 void write_stacks_text(struct output *out, const struct function_table *functions,
-		       const struct stack_report *report)
+		       const struct stack_report *report, const struct stack_heading *heading)
 {
 	const struct writer writer = { out, functions, report };
 	struct map firsts = { 0 }; /* by a hash of the process */
 
+	output_escaped(out, "", heading->failure);
+	output_escaped(out, heading->failure ? "\nat " : "at ", heading->moment);
+	output_text(out, heading->moment ? "\n" : "");
 	vec_each(thread, &report->threads)
 		if (!map_get(&firsts, mix_text(0, thread->process)))
 			map_set_pointer(&firsts, mix_text(0, thread->process), thread);
