@@ -109,7 +109,7 @@ class Hangs(python_support.TestCase):
             self.assert_line(users[1], "receives")
         self.assertRegex(self.text(),
                          r"\n20 goroutines \((\d+, ){5}…\), waiting for chan receive\n")
-        self.assertEqual(self.text().count("    | <-c // receives\n"), 1)
+        self.assertEqual(self.text().count("  | <-c // receives\n"), 1)
         self.assertNotIn("| gopark", self.text())
         everything = self.suspended("goroutine", "--internals")
         self.assertTrue(any("runtime.bgsweep" in names(stack) for stack in everything))
@@ -117,4 +117,4 @@ class Hangs(python_support.TestCase):
     def test_a_goroutine_that_panics_is_shown(self):
         self.build_go()
         self.record("./goroutines", "panic", status=2)
-        self.assertIn('    | panic("asked")\n', self.text())
+        self.assertIn('  | panic("asked")\n', self.text())

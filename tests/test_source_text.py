@@ -19,7 +19,7 @@ CACHES = {"PYTHONDONTWRITEBYTECODE": ""}
 class SourceText(python_support.TestCase):
     def texts(self) -> list[str]:
         lines = self.calltrace("stack").stdout.decode().split("\n")
-        return [line[6:] for line in lines if line.startswith("    | ")]
+        return [line.partition("  | ")[2] for line in lines if "  | " in line]
 
     def build(self, text: str | bytes = CRASHES, *flags: str, compiler: str = "gcc") -> Path:
         """Compiles in a folder of its own, so that only DWARF says where the source is."""

@@ -145,7 +145,8 @@ class Stack(python_support.TestCase):
             self.assert_calls(waiting, "wait_forever")
             for frame, mark in zip(crashed, ("the fault", "the call")):
                 self.assertIn(mark, source[int(frame["src"].rpartition(":")[2]) - 1])
-        self.assertRegex(self.calltrace("stack").stdout, rb"^thread 1\n  store  at .*crash.c:\d+\n")
+        self.assertRegex(self.calltrace("stack").stdout,
+                         rb"^thread 1\n  store  at .*crash.c:\d+  \| .*the fault.*\n")
 
     def test_a_failure_is_named_and_its_moment_leads_back(self):
         self.crash("plain")

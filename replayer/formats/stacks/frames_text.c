@@ -65,7 +65,7 @@ static void write_source(struct output *out, const struct named_frame *frame, si
 {
 	if (frame->texts)
 		output_escaped(
-			out, "\n    | ",
+			out, "  | ",
 			json_object_get_string(json_object_array_get_idx(frame->texts, index)));
 }
 
