@@ -12,7 +12,8 @@ from python_support import FLAGS, SYSTEM, Python
 class Builds(python_support.TestCase):
     def each_layout(self, python: Python) -> None:
         program = self.compile("python_tools/layout.c", *self.header_flags(python),
-                               f"-I{support.ROOT}", support.ROOT / "common/python/layouts.c")
+                               f"-I{support.ROOT}", support.ROOT / "common/python/layouts.c",
+                               support.ROOT / "common/python/value_layouts.c")
         compared = self.command(program, status=None)
         self.assertEqual((compared.stdout, compared.returncode), (b"", 0))
 

@@ -2,7 +2,7 @@
 #include "replayer/state/python_process.h"
 
 #include "common/process/python_hooks.h"
-#include "common/python/strings.h"
+#include "common/python/scalars.h"
 
 static void copy_by_peeking(void *peek, uint64_t address, void *to, size_t size)
 {
@@ -43,9 +43,5 @@ bool python_is_code(const struct python_process *python, uint64_t object)
 
 char *python_process_text(const struct python_process *python, uint64_t object)
 {
-	const struct python_string string = python_string_read(&python->reader, object);
-	AUTO_FREE uint8_t *characters = xmalloc(python_string_bytes(string) + 1);
-
-	python_read(&python->reader, string.characters, characters, python_string_bytes(string));
-	return python_string_to_utf8(characters, string.length, string.width);
+	return python_string_text(&python->reader, object);
 }

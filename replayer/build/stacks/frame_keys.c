@@ -4,13 +4,33 @@
 #include "common/symbols/spots.h"
 #include "replayer/build/stacks/private.h"
 #include "replayer/calls/shorten.h"
+#include "replayer/state/python/values.h"
 
 #include <json-c/json.h>
+
+static struct json_object *describe_variables(const struct frame_source *frame, unsigned which,
+					      struct json_object *types)
+{
+	const struct python_process *python = &frame->reader->python;
+	struct python_variables variables =
+		python_frame_variables(python, frame->python->address, which);
+	struct json_object *values = python_variables_to_json(python, &variables, types);
+
+	python_variables_deinit(&variables);
+	return values;
+}
 
 /* Adds "locals", "globals" and "types", if the request wants values. */
 static void add_python_keys(struct json_object *keys, const struct frame_source *frame)
 {
-	(void)keys, (void)frame;
+	if (!frame->request->values)
+		return;
+
+	struct json_object *types = json_object_new_object();
+
+	json_object_object_add(keys, "locals", describe_variables(frame, PYTHON_FRAME_OWN, types));
+	json_object_object_add(keys, "globals", describe_variables(frame, PYTHON_GLOBAL, types));
+	json_object_object_add(keys, "types", types);
 }
 
 static struct json_object *describe_inlined(const struct inlined *inlined)

@@ -16,7 +16,8 @@ enum {
 struct json_object;
 
 /* None, booleans, numbers and strings are JSON's, so None is NULL. An integer past 2^53, a NaN, an
- * infinity and anything else are strings, as from python_value_repr. The caller owns the result. */
+ * infinity, a subclass of str and all else are strings, as from python_value_repr. The caller owns
+ * the result. */
 struct json_object *python_value_json(const struct python_process *python, uint64_t object);
 
 /* Text like Python's repr, with no addresses: 'tea', [1, None], Box(width=7). */

@@ -12,7 +12,7 @@
 #include <internal/pycore_pystate.h>
 #endif
 
-#include "common/python/layouts.h"
+#include "common/python/value_layouts.h"
 
 #include <stddef.h>
 
@@ -41,11 +41,51 @@ static size_t string_kind_shift(void)
 	return __builtin_ctz(state);
 }
 
+#define CHECK_FIELD(field, type, member) check(#field, field + sizeof(PyObject), offsetof(type, member))
+
+static void check_values(const struct python_value_layout *layout)
+{
+#if PY_MINOR_VERSION < 11
+	CHECK(frame_globals, PyFrameObject, f_globals);
+	CHECK(frame_namespace, PyFrameObject, f_locals);
+	CHECK(frame_slots, PyFrameObject, f_localsplus);
+	CHECK(code_variables, PyCodeObject, co_varnames);
+	CHECK(code_cells, PyCodeObject, co_cellvars);
+	CHECK(code_closed, PyCodeObject, co_freevars);
+#else
+	CHECK(frame_globals, _PyInterpreterFrame, f_globals);
+	CHECK(frame_namespace, _PyInterpreterFrame, f_locals);
+	CHECK(frame_slots, _PyInterpreterFrame, localsplus);
+	CHECK(code_variables, PyCodeObject, co_localsplusnames);
+	CHECK(code_kinds, PyCodeObject, co_localspluskinds);
+	CHECK(class_keys, PyHeapTypeObject, ht_cached_keys);
+#endif
+#if PY_MINOR_VERSION == 11
+	CHECK(frame_function, _PyInterpreterFrame, f_func);
+#elif PY_MINOR_VERSION > 11
+	CHECK(frame_function, _PyInterpreterFrame, f_funcobj);
+#endif
+	CHECK(code_names, PyCodeObject, co_names);
+	CHECK(code_positional_count, PyCodeObject, co_argcount);
+	CHECK(code_keyword_count, PyCodeObject, co_kwonlyargcount);
+	CHECK(function_closure, PyFunctionObject, func_closure);
+	CHECK(function_name, PyFunctionObject, func_qualname);
+	CHECK(generator_name, PyGenObject, gi_qualname);
+	CHECK(class_name, PyHeapTypeObject, ht_name);
+	CHECK(class_qualified_name, PyHeapTypeObject, ht_qualname);
+	CHECK(tuple_items, PyTupleObject, ob_item);
+	CHECK_FIELD(PYTHON_STRING_HASH, PyASCIIObject, hash);
+	CHECK_FIELD(PYTHON_BYTEARRAY_START, PyByteArrayObject, ob_start);
+	CHECK_FIELD(PYTHON_SET_TABLE, PySetObject, table);
+	CHECK_FIELD(PYTHON_DICT_KEYS, PyDictObject, ma_keys);
+	CHECK_FIELD(PYTHON_EXCEPTION_ARGUMENTS, PyBaseExceptionObject, args);
+}
+
 int main(void)
 {
 	const struct python_layout *layout = python_layout_for(PY_MINOR_VERSION, Py_GIL_DISABLED);
 
-	if (!layout) {
+	if (!layout || !python_value_layout_of(layout)) {
 		puts("there is no layout for " PY_VERSION);
 		return 1;
 	}
@@ -103,5 +143,6 @@ int main(void)
 	check("string_data", layout->string_data, sizeof(PyCompactUnicodeObject));
 	check("string_ascii_data", layout->string_ascii_data, sizeof(PyASCIIObject));
 	check("string_state_shift", layout->string_state_shift, string_kind_shift());
+	check_values(python_value_layout_of(layout));
 	return differences != 0;
 }
