@@ -9,7 +9,8 @@
 #include "common/symbols/inflate.h"
 
 /* libdw refuses a file of strings alone, which dwz can write. So each copy ends with a blank
- * section that counts as DWARF, and that nothing reads. */
+ * section that counts as DWARF. It comes after the real one of that name, so libdw ignores it or
+ * finds it empty. */
 #define BLANK_NAME ".debug_frame"
 
 enum {
@@ -25,6 +26,7 @@ static const struct {
 	{ "info", false },     { "types", false },	 { "abbrev", false },	{ "str", false },
 	{ "line", false },     { "str_offsets", false }, { "line_str", false }, { "addr", false },
 	{ "rnglists", false }, { "ranges", false },	 { "loclists", true },	{ "loc", true },
+	{ "frame", true },
 };
 
 static bool needs_copy(const struct elf_file *elf)

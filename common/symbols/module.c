@@ -13,6 +13,7 @@
 #include "common/symbols/spelling.h"
 #include "common/symbols/spots.h"
 #include "common/symbols/system_files.h"
+#include "common/symbols/variables/catalog.h"
 #include "common/symbols/variants.h"
 #include "common/x86/disasm.h"
 
@@ -46,6 +47,7 @@ struct module {
 	struct map signature_at;
 	VEC(struct signature *) signatures;
 	struct spot_cache spots;
+	struct catalog catalog;
 };
 
 static char *choose_name(const struct elf_file *elf, const char *path)
@@ -71,6 +73,7 @@ struct module *module_open(const void *elf, size_t size, const char *path)
 	variants_init(&module->variants, &module->ranges, &module->symtab);
 	symtab_init(&module->debug.symtab, &module->debug.file.elf);
 	variants_init(&module->debug.variants, &module->ranges, &module->debug.symtab);
+	catalog_init(&module->catalog, module, &module->symtab);
 	module->path = xstrdup(path);
 	sources_init(&module->sources, &module->elf, module->path);
 	module->name = choose_name(&module->elf, path);
@@ -96,6 +99,7 @@ void module_close(struct module *module)
 	map_deinit(&module->others_at);
 	map_deinit(&module->all_others_at);
 	map_deinit(&module->source_at);
+	catalog_deinit(&module->catalog);
 	spot_cache_deinit(&module->spots);
 	sources_deinit(&module->sources);
 	variants_deinit(&module->debug.variants);
@@ -277,6 +281,12 @@ static bool is_program_entry(const struct module *module, uint64_t address)
 	       (elf_file_dynamic(elf, DT_FLAGS_1) & DF_1_PIE);
 }
 
+bool module_is_program(const struct module *module)
+{
+	return !module->is_loader && is_program_entry(module, module->elf.header.e_entry) &&
+	       !module->is_c_library;
+}
+
 /* Whether a function may be one of the C library's private ones. `own` is its symbol, or NULL. In a
  * static executable only their reserved names tell them from the user's. */
 static bool is_private_to_c_library(const struct module *module, const struct symbol *own)
@@ -410,6 +420,11 @@ struct dwarf_units *module_dwarf(struct module *module)
 struct spot_cache *module_spot_cache(struct module *module)
 {
 	return &module->spots;
+}
+
+struct catalog *module_catalog(struct module *module)
+{
+	return &module->catalog;
 }
 
 struct definition module_definition(struct module *module, uint64_t start)

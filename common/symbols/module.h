@@ -134,6 +134,9 @@ bool module_is_c_library(const struct module *module);
 /* True for the dynamic loader. musl's one file is both that and the C library. */
 bool module_is_loader(const struct module *module);
 
+/* True for an executable, and false for a library. */
+bool module_is_program(const struct module *module);
+
 /* True for a program that Go's linker made. */
 bool module_is_go(const struct module *module);
 

@@ -5,7 +5,8 @@
 #include <stdint.h>
 
 enum {
-	SIGNATURE_PARAMETERS_MAX = 16 /* any more are left out */
+	SIGNATURE_PARAMETERS_MAX = 16, /* any more are left out */
+	PARAMETER_NAME_MAX = 48,       /* a longer one is cut, as a key of `args` */
 };
 
 enum value_type {

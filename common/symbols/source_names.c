@@ -208,6 +208,13 @@ static char *spell_scopes(Dwarf_Die *declaration, int depth) /* NOLINT(misc-no-r
 	return scopes;
 }
 
+char *source_names_scopes(Dwarf_Die *die)
+{
+	Dwarf_Die declaration = declaration_of(*die);
+
+	return spell_scopes(&declaration, 0);
+}
+
 static bool is_written_in_c(Dwarf_Die *die)
 {
 	Dwarf_Die unit;

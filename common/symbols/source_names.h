@@ -41,6 +41,10 @@ struct position source_names_call(struct source_names *names, struct dwarf_unit 
  * give the same pointer. Never NULL. */
 const char *source_names_function(struct source_names *names, Dwarf_Die *die);
 
+/* The scopes around any entry, as in "std::pmr", which the caller frees; NULL if there are none. It
+ * may read the whole unit. */
+char *source_names_scopes(Dwarf_Die *die);
+
 /* Whether `end` is the file's whole path, or the end of that from just after a slash. */
 bool source_file_ends_with(const struct source_file *file, const char *end);
 

@@ -18,7 +18,6 @@
 enum {
 	GUESSED_TEXT_MIN = 3,  /* characters, before untyped bytes count as text */
 	REGISTERS_IN_TEXT = 3, /* most functions have no more arguments, and lines are short */
-	PARAMETER_NAME_MAX = 48,
 	FLOAT_DIGITS_MAX = 17,
 	DELETE = 0x7f,
 };

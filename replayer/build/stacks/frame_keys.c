@@ -4,6 +4,7 @@
 #include "common/symbols/spots.h"
 #include "replayer/build/stacks/private.h"
 #include "replayer/calls/shorten.h"
+#include "replayer/state/native/variables.h"
 #include "replayer/state/python/values.h"
 
 #include <json-c/json.h>
@@ -33,7 +34,33 @@ static void add_python_keys(struct json_object *keys, const struct frame_source 
 	json_object_object_add(keys, "types", types);
 }
 
-static struct json_object *describe_inlined(const struct inlined *inlined)
+/* Some libraries copy a suspended fiber's frames away, and run another in their place. */
+static bool is_in_place(const struct frame_source *frame)
+{
+	return frame->regs || !frame->native->slot ||
+	       peek_word(&frame->reader->peek, frame->native->slot) == frame->native->after;
+}
+
+/* `inlined` is NULL for the frame's own function. */
+static void add_native_locals(struct json_object *keys, const struct frame_source *frame,
+			      const struct inlined *inlined)
+{
+	if (!frame->request->values || !is_in_place(frame))
+		return;
+
+	const struct native_scope scope =
+		native_scope_of_frame(frame->view, &frame->reader->peek, frame->stack,
+				      (size_t)(frame->native - frame->stack->frames.items),
+				      frame->thread, frame->fs_base);
+	Dwarf_Die die = inlined ? inlined->die : (Dwarf_Die){ 0 };
+	struct json_object *locals = native_locals(&scope, inlined ? &die : NULL);
+
+	if (locals)
+		json_object_object_add(keys, "locals", locals);
+}
+
+static struct json_object *describe_inlined(const struct frame_source *frame,
+					    const struct inlined *inlined)
 {
 	struct json_object *call = json_object_new_object();
 	const struct shortened name = shorten_name(inlined->name);
@@ -43,6 +70,7 @@ static struct json_object *describe_inlined(const struct inlined *inlined)
 	if (strcmp(name.text, inlined->name) != 0)
 		json_object_object_add(call, "sym", text_to_json(inlined->name));
 	json_object_object_add(call, "called_at", called_at ? text_to_json(called_at) : NULL);
+	add_native_locals(call, frame, inlined);
 	return call;
 }
 
@@ -60,15 +88,15 @@ static void add_inlined(struct json_object *keys, const struct frame_source *fra
 	struct json_object *calls = json_object_new_array();
 
 	for (; inlined; inlined = inlined->parent)
-		json_object_array_add(calls, describe_inlined(inlined));
+		json_object_array_add(calls, describe_inlined(frame, inlined));
 	json_object_object_add(keys, "inlined", calls);
 }
 
-/* Adds "inlined", and "locals" if the request wants values. The frame's index in its stack is
- * `frame->native - frame->stack->frames.items`. */
+/* Adds "inlined", and "locals" if the request wants values. */
 static void add_native_keys(struct json_object *keys, const struct frame_source *frame)
 {
 	add_inlined(keys, frame);
+	add_native_locals(keys, frame, NULL);
 }
 
 struct json_object *frame_keys(const struct frame_source *frame)

@@ -39,7 +39,7 @@ static void read_thread(struct image_reading *reading, struct named_stack *threa
 	if (reading->is_from_start)
 		stack.native.trust = STACK_SURE;
 	named_frames_free(&thread->frames);
-	thread->frames = stack_namer_describe(reading->namer, &stack, regs, fs_base);
+	thread->frames = stack_namer_describe(reading->namer, &stack, thread->id, regs, fs_base);
 	thread->trust = stack.native.trust;
 	in_use_add(&reading->in_use, reading->reader, &stack);
 	thread_stack_deinit(&stack);
@@ -67,7 +67,7 @@ static void name_suspended(struct image_reading *reading, enum stack_kind kind, 
 
 		const named_frames frames =
 			one->stack.native.frames.count
-				? stack_namer_describe(reading->namer, &one->stack, NULL, 0)
+				? stack_namer_describe(reading->namer, &one->stack, NULL, NULL, 0)
 				: stack_namer_describe_python(reading->namer, &one->stack.python);
 
 		vec_push(named,

@@ -145,10 +145,14 @@ static void list_frames(struct stack_namer *namer, const struct thread_stack *st
 }
 
 named_frames stack_namer_describe(struct stack_namer *namer, const struct thread_stack *stack,
-				  const struct guest_regs *regs, uint64_t fs_base)
+				  const char *thread, const struct guest_regs *regs,
+				  uint64_t fs_base)
 {
-	const struct frame_source source = { namer->request, namer->reader, regs, fs_base,
-					     .stack = &stack->native };
+	const struct frame_source source = {
+		namer->request,	 namer->reader,		  regs,
+		fs_base,	 .stack = &stack->native, .view = namer->image.view,
+		.thread = thread
+	};
 	const bool internals = namer->request->internals;
 	shown_frames shown = { 0 };
 	named_frames frames = { 0 };

@@ -16,6 +16,8 @@ struct frame_source {
 	const struct native_stack *stack;
 	const struct native_frame *native; /* one of the stack's */
 	const struct python_stack_frame *python;
+	struct replay_view *view;
+	const char *thread; /* its name, unless it is suspended */
 };
 
 /* What `keys` of a named_frame holds. The caller owns it. */
@@ -31,7 +33,8 @@ void stack_namer_destroy(struct stack_namer *namer);
 /* Names a stack that was read from these registers. One that folding would leave empty keeps its
  * internals. The caller frees the list. */
 named_frames stack_namer_describe(struct stack_namer *namer, const struct thread_stack *stack,
-				  const struct guest_regs *regs, uint64_t fs_base);
+				  const char *thread, const struct guest_regs *regs,
+				  uint64_t fs_base);
 
 /* The same for frames that lie on no native stack. */
 named_frames stack_namer_describe_python(struct stack_namer *namer,
