@@ -11,12 +11,13 @@ from typing import Iterator
 
 from .other_tools import OTHER_TOOLS, measure_tool
 from .overhead import Overhead
+from .questions import QUESTIONS, measure_questions
 from .report import Report, describe_machine, format_seconds
 from .runner import Runner
 from .trees import Trees
 from .workloads import WORKLOADS, Workload, prepare
 
-NAMES = [*(workload.name for workload in WORKLOADS), "tree", "diff"]
+NAMES = [*(workload.name for workload in WORKLOADS), "tree", "diff", *QUESTIONS]
 OWN_TOOLS = ["record", "stats", "parallel"]
 TOOLS = [*OWN_TOOLS, *dict.fromkeys(tool.name for tool in OTHER_TOOLS)]
 INTERRUPTED = 130
@@ -76,6 +77,10 @@ def measure(options: argparse.Namespace, report: Report) -> None:
             trees.measure_tree()
         if "diff" in options.names:
             trees.measure_diff()
+    groups = [name for name in QUESTIONS if name in options.names]
+    if groups:
+        with scratch_runner(options) as runner:
+            measure_questions(runner, report, groups, options.pairs)
 
 
 def main() -> int:

@@ -79,6 +79,7 @@ class Report:
         self.other_sizes = Table("Other tools' output")
         self.parallel = Table("Parallel replay")
         self.trees = Table("Large trees")
+        self.questions = Table("Questions")
         self.misses: list[str] = []
         self.failures: list[str] = []
         self.is_whole = True  # no measurement of calltrace itself has failed
@@ -102,7 +103,8 @@ class Report:
 
     def markdown(self) -> str:
         tables = self.times, self.traces, self.other_times, self.other_sizes
-        parts = [table.markdown() for table in (*tables, self.parallel, self.trees) if table.rows]
+        parts = [table.markdown() for table in (*tables, self.parallel, self.trees, self.questions)
+                 if table.rows]
         for title, items in ("Missed targets:", self.misses), ("Not measured:", self.failures):
             if items:
                 parts += [title, "\n".join(f"- {item}" for item in items)]
