@@ -1,4 +1,6 @@
 """`tree --values`: arguments and results."""
+import shutil
+
 import support
 
 ADDRESS = r"^0x[0-9a-f]+$"
@@ -64,6 +66,19 @@ class Values(support.TestCase):
         args = support.find_calls(tree, "pointers")[1]["args"]
         self.assertEqual(args[:3], [("0123456789" * 7)[:64] + "…", 0, "nothing+0"])
         self.assertRegex(args[3], ADDRESS)
+
+    def test_a_pointer_to_a_pointer_is_not_text(self):
+        for flags in ["-pie", "-fPIE"], ["-no-pie"]:
+            with self.subTest(flags[0]):
+                shutil.rmtree(self.folder / "gcc", ignore_errors=True)
+                tree = self.values_of("values/printable.c", *flags)
+                addresses = support.find_calls(tree, "show_address")
+                self.assertEqual(len(addresses), 6)
+                for call in addresses:
+                    self.assertRegex(call["args"][0], ADDRESS)
+                    self.assertRegex(call["ret"], ADDRESS)
+                self.assertEqual([call["args"][0] for call in support.find_calls(tree, "show")],
+                                 ["yes", "four", "fives", "sixes!", "seventh"])
 
     def test_a_lazily_bound_call_has_its_own_values(self):
         source = self.write("lazy.c", '#include <stdlib.h>\n'

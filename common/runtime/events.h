@@ -116,9 +116,10 @@ enum {
 };
 
 struct event_values {
-	uint64_t pc;		       /* the function that is entered, or the `ret` */
-	uint64_t words[VALUE_WORDS];   /* the argument registers in order; or rax, then rdx */
-	uint64_t floats[VALUE_FLOATS]; /* the low halves of xmm0 to xmm7 */
-	uint8_t text_sizes[8];	       /* 0 where a word points to nothing readable */
+	uint64_t pc;			 /* the function that is entered, or the `ret` */
+	uint64_t words[VALUE_WORDS];	 /* the argument registers in order; or rax, then rdx */
+	uint64_t floats[VALUE_FLOATS];	 /* the low halves of xmm0 to xmm7 */
+	uint8_t text_sizes[VALUE_WORDS]; /* 0 where a word points to nothing readable */
+	uint16_t leads_to_pointer; /* a bit for each word whose text is the address of something */
 	char texts[VALUE_WORDS][VALUE_TEXT_MAX]; /* what it points to, up to and with a zero byte */
 };

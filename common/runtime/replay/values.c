@@ -6,6 +6,7 @@
 enum {
 	LOWEST_POINTER = 0x10000,
 	READABLE_PAGES = 256,
+	POINTER_TEXT_MIN = 3, /* anything shorter is never taken for text */
 };
 
 static const enum gpr argument_registers[VALUE_WORDS] = { GPR_RDI, GPR_RSI, GPR_RDX,
@@ -45,6 +46,18 @@ static uint8_t copy_text(uint64_t address, char *to)
 	return length;
 }
 
+/* An address has zeros at its end, so its other bytes can pass for a short text. */
+static bool holds_pointer(uint64_t address, uint8_t text_size)
+{
+	uint64_t word;
+
+	if (text_size <= POINTER_TEXT_MIN || text_size >= sizeof word ||
+	    !values_may_read(address + sizeof word - 1))
+		return false;
+	memcpy(&word, pointer_to(address), sizeof word);
+	return values_may_read(word);
+}
+
 #define READ_XMM(number, to) __asm__ volatile("movq %%xmm" #number ", %0" : "=m"((to)[number]))
 
 static void read_floats(uint64_t floats[VALUE_FLOATS])
@@ -65,6 +78,7 @@ void values_capture(const struct guest_regs *regs, enum runtime_event kind)
 	unsigned count = kind == EVENT_RESULT ? 1 : VALUE_WORDS;
 
 	event->pc = regs->pc;
+	event->leads_to_pointer = 0;
 	read_floats(event->floats);
 	for (unsigned i = 0; i < VALUE_WORDS; i++) {
 		enum gpr reg = kind == EVENT_ARGUMENTS ? argument_registers[i]
@@ -73,5 +87,7 @@ void values_capture(const struct guest_regs *regs, enum runtime_event kind)
 
 		event->words[i] = regs->gpr[reg];
 		event->text_sizes[i] = i < count ? copy_text(event->words[i], event->texts[i]) : 0;
+		if (holds_pointer(event->words[i], event->text_sizes[i]))
+			event->leads_to_pointer |= (uint16_t)(1U << i);
 	}
 }

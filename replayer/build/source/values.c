@@ -20,6 +20,7 @@ enum {
 	REGISTERS_IN_TEXT = 3, /* most functions have no more arguments, and lines are short */
 	FLOAT_DIGITS_MAX = 17,
 	DELETE = 0x7f,
+	ADDRESS_BYTES = 6,
 };
 
 struct value {
@@ -106,6 +107,10 @@ static bool looks_like_text(const char *text, bool is_cut)
 		if (*at == DELETE || ((unsigned char)*at < ' ' && !strchr("\t\r\n", *at)))
 			return false;
 	}
+	/* The addresses of a program and its heap begin with 0x5555, even once they are unmapped.
+	 */
+	if (at - text == ADDRESS_BYTES && strcmp(at - 2, "UU") == 0)
+		return false;
 	return at - text >= GUESSED_TEXT_MIN;
 }
 
@@ -132,7 +137,8 @@ static struct value pointer_value(const struct code_space *space, const struct e
 
 	if (text)
 		return (struct value){ FORM_WORD, text };
-	text = is_string || is_guess ? text_at(values, parameter->index, is_string) : NULL;
+	if (is_string || (is_guess && !(values->leads_to_pointer >> parameter->index & 1)))
+		text = text_at(values, parameter->index, is_string);
 	if (text)
 		return (struct value){ FORM_TEXT, text };
 	if (!word || (is_guess && !values->text_sizes[parameter->index] &&
