@@ -9,6 +9,12 @@ import support
 from python_support import FLAGS, SYSTEM, Python
 
 PROGRAMS = support.PROGRAMS / "python_values"
+READER = ["replayer/state/python/" + name for name in (
+    "collections", "exceptions", "instances", "library", "numbers", "numpy", "printer", "repr",
+    "values", "variables")]
+READER += ["common/python/" + name for name in (
+    "attributes", "containers", "layouts", "scalars", "strings", "types", "value_layouts")]
+READER += ["common/base/" + name for name in ("alloc", "diag", "map", "progress", "text")]
 
 
 @python_support.on_each_python
@@ -48,7 +54,7 @@ class Values(python_support.TestCase):
         self.assertEqual(frames["outer"], (
             {"shared": 1, "plain": 2, "key": 4, "rest": "(3,)", "more": "{'extra': 5}",
              "captured": "cell", "inner": inner}, {}))
-        self.assertEqual(frames["<module>"], ({"LIMIT": 3, "UNUSED": "by any function", "LATE": "[1]",
+        self.assertEqual(frames["<module>"], ({"LIMIT": 3, "UNUSED": "by functions", "LATE": "[1]",
                                                "item": 1 if is_inlined else "hidden"}, {}))
 
     def test_text(self):
@@ -58,3 +64,12 @@ class Values(python_support.TestCase):
         for line in "captured = 'cell'", "rest = (3,)", "global LIMIT = 3":
             self.assertIn(f"      {line}\n", text)
         self.assertNotIn(b"locals\":", self.calltrace("stack", "--json").stdout)
+
+    def test_exceptions_parts_and_garbage(self):
+        """One build of the library serves all the interpreters."""
+        library = self.compile(PROGRAMS / "probe.c", "-shared", "-fPIC", f"-I{support.ROOT}",
+                               "-fsanitize=undefined", "-fno-sanitize-recover=all",
+                               *(support.ROOT / f"{name}.c" for name in READER), "-ljson-c", "-lm")
+        for python in python_support.interpreters():
+            with self.subTest(python.label):
+                self.command(python.path, *FLAGS, PROGRAMS / "probe.py", library)

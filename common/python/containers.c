@@ -87,7 +87,7 @@ static void walk_sequence(struct walk *walk, uint64_t object)
 	const uint64_t first = python_sequence_slot(walk->reader, object, 0);
 	const uint64_t count = python_object_size(walk->reader, object);
 
-	for (uint64_t i = 0; i < count && add(walk, 0, first + i * PYTHON_WORD); i++)
+	for (uint64_t i = 0; first && i < count && add(walk, 0, first + i * PYTHON_WORD); i++)
 		continue;
 }
 

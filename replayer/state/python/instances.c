@@ -3,6 +3,27 @@
 
 #include "common/base/macros.h"
 
+#include <string.h>
+
+enum {
+	STEPS_MAX = 2,
+	TEXT_FILE_BUFFER = 16, /* after the header. Not every version has a member for it. */
+};
+
+/* C types of which one attribute says much, and the attributes that lead to it. */
+static const struct label {
+	const char *type, *steps[STEPS_MAX];
+	unsigned field; /* unless it is 0, the steps begin at the object that is there */
+} labels[] = {
+	{ "_io.TextIOWrapper", { "raw", "name" }, TEXT_FILE_BUFFER },
+	{ "_io.BufferedReader", { "raw", "name" }, 0 },
+	{ "_io.BufferedWriter", { "raw", "name" }, 0 },
+	{ "_io.BufferedRandom", { "raw", "name" }, 0 },
+	{ "_io.FileIO", { "name" }, 0 },
+	{ "functools.partial", { "func" }, 0 },
+	{ "re.Pattern", { "pattern" }, 0 },
+};
+
 struct field {
 	uint64_t name;
 	bool is_member; /* so its name is a C string, and not an object */
@@ -126,6 +147,35 @@ static bool has_native_state(const struct python_reader *reader, uint64_t type)
 	return python_type_field(reader, type, TYPE_BASIC_SIZE) > reader->layout->object_size;
 }
 
+/* False, with nothing printed, if the attribute is missing. */
+static bool print_label(struct printer *printer, uint64_t object, const struct label *label)
+{
+	const char *const *steps = label->steps;
+	size_t count = 0;
+
+	if (label->field)
+		object = python_field(printer->reader, object, label->field);
+	for (; object && count < STEPS_MAX && steps[count]; count++)
+		object = python_attribute(printer->reader, object, steps[count]);
+	if (!object || !count)
+		return false;
+	print_format(printer, "%s=", steps[count - 1]);
+	print_repr(printer, object);
+	return true;
+}
+
+static void print_opaque(struct printer *printer, uint64_t object, uint64_t type)
+{
+	const struct python_name name = python_type_full_name(printer->reader, type);
+	bool has_label = false;
+
+	print_format(printer, "<%s ", name.text);
+	for (size_t i = 0; i < COUNT_OF(labels); i++)
+		if (strcmp(name.text, labels[i].type) == 0)
+			has_label = print_label(printer, object, &labels[i]);
+	print_text(printer, has_label ? ">" : "object>");
+}
+
 void print_instance(struct printer *printer, uint64_t object)
 {
 	const struct python_reader *reader = printer->reader;
@@ -136,13 +186,10 @@ void print_instance(struct printer *printer, uint64_t object)
 	if (fields.count || (is_class && !has_native_state(reader, type))) {
 		print_type_name(printer, object);
 		print_fields(printer, &fields, "(", ")");
-		return;
+	} else {
+		print_opaque(printer, object, type);
+		vec_free(&fields);
 	}
-
-	const struct python_name name = python_type_full_name(reader, type);
-
-	print_format(printer, "<%s object>", name.text);
-	vec_free(&fields);
 }
 
 void print_namespace(struct printer *printer, uint64_t object)

@@ -209,11 +209,8 @@ void print_int(struct printer *printer, uint64_t object)
 }
 
 /* The caller frees it. */
-static char *decimal_coefficient(const struct python_reader *reader, uint64_t object)
+static char *decimal_coefficient(const struct python_reader *reader, struct python_units words)
 {
-	const struct python_units words = { python_field(reader, object, DECIMAL_WORDS),
-					    python_field(reader, object, DECIMAL_WORD_COUNT),
-					    PYTHON_WORD };
 	struct printer text = { 0 };
 
 	for (uint64_t i = words.count; i--;)
@@ -241,13 +238,16 @@ void print_decimal(struct printer *printer, uint64_t object)
 {
 	const struct python_reader *reader = printer->reader;
 	const uint64_t flags = python_field(reader, object, DECIMAL_FLAGS);
+	const struct python_units words = { python_field(reader, object, DECIMAL_WORDS),
+					    python_field(reader, object, DECIMAL_WORD_COUNT),
+					    PYTHON_WORD };
 
-	if (python_field(reader, object, DECIMAL_WORD_COUNT) > DECIMAL_WORDS_MAX) {
+	if (words.count > DECIMAL_WORDS_MAX) {
 		print_text(printer, "Decimal(" ELLIPSIS ")");
 		return;
 	}
 
-	AUTO_FREE char *digits = decimal_coefficient(reader, object);
+	AUTO_FREE char *digits = decimal_coefficient(reader, words);
 
 	print_text(printer, flags & DECIMAL_NEGATIVE ? "Decimal('-" : "Decimal('");
 	if (flags & DECIMAL_INFINITE) {

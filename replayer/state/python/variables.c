@@ -137,54 +137,41 @@ static uint64_t bounded(struct search *search, uint64_t count)
 	return MIN(count, VARIABLES_MAX);
 }
 
-/* Before 3.11, the cell that an argument has been moved to, as a slot inside it; or 0. */
-static uint64_t cell_of_argument(const struct search *search, uint64_t name)
+static enum python_variable_kind kind_of_own(const struct search *search, uint64_t index)
 {
-	const uint16_t cells = search->layout->code_cells;
-	const uint64_t first = name_count(search, search->layout->code_variables);
-	const uint64_t count = name_count(search, cells);
-
-	for (uint64_t i = 0; i < MIN(count, VARIABLES_MAX); i++)
-		if (name_at(search, cells, i) == name)
-			return inside_cell(search, slot_at(search, first + i));
-	return 0;
-}
-
-static bool is_argument(const struct search *search, uint64_t name)
-{
-	for (uint64_t i = 0; i < MIN(search->argument_count, VARIABLES_MAX); i++)
-		if (name_at(search, search->layout->code_variables, i) == name)
-			return true;
-	return false;
+	return index < search->argument_count ? PYTHON_ARGUMENT : PYTHON_LOCAL;
 }
 
 /* Before 3.11 the plain slots come first, then cells, then those of the closure. All are filled
- * before the frame runs. Names are interned, so their addresses can be compared. */
+ * before the frame runs, and an argument that has a cell is moved there. Names are interned, so
+ * their addresses can be compared. */
 static void add_slots_by_groups(struct search *search)
 {
 	const struct python_value_layout *layout = search->layout;
 	const uint64_t plain = name_count(search, layout->code_variables);
 	const uint64_t cells = name_count(search, layout->code_cells);
 	const uint64_t closed = name_count(search, layout->code_closed);
+	struct map unshown = { 0 }; /* the slots inside cells, by name */
 
+	for (uint64_t i = 0; i < bounded(search, cells); i++)
+		map_set(&unshown, name_at(search, layout->code_cells, i),
+			inside_cell(search, slot_at(search, plain + i)));
 	for (uint64_t i = 0; i < bounded(search, plain); i++) {
 		const uint64_t name = name_at(search, layout->code_variables, i);
-		const uint64_t cell =
-			i < search->argument_count ? cell_of_argument(search, name) : 0;
+		const uint64_t cell = map_get(&unshown, name);
 
-		add_slot(search, name, cell ? cell : slot_at(search, i),
-			 i < search->argument_count ? PYTHON_ARGUMENT : PYTHON_LOCAL);
+		map_set(&unshown, name, 0);
+		add_slot(search, name, cell ? cell : slot_at(search, i), kind_of_own(search, i));
 	}
 	for (uint64_t i = 0; i < bounded(search, cells); i++) {
 		const uint64_t name = name_at(search, layout->code_cells, i);
 
-		if (!is_argument(search, name))
-			add_slot(search, name, inside_cell(search, slot_at(search, plain + i)),
-				 PYTHON_LOCAL);
+		add_slot(search, name, map_get(&unshown, name), PYTHON_LOCAL);
 	}
 	for (uint64_t i = 0; i < bounded(search, closed); i++)
 		add_slot(search, name_at(search, layout->code_closed, i),
 			 inside_cell(search, slot_at(search, plain + cells + i)), PYTHON_CLOSURE);
+	map_deinit(&unshown);
 }
 
 /* Until then an argument is not in its cell, though it may be a cell itself. */
@@ -233,8 +220,7 @@ static void add_slots_by_kinds(struct search *search)
 		if (kind & SLOT_CLOSED)
 			add_slot(search, name, inside_closure(search, i, count), PYTHON_CLOSURE);
 		else
-			add_slot(search, name, cell ? cell : slot,
-				 i < search->argument_count ? PYTHON_ARGUMENT : PYTHON_LOCAL);
+			add_slot(search, name, cell ? cell : slot, kind_of_own(search, i));
 	}
 }
 

@@ -41,7 +41,8 @@ static size_t string_kind_shift(void)
 	return __builtin_ctz(state);
 }
 
-#define CHECK_FIELD(field, type, member) check(#field, field + sizeof(PyObject), offsetof(type, member))
+#define CHECK_FIELD(field, type, member)                                                           \
+	check(#field, field + sizeof(PyObject), offsetof(type, member))
 
 static void check_values(const struct python_value_layout *layout)
 {

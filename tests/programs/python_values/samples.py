@@ -9,6 +9,7 @@ import math
 import os
 import pathlib
 import random
+import re
 import struct
 import sys
 import types
@@ -50,7 +51,7 @@ def numbers():
     as_json(None, True, False, 0, -1, 2**30, -2**30, 2**53, -2**53, 0.5, -0.0, 1e16, 5e-324)
     as_repr(2**53 + 1, -2**53 - 1, 2**60, -2**64, 10**27, 7**200, math.nan, math.inf, -math.inf)
     as_repr([None, True, 0, -5, 2**60 - 1, 10**18], [1.0, 0.1, 1e15, 1e16, 1e-4, 1e-5, -0.0, 1e23])
-    as_repr([1j, -1j, 1 + 2j, 1.5 - 0.25j, complex(-0.0, 0), complex(math.nan, math.inf), 1e20 + 0j])
+    as_repr([1j, -1j, 1 + 2j, 1.5 - 0.5j, complex(-0.0, 0), complex(math.nan, math.inf), 1e20 + 0j])
     shown(7**2000, str(7**2000)[:200] + "…")
     shown(-1 << 100000, "<negative int of 100001 bits>")
     chance = random.Random(1)
@@ -153,6 +154,8 @@ def instances():
         as_repr(dataclasses.make_dataclass("Tight", ["wide", "high"], slots=True)(1, 2))
     shown(object(), "<object object>")
     shown(iter([]), "<list_iterator object>")
+    shown(open(os.devnull), "<_io.TextIOWrapper name='/dev/null'>")
+    shown(re.compile("a+"), "<re.Pattern pattern='a+'>")
 
 
 async def later():

@@ -3,7 +3,7 @@ import functools
 import os
 
 LIMIT = 3
-UNUSED = "by any function"
+UNUSED = "by functions"
 globals()["".join(["LA", "TE"])] = [1]  # a key that is not interned
 
 
