@@ -81,13 +81,17 @@ void map_deinit(struct map *map)
 	*map = (struct map){ 0 };
 }
 
+void map_deinit_with_values(struct map *map)
+{
+	for (size_t i = 0; i < map->capacity; i++)
+		free((void *)(uintptr_t)map->slots[i].value);
+	map_deinit(map);
+}
+
 void map_deinit_with_maps(struct map *map)
 {
-	for (size_t i = 0; i < map->capacity; i++) {
-		AUTO_FREE struct map *inner = (void *)(uintptr_t)map->slots[i].value;
-
-		if (inner)
-			map_deinit(inner);
-	}
-	map_deinit(map);
+	for (size_t i = 0; i < map->capacity; i++)
+		if (map->slots[i].value)
+			map_deinit((struct map *)(uintptr_t)map->slots[i].value);
+	map_deinit_with_values(map);
 }

@@ -26,6 +26,9 @@ void map_copy(struct map *to, const struct map *from);
 /* Frees the slots and leaves an empty map. */
 void map_deinit(struct map *map);
 
+/* The same for one whose values point to allocated memory, which it frees too. */
+void map_deinit_with_values(struct map *map);
+
 /* The same for one whose values point to allocated maps, which it frees too. */
 void map_deinit_with_maps(struct map *map);
 

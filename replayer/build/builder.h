@@ -22,8 +22,9 @@ void builder_destroy(struct builder *builder);
  * destroyed. Listeners are told of each thing in the order in which they were added. */
 void builder_listen(struct builder *builder, struct listener *listener);
 
-/* Has the listeners hear only the chosen calls and all that lies under them. The rest of the run
- * then costs what it would with no listeners. Only for a whole run, and before builder_observer. */
+/* Has the listeners hear only the chosen calls and all that lies under them; the tree lacks most
+ * other calls. The rest of the run then costs what it would with no listeners. Only for a whole
+ * run, and before builder_observer. */
 void builder_focus(struct builder *builder, const struct function_choice *roots);
 
 /* After the run: whether some of those calls went unheard, since they could not be told in advance.

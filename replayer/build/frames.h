@@ -87,7 +87,8 @@ static inline void frame_show(struct builder *builder, struct stack *stack, stru
 {
 	frame->function = function;
 	frame->flags |= FRAME_SHOWN;
-	frame->base = (uint32_t)stack->children.count;
+	if (LIKELY(!builder->focus))
+		frame->base = (uint32_t)stack->children.count;
 	builder->counts.items[function] += !(frame->flags & FRAME_INHERITED);
 	if (UNLIKELY(builder->audience))
 		audience_open(builder->audience, stack, frame);
@@ -125,14 +126,12 @@ static inline void frame_identify(struct traced_image *image, struct stack *stac
 
 static inline void frame_close(struct builder *builder, struct stack *stack, enum call_end end)
 {
-	if (stack_top(stack)->flags & FRAME_SHOWN) {
-		const struct call_detail *detail =
-			UNLIKELY(builder->audience) ? audience_close(builder->audience, stack, end)
-						    : NULL;
+	const bool is_shown = stack_top(stack)->flags & FRAME_SHOWN;
 
-		if (builder->store)
-			frame_store(builder, stack, stack_top(stack), end, detail);
-	}
+	if (is_shown && UNLIKELY(builder->audience))
+		audience_close(builder->audience, stack, end);
+	else if (is_shown && builder->store && !builder->focus)
+		frame_store(builder, stack, stack_top(stack), end, NULL);
 	stack->frames.count--;
 }
 

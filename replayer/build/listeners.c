@@ -157,6 +157,7 @@ static void open_frame(struct audience *audience, struct stack *stack, size_t in
 	struct open_call *call = push(audience, stack, index, frame->function);
 
 	call->is_inherited = frame->flags & FRAME_INHERITED;
+	stack->frames.items[index].base = (uint32_t)stack->children.count;
 	tell_open(audience, call);
 }
 
@@ -180,6 +181,8 @@ static void catch_up(struct audience *audience, struct stack *stack, size_t fram
 		if (stack->frames.items[i].flags & FRAME_SHOWN &&
 		    is_heard(audience, stack, stack->frames.items[i].function))
 			open_frame(audience, stack, i);
+		else if (i)
+			stack->frames.items[i].base = stack->frames.items[i - 1].base;
 }
 
 bool listener_annotate(struct listener *listener, const char *keys)
@@ -228,15 +231,20 @@ void audience_open(struct audience *audience, struct stack *stack, const struct 
 		open_frame(audience, stack, index);
 }
 
-const struct call_detail *audience_close(struct audience *audience, struct stack *stack,
-					 enum call_end end)
+void audience_close(struct audience *audience, struct stack *stack, enum call_end end)
 {
+	struct builder *builder = audience->image->builder;
+
 	catch_up(audience, stack, stack->frames.count);
 	if (!stack->innermost)
-		return NULL;
+		return;
 	if (end == END_RETURNED && audience->has_result && stack->innermost->has_arguments)
 		stack->innermost->result = &audience->result;
-	return pop(audience, stack);
+
+	const struct call_detail *detail = pop(audience, stack);
+
+	if (builder->store)
+		frame_store(builder, stack, stack_top(stack), end, detail);
 }
 
 const struct call_detail *audience_leaf(struct audience *audience, struct stack *stack,

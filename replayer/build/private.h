@@ -241,12 +241,13 @@ function_id builder_intern(struct builder *builder, const struct function *funct
 /* The thread with this id in the tree, or NULL. */
 struct traced_thread *image_thread_named(const struct traced_image *image, const char *name);
 
-/* listeners.c. The details that these return are for the call's node, and hold until the next. */
+/* listeners.c. With a focus, only the calls that are heard get nodes. All others keep a `base` of
+ * 0. */
 
-/* A frame is shown, the top frame is about to close, or a leaf is added. */
+/* A frame is shown; the top frame is about to close, and gets its node; or a leaf is added, whose
+ * detail is returned and holds until the next. */
 void audience_open(struct audience *audience, struct stack *stack, const struct frame *frame);
-const struct call_detail *audience_close(struct audience *audience, struct stack *stack,
-					 enum call_end end);
+void audience_close(struct audience *audience, struct stack *stack, enum call_end end);
 const struct call_detail *audience_leaf(struct audience *audience, struct stack *stack,
 					const struct leaf *leaf);
 void audience_end_image(struct audience *audience);

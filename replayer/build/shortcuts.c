@@ -80,8 +80,9 @@ static ALWAYS_INLINE void identify(struct run *run, const struct shortcut *short
 
 	top->owner = shortcut->owner;
 	top->identity = identity;
-	if (run->stores)
-		top->base = identity.function ? (uint32_t)run->stack->children.count : top[-1].base;
+	top->base = !run->stores	? 0
+		    : identity.function ? (uint32_t)run->stack->children.count
+					: top[-1].base;
 	run->counts[identity.function]++;
 }
 
@@ -191,6 +192,6 @@ const struct call_event *shortcuts_follow(struct traced_image *image,
 	struct builder *builder = image->builder;
 	struct stack *stack = image->thread->stack;
 
-	return builder->store ? follow(builder, stack, event, end, true)
-			      : follow(builder, stack, event, end, false);
+	return builder->store && !builder->focus ? follow(builder, stack, event, end, true)
+						 : follow(builder, stack, event, end, false);
 }

@@ -2,12 +2,19 @@
 #include "common/symbols/module.h"
 #include "replayer/moments/search.h"
 #include "replayer/select/select.h"
+#include "replayer/state/native/variables.h"
 
 #include <ctype.h>
 #include <string.h>
 
 enum {
-	NAME_COMPARED_MAX = 128
+	NAME_COMPARED_MAX = 128,
+	PROLOGUE_STEPS_MAX = 2000,
+};
+
+struct prologue {
+	uint64_t end;
+	bool is_straight; /* it has no branch, and so no tick */
 };
 
 struct call_hunter {
@@ -15,6 +22,7 @@ struct call_hunter {
 	struct selection selection;
 	struct entries entries;
 	struct code_spots spots;
+	struct map prologues; /* by key_of */
 
 	/* Of a run in which it was not found. */
 	uint64_t counted; /* by the builder, which also sees calls that have no spot */
@@ -49,6 +57,29 @@ static unsigned marks_of(void *hunter, const struct function *function)
 	return is_chosen(hunter, function) ? MARK_CALLS : 0;
 }
 
+static uint64_t key_of(struct moment moment)
+{
+	return moment.pc + moment.image * HASH_MULTIPLIER;
+}
+
+static void note_prologue(struct call_hunter *hunter, const struct code_area *area,
+			  struct moment entry)
+{
+	if (map_get(&hunter->prologues, key_of(entry)) || area->origin->facts->python)
+		return;
+
+	struct guest_insn insn;
+	uint64_t address = entry.pc - area->bias;
+	const uint64_t end = native_body_start(area->origin->module, address);
+
+	while (address < end && search_decode(area->origin->module, address, &insn) &&
+	       insn.class < CLASS_INPUT)
+		address = insn_next(&insn);
+	map_set_pointer(&hunter->prologues, key_of(entry),
+			xmemdup(&(struct prologue){ end + area->bias, address == end },
+				sizeof(struct prologue)));
+}
+
 static struct hits take_spot(struct call_hunter *hunter, const struct sighting *sighting)
 {
 	const uint64_t pc = sighting->look->event.pc;
@@ -63,6 +94,8 @@ static struct hits take_spot(struct call_hunter *hunter, const struct sighting *
 	const bool is_new = entry && sighting_is_new_call(sighting, call.function);
 
 	hits.count = is_new && is_chosen(hunter, functions_get(sighting->functions, call.function));
+	if (hits.count)
+		note_prologue(hunter, area, sighting->look->moment);
 	if (entry == ENTRY_OF_CHOSEN)
 		return hits;
 
@@ -162,6 +195,31 @@ static bool explain(const struct search *search, const struct call_hunter *hunte
 			   hunter->name);
 }
 
+/* Unoptimised code first moves its arguments to where DWARF says that they are. */
+static void pass_prologue(const struct search *search, const struct call_hunter *hunter)
+{
+	struct replay *replay = search->replay;
+	struct moment *moment = &search->found->moment;
+	const struct prologue *prologue = map_get_pointer(&hunter->prologues, key_of(*moment));
+
+	if (!prologue)
+		return;
+	if (prologue->is_straight) {
+		moment->pc = prologue->end;
+		return;
+	}
+	if (replay_go_to(replay, *moment) != ARRIVED)
+		return;
+
+	AUTO_FREE char *thread = xstrdup(replay_view_thread(replay_view(replay)));
+
+	for (size_t steps = 0; replay_now(replay).pc != prologue->end; steps++)
+		if (steps == PROLOGUE_STEPS_MAX || replay_step(replay) != ARRIVED)
+			return;
+	if (!strcmp(thread, replay_view_thread(replay_view(replay))))
+		*moment = replay_now(replay);
+}
+
 bool find_call(const struct search *search, const char *name, struct ordinal ordinal)
 {
 	struct call_hunter call = {
@@ -186,6 +244,9 @@ bool find_call(const struct search *search, const char *name, struct ordinal ord
 		hits_find(search, &hunter, ordinal, &total) || explain(search, &call, total);
 
 	search->found->kind = WHERE_CALL;
+	if (is_found)
+		pass_prologue(search, &call);
+	map_deinit_with_values(&call.prologues);
 	entries_deinit(&call.entries);
 	selection_deinit(&call.selection);
 	free(call.nearest);

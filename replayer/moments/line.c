@@ -31,7 +31,7 @@ static bool involves_inlining(const struct spot *spot)
 	return spot->inlined;
 }
 
-static bool decode_at(struct module *module, uint64_t address, struct guest_insn *insn)
+bool search_decode(struct module *module, uint64_t address, struct guest_insn *insn)
 {
 	*insn = (struct guest_insn){ .pc = address,
 				     .bytes = module_bytes(module, address, INSN_MAX_LENGTH) };
@@ -64,7 +64,8 @@ static bool add_neighbours(struct module *module, const struct spot *from, struc
 			is_known = !involves_inlining(spot);
 			continue;
 		}
-		is_known = decode_at(module, address, &insn) && insn.class != CLASS_JUMP_INDIRECT;
+		is_known =
+			search_decode(module, address, &insn) && insn.class != CLASS_JUMP_INDIRECT;
 		if (is_known && insn.class >= CLASS_JUMP && insn.class <= CLASS_LOOP)
 			vec_push(&waiting, insn_branch_target(&insn));
 		if (is_known && insn.class != CLASS_JUMP && insn.class != CLASS_RETURN)

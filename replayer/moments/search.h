@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/symbols/arrivals.h"
+#include "common/x86/classify.h"
 #include "replayer/build/builder.h"
 #include "replayer/moments/where.h"
 
@@ -74,6 +75,9 @@ bool find_line(const struct search *search, const char *file, uint32_t line,
 	       struct ordinal ordinal);
 bool find_output(const struct search *search, const char *text);
 bool find_failure(const struct search *search);
+
+/* The instruction at a module's address. False if there is none. */
+bool search_decode(struct module *module, uint64_t address, struct guest_insn *insn);
 
 /* "3 times in thread 1.2", for a message. The caller frees it. */
 char *search_times_text(const struct search *search, uint64_t count);

@@ -5,8 +5,11 @@
 #include "common/base/macros.h"
 #include "common/base/names.h"
 #include "common/base/text.h"
+#include "common/symbols/dwarf_units.h"
+#include "replayer/state/native/variables.h"
 
 #include <inttypes.h>
+#include <json-c/json.h>
 #include <limits.h>
 #include <math.h>
 #include <string.h>
@@ -183,7 +186,7 @@ static void print_value(FILE *out, struct value value, bool json)
 	free(value.text);
 }
 
-static void print_name(FILE *out, const struct signature *signature, unsigned index, bool json)
+static char *parameter_name(const struct signature *signature, unsigned index)
 {
 	const char *name = signature->parameters[index].name;
 	bool is_taken = !name;
@@ -192,16 +195,12 @@ static void print_name(FILE *out, const struct signature *signature, unsigned in
 	for (unsigned i = 0; i < index && !is_taken; i++)
 		is_taken = signature->parameters[i].name &&
 			   strncmp(signature->parameters[i].name, name, PARAMETER_NAME_MAX) == 0;
-	print_value(
-		out,
-		(struct value){ FORM_WORD, is_taken ? xasprintf("#%u", index + 1)
-						    : xasprintf("%.*s", PARAMETER_NAME_MAX, name) },
-		json);
-	fputc(json ? ':' : '=', out);
+	return is_taken ? xasprintf("#%u", index + 1) : xasprintf("%.*s", PARAMETER_NAME_MAX, name);
 }
 
+/* `read` is NULL, or what DWARF's locations gave for each argument. */
 static void print_arguments(FILE *out, const struct code_space *space, const struct open_call *call,
-			    bool json)
+			    bool json, struct json_object *read)
 {
 	const struct signature *signature = call->signature;
 	const unsigned registers = json ? VALUE_WORDS : REGISTERS_IN_TEXT;
@@ -211,12 +210,18 @@ static void print_arguments(FILE *out, const struct code_space *space, const str
 
 		if (i)
 			fputs(json ? "," : ", ", out);
-		if (signature)
-			print_name(out, signature, i, json);
-		print_value(out,
-			    value_of(space, &call->arguments,
-				     signature ? &signature->parameters[i] : &untyped),
-			    json);
+		AUTO_FREE char *name = signature ? parameter_name(signature, i) : NULL;
+		struct value value = value_of(space, &call->arguments,
+					      signature ? &signature->parameters[i] : &untyped);
+
+		if (value.form == FORM_UNREAD && read && name)
+			value = (struct value){ FORM_LITERAL,
+						text_of_json(json_object_object_get(read, name)) };
+		if (name) {
+			print_value(out, (struct value){ FORM_WORD, xstrdup(name) }, json);
+			fputc(json ? ':' : '=', out);
+		}
+		print_value(out, value, json);
 	}
 	if (!signature && !json)
 		fputs(", ...", out);
@@ -276,37 +281,115 @@ char *values_arguments_text(const struct code_space *space, const struct open_ca
 
 	if (!call->has_arguments)
 		return call->detail && call->detail->path ? text_quoted(call->detail->path) : NULL;
-	print_arguments(printed_open(&printed), space, call, false);
+	print_arguments(printed_open(&printed), space, call, false, NULL);
 	return printed_close(&printed);
 }
 
-static void add_keys(struct listener *listener, const struct open_call *call)
-{
-	const struct code_space *space = listener_view(listener)->space;
-	struct printed printed;
+/* What a stop in the call's body has read. */
+struct note {
+	struct json_object *shallow, *detail;
+};
 
-	if (!call->has_arguments)
+static bool has_spots(struct listener *listener, const struct code_origin *origin)
+{
+	(void)listener;
+	return origin_shows_source(origin) && dwarf_units_get(module_dwarf(origin->module), 0);
+}
+
+static bool is_spot(struct listener *listener, const struct code_origin *origin, uint64_t address)
+{
+	const struct code_range range = module_code_at(origin->module, address);
+
+	(void)listener;
+	return range.role == CODE_FUNCTION &&
+	       native_body_start(origin->module, range.start) == address &&
+	       native_wants_detail(origin->module, range.start);
+}
+
+static void read_arguments(struct listener *listener, const struct open_call *call,
+			   const struct look *look)
+{
+	struct replay_view *view = listener_view(listener);
+	const struct code_area *area = space_area_at(view->space, GUEST(look->event.pc));
+	struct note *note = listener_note(listener, call);
+	struct peek peek = { .tracee = view->tracee };
+
+	if (note->detail || call->is_inherited || !look->regs || !area || !area->origin ||
+	    !open_call_is_on_top(call) ||
+	    !is_spot(listener, area->origin, look->event.pc - area->bias))
 		return;
 
-	const struct value result = result_of(space, call);
+	const struct native_scope scope = native_scope_innermost(view, &peek, look->regs, 0);
+
+	note->shallow = native_arguments(&scope, NULL, NATIVE_SHALLOW);
+	note->detail = native_arguments(&scope, NULL, NATIVE_DETAIL);
+	peek_deinit(&peek);
+}
+
+static char *arguments_json(const struct code_space *space, const struct open_call *call,
+			    const struct note *note)
+{
+	struct printed printed;
 	FILE *out = printed_open(&printed);
 
-	fputs(call->signature ? ",\"args\":{" : ",\"args\":[", out);
-	print_arguments(out, space, call, true);
+	fputc(call->signature ? '{' : '[', out);
+	print_arguments(out, space, call, true, note->shallow);
 	fputc(call->signature ? '}' : ']', out);
+	return printed_close(&printed);
+}
+
+static char *result_key(const struct code_space *space, const struct open_call *call)
+{
+	const struct value result = result_of(space, call);
+	struct printed printed;
+	FILE *out = printed_open(&printed);
+
 	if (result.form != FORM_UNREAD) {
 		fputs(",\"ret\":", out);
 		print_value(out, result, true);
 	}
+	return printed_close(&printed);
+}
 
-	AUTO_FREE char *text = printed_close(&printed);
+static void annotate(struct listener *listener, const struct open_call *call,
+		     const struct note *note)
+{
+	const struct code_space *space = listener_view(listener)->space;
+	AUTO_FREE char *arguments = arguments_json(space, call, note);
+	AUTO_FREE char *result = result_key(space, call);
+	AUTO_FREE char *keys = xasprintf(",\"args\":%s%s", arguments, result);
 
 	/* Only pointers to functions with enormous names can make it too long. */
-	if (!listener_annotate(listener, text))
+	if (!listener_annotate(listener, keys))
 		listener_annotate(listener, ",\"args\":null");
+	if (!call->signature || !call->signature->count)
+		return;
+
+	AUTO_FREE char *read = note->detail ? text_of_json(note->detail) : NULL;
+	AUTO_FREE char *detail = xasprintf(",\"detail\":%s", read ? read : arguments);
+
+	if (!listener_annotate(listener, detail))
+		listener_annotate(listener, ",\"detail\":null");
+}
+
+static void add_keys(struct listener *listener, const struct open_call *call)
+{
+	const struct note *note = listener_note(listener, call);
+
+	if (call->has_arguments)
+		annotate(listener, call, note);
+	json_object_put(note->shallow);
+	json_object_put(note->detail);
 }
 
 struct listener values_listener(void)
 {
-	return (struct listener){ .needs_values = true, .close = add_keys };
+	return (struct listener){ .note_size = sizeof(struct note),
+				  .needs_values = true,
+				  .close = add_keys,
+				  .looks = LOOK_BIT(LOOK_SPOT),
+				  .stops = LOOK_BIT(LOOK_SPOT),
+				  .has_spots = has_spots,
+				  .is_spot = is_spot,
+				  .spot = read_arguments };
 }

@@ -3,7 +3,7 @@
 
 #include "replayer/build/builder.h"
 
-/* A listener that gives the nodes of a tree their "args" and "ret". */
+/* A listener that gives the nodes of a tree their "args", "ret" and "detail". */
 struct listener values_listener(void);
 
 /* The caller frees the strings that these return. */
