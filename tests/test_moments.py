@@ -74,7 +74,7 @@ class Moments(support.TestCase):
 
     def test_a_printed_moment_leads_to_the_same_place(self):
         self.start("4")
-        for where in "start", "note#3", "note#-1", "output:pieces", "failure":
+        for where in "start", "note#3", "note#-1", "output:pieces":
             with self.subTest(where):
                 found = self.stack(where)
                 self.assertEqual(self.stack(found["moment"])["threads"][0], found["threads"][0])

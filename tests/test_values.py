@@ -26,7 +26,7 @@ class Values(support.TestCase):
                                  -0.40000009536743164)
                 self.assert_call(tree, "shifted", {"pair": None, "copy": None, "x87": None,
                                                    "last": 5, "final": 6.5})
-                self.assert_call(tree, "many", dict(a=1, b=2, c=3, d=4, e=5, f=6, g=None), 28)
+                self.assert_call(tree, "many", dict(a=1, b=2, c=3, d=4, e=5, f=6, g=7), 28)
                 self.assert_call(tree, "nothing", {})
                 self.assert_call(tree, "leaves", {"code": 9})
 

@@ -34,7 +34,7 @@ struct sight {
 	uint32_t marks; /* that every code object has */
 	uint32_t new_marks;	  /* the answer to LOOK_PYTHON_CODE */
 	int32_t line;		  /* the only one that LOOK_PYTHON_LINE is wanted for; or 0 */
-	uint32_t wants_arguments; /* at a spot: log EVENT_ARGUMENTS as the image goes on */
+	uint32_t wants_arguments; /* where no call has: log EVENT_ARGUMENTS as the image goes on */
 };
 
 struct event_look {

@@ -220,6 +220,7 @@ static void enter_handler(struct traced_image *image, const struct guest_regs *r
 	frame = frame_open(stack, regs->gpr[GPR_RSP], 0);
 	if (handler.role != CODE_STUB)
 		frame_identify(image, stack, frame, &handler);
+	replay_view_sight(image->view)->wants_arguments = image->space->flavour & FLAVOUR_VALUES;
 	thread->entering_signal = 0;
 }
 

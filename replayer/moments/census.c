@@ -15,7 +15,8 @@ struct reading {
 	struct map thread_of; /* from a serial to an index, plus 1 */
 	uint32_t running;
 	bool is_at_fault;
-	int handled_fault; /* the signal of one whose handler has not returned, or 0 */
+	int handled_fault; /* the signal of one that the program has not gone on from, or 0 */
+	bool has_left_handler;
 	uint32_t next_stream;
 };
 
@@ -75,6 +76,8 @@ static void take_point(struct reading *reading, const struct record_point *point
 {
 	if (point->ticks != reading->point.ticks)
 		reading->points = 0;
+	if (reading->has_left_handler && !reading->points)
+		reading->handled_fault = 0;
 	reading->point = (struct moment){ reading->image.number, reading->points++, point->ticks,
 					  point->pc };
 	reading->is_at_fault = point->head.detail == POINT_FAULT;
@@ -118,6 +121,7 @@ static void take_signal(struct reading *reading, const struct record_signal *sig
 	if (reading->is_at_fault) {
 		reading->image.fault = reading->point;
 		reading->handled_fault = signal->number;
+		reading->has_left_handler = false;
 	}
 	if (signal->head.detail == SIGNAL_FATAL)
 		reading->image.has_faulted = reading->handled_fault == signal->number;
@@ -167,7 +171,7 @@ static void take_record(struct taking *taking, struct reading *reading, const st
 	else if (record->kind == RECORD_SIGNAL)
 		take_signal(reading, (const void *)record);
 	else if (record->kind == RECORD_REGISTERS && record->detail == REGISTERS_SIGNAL_RETURN)
-		reading->handled_fault = 0;
+		reading->has_left_handler = true;
 	else if (record->kind == RECORD_END)
 		take_end(reading, (int)value->value);
 	else if (record->kind == RECORD_CONTINUE)

@@ -17,7 +17,7 @@ static enum gravity gravity_of(const struct census_image *image, bool is_main)
 	if (image->exit.kind != EXIT_SIGNAL)
 		return image->exit.kind == EXIT_STATUS && image->exit.code ? GRAVITY_STATUS
 									   : GRAVITY_NONE;
-	if (image->has_faulted || image->exit.code == SIGABRT)
+	if (image->has_faulted || image->exit.code == SIGABRT || image->exit.code == SIGSEGV)
 		return GRAVITY_CRASHED;
 	/* Programs end their own helpers with signals. */
 	return is_main ? GRAVITY_KILLED : GRAVITY_NONE;

@@ -199,6 +199,10 @@ static void apply(struct runtime_thread *thread, const struct record *record)
 /* The thread is about to run the instruction at its pc. Returns the translation. */
 static uint64_t run_on(struct runtime_thread *thread)
 {
+	if (UNLIKELY(control.replay.sight.wants_arguments)) {
+		control.replay.sight.wants_arguments = false;
+		values_capture(&thread->regs, EVENT_ARGUMENTS);
+	}
 	if (LIKELY(control_ticks(&control) < control.replay.halt_ticks))
 		return lookup_continuation(thread);
 	const uint64_t step = (uint64_t)host_call(HOST_HALT, 0, 0, 0);

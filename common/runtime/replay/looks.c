@@ -30,8 +30,6 @@ static bool stops_at(enum look_kind kind)
 
 void look_tell(const struct guest_regs *regs, struct event_look look)
 {
-	struct sight *sight = &control.replay.sight;
-
 	if (!look_is_wanted(look.kind))
 		return;
 	look.ticks = control_ticks(&control);
@@ -45,7 +43,4 @@ void look_tell(const struct guest_regs *regs, struct event_look look)
 	control.replay.look = look;
 	host_call(HOST_LOOK, 0, 0, 0);
 	has_stopped = true;
-	if (sight->wants_arguments)
-		values_capture(regs, EVENT_ARGUMENTS);
-	sight->wants_arguments = false;
 }

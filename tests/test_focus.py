@@ -1,0 +1,67 @@
+"""With --root, lines and values are sought only under the roots, and the tree is the same."""
+import python_support
+import support
+from test_plain_paths import REPEATED
+
+SCRIPT = """
+import os, threading
+
+def numbers(count):
+    for number in range(count):
+        yield number * 2
+
+def chosen(count):
+    total = sum(numbers(count))
+    if count == 3 and not os.fork():
+        os._exit(total)
+    return total
+
+for count in range(5):
+    sum(range(50000))
+    [str(n) for n in range(3000)]
+    chosen(count)
+os.wait()
+thread = threading.Thread(target=chosen, args=[7])
+thread.start()
+thread.join()
+"""
+
+GENERATED = """
+#include <string.h>
+#include <sys/mman.h>
+int main(void) {
+    void *code = mmap((void *)0x10000000, 4096, 7, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+    memcpy(code, "\\x8d\\x47\\x01\\xc3", 4);
+    for (volatile int i = 0; i < 100000; i++) {}
+    return ((int (*)(int))code)(41) - 42;
+}
+"""
+
+
+@python_support.on_each_python
+class Focus(support.TestCase):
+    def assert_same(self, root, *flags):
+        words = "tree", "--format", "jsonl", "--values", *flags, "--root", root
+        plain = self.calltrace(*words, env={"CALLTRACE_PLAIN": "focus"}).stdout
+        self.assertIn(b'"args"', plain)
+        self.assertEqual(self.calltrace(*words).stdout.splitlines(), plain.splitlines(), words)
+
+    def test_unwinding_fibers_signals_and_threads(self):
+        idle = "{ static char bytes[30000]; memfrob(bytes, sizeof bytes); }"
+        source = "#include <cstring>" + REPEATED.replace("even(n);\n", f"{idle} even(n); {idle}\n")
+        source = source.replace("n < 40", "n < 6")
+        self.record(self.compile(self.write("turns.cc", source), "-O2", "-g", compiler="g++"))
+        for root in "turn", "odd", "escape", "thrower", "handler", "body":
+            self.assert_same(root)
+            self.assert_same(root, "--lines", "--inlined")
+
+    def test_a_fork_inside_a_root(self):
+        self.record(self.compile("moments.c", "-O0", "-g", "-pthread"), "3")
+        for root in "main", "work", "fork":
+            self.assert_same(root, "--lines")
+
+    def test_a_root_that_cannot_be_told_in_advance(self):
+        self.record(self.compile(self.write("made.c", GENERATED)))
+        self.assert_same("0x10000000")
+        call = self.tree("--values", "--root", "0x1*")["threads"][0]["calls"][0]
+        self.assertEqual(call["ret"], 42)
