@@ -1,14 +1,30 @@
 """Stacks that explain a hang: what is suspended, forked children, and blocked system calls."""
 from __future__ import annotations
 
+import json
 import os
 from collections import Counter
 
 import python_support
 import support
+from python_support import FLAGS, SYSTEM, Python
 
 OFTEN = ["--checkpoint-every", "20ms"]
 HANGS = support.PROGRAMS / "hangs"
+STUCK = """\
+import asyncio, signal, threading
+async def stuck(): await asyncio.Event().wait()
+threading.Thread(target=asyncio.run, args=[stuck()]).start()
+signal.alarm(1)
+asyncio.run(stuck())
+"""
+GEVENT = """\
+import gevent, gevent.event, os
+def waits(event): event.wait()
+def aborts(): gevent.sleep(0.01); os.abort()
+event = gevent.event.Event()
+gevent.joinall([gevent.spawn(waits, event), gevent.spawn(waits, event), gevent.spawn(aborts)])
+"""
 
 
 def names(stack: support.Json) -> list[str]:
@@ -70,6 +86,15 @@ class Hangs(python_support.TestCase):
         earlier = self.suspended("fiber", "--checkpoint", self.last_checkpoint())
         self.assertEqual([names(fiber) for fiber in earlier[:2]], [names(paused[0])] * 2)
 
+    def test_fibers_have_their_own_locals(self):
+        for compiler in ("gcc", "clang"):
+            self.need(compiler)
+            self.record(self.compile("hangs/fibers.c", "-g", "-O0", compiler=compiler), status=None)
+            paused = self.suspended("fiber", "--values")[:2]
+            values = [[frame["locals"] for frame in fiber["frames"][1:]] for fiber in paused]
+            self.assertEqual(values, [[{"number": 0}] * 2, [{"number": 1}] * 2])
+        self.assertIn("    number = 1\n  run  at ", self.text("--values"))
+
     def test_fibers_are_shown_at_a_moment(self):
         self.record(self.compile("hangs/fibers.c", "-g"), flags=OFTEN, status=None)
         for where, count in (("start#1", 0), ("start#2", 1), ("start#4", 2), ("run#4", 3)):
@@ -87,6 +112,56 @@ class Hangs(python_support.TestCase):
         self.record(self.compile("hangs/own_switch.c", "-O0"), status=None)
         self.assertEqual([names(fiber) for fiber in self.suspended("fiber", "--fibers")],
                          [["hop", "pause_fiber", "run"]])
+
+    def check_tasks(self, python: Python, *words: str) -> None:
+        recorded = self.record(python.path, *FLAGS, HANGS / "tasks.py", *words, status=None)
+        wanted = json.loads(recorded.stdout)
+        tasks = {task["id"]: task for task in self.suspended("task")}
+        self.assertEqual(tasks.keys(), wanted.keys())
+        for name in tasks.keys() - {"consumer"}:
+            self.assertEqual([frame["src"] for frame in tasks[name]["frames"]], wanted[name], name)
+        self.assertEqual(names(tasks["consumer"])[-3:], ["Event.wait", "ticks", "consume"])
+        self.assertEqual(names(tasks["taker0"])[-1], "Shop.take")
+        waits = [tasks[name]["waits_for"] for name in ("taker0", "joiner", "gatherer", "new")]
+        self.assertEqual(waits, ["a future", "task taker0", "tasks taker0, taker1", "its turn"])
+
+    def each_tasks_have_the_lines_that_python_gives(self, python: Python):
+        self.check_tasks(python)
+        self.assertIn("\n7 tasks (taker0, taker1, taker2, taker3, taker4, …), "
+                      "waiting for a future\n", self.text())
+        takers = [task for task in self.suspended("task", "--values") if "taker" in task["id"]]
+        self.assertEqual([task["frames"][-1]["locals"]["item"] for task in takers], [*range(7)])
+
+    @python_support.only_if(lambda python: python.minor in (8, 14))
+    def each_tasks_written_in_python_are_shown(self, python: Python):
+        self.check_tasks(python, "pure")
+
+    @python_support.only_if(lambda python: python.minor >= 13)
+    def each_idle_loops_in_all_threads_have_their_tasks(self, python: Python):
+        self.record(python.path, *FLAGS, "-c", STUCK, status=None)
+        self.assertEqual([names(task) for task in self.suspended("task")],
+                         [["Event.wait", "stuck"]] * 2)
+        self.assertRegex(self.report()["threads"][0]["syscall"], "^epoll_")
+
+    def test_greenlets_that_have_started_and_not_finished_are_shown(self):
+        self.need_modules("greenlet")
+        self.record(SYSTEM, "-B", HANGS / "greenlets.py", status=None)
+        stacks = self.suspended("greenlet", "--values")
+        self.assertCountEqual([(stack["type"], names(stack)) for stack in stacks],
+                              [*[("greenlet", ["pause", "plain"])] * 2, ("greenlet", ["<module>"]),
+                               ("Worker", ["pause", "Worker.run"])])
+        self.assertEqual(stacks[-1]["id"], "main")
+        self.assertCountEqual([stack["frames"][0]["locals"]["item"] for stack in stacks[:-1]],
+                              ["tea", "tea", 1])
+        self.assertIn("\n      item = 'tea'\n", self.text("--values"))
+
+    def test_gevents_greenlets_are_shown(self):
+        self.need_modules("gevent")
+        self.record(SYSTEM, "-Bc", GEVENT, status=None)
+        self.assertCountEqual([(stack["type"], names(stack)[-1])
+                               for stack in self.suspended("greenlet")],
+                              [*[("Greenlet", "waits")] * 2, ("Hub", "Hub.run"),
+                               ("greenlet", "<module>")])
 
     def build_go(self, *flags: str) -> None:
         go = os.environ.get("GO", "go")

@@ -7,7 +7,8 @@
 #include <string.h>
 
 enum {
-	PAGES_KEPT = 1 << 14
+	PAGES_KEPT = 1 << 14,
+	HOLES_KEPT = 1 << 16,
 };
 
 void peek_deinit(struct peek *peek)
@@ -15,19 +16,21 @@ void peek_deinit(struct peek *peek)
 	for (size_t i = 0; i < peek->pages.capacity; i++)
 		free((void *)(uintptr_t)peek->pages.slots[i].value);
 	map_deinit(&peek->pages);
+	map_deinit(&peek->holes);
 }
 
 static const uint8_t *page_at(struct peek *peek, uint64_t start)
 {
 	uint8_t *page = map_get_pointer(&peek->pages, start);
 
-	if (page)
+	if (page || map_get(&peek->holes, start))
 		return page;
-	if (peek->pages.count >= PAGES_KEPT)
+	if (peek->pages.count >= PAGES_KEPT || peek->holes.count >= HOLES_KEPT)
 		peek_deinit(peek);
 	page = xmalloc(PAGE_BYTES);
 	if (!tracee_read(peek->tracee, GUEST(start), page, PAGE_BYTES)) {
 		free(page);
+		map_set(&peek->holes, start, true);
 		return NULL;
 	}
 	map_set_pointer(&peek->pages, start, page);

@@ -8,6 +8,7 @@
 struct peek {
 	struct tracee *tracee;
 	struct map pages;
+	struct map holes; /* the pages that cannot be read */
 };
 
 void peek_deinit(struct peek *peek);

@@ -7,6 +7,8 @@ static const struct {
 	enum stack_kind kind;
 	void (*find)(struct stack_reader *, const struct in_use *, suspended_stacks *);
 } finders[] = {
+	{ STACK_OF_TASK, suspended_tasks },
+	{ STACK_OF_GREENLET, suspended_greenlets },
 	{ STACK_OF_GOROUTINE, suspended_goroutines },
 };
 

@@ -167,8 +167,10 @@ static struct native_stack read_fiber(const struct traced_image *image, struct p
 				   .seen = &seen };
 
 	add_stack(&reading, stack);
-	if (!stack->entry && stack->trust == STACK_SURE)
+	if (!stack->entry && stack->trust == STACK_SURE) {
 		reading.next.slot = stack->frames.items[1].slot;
+		reading.next.after = peek_word(peek, reading.next.slot);
+	}
 	vec_push(&seen.frames, reading.next);
 	for (size_t i = 1; i < seen.frames.count; i++)
 		if (!seen.frames.items[i].is_signal && !seen.frames.items[i - 1].is_signal)
