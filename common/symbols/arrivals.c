@@ -149,11 +149,12 @@ static bool prepare_statement(const struct pass *pass, const struct inlined *spe
 	return true;
 }
 
-/* A real call may have been moved before the entry, and have begun the call already. */
+/* The call may have begun already: gcc moves real calls before their entry, and entries into loops.
+ */
 static void pass_entry(const struct pass *pass, const struct inlined *inlined)
 {
 	prepare_statement(pass, inlined->parent, true);
-	if (!has_begun(pass->follower, inlined) || call_of(pass->follower, inlined)->has_spoken)
+	if (!has_begun(pass->follower, inlined) || is_over(pass->follower, inlined))
 		begin(pass, inlined);
 	speak(pass->follower, inlined);
 }
@@ -194,19 +195,47 @@ static void pass_instruction(const struct pass *pass)
 	follower->running = spot->inlined;
 }
 
+/* Whether a jump back to an entry is the call's own loop, and not its caller's. Nothing of the
+ * caller's has run in between. But so it is with `for (;;) f();`, which is told by its two
+ * statements and a jump with no condition. */
+static bool is_own_loop(const struct pass *pass, const struct spot_row *entry)
+{
+	const struct follower *follower = pass->follower;
+	size_t statements = 0;
+
+	if (!entry->enters || !inlined_is_within(follower->speaker, entry->inlined) ||
+	    !inlined_is_within(follower->running, entry->inlined))
+		return false;
+	for (const struct spot_row *row = pass->spot->rows; row < entry; row++)
+		statements += !row->enters && inlined_is_within(entry->inlined, row->inlined);
+	return !pass->spot->heads_plain_loop || statements < 2;
+}
+
+/* The head of a loop may also have the rows that lead up to it. Returns how many. */
+static size_t rows_before_loop(const struct pass *pass)
+{
+	const struct spot *spot = pass->spot;
+	size_t count = pass->follower->latest_address >= spot->address ? spot->row_count : 0;
+
+	while (count && !is_own_loop(pass, &spot->rows[count - 1]))
+		count--;
+	return count;
+}
+
 void follower_pass(struct follower *follower, const struct spot *spot, step_list *steps)
 {
 	const struct pass pass = { follower, spot, steps };
 
 	steps->count = 0;
 	follower->passes++;
-	for (size_t i = 0; i < spot->row_count; i++)
+	for (size_t i = rows_before_loop(&pass); i < spot->row_count; i++)
 		if (spot->rows[i].enters)
 			pass_entry(&pass, spot->rows[i].inlined);
 		else
 			pass_statement(&pass, &spot->rows[i]);
 	if (!spot->is_unowned || spot->calls)
 		pass_instruction(&pass);
+	follower->latest_address = spot->address;
 }
 
 static void resume_line(struct followed_call *call, struct position at, uint64_t pc)

@@ -36,7 +36,7 @@ struct follower {
 	/* The rest is for arrivals.c. */
 	const struct inlined *running; /* it had the latest instruction, whether begun or not */
 	const struct inlined *speaker; /* it had the latest statement */
-	uint64_t passes, calls;
+	uint64_t passes, calls, latest_address;
 	struct followed_call own;
 	VEC(struct followed_call) inlined;
 	struct map index_of; /* from an instance to an index in `inlined`, plus 1 */
