@@ -197,7 +197,7 @@ static void pass_instruction(const struct pass *pass)
 
 /* Whether a jump back to an entry is the call's own loop, and not its caller's. Nothing of the
  * caller's has run in between. But so it is with `for (;;) f();`, which is told by its two
- * statements and a jump with no condition. */
+ * statements. */
 static bool is_own_loop(const struct pass *pass, const struct spot_row *entry)
 {
 	const struct follower *follower = pass->follower;
@@ -208,7 +208,7 @@ static bool is_own_loop(const struct pass *pass, const struct spot_row *entry)
 		return false;
 	for (const struct spot_row *row = pass->spot->rows; row < entry; row++)
 		statements += !row->enters && inlined_is_within(entry->inlined, row->inlined);
-	return !pass->spot->heads_plain_loop || statements < 2;
+	return statements < 2;
 }
 
 /* The head of a loop may also have the rows that lead up to it. Returns how many. */

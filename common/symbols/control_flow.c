@@ -40,9 +40,6 @@ static bool mark_instruction(const struct scan *scan, const struct guest_insn *i
 	case CLASS_JUMP_IF:
 	case CLASS_LOOP:
 		mark_jump(scan, insn->pc, insn_branch_target(insn));
-		if (insn->class == CLASS_JUMP && insn_branch_target(insn) <= insn->pc)
-			address_list_add(scan->marks, insn_branch_target(insn),
-					 FLOW_ALWAYS_JUMPED_BACK_TO);
 		return insn->class != CLASS_JUMP;
 	case CLASS_CALL:
 		mark_call(scan, insn->pc, insn_branch_target(insn));

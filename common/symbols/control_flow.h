@@ -12,7 +12,6 @@ enum flow_mark {
 		1 << 2,	     /* nothing falls into it, but a table or an exception may lead here */
 	FLOW_CALLS = 1 << 3, /* a call, a system call, or a jump that may leave the function */
 	FLOW_CALLS_REST = 1 << 4, /* of the instance's own function, which gcc has split */
-	FLOW_ALWAYS_JUMPED_BACK_TO = 1 << 5, /* by a jump that has no condition */
 };
 
 /* Adds the marks that one range of a function's code gives, as values, in no order. */

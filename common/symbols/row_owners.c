@@ -33,6 +33,7 @@ void row_owners_begin(struct row_owners *owners, uint64_t address)
 
 	owners->address = address;
 	owners->entries = 0;
+	owners->latest = inlined_tree_at(owners->tree, address - 1);
 	owners->candidates.count = 0;
 	vec_push(&owners->candidates, (struct row_owner){ 0 });
 	add_with_parents(owners, inlined_tree_at(owners->tree, address));
@@ -77,8 +78,8 @@ const struct inlined *row_owners_next_unentered(struct row_owners *owners, uint3
 }
 
 /* How well a row at an instance's definition fits as its entry; 0 if not at all. Where gcc copies
- * code, it copies these rows, but states only one of them. With no columns, they look like the
- * statements of a function that has one line. */
+ * code, it copies these rows, but states only one of them. With no columns, only a row that comes
+ * from outside differs from the statements of a function that has one line. */
 static unsigned fit_as_entry(const struct row_owners *owners, const struct row_owner *candidate,
 			     struct position at, uint32_t view)
 {
@@ -96,7 +97,8 @@ static unsigned fit_as_entry(const struct row_owners *owners, const struct row_o
 		return NONE;
 	if (awaits_entry(owners, candidate) && inlined->entry_view == view)
 		return STATED_WITH_VIEW;
-	if (!at.column || at.column != inlined->definition.column)
+	if (at.column ? at.column != inlined->definition.column
+		      : inlined_is_within(owners->latest, inlined))
 		return NONE;
 	if (awaits_entry(owners, candidate))
 		return inlined->entry_view < view ? STATED : AGAIN;
@@ -185,6 +187,8 @@ static const struct inlined *find_owner(struct row_owners *owners, struct positi
 	uint64_t best_landmark = 0;
 	uint64_t best_recency = 0;
 
+	if (best && !best->definition.file)
+		return best;
 	vec_each(candidate, &owners->candidates) {
 		const uint64_t landmark = nearest_landmark(owners, candidate->inlined, at);
 
@@ -202,8 +206,8 @@ struct spot_row row_owners_place(struct row_owners *owners, struct position at, 
 {
 	struct row_owner *entered = find_entered(owners, at, view);
 
-	if (!entered)
-		return (struct spot_row){ at, find_owner(owners, at), false };
-	enter(owners, entered);
-	return (struct spot_row){ at, entered->inlined, true };
+	if (entered)
+		enter(owners, entered);
+	owners->latest = entered ? entered->inlined : find_owner(owners, at);
+	return (struct spot_row){ at, owners->latest, entered != NULL };
 }

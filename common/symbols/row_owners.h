@@ -13,7 +13,8 @@ struct row_owners {
 	struct position definition; /* of the function itself */
 	uint64_t address;
 	VEC(struct row_owner) candidates;
-	uint32_t entries; /* so far */
+	const struct inlined *latest; /* the owner of the row before, or of the code above */
+	uint32_t entries;	      /* so far */
 };
 
 /* `owners` starts as zeros but for `tree` and `definition`, and may be used for many addresses. */

@@ -92,8 +92,8 @@ struct position source_names_row(struct source_names *names, struct dwarf_unit *
 			   row->line, row->column);
 }
 
-struct position source_names_definition(struct source_names *names, struct dwarf_unit *unit,
-					Dwarf_Die *die)
+static struct position declared_at(struct source_names *names, struct dwarf_unit *unit,
+				   Dwarf_Die *die)
 {
 	return position_in(
 		source_names_file(names, unit, dwarf_unit_file_of(unit, die, DW_AT_decl_file)),
@@ -136,6 +136,27 @@ static bool descend(Dwarf_Die *scope, Dwarf_Off target)
 	       dwarf_dieoffset(&next) > dwarf_dieoffset(scope))
 		*scope = next;
 	return dwarf_dieoffset(scope) <= target;
+}
+
+/* gcc gives a lambda's position to its class alone. */
+struct position source_names_definition(struct source_names *names, struct dwarf_unit *unit,
+					Dwarf_Die *die)
+{
+	Dwarf_Die declaration = declaration_of(*die);
+	const Dwarf_Off target = dwarf_dieoffset(&declaration);
+	Dwarf_Die scope;
+
+	if (number_of(die, DW_AT_decl_line) || !dwarf_diecu(&declaration, &scope, NULL, NULL))
+		return declared_at(names, unit, die);
+	for (int i = 0; i < MAX_SCOPES; i++) {
+		Dwarf_Die outer = scope;
+
+		if (!descend(&scope, target))
+			break;
+		if (dwarf_dieoffset(&scope) == target)
+			return declared_at(names, unit, &outer);
+	}
+	return (struct position){ 0 };
 }
 
 static bool is_closure(Dwarf_Die *type)

@@ -188,7 +188,6 @@ static void add_spot(struct maker *maker, struct part *part, uint64_t address, u
 			     .starts_function = address == function->start,
 			     .calls = (marks & FLOW_CALLS) && function->inlined.all.count,
 			     .calls_rest = marks & FLOW_CALLS_REST,
-			     .heads_plain_loop = marks & FLOW_ALWAYS_JUMPED_BACK_TO,
 			     .is_unowned = !part->in_force->line };
 
 	if (maker->is_from_llvm)

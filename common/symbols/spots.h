@@ -24,8 +24,7 @@ struct spot {
 	bool starts_function;
 	bool calls;	 /* the instruction is a real call, in a function that has instances */
 	bool calls_rest; /* and goes to the rest of `inlined` itself, which gcc has split off */
-	bool heads_plain_loop; /* a jump with no condition comes back to it */
-	bool is_unowned;       /* the compiler gave the instruction no line */
+	bool is_unowned; /* the compiler gave the instruction no line */
 };
 
 bool module_has_spot(struct module *module, uint64_t address);
