@@ -104,9 +104,8 @@ class Corners(line_support.TestCase):
             with self.subTest(compiler=compiler, level=level):
                 self.record(self.build("corners.c", compiler, level), status=139)
                 tree = self.tree("--inlined")
-                split, = (call for call, _ in support.walk(tree["threads"][1])
-                          if call["fn"] == "split")
-                self.assertTrue(split["inherited"])
+                split = self.tree("--inlined", "--root", "forks")["threads"][1]["calls"][0]["calls"][0]
+                self.assertEqual((split["fn"], split["inherited"]), ("split", True))
                 self.assertEqual([call["fn"] for call in split["calls"]], ["fork", "report"])
                 self.assertEqual(support.count_calls(tree)["split"], 1)
 

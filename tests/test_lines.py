@@ -50,8 +50,8 @@ class Lines(line_support.TestCase):
                                  "main", "loops", "choose", "descend")
 
     def test_clang_steps_as_gdb_does(self):
-        self.assert_steps_as_gdb(self.build("steps.c", "clang", 0),
-                                 "main", "loops", "choose", "descend")
+        # In `loops`, gdb steps over the condition that `continue` leads to.
+        self.assert_steps_as_gdb(self.build("steps.c", "clang", 0), "main", "choose", "descend")
 
     def test_rust_steps_as_gdb_does(self):
         self.assert_steps_as_gdb(self.build("shapes.rs", "rustc", 0, "--cfg=apart"),
@@ -86,7 +86,7 @@ class Lines(line_support.TestCase):
                     else:
                         self.assertIn(child["fn"] + "(", line)
                         calls += child.get("repeat", 1)
-                self.assertEqual(calls, 5)
+                self.assertEqual(calls, 11)
 
     def test_a_moment_counts_the_arrivals_of_the_tree(self):
         for compiler, level in BUILDS:

@@ -77,6 +77,16 @@ const struct inlined *row_owners_next_unentered(struct row_owners *owners, uint3
 	return first->inlined;
 }
 
+/* Whether the row before was in the instance's function, be it another instance of that. */
+static bool comes_from_inside(const struct row_owners *owners, const struct inlined *inlined)
+{
+	const struct inlined *latest = owners->latest;
+
+	while (latest && latest->name != inlined->name)
+		latest = latest->parent;
+	return latest != NULL;
+}
+
 /* How well a row at an instance's definition fits as its entry; 0 if not at all. Where gcc copies
  * code, it copies these rows, but states only one of them. With no columns, only a row that comes
  * from outside differs from the statements of a function that has one line. */
@@ -98,7 +108,7 @@ static unsigned fit_as_entry(const struct row_owners *owners, const struct row_o
 	if (awaits_entry(owners, candidate) && inlined->entry_view == view)
 		return STATED_WITH_VIEW;
 	if (at.column ? at.column != inlined->definition.column
-		      : inlined_is_within(owners->latest, inlined))
+		      : comes_from_inside(owners, inlined))
 		return NONE;
 	if (awaits_entry(owners, candidate))
 		return inlined->entry_view < view ? STATED : AGAIN;

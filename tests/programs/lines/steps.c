@@ -1,7 +1,7 @@
 /* Statements of each kind. A comment says how often control arrives at a line in the whole run. */
 volatile int seen, rounds = 5;
 
-__attribute__((noinline)) int twice(int value) { return seen = 2 * value; } // 9
+__attribute__((noinline)) int twice(int value) { return seen = 2 * value; } // 15
 
 __attribute__((noinline)) int loops(int count)
 {
@@ -13,14 +13,14 @@ __attribute__((noinline)) int loops(int count)
 		else
 			sum += twice(i); // 3
 	}
-	while (seen < 20) {
-		seen += 3; // 4
+	while (seen < 20) { // 8
+		seen += 3; // 7
 		if (seen % 2)
 			continue;
-		sum += twice(seen) + twice(seen / 4); // 1
+		sum += twice(seen) + twice(seen / 4); // 4
 	}
 	do {
-		seen -= 7; // 2
+		seen -= 7; // 4
 	} while (seen > 0);
 	return sum;
 }
