@@ -60,7 +60,8 @@ class AgainstRealCalls(line_support.TestCase):
         self.record(program)
         tree = self.tree("--inlined")
         self.assertEqual(support.count_calls(tree)["lookup"], 16)
-        self.assertEqual(support.outline(tree, names={"lookup", "report"}).count("lookup(report)"), 4)
+        outline = support.outline(tree, names={"lookup", "report"})
+        self.assertEqual(outline.count("lookup(report)"), 4)
 
 
 class Corners(line_support.TestCase):
@@ -104,7 +105,8 @@ class Corners(line_support.TestCase):
             with self.subTest(compiler=compiler, level=level):
                 self.record(self.build("corners.c", compiler, level), status=139)
                 tree = self.tree("--inlined")
-                split = self.tree("--inlined", "--root", "forks")["threads"][1]["calls"][0]["calls"][0]
+                child = self.tree("--inlined", "--root", "forks")["threads"][1]
+                split = child["calls"][0]["calls"][0]
                 self.assertEqual((split["fn"], split["inherited"]), ("split", True))
                 self.assertEqual([call["fn"] for call in split["calls"]], ["fork", "report"])
                 self.assertEqual(support.count_calls(tree)["split"], 1)
@@ -120,7 +122,8 @@ class Corners(line_support.TestCase):
                                   for call in frame["inlined"]],
                                  [("fetch", middle), ("fetch_twice", outer)])
                 self.assertRegex(self.calltrace("stack").stdout.decode(),
-                                 f"fetch .*{fault}.*\n  fetch_twice .*{middle}.*\n  crashes .*{outer}")
+                                 f"fetch .*{fault}.*\n  fetch_twice .*{middle}.*\n"
+                                 f"  crashes .*{outer}")
 
 
 class Commands(line_support.TestCase):

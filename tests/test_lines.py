@@ -133,3 +133,42 @@ class Lines(line_support.TestCase):
     def test_profiles_take_no_lines(self):
         refusal = self.calltrace("stats", "--lines", "--callers", status=2)
         self.assertIn(b"--lines and --inlined cannot be used with", refusal.stderr)
+
+
+class Values(line_support.TestCase):
+    builds = [("gcc", 0), ("gcc", 2), ("clang", 0)]  # optimised, clang drops these variables
+
+    def sets(self, mark: str, *flags: str) -> list[support.Json]:
+        tree = self.tree("--lines", "--values", "--root", "main", *flags)
+        return [leaf.get("set") for leaf in support.find_calls(tree, marked("bill.c", mark))]
+
+    def test_a_line_has_what_it_set(self):
+        for compiler, level in self.builds:
+            self.record(self.build("bill.c", compiler, level))
+            for flags in [], ["--inlined"]:
+                with self.subTest(compiler=compiler, level=level, flags=flags):
+                    self.assertEqual([found["total"] for found in self.sets("add", *flags)
+                                      if found and "total" in found], [240, 540])
+                    if not level:
+                        self.assertEqual(self.sets("tax", *flags), [{"tax": 40}, {"tax": 50}])
+                        self.assertEqual(self.sets("store", *flags), [None, None])
+
+    def test_an_inlined_call_has_its_arguments(self):
+        for compiler, level in self.builds:
+            with self.subTest(compiler=compiler, level=level):
+                self.record(self.build("bill.c", compiler, level))
+                calls = self.roots("with_tax", "--inlined", "--values")
+                self.assertEqual([(call["args"], call["detail"]) for call in calls],
+                                 [({"cents": cents},) * 2 for cents in (200, 250)])
+
+    def test_long_values_make_room_for_short_ones(self):
+        self.record(self.build("bill.c", "gcc", 0))
+        found, = self.sets("crowd")
+        self.assertEqual((found["small"], found["h4"], len(found)), (7, "…", 33))
+
+    def test_the_text_reads_as_the_source_does(self):
+        self.record(self.build("bill.c", "gcc", 0))
+        text = self.calltrace("tree", "--lines", "--inlined", "--values", "--root", "settle",
+                              "--format", "text").stdout.decode()
+        self.assertIn("  settle(count=2) = 540  (", text)
+        self.assertRegex(text, r"  total \+= with_tax.*  → total = 240\n    with_tax\(cents=200\)")

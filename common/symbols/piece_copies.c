@@ -13,13 +13,14 @@ struct piece_course {
 static struct piece_course *course_of(struct piece_copies *copies, const struct inlined *inlined,
 				      const struct inlined_piece *piece)
 {
-	if (!map_get(&copies->by_piece, (uintptr_t)piece)) {
-		vec_push(&copies->courses,
-			 (struct piece_course){ .piece = (struct inlined_piece *)piece,
-						.hash = (uintptr_t)inlined });
-		map_set(&copies->by_piece, (uintptr_t)piece, copies->courses.count);
-	}
-	return &copies->courses.items[map_get(&copies->by_piece, (uintptr_t)piece) - 1];
+	const size_t known = map_get(&copies->by_piece, (uintptr_t)piece);
+
+	if (known)
+		return &copies->courses.items[known - 1];
+	vec_push(&copies->courses, (struct piece_course){ .piece = (struct inlined_piece *)piece,
+							  .hash = (uintptr_t)inlined });
+	map_set(&copies->by_piece, (uintptr_t)piece, copies->courses.count);
+	return vec_last(&copies->courses);
 }
 
 void piece_copies_add(struct piece_copies *copies, const struct inlined *innermost,
@@ -27,9 +28,13 @@ void piece_copies_add(struct piece_copies *copies, const struct inlined *innermo
 {
 	for (const struct inlined *inlined = innermost; inlined; inlined = inlined->parent) {
 		const struct inlined_piece *piece = inlined_piece_at(inlined, address);
-		struct piece_course *course = piece ? course_of(copies, inlined, piece) : NULL;
 
-		if (course && !position_equal(course->latest, at)) {
+		if (!piece)
+			continue;
+
+		struct piece_course *course = course_of(copies, inlined, piece);
+
+		if (!position_equal(course->latest, at)) {
 			course->latest = at;
 			course->hash = hash_64(&at, sizeof at, course->hash);
 			course->length++;

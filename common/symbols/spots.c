@@ -164,7 +164,7 @@ static void add_llvm_row(struct maker *maker, const struct part *part, struct sp
 				spot->address == maker->prologue.end || maker->follows_unowned ||
 				(is_own && part->in_force->is_statement);
 
-	spot->is_unowned |= !is_own && !inherits_row(maker, part, spot);
+	spot->is_unowned = !at.file || (!is_own && !inherits_row(maker, part, spot));
 	maker->follows_unowned = spot->is_unowned;
 	if (spot->is_unowned || span_holds(maker->prologue, spot->address))
 		return;

@@ -3,6 +3,7 @@
 
 #include "common/symbols/arrivals.h"
 #include "common/symbols/module.h"
+#include "replayer/build/source/line_values.h"
 #include "replayer/build/source/markers.h"
 #include "replayer/build/source/node_keys.h"
 #include "replayer/state/source_text.h"
@@ -32,6 +33,7 @@ struct line_note {
 	struct follower follower;
 	const struct inlined *selected; /* by the latest marker */
 	uint64_t resumes_at;		/* of an inherited call, until its first spot; or 0 */
+	struct line_values values;
 };
 
 /* One call at one spot. */
@@ -40,6 +42,7 @@ struct passage {
 	struct line_note *note;
 	struct module *module;
 	const struct spot *spot;
+	const struct native_scope *scope; /* NULL unless values are read */
 };
 
 /* Without inlined calls and values, each leaf is in its place from the start. */
@@ -60,7 +63,8 @@ static void add_marker(struct lines *lines, struct marker marker, const char *ke
 					   &(struct function){ .name = name, .kind = KIND_GAP });
 		map_set(&lines->marker_of, key, function);
 		while (lines->markers.by_function.count <= function)
-			vec_push(&lines->markers.by_function, (struct marker){ MARKER_NONE });
+			vec_push(&lines->markers.by_function,
+				 (struct marker){ .role = MARKER_NONE });
 		lines->markers.by_function.items[function] = marker;
 	}
 	listener_add_leaf(&lines->listener, function, keys);
@@ -167,13 +171,22 @@ static void select_instance(const struct passage *passage, const struct inlined 
 
 static void begin_inlined(const struct passage *passage, const struct inlined *inlined)
 {
+	line_values_forget(&passage->note->values, inlined);
 	if (passage->lines->source->inlined)
-		mark_instance(passage, MARKER_BEGINS, inlined, NULL);
+		mark_instance(passage, MARKER_BEGINS, inlined,
+			      passage->scope ? line_values_arguments(passage->scope, inlined)
+					     : NULL);
 }
 
 static void arrive(const struct passage *passage, const struct step *step)
 {
+	struct json_object *keys =
+		passage->scope ? line_values_arrive(&passage->note->values, passage->scope, step)
+			       : NULL;
+
 	select_instance(passage, step->inlined);
+	if (keys)
+		lines_amend(passage->lines, keys);
 	listener_add_leaf(&passage->lines->listener, native_line(passage, step->at), NULL);
 }
 
@@ -246,12 +259,19 @@ static void hear_spot(struct listener *listener, const struct open_call *call,
 		return;
 
 	struct passage passage = { listener->context, listener_note(listener, call),
-				   area->origin->module, spot };
+				   area->origin->module, spot, NULL };
+	struct peek peek = { .tracee = view->tracee };
+	struct native_scope scope;
 
+	if (look->regs && listener->stops) {
+		scope = native_scope_innermost(view, &peek, look->regs, replay_view_fs_base(view));
+		passage.scope = &scope;
+	}
 	if (passage.note->resumes_at)
 		resume(&passage, passage.note->resumes_at - area->bias);
 	passage.note->resumes_at = 0;
 	pass(&passage);
+	peek_deinit(&peek);
 }
 
 static void hear_open(struct listener *listener, const struct open_call *call)
@@ -268,6 +288,7 @@ static void hear_close(struct listener *listener, const struct open_call *call)
 	if (!note->follower.passes)
 		return;
 	follower_deinit(&note->follower);
+	line_values_deinit(&note->values);
 }
 
 struct lines *lines_create(const struct tree_source *source, struct tree *tree)
@@ -280,6 +301,7 @@ struct lines *lines_create(const struct tree_source *source, struct tree *tree)
 			      .open = hear_open,
 			      .close = hear_close,
 			      .looks = LOOK_BIT(LOOK_SPOT),
+			      .stops = source->values ? LOOK_BIT(LOOK_SPOT) : 0,
 			      .has_spots = has_spots,
 			      .is_spot = is_spot,
 			      .spot = hear_spot },

@@ -108,7 +108,7 @@ static void amend_line(struct resolver *resolver, const struct call *marker)
 }
 
 /* An inlined call ends as its last real call does, unless that is one that returned. */
-static void note_call(struct resolver *resolver, enum call_end end)
+static void note_call(struct resolver *resolver, uint8_t end)
 {
 	struct level *level = vec_last(&resolver->levels);
 
@@ -151,7 +151,7 @@ static void take_leaf(struct resolver *resolver, struct child leaf)
 	const struct call call = store_call(resolver->tree->store, leaf.node);
 	const struct marker marker = call.function < markers->by_function.count
 					     ? markers->by_function.items[call.function]
-					     : (struct marker){ MARKER_NONE };
+					     : (struct marker){ .role = MARKER_NONE };
 
 	switch (marker.role) {
 	case MARKER_BEGINS:

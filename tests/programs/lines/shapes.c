@@ -1,6 +1,6 @@
 /* Inlined calls in the shapes that optimisers give them. Built with -DAPART and -fno-inline, it
  * makes the same calls for real. */
-#include <stdlib.h>
+/* clang-format off */
 
 #ifdef APART
 #define INLINED static __attribute__((noinline))

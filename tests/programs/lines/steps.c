@@ -1,4 +1,5 @@
 /* Statements of each kind. A comment says how often control arrives at a line in the whole run. */
+/* clang-format off */
 volatile int seen, rounds = 5;
 
 __attribute__((noinline)) int twice(int value) { return seen = 2 * value; } // 15
