@@ -41,7 +41,8 @@ INLINED int local(int value)
 __attribute__((noinline)) int sell(int cents)
 {
 	shop::Till till;
-	auto add = [](int value) __attribute__((always_inline)) {
+	auto add = [](int value) __attribute__((always_inline))
+	{
 		return report(value) + seen; // <lambda>
 	};
 
