@@ -456,8 +456,10 @@ void branch_emit_arrival(struct batch *batch, uint64_t pc, enum runtime_entry ar
 	emit_load(out, GPR_RCX, SLOT(spill_rcx));
 	emit_load(out, GPR_R11, SLOT(spill_r11));
 	vec_last(&batch->detours)->resume = out->size;
-	if (batch->logs_values && arrival == ENTRY_JUMP &&
-	    may_start_function(batch_function_at(batch, pc), pc))
+	/* A fiber begins with a return to its function. */
+	if (batch->logs_values &&
+	    (arrival == ENTRY_JUMP ? may_start_function(batch_function_at(batch, pc), pc)
+				   : pc == batch_function_at(batch, pc).start))
 		emit_visit(out, ENTRY_ARGUMENTS, pc);
 }
 

@@ -267,7 +267,7 @@ void threads_copy(struct replayed *copy, const struct replayed *original);
 void threads_deinit(struct replayed *image);
 const char *threads_current_name(const struct replayed *image);
 
-/* memory.c */
+/* mappings/memory.c */
 
 void memory_map_file(struct replayed *image, const struct record_map_file *record);
 void memory_clear_code(struct replayed *image, uint64_t address, uint64_t size);
@@ -280,7 +280,7 @@ void memory_set_advice(struct replayed *image, const struct mapping *mapping, bo
 /* As sandbox_fork, but with the memory that the program keeps from its own children. */
 bool memory_fork_whole(struct replayed *copy, struct replayed *original);
 
-/* shared.c */
+/* mappings/shared.c */
 void shared_files_map(struct replayed *image, const struct record_map_shared *record);
 void shared_files_change(struct replayed *image, const struct record_shared *record);
 
@@ -294,7 +294,7 @@ void shared_files_deinit(struct replayed *image);
 /* Makes a range the code of a module. `may_differ` has it translated from memory, not the file. */
 void memory_map_code(struct replayed *image, const struct code_home *home, bool may_differ);
 
-/* moved_code.c */
+/* mappings/moved_code.c */
 
 /* Notes where the code of a file belongs, given any one mapping of it. */
 void moved_code_note(struct replayed *image, const struct record_map_file *record,
