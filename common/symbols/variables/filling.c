@@ -8,7 +8,8 @@
 #include "common/symbols/variables/types.h"
 
 enum {
-	POINTER_SIZE = 8
+	POINTER_SIZE = 8,
+	INITIALISER_USES_MAX = 32,
 };
 
 struct search {
@@ -189,35 +190,62 @@ static uint64_t find_bypass(const struct search *search, const struct frame_use 
 	return 0;
 }
 
+/* gcc puts the store of an initialiser that has several lines on the last of them. */
+static const struct frame_use *first_of_declaration(struct search *search)
+{
+	const struct frame_use *first = first_use(search, true);
+	const struct frame_use *start = search->routine->uses.items;
+
+	if (first)
+		return first;
+	first = first_use(search, false);
+	for (ptrdiff_t back = 1; first && back <= MIN(first - start, INITIALISER_USES_MAX); back++)
+		if (is_on_line(search, first[-back].address))
+			return first;
+	return NULL;
+}
+
+/* The store that completes the value, or NULL. A structure may be cleared and then set. */
+static const struct frame_use *last_store(const struct search *search, const struct frame_use *use,
+					  uint64_t end)
+{
+	const struct frame_use *last = NULL;
+
+	for (uint64_t stored = 0; use < search->end && use->address < end; use++) {
+		if (last && (search->size <= POINTER_SIZE || use->kind != USE_STORE))
+			break;
+		if (!touches(search, use))
+			continue;
+		if (use->kind == USE_ADDRESS)
+			break;
+		stored += use->size;
+		if (stored >= search->size)
+			last = use;
+	}
+	return last;
+}
+
 /* What a constructor or a loop does with the slot's address is taken to last the line. */
 static struct filling fill_local(struct routine *routine, Dwarf_Die *variable,
 				 const struct expression *location)
 {
 	struct search search;
-	uint64_t stored = 0;
 
 	if (!start_search(&search, routine, variable, location))
 		return (struct filling){ 0 };
 
-	const struct frame_use *first = first_use(&search, true);
+	const struct frame_use *first = first_of_declaration(&search);
 
 	if (!first)
 		return (struct filling){ is_abandoned(&search) ? NEVER_FILLED : 0,
 					 .takes_line = true };
 
 	const uint64_t end = end_of_line(&search, first->address);
+	const struct frame_use *last = last_store(&search, first, end);
 
-	for (const struct frame_use *use = first; use < search.end && use->address < end; use++) {
-		if (!touches(&search, use))
-			continue;
-		if (use->kind == USE_ADDRESS)
-			break;
-		stored += use->size;
-		if (stored >= search.size)
-			return (struct filling){ use->next, use, find_bypass(&search, first),
-						 false };
-	}
-	return (struct filling){ end, .takes_line = true };
+	if (!last)
+		return (struct filling){ end, .takes_line = true };
+	return (struct filling){ last->next, last, find_bypass(&search, first), false };
 }
 
 static const struct filling *recall(struct routine *routine, Dwarf_Die *variable,

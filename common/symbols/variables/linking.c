@@ -7,20 +7,35 @@
 #include "common/base/macros.h"
 #include "common/symbols/module.h"
 
-static struct tls_anchor anchor_of_program(const struct elf_file *elf)
+/* All zeros if there is none. */
+static GElf_Phdr tls_segment(const struct elf_file *elf)
 {
 	GElf_Phdr segment;
 
 	for (int i = 0; elf->libelf && gelf_getphdr(elf->libelf, i, &segment); i++)
-		if (segment.p_type == PT_TLS) {
-			const uint64_t end = segment.p_vaddr + segment.p_memsz;
+		if (segment.p_type == PT_TLS)
+			return segment;
+	return (GElf_Phdr){ 0 };
+}
 
-			return (struct tls_anchor){
-				TLS_FIXED,
-				.offset = segment.p_vaddr - ALIGN_UP(end, MAX(segment.p_align, 1))
-			};
-		}
-	return (struct tls_anchor){ TLS_UNKNOWN };
+static struct tls_anchor anchor_of_program(const struct elf_file *elf)
+{
+	const GElf_Phdr segment = tls_segment(elf);
+	const uint64_t end = ALIGN_UP(segment.p_vaddr + segment.p_memsz, MAX(segment.p_align, 1));
+
+	return (struct tls_anchor){ segment.p_memsz ? TLS_FIXED : TLS_UNKNOWN,
+				    .offset = segment.p_vaddr - end };
+}
+
+bool linking_tls_offset(struct catalog *catalog, uint64_t *number)
+{
+	const GElf_Phdr segment = tls_segment(catalog->symtab->elf);
+	const bool may_be_offset = *number < segment.p_memsz;
+	const bool may_be_address = *number - segment.p_vaddr < segment.p_memsz;
+
+	if (may_be_address)
+		*number -= segment.p_vaddr;
+	return may_be_offset != may_be_address;
 }
 
 /* A relocation with no symbol is best, since another module may define the same symbol. */

@@ -15,6 +15,10 @@ struct tls_anchor {
 
 const struct tls_anchor *linking_tls_anchor(struct catalog *catalog);
 
+/* In split DWARF, clang gives a variable's offset in the block, but gcc its address in the file.
+ * This makes either an offset. False if it could be both. */
+bool linking_tls_offset(struct catalog *catalog, uint64_t *number);
+
 /* A variable that a library exports. The program, or another library, may have the real one. */
 struct exported {
 	const char *name;

@@ -50,6 +50,13 @@ static const struct frame_rules *settled_rules(struct routine *routine)
 	return rules;
 }
 
+/* DWARF 2 has no operation for the CFA, so gcc lists where it is, from the entry on. */
+static bool lists_cfa(const struct expression *base)
+{
+	return base->is_listed && base->count == 1 && base->ops->atom == DW_OP_breg0 + DWARF_RSP &&
+	       base->ops->number == RETURN_ADDRESS_SIZE;
+}
+
 static void find_base(struct routine *routine)
 {
 	Dwarf_Attribute attribute;
@@ -58,7 +65,7 @@ static void find_base(struct routine *routine)
 	const unsigned atom = base.count == 1 && !base.is_listed ? base.ops->atom : DW_OP_nop;
 
 	routine->has_base = true;
-	if (atom == DW_OP_call_frame_cfa)
+	if (atom == DW_OP_call_frame_cfa || lists_cfa(&base))
 		routine->base = (struct slot){ DWARF_NO_REGISTER, 0 };
 	else if (atom == DW_OP_reg0 + DWARF_RBP &&
 		 frame_rules_at(routine->catalog, routine->code.start)->frame)

@@ -1,4 +1,5 @@
 /* DWARF's stack machine. libdw decodes the operations, and leaves running them to its users. */
+#include "common/symbols/variables/linking.h"
 #include "replayer/state/native/private.h"
 
 #include <limits.h>
@@ -135,11 +136,16 @@ static bool push_address(struct machine *machine, const Dwarf_Op *op)
 
 static bool push_indexed_constant(struct machine *machine, const Dwarf_Op *op)
 {
+	const unsigned next = machine->next < machine->expression.count ? op[1].atom : DW_OP_nop;
 	Dwarf_Attribute attribute;
 	Dwarf_Word number;
 
-	return attribute_of(machine, op, &attribute) && dwarf_formudata(&attribute, &number) == 0 &&
-	       push_word(machine, number);
+	if (!attribute_of(machine, op, &attribute) || dwarf_formudata(&attribute, &number) != 0)
+		return false;
+	if ((next == DW_OP_form_tls_address || next == DW_OP_GNU_push_tls_address) &&
+	    !linking_tls_offset(machine->frame->catalog, &number))
+		return false;
+	return push_word(machine, number);
 }
 
 static bool load(struct machine *machine, const Dwarf_Op *op, uint64_t size, bool is_typed)

@@ -1,6 +1,7 @@
 /* Numbers and addresses as text. */
 #include "replayer/state/native/scalars.h"
 
+#include "common/base/diag.h"
 #include "common/base/macros.h"
 #include "common/symbols/module.h"
 
@@ -128,6 +129,12 @@ static long double read_back(const char *text, enum float_format format)
 	return format == FLOAT_DOUBLE ? strtod(text, NULL) : strtof(text, NULL);
 }
 
+static void write_digits(struct scalar *scalar, long double number, int digits)
+{
+	ENSURE(snprintf(scalar->text, sizeof scalar->text, "%.*Lg", digits, number) <
+	       SCALAR_TEXT_SIZE);
+}
+
 /* Most numbers need nearly all their digits, or very few. So the count is found by halving. */
 static void write_shortest(struct scalar *scalar, long double number, enum float_format format)
 {
@@ -136,13 +143,13 @@ static void write_shortest(struct scalar *scalar, long double number, enum float
 	for (int most = X87_DIGITS; least < most;) {
 		const int digits = (least + most) / 2;
 
-		snprintf(scalar->text, sizeof scalar->text, "%.*Lg", digits, number);
+		write_digits(scalar, number, digits);
 		if (read_back(scalar->text, format) == number)
 			most = digits;
 		else
 			least = digits + 1;
 	}
-	snprintf(scalar->text, sizeof scalar->text, "%.*Lg", least, number);
+	write_digits(scalar, number, least);
 }
 
 struct scalar scalar_float(const void *bytes, enum float_format format)
