@@ -76,9 +76,9 @@ const struct option_row window_options[] = {
 
 const struct option_row source_options[] = {
 	{ "--lines", .help = "add a leaf for each line of source that runs (slower)",
-	  OPTION_FLAG(struct tree_source, lines) },
+	  OPTION_FLAG(struct tree_source, lines), .generation = 1 },
 	{ "--inlined", .help = "add the calls that the compiler inlined (slower)",
-	  OPTION_FLAG(struct tree_source, inlined) },
+	  OPTION_FLAG(struct tree_source, inlined), .generation = 1 },
 	{ .title = "SELECT",
 	  OPTION_GROUP(window_options, struct replay_window, struct tree_source, window) },
 	{ OPTION_INTERNALS(struct tree_source, internals) },
