@@ -34,7 +34,7 @@ struct parcel {
 static int *parcel_init(struct parcel *parcel, char *text, size_t size)
 {
 	*parcel = (struct parcel){
-		.rights = { CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS },
+		.rights = { CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS, 0 },
 		.part = { text, size },
 		.message = { .msg_iov = &parcel->part,
 			     .msg_iovlen = 1,

@@ -271,7 +271,7 @@ void focus_turn_to(struct traced_image *image);
 void focus_begin_image(struct traced_image *image);
 
 /* The observer's `look`. */
-void focus_look(void *builder, struct replay_view *view, const struct look *look);
+void focus_look(void *context, struct replay_view *view, const struct look *look);
 
 /* Whether a call is heard even if its caller is not. */
 bool focus_is_root(struct builder *builder, function_id function);

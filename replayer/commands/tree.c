@@ -55,6 +55,7 @@ static int run(int argc, char **argv)
 
 	const enum replay_status status = tree_from_trace(&tree, &options.source);
 
+	tree.is_for_reading_lines = options.source.lines && !options.source.internals;
 	selection_apply(&options.selection, &tree);
 	standard_output_check(format->write(&tree, STDOUT_FILENO));
 	store_destroy(tree.store);

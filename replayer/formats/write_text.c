@@ -1,6 +1,7 @@
 /* Writes a tree as indented text, one call a line. */
 #include "common/base/names.h"
 #include "common/base/text.h"
+#include "common/symbols/system_files.h"
 #include "replayer/calls/visit.h"
 #include "replayer/formats/call_json.h"
 #include "replayer/formats/values/value_text.h"
@@ -13,10 +14,16 @@ enum {
 	INDENT_LEVELS = 100 /* deeper lines give their level as a number */
 };
 
+struct text_level {
+	size_t indent; /* of the call, or if that is left out of its nearest caller */
+	bool is_system;
+};
+
 struct text_writer {
 	const struct tree *tree;
 	struct output out;
 	struct labels names, origins;
+	VEC(struct text_level) levels; /* of the calls that are open */
 };
 
 static char *make_name(const struct function *function)
@@ -72,6 +79,27 @@ static void write_indent(struct output *out, size_t depth)
 	}
 }
 
+/* Returns false for a call that is left out. */
+static bool enter_level(struct text_writer *writer, const struct visit *visit)
+{
+	const struct function *function =
+		functions_get(writer->tree->functions, visit->call.function);
+	const bool may_fold =
+		writer->tree->is_for_reading_lines && visit->depth > 1 && function->in;
+	const bool is_loader = may_fold && system_file_is_loader(function->in) &&
+			       !system_file_is_c_library(function->in);
+	const bool is_system = is_loader || (may_fold && system_file_is_c_library(function->in));
+
+	writer->levels.count = visit->depth - 1;
+
+	const struct text_level outer =
+		writer->levels.count ? *vec_last(&writer->levels) : (struct text_level){ 0 };
+	const bool is_shown = !is_loader && !(is_system && outer.is_system);
+
+	vec_push(&writer->levels, (struct text_level){ outer.indent + is_shown, is_system });
+	return is_shown;
+}
+
 static void write_call(void *context, struct visit *visit)
 {
 	struct text_writer *writer = context;
@@ -79,7 +107,9 @@ static void write_call(void *context, struct visit *visit)
 	struct output *out = &writer->out;
 	const struct call *call = &visit->call;
 
-	write_indent(out, visit->depth);
+	if (!enter_level(writer, visit))
+		return;
+	write_indent(out, vec_last(&writer->levels)->indent);
 	output_text(out, labels_get(&writer->names, call->function));
 	if (call->function < tree->line_texts.count)
 		output_escaped(out, "  ", tree->line_texts.items[call->function]);
@@ -123,6 +153,7 @@ int tree_write_text(const struct tree *tree, int fd)
 		write_heading(&writer.out, thread);
 		visit_calls(tree, thread->calls, &visitor);
 	}
+	vec_free(&writer.levels);
 	labels_deinit(&writer.names);
 	labels_deinit(&writer.origins);
 	return output_finish(&writer.out);
