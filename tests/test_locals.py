@@ -118,7 +118,8 @@ class Kinds(LocalsCase):
                 self.assertNotIn("later", found)
                 if "-O0" in flags:
                     first = {"id": 1, "label": "first", "next": ADDRESS}
-                    self.assertEqual(found, dict(C_KINDS, count=4, head=first, varying=[0, 1, 4, 9]))
+                    self.assertEqual(found,
+                                     dict(C_KINDS, count=4, head=first, varying=[0, 1, 4, 9]))
 
     def test_split_dwarf(self):
         for compiler, level in BUILDS:
@@ -162,6 +163,20 @@ class Kinds(LocalsCase):
                 self.command("rustc", "-g", f"-Copt-level={level}", FOLDER / "kinds.rs")
                 self.run_program("./kinds")
                 self.assertEqual(self.locals_by_function()["kinds::hold"], RUST_KINDS)
+
+    def test_rust_arguments_that_are_passed_by_address(self):
+        self.need("rustc")
+        source = self.write("take.rs", """
+            fn take(n: i32, s: &str, pair: (u8, u8), owned: String, list: Vec<i32>) -> usize {
+                n as usize + s.len() + pair.0 as usize + owned.len() + list.len()
+            }
+            fn main() { take(3, "hi", (1, 2), "mine".to_string(), vec![5]); }
+            """)
+        self.command("rustc", "-g", source)
+        self.run_program("./take", 0)
+        call, = support.find_calls(self.tree("--values", "--root", "take::take"), "take::take")
+        self.assertEqual(call["detail"],
+                         {"n": 3, "s": "hi", "pair": [1, 2], "owned": "mine", "list": [5]})
 
     def test_a_frame_with_no_variables_in_dwarf_has_no_key(self):
         for flag in "-g0", "-g1":
@@ -230,6 +245,33 @@ class Places(LocalsCase):
     def test_a_slot_that_nothing_stores_to_is_null(self):
         self.assertIsNone(self.locals_at_crash("kinds.c", "-O2")["main"]["shape"])
 
+    def test_only_the_ends_of_an_overflow_have_locals(self):
+        source = self.write("deep.c", "int down(int n) { return down(n + 1) + 1; }\n"
+                                      "int main(void) { return down(0); }\n")
+        self.run_program(self.compile(source, "-g"))
+        thread, = self.calltrace_json("stack", "--json", "--values")["threads"]
+        calls = [frame for frame in reversed(thread["frames"]) if frame["fn"] == "down"]
+        known = {depth: call["locals"]["n"] for depth, call in enumerate(calls) if "locals" in call}
+        self.assertLessEqual({0, 900, len(calls) - 1000, len(calls) - 1}, set(known))
+        self.assertLessEqual(len(known), 2000)
+        # The last call may not have stored its argument.
+        self.assertIn(known.pop(len(calls) - 1), (None, len(calls) - 1))
+        self.assertEqual(list(known), list(known.values()))
+
+    def test_go_has_an_older_form_for_locations(self):
+        go = os.environ.get("GO", "go")
+        self.need(go)
+        self.write("stop.go", """package main
+            import "syscall"
+            func stop(n int) int { k := n * 3
+                syscall.Exit(0)
+                return k }
+            func main() { stop(4) }
+            """)
+        self.command(go, "build", "-gcflags=-N -l", "stop.go")
+        self.run_program("./stop", 0)
+        self.assert_has(self.locals_by_function()["main.stop"], {"n": 4, "k": 12})
+
     def test_other_threads_signals_and_libraries(self):
         for model in "global-dynamic", "initial-exec":
             with self.subTest(model):
@@ -257,7 +299,7 @@ class Places(LocalsCase):
             f"declared.cc:{line['last']}": dict(late, spread=85),
         }
         for compiler in "gcc", "clang":
-            self.run_program(self.compile(FOLDER / "declared.cc", "-g", compiler=compiler), status=0)
+            self.run_program(self.compile(FOLDER / "declared.cc", "-g", compiler=compiler), 0)
             for where, variables in wanted.items():
                 with self.subTest(compiler=compiler, where=where):
                     self.assertEqual(self.locals_by_function("--at", where)["main"], variables)

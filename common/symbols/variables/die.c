@@ -1,6 +1,7 @@
 /* The attributes and children of DWARF's entries. */
 #include "common/symbols/variables/die.h"
 
+#include <limits.h>
 #include <string.h>
 
 #include "common/base/macros.h"
@@ -96,7 +97,11 @@ struct expression expression_at(Dwarf_Attribute *attribute, uint64_t address)
 		return found;
 	found.attribute = *attribute;
 	found.is_listed = dwarf_formblock(attribute, &block) != 0;
-	if (dwarf_getlocation_addr(attribute, address, &found.ops, &found.count, 1) != 1)
+	/* Go writes the form of DWARF 3, which libdw refuses in later units. Below 128 bytes the
+	 * two forms are the same. */
+	if (attribute->form == DW_FORM_block1 && !found.is_listed && block.length <= SCHAR_MAX)
+		found.attribute.form = DW_FORM_exprloc;
+	if (dwarf_getlocation_addr(&found.attribute, address, &found.ops, &found.count, 1) != 1)
 		found.count = 0;
 	return found;
 }

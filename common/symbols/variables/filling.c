@@ -248,6 +248,37 @@ static struct filling fill_local(struct routine *routine, Dwarf_Die *variable,
 	return (struct filling){ last->next, last, find_bypass(&search, first), false };
 }
 
+static bool is_stored_once_before(const struct search *search, uint64_t address)
+{
+	unsigned count = 0;
+
+	vec_each(use, routine_uses(search->routine))
+		if (touches(search, use) &&
+		    (count++ || use->kind != USE_STORE || use->size != search->size ||
+		     use->address < search->routine->code.start || use->next > address))
+			return false;
+	return count != 0;
+}
+
+/* Unoptimised Rust has such gaps, from where the register is reused to the second block. */
+struct expression filling_early_location(struct routine *routine, Dwarf_Die *parameter,
+					 Dwarf_Attribute list, uint64_t address)
+{
+	struct expression location = { list, .is_listed = true };
+	struct search search;
+	struct span range;
+	Dwarf_Addr base;
+
+	if (address < routine->code.start || address > routine->prologue_end)
+		return (struct expression){ 0 };
+	for (ptrdiff_t at = 0; (at = dwarf_getlocations(&list, at, &base, &range.start, &range.end,
+							&location.ops, &location.count)) > 0;)
+		if (location.count == 2 && start_search(&search, routine, parameter, &location) &&
+		    is_stored_once_before(&search, address))
+			return location;
+	return (struct expression){ 0 };
+}
+
 static const struct filling *recall(struct routine *routine, Dwarf_Die *variable,
 				    const struct expression *location, __typeof__(fill_local) *find)
 {

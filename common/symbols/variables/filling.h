@@ -17,3 +17,8 @@ const struct filling *filling_of_parameter(struct routine *routine, Dwarf_Die *v
 					   const struct expression *location);
 const struct filling *filling_of_local(struct routine *routine, Dwarf_Die *variable,
 				       const struct expression *location);
+
+/* For a parameter that is passed by address, in a gap of its list that lies in the prologue: a
+ * location from later in the list, whose slot has that address already. Else an empty one. */
+struct expression filling_early_location(struct routine *routine, Dwarf_Die *parameter,
+					 Dwarf_Attribute list, uint64_t address);

@@ -210,7 +210,7 @@ static struct library_layout find_layout(struct type *type)
 		if (strcmp(row->scopes, scopes ? scopes : "") == 0 && apply_row(&layout, type, row))
 			return layout;
 	}
-	return (struct library_layout){ LIBRARY_NONE };
+	return (struct library_layout){ .form = LIBRARY_NONE };
 }
 
 const struct library_layout *library_layout(struct type *type)

@@ -42,7 +42,7 @@ bool linking_tls_offset(struct catalog *catalog, uint64_t *number)
 static struct tls_anchor anchor_of_library(struct symtab *symtab)
 {
 	struct cursor table = elf_file_dynamic_table(symtab->elf, DT_RELA, DT_RELASZ);
-	struct tls_anchor anchor = { TLS_UNKNOWN };
+	struct tls_anchor anchor = { .kind = TLS_UNKNOWN };
 	Elf64_Rela relocation;
 
 	while (cursor_copy(&table, &relocation, sizeof relocation)) {

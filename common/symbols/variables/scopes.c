@@ -41,6 +41,8 @@ static struct expression locate_parameter(struct routine *routine, Dwarf_Die *di
 {
 	const struct expression location = die_location_at(die, address);
 
+	if (!location.count && location.is_listed)
+		return filling_early_location(routine, die, location.attribute, address);
 	if (!location.count || location.is_listed)
 		return location;
 

@@ -9,6 +9,11 @@
 
 #include <json-c/json.h>
 
+enum {
+	FRAMES_WITH_LOCALS =
+		1000 /* at each end of a native stack, since an overflow has very many */
+};
+
 static struct json_object *describe_variables(const struct frame_source *frame, unsigned which,
 					      struct json_object *types)
 {
@@ -45,12 +50,14 @@ static bool is_in_place(const struct frame_source *frame)
 static void add_native_locals(struct json_object *keys, const struct frame_source *frame,
 			      const struct inlined *inlined)
 {
-	if (!frame->request->values || !is_in_place(frame))
+	const size_t index = (size_t)(frame->native - frame->stack->frames.items);
+
+	if (!frame->request->values || !is_in_place(frame) ||
+	    MIN(index, frame->stack->frames.count - 1 - index) >= FRAMES_WITH_LOCALS)
 		return;
 
 	const struct native_scope scope =
-		native_scope_of_frame(frame->view, &frame->reader->peek, frame->stack,
-				      (size_t)(frame->native - frame->stack->frames.items),
+		native_scope_of_frame(frame->view, &frame->reader->peek, frame->stack, index,
 				      frame->thread, frame->fs_base);
 	Dwarf_Die die = inlined ? inlined->die : (Dwarf_Die){ 0 };
 	struct json_object *locals = native_locals(&scope, inlined ? &die : NULL);

@@ -392,7 +392,7 @@ static void end_piece(struct machine *machine, uint64_t bit_size, uint64_t bit_o
 	part.bit_offset = bit_offset;
 	if (machine->part_count < PARTS_MAX)
 		machine->parts[machine->part_count++] = part;
-	machine->part = (struct part){ PART_DROPPED };
+	machine->part = (struct part){ .kind = PART_DROPPED };
 	machine->has_failed = false;
 	machine->height = 0;
 }
@@ -429,7 +429,7 @@ static void machine_init(struct machine *machine, struct frame_reader *frame,
 	machine->expression = *expression;
 	machine->next = machine->height = machine->part_count = 0;
 	machine->has_failed = false;
-	machine->part = (struct part){ PART_DROPPED };
+	machine->part = (struct part){ .kind = PART_DROPPED };
 }
 
 bool evaluate_value(struct frame_reader *frame, const struct expression *expression,
@@ -468,7 +468,7 @@ static struct part constant_part(Dwarf_Attribute attribute)
 		return (struct part){ PART_CONSTANT, block.length, .bytes = block.data };
 	if (attribute_constant(&attribute, &number))
 		return (struct part){ PART_COMPUTED, sizeof number, .computed = number };
-	return (struct part){ PART_DROPPED };
+	return (struct part){ .kind = PART_DROPPED };
 }
 
 const struct location *evaluate_location(struct frame_reader *frame,

@@ -320,8 +320,9 @@ static bool find_index(struct finder *finder, const struct path_step *step, int6
 /* The character of a string may have no type. */
 static bool has_type(struct finder *finder, const struct datum *datum)
 {
-	return datum->type ||
-	       failure_set(finder->failure, "'%.*s' is a character", SUBJECT(finder));
+	if (!datum->type)
+		failure_set(finder->failure, "'%.*s' is a character", SUBJECT(finder));
+	return datum->type != NULL;
 }
 
 static bool walk_path(struct finder *finder, const struct path *path, const char *text,

@@ -18,21 +18,27 @@ struct Bank {
 	int audit(Account *account, const std::vector<int> &marks, const char *note);
 };
 
-enum Mode { SURFACE, EXPRESS };
+enum Mode {
+	SURFACE,
+	EXPRESS
+};
 
 Account table[4] = { { 1, 10 }, { 2, 20 }, { 3, 30 }, { 4, 40 } };
 static int counter = 5;
 int shadowed = 6;
 int *volatile nowhere;
 
-namespace north {
+namespace north
+{
 int twin = 7, single = 9;
 }
-namespace south {
+namespace south
+{
 int twin = 8;
 }
 
-extern "C" __attribute__((noinline)) long plain(int number, const char *text, void *data, double real)
+extern "C" __attribute__((noinline)) long plain(int number, const char *text, void *data,
+						double real)
 {
 	return number + *text + !data + (long)real + counter++;
 }

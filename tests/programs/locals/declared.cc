@@ -6,6 +6,7 @@ int next(int number)
 	return number + 1; // <next>
 }
 
+/* clang-format off */
 int main()
 {
 	int total = 5; // <first>

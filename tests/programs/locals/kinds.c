@@ -6,8 +6,17 @@
 
 #define KEEP(variable) ({ __asm__ volatile("" : : "r"(&(variable)) : "memory"); })
 
-enum colour { RED, GREEN, BLUE, DARK = -4 };
-enum access { READ = 1, WRITE = 2, RUN = 4 };
+enum colour {
+	RED,
+	GREEN,
+	BLUE,
+	DARK = -4
+};
+enum access {
+	READ = 1,
+	WRITE = 2,
+	RUN = 4
+};
 
 struct node {
 	int id;
@@ -84,9 +93,11 @@ __attribute__((noinline)) int hold(int count, struct node *head, struct shape sh
 	for (size_t i = 0; i < sizeof essay; i += 2)
 		memcpy(essay + i, "\xc3\xa9", 2);
 	calls++, per_thread++;
-	KEEP(calls), KEEP(per_thread), KEEP(tiny), KEEP(huge), KEEP(wide), KEEP(wider), KEEP(narrow);
+	KEEP(calls), KEEP(per_thread), KEEP(tiny), KEEP(huge), KEEP(wide), KEEP(wider),
+		KEEP(narrow);
 	KEEP(x87), KEEP(vast), KEEP(root), KEEP(dark), KEEP(stray), KEEP(both), KEEP(packed);
-	KEEP(grid), KEEP(word), KEEP(full), KEEP(essay), KEEP(words), KEEP(bad_text), KEEP(bad_node);
+	KEEP(grid), KEEP(word), KEEP(full), KEEP(essay), KEEP(words), KEEP(bad_text),
+		KEEP(bad_node);
 	KEEP(no_node), KEEP(secret), KEEP(message), KEEP(crowded), KEEP(number), KEEP(code);
 	KEEP(varying), KEEP(shape), KEEP(head);
 	{

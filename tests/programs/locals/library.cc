@@ -9,7 +9,10 @@
 
 #define KEEP(variable) ({ __asm__ volatile("" : : "r"(&(variable)) : "memory"); })
 
-enum class Mode : unsigned char { Slow, Fast = 200 };
+enum class Mode : unsigned char {
+	Slow,
+	Fast = 200
+};
 
 struct Point {
 	int x, y;
@@ -24,7 +27,8 @@ struct Shared {
 	int common = 2;
 };
 
-struct Empty {};
+struct Empty {
+};
 
 struct Derived : Named, virtual Shared, Empty {
 	static int instances;
@@ -34,7 +38,8 @@ struct Derived : Named, virtual Shared, Empty {
 	int hold(const std::string &name, const std::vector<int> &marks, const int &limit);
 };
 
-namespace mine {
+namespace mine
+{
 // It has the name and the members of the library's, but is not that.
 template <typename T> struct vector {
 	T *_M_start = nullptr, *_M_finish = nullptr;
@@ -62,7 +67,8 @@ __attribute__((noinline)) int Derived::hold(const std::string &name, const std::
 	std::vector<int> many(100000, 7);
 	std::array<short, 3> three = { 7, 8, 9 };
 	std::optional<int> some = 5, none;
-	std::optional<std::optional<int>> inner_none = std::optional<std::optional<int>>(std::in_place);
+	std::optional<std::optional<int>> inner_none =
+		std::optional<std::optional<int>>(std::in_place);
 	std::unique_ptr<Point> unique(new Point{ 5, 6 }), unset;
 	std::unique_ptr<int, void (*)(int *)> custom(new int(11), [](int *p) { delete p; });
 	std::unique_ptr<int[]> several(new int[3]());
