@@ -3,6 +3,7 @@
 
 #include "common/base/macros.h"
 #include "replayer/build/source/values.h"
+#include "replayer/state/native/scalars.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -18,7 +19,7 @@ void branches_add(struct branch_ring *ring, uint64_t from, uint64_t to)
 static char *name_of(const struct code_space *space, uint64_t address)
 {
 	const struct code_area *area = space_area_at(space, GUEST(address));
-	char *name = values_code_name(space, address);
+	char *name = scalar_code_name(space, address);
 
 	if (name)
 		return name;

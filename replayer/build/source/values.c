@@ -6,22 +6,20 @@
 #include "common/base/names.h"
 #include "common/base/text.h"
 #include "common/symbols/dwarf_units.h"
+#include "replayer/state/native/scalars.h"
 #include "replayer/state/native/variables.h"
 
 #include <inttypes.h>
 #include <json-c/json.h>
 #include <limits.h>
-#include <math.h>
 #include <string.h>
 
-#define EXACT_MAX (INT64_C(1) << 53) /* of the integers that every reader of JSON keeps */
 #define LOWEST_MAPPING (UINT64_C(1) << 40)
 #define ADDRESS_LIMIT (UINT64_C(1) << 47)
 
 enum {
 	GUESSED_TEXT_MIN = 3,  /* characters, before untyped bytes count as text */
 	REGISTERS_IN_TEXT = 3, /* most functions have no more arguments, and lines are short */
-	FLOAT_DIGITS_MAX = 17,
 	DELETE = 0x7f,
 	ADDRESS_BYTES = 6,
 };
@@ -36,67 +34,15 @@ struct value {
 	char *text;
 };
 
-char *values_code_name(const struct code_space *space, uint64_t address)
+static struct value value_of_scalar(struct scalar scalar)
 {
-	const struct code_area *area = space_area_at(space, GUEST(address));
-
-	if (!area || !area->origin)
-		return NULL;
-
-	const uint64_t inside = address - area->bias;
-	const struct code_range range = module_code_at(area->origin->module, inside);
-
-	if (range.role == CODE_UNKNOWN)
-		return NULL;
-
-	const char *name = module_name_at(area->origin->module, range.start);
-
-	/* A function with no symbol is itself named by an offset. */
-	if (strstr(name, "+0x"))
-		return xstrdup(module_name_at(area->origin->module, inside));
-	return xasprintf("%s+%" PRIu64, name, inside - range.start);
-}
-
-static struct value hex_value(uint64_t word)
-{
-	return (struct value){ FORM_WORD, xasprintf("0x%" PRIx64, word) };
+	return (struct value){ scalar.is_number ? FORM_LITERAL : FORM_WORD, xstrdup(scalar.text) };
 }
 
 static struct value integer_value(uint64_t word, unsigned size, bool is_signed)
 {
-	const unsigned spare = (unsigned)(sizeof word - size) * CHAR_BIT;
-	const uint64_t bits = word << spare >> spare;
-	const int64_t number = is_signed ? (int64_t)(word << spare) >> spare : (int64_t)bits;
-
-	if (number > EXACT_MAX || number < (is_signed ? -EXACT_MAX : 0))
-		return hex_value(bits);
-	return (struct value){ FORM_LITERAL, xasprintf("%" PRId64, number) };
-}
-
-/* With the fewest digits that read back as the same number. */
-static struct value float_value(uint64_t bits, unsigned size)
-{
-	const union {
-		uint64_t bits;
-		double wide;
-		float narrow;
-	} as = { bits };
-	const bool is_narrow = size == sizeof as.narrow;
-	const double number = is_narrow ? (double)as.narrow : as.wide;
-
-	if (!isfinite(number))
-		return (struct value){ FORM_WORD, xasprintf("%g", number) };
-	if (number > -(double)EXACT_MAX && number < (double)EXACT_MAX &&
-	    number == (double)(int64_t)number)
-		return (struct value){ FORM_LITERAL, xasprintf("%.1f", number) };
-	for (int digits = 1;; digits++) {
-		char *text = xasprintf("%.*g", digits, number);
-
-		if (digits == FLOAT_DIGITS_MAX ||
-		    (is_narrow ? (double)strtof(text, NULL) : strtod(text, NULL)) == number)
-			return (struct value){ FORM_LITERAL, text };
-		free(text);
-	}
+	return value_of_scalar(
+		scalar_integer(scalar_extend(word, size * CHAR_BIT, is_signed), size, is_signed));
 }
 
 static bool looks_like_text(const char *text, bool is_cut)
@@ -136,7 +82,7 @@ static struct value pointer_value(const struct code_space *space, const struct e
 	const uint64_t word = values->words[parameter->index];
 	const bool is_string = parameter->type == TYPE_STRING;
 	const bool is_guess = parameter->type == TYPE_UNKNOWN;
-	char *text = is_string ? NULL : values_code_name(space, word);
+	char *text = is_string ? NULL : scalar_code_name(space, word);
 
 	if (text)
 		return (struct value){ FORM_WORD, text };
@@ -147,7 +93,7 @@ static struct value pointer_value(const struct code_space *space, const struct e
 	if (!word || (is_guess && !values->text_sizes[parameter->index] &&
 		      (word < LOWEST_MAPPING || word >= ADDRESS_LIMIT)))
 		return integer_value(word, sizeof word, true);
-	return hex_value(word);
+	return value_of_scalar(scalar_hex(word));
 }
 
 static struct value value_of(const struct code_space *space, const struct event_values *values,
@@ -164,7 +110,8 @@ static struct value value_of(const struct code_space *space, const struct event_
 			xstrdup((uint8_t)values->words[parameter->index] ? "true" : "false")
 		};
 	case TYPE_FLOAT:
-		return float_value(values->floats[parameter->index], parameter->size);
+		return value_of_scalar(scalar_float(&values->floats[parameter->index],
+						    float_format_of_size(parameter->size)));
 	case TYPE_POINTER:
 	case TYPE_STRING:
 	case TYPE_UNKNOWN:

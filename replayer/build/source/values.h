@@ -8,9 +8,6 @@ struct listener values_listener(void);
 
 /* The caller frees the strings that these return. */
 
-/* "name+offset" for an address in a file's function, or NULL. */
-char *values_code_name(const struct code_space *space, uint64_t address);
-
 /* Such as "order=150000, refunded=999000", or a system call's path. NULL if they are not known. */
 char *values_arguments_text(const struct code_space *space, const struct open_call *call);
 
