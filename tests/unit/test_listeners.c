@@ -163,7 +163,9 @@ static void each_adds_to_one_tree(void **state)
 		build_with((struct listener *[]){ &marker, &values, &counting }, 3, 0);
 
 	(void)state;
-	assert_int_equal(occurrences(text, "\"args\":{\"round\":3,\"chosen\":3},\"nth\":4"), 1);
+	assert_int_equal(occurrences(text, "\"args\":{\"round\":3,\"chosen\":3},\"detail\":{"
+					   "\"round\":3,\"chosen\":3},\"nth\":4"),
+			 1);
 	assert_int_equal(occurrences(text, "\"nth\":"), ROUNDS);
 	assert_int_equal(occurrences(text, "\"args\":{\"number\":9},\"ret\":18"), 1);
 	assert_int_equal(occurrences(text, "\"marked\":true"), ROUNDS + 1);
