@@ -65,3 +65,12 @@ class Focus(support.TestCase):
         self.assert_same("0x10000000")
         call = self.tree("--values", "--root", "0x1*")["threads"][0]["calls"][0]
         self.assertEqual(call["ret"], 42)
+
+    def test_the_text_of_lines_leaves_out_the_inside_of_libraries(self):
+        self.record(self.compile("moments.c", "-O0", "-g", "-pthread"), "0")
+        words = "tree", "--lines", "--root", "main", "--format", "text"
+        text, whole = self.calltrace(*words).stdout, self.calltrace(*words, "--internals").stdout
+        self.assertRegex(text, rb"\n +atoi .*\n +moments.c:")
+        self.assertNotIn(b"strtol", text)
+        self.assertIn(b"strtol", whole)
+        self.assertIn(b"write <stdout>", text)

@@ -35,7 +35,7 @@ struct tree {
 	line_texts; /* by function_id: the source of a line, or NULL; it may end early */
 	struct program_exit exit;
 	bool complete;
-	bool is_for_reading_lines; /* as text, it leaves out the inside of the C library */
+	bool is_for_reading_lines; /* as text, it leaves out the inside of libraries */
 };
 
 void tree_thread_deinit(struct tree_thread *thread);

@@ -6,6 +6,7 @@
 #include "replayer/formats/call_json.h"
 #include "replayer/formats/values/value_text.h"
 #include "replayer/formats/write_tree.h"
+#include "replayer/state/source_text.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -16,7 +17,8 @@ enum {
 
 struct text_level {
 	size_t indent; /* of the call, or if that is left out of its nearest caller */
-	bool is_system;
+	bool is_library;
+	bool is_under_library_root; /* the user has asked to see inside one */
 };
 
 struct text_writer {
@@ -79,24 +81,48 @@ static void write_indent(struct output *out, size_t depth)
 	}
 }
 
+/* Whose code a call runs. With no source to tell, it is its caller's. */
+static bool is_library(const struct function *function, const struct text_level *outer)
+{
+	if (function->kind == KIND_BUILTIN ||
+	    (function->in && system_file_is_c_library(function->in)))
+		return true;
+	return function->src ? !outer->is_under_library_root && !source_is_own(function->src, NULL)
+			     : outer->is_library;
+}
+
+static bool is_left_out(const struct function *function, const struct call *call,
+			const struct text_level *outer)
+{
+	if (function->kind == KIND_SYSCALL)
+		return outer->is_library && !(call->detail && call->detail->path);
+	if (function->in && system_file_is_loader(function->in) &&
+	    !system_file_is_c_library(function->in))
+		return true;
+	return is_library(function, outer) && (outer->is_library || function->kind == KIND_LINE);
+}
+
 /* Returns false for a call that is left out. */
 static bool enter_level(struct text_writer *writer, const struct visit *visit)
 {
 	const struct function *function =
 		functions_get(writer->tree->functions, visit->call.function);
-	const bool may_fold =
-		writer->tree->is_for_reading_lines && visit->depth > 1 && function->in;
-	const bool is_loader = may_fold && system_file_is_loader(function->in) &&
-			       !system_file_is_c_library(function->in);
-	const bool is_system = is_loader || (may_fold && system_file_is_c_library(function->in));
+	struct text_level level = { .indent = visit->depth };
+	bool is_shown = true;
 
 	writer->levels.count = visit->depth - 1;
+	if (writer->tree->is_for_reading_lines && writer->levels.count) {
+		const struct text_level *outer = vec_last(&writer->levels);
 
-	const struct text_level outer =
-		writer->levels.count ? *vec_last(&writer->levels) : (struct text_level){ 0 };
-	const bool is_shown = !is_loader && !(is_system && outer.is_system);
-
-	vec_push(&writer->levels, (struct text_level){ outer.indent + is_shown, is_system });
+		is_shown = !is_left_out(function, &visit->call, outer);
+		level = (struct text_level){ outer->indent + is_shown,
+					     !is_shown || is_library(function, outer),
+					     outer->is_under_library_root };
+	} else if (writer->tree->is_for_reading_lines && function->in &&
+		   !system_file_is_loader(function->in)) {
+		level.is_under_library_root = function->src && !source_is_own(function->src, NULL);
+	}
+	vec_push(&writer->levels, level);
 	return is_shown;
 }
 
