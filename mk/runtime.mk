@@ -5,7 +5,8 @@ RUNTIME_SHARED := $(wildcard common/runtime/*.[cS])
 RECORD_OBJECTS := $(call objects,$(RUNTIME)/obj,$(sort \
 	$(RUNTIME_SHARED) $(wildcard common/runtime/record/*.[cS] common/syscalls/*.c)))
 REPLAY_OBJECTS := $(call objects,$(RUNTIME)/obj,$(sort \
-	$(RUNTIME_SHARED) $(wildcard common/runtime/replay/*.[cS])))
+	$(RUNTIME_SHARED) $(wildcard common/runtime/replay/*.[cS]) \
+	common/python/bytecode.c common/python/lines.c common/python/value_layouts.c))
 
 # It must leave the program's vector registers and fs alone, so CFLAGS has no say here.
 COMPILE_RUNTIME := $(CC) $(LANGUAGE) $(WARNINGS) -O2 -g -fpie -fvisibility=hidden -ffreestanding \

@@ -13,7 +13,8 @@ class Builds(python_support.TestCase):
     def each_layout(self, python: Python) -> None:
         program = self.compile("python_tools/layout.c", *self.header_flags(python),
                                f"-I{support.ROOT}", support.ROOT / "common/python/layouts.c",
-                               support.ROOT / "common/python/value_layouts.c")
+                               support.ROOT / "common/python/value_layouts.c",
+                               support.ROOT / "common/python/bytecode.c")
         compared = self.command(program, status=None)
         self.assertEqual((compared.stdout, compared.returncode), (b"", 0))
 

@@ -18,7 +18,23 @@ struct python_thread {
 	} outer[PYTHON_NESTING_MAX]; /* thread states to go back to, and when */
 };
 
+/* What translated code needs in order to follow the running frame's instructions. A *position* is
+ * the frame's record of its instruction, plus `bias`, and differs between code objects. */
+struct python_gate {
+	uint64_t field;	   /* where that record is; 0 if the frame is not followed */
+	uint64_t bias;	   /* 0 from 3.11, where the record is a pointer */
+	uint64_t from, to; /* the positions of its latest move */
+};
+
+/* The table at PYTHON_MOVES_AT holds the moves that need no look: `-to`, in the slot that the low
+ * 16 bits of this give. */
+static inline uint64_t python_move_hash(uint64_t from, uint64_t to)
+{
+	return from + to * 8;
+}
+
 struct python_follower {
 	struct python_layout layout;
 	struct python_thread thread;
+	struct python_gate gate;
 };

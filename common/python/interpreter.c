@@ -87,6 +87,7 @@ struct python_interpreter *python_recognise(struct module *module)
 	struct python_interpreter python = {
 		.layout = python_layout_for(minor, is_free_threaded(module, runtime)),
 		.evaluate = module_code_at(module, evaluate),
+		.runtime = runtime,
 		.start_up = module_symbol(module, "Py_InitializeFromConfig"),
 		.shut_down = module_symbol(module, "Py_FinalizeEx"),
 	};
@@ -99,5 +100,12 @@ struct python_interpreter *python_recognise(struct module *module)
 		return NULL;
 	}
 	python.evaluate_cold = find_cold_part(module, python.evaluate);
+
+	const uint64_t traceback = module_symbol(module, "PyTraceBack_Here");
+
+	if (traceback) {
+		python.traceback = module_code_at(module, traceback);
+		python.traceback_cold = find_cold_part(module, python.traceback);
+	}
 	return xmemdup(&python, sizeof python);
 }

@@ -9,13 +9,13 @@
  * the frame, the code object, and strings and types; last, what only reading a stack needs. */
 /* clang-format off */
 static const struct python_layout layouts[] = {
-	{  8, false, PYTHON_BY_ENTRY,    24,   0,   0,   0,
+	{  8, false, PYTHON_BY_ENTRY,    24,   0,  88,   0,
 	   32,  24,   0,    36,  40, 104, 112,   0,  56,   16, 32, 48, 72,  2, 48,
 	  176, 104, 120,   0,  16, 104, 368 },
-	{  9, false, PYTHON_BY_ENTRY,    24,   0,   0,   0,
+	{  9, false, PYTHON_BY_ENTRY,    24,   0,  88,   0,
 	   32,  24,   0,    36,  40, 104, 112,   0,  56,   16, 32, 48, 72,  2, 48,
 	  176, 104, 120,   0,  16, 104, 640 },
-	{ 10, false, PYTHON_BY_ENTRY,    24,   0,   0,   0,
+	{ 10, false, PYTHON_BY_ENTRY,    24,   0,  88,   0,
 	   32,  24,   0,    36,  40, 104, 112,   0,  56,   16, 32, 48, 72,  2, 48,
 	  176,  96, 120,   0,  48,  40, 640 },
 	{ 11, false, PYTHON_BY_POLLING,  56,   8,  96, 120,

@@ -11,6 +11,11 @@ enum python_method {
 	PYTHON_BY_STORES,    /* look after each store to the thread state's field */
 };
 
+enum {
+	PYTHON_3_8_STATE_AT =
+		1368 /* in _PyRuntime; later, an evaluation is passed its thread state */
+};
+
 /* Offsets of the fields that are read, for one build of the interpreter. */
 struct python_layout {
 	uint8_t minor, free_threaded, method;

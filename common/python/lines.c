@@ -1,9 +1,9 @@
-/* Finds a frame's line in its code object's table of lines. */
+/* Decodes each version's table of lines. */
+#include "common/python/lines.h"
+
 #include "common/base/macros.h"
-#include "common/python/frames.h"
 
 enum {
-	CODE_UNIT = 2,
 	LINE_TABLE_MAX = 1 << 24,
 	NO_LINE = -128, /* as a step in 3.10's table */
 };
@@ -26,20 +26,34 @@ static uint8_t byte_at(const struct line_table *table, size_t index)
 	return python_read_byte(table->reader, table->start + index);
 }
 
-/* Before 3.11 the table is pairs of steps, in bytes of code and in lines. Up to 3.9 a pair's line
- * begins after its bytes; in 3.10 it covers them. */
-static int64_t lines_by_pairs(const struct line_table *table, int64_t offset, bool covers)
+static void move_by(struct python_line_cursor *cursor, int64_t lines)
 {
-	int64_t lines = 0;
+	cursor->line = (uint32_t)(cursor->line + lines);
+}
 
-	for (size_t i = 0; i + 1 < table->size && offset >= 0; i += 2) {
-		const int8_t step = (int8_t)byte_at(table, i + 1);
+/* Before 3.11 the table is pairs of steps, in bytes of code and in lines. Up to 3.9 a pair's line
+ * begins after its bytes, so the last line has no pair. */
+static void read_leading_pair(const struct line_table *table, struct python_line_cursor *cursor)
+{
+	const int8_t step = (int8_t)(cursor->next ? byte_at(table, cursor->next - 1) : 0);
 
-		offset -= byte_at(table, i);
-		if (covers ? step != NO_LINE : offset >= 0)
-			lines += step;
-	}
-	return lines;
+	if (step)
+		cursor->began = cursor->end;
+	move_by(cursor, step);
+	cursor->has_line = true;
+	cursor->end = cursor->next + 1 < table->size ? cursor->end + byte_at(table, cursor->next)
+						     : UINT32_MAX;
+	cursor->next += 2;
+}
+
+static void read_covering_pair(const struct line_table *table, struct python_line_cursor *cursor)
+{
+	const int8_t step = (int8_t)byte_at(table, cursor->next + 1);
+
+	cursor->has_line = step != NO_LINE;
+	move_by(cursor, cursor->has_line ? step : 0);
+	cursor->end += byte_at(table, cursor->next);
+	cursor->next += 2;
 }
 
 /* Six bits a byte, lowest first, and the lowest of all is the sign. */
@@ -58,49 +72,53 @@ static int64_t signed_varint(const struct line_table *table, size_t index)
 }
 
 /* Only the first byte of an entry has its top bit set. It gives the form and the length. */
-static int64_t lines_by_locations(const struct line_table *table, int64_t offset)
+static void read_location(const struct line_table *table, struct python_line_cursor *cursor)
 {
-	int64_t lines = 0;
+	const uint8_t byte = byte_at(table, cursor->next++);
+	const unsigned form = byte >> 3 & 0xf;
 
-	for (size_t i = 0; i < table->size && offset >= 0; i++) {
-		const uint8_t byte = byte_at(table, i);
-		const int form = byte >> 3 & 0xf;
-
-		if (!(byte & 0x80))
-			continue;
-		offset -= (int64_t)((byte & 7) + 1) * CODE_UNIT;
-		if (form == LOCATION_NO_COLUMNS || form == LOCATION_LONG)
-			lines += signed_varint(table, i + 1);
-		else if (form > LOCATION_SAME_LINE && form != LOCATION_NONE)
-			lines += form - LOCATION_SAME_LINE;
-	}
-	return lines;
+	if (!(byte & 0x80))
+		return;
+	cursor->end += ((byte & 7U) + 1) * PYTHON_UNIT;
+	cursor->has_line = form != LOCATION_NONE;
+	if (form == LOCATION_NO_COLUMNS || form == LOCATION_LONG)
+		move_by(cursor, signed_varint(table, cursor->next));
+	else if (form > LOCATION_SAME_LINE && form != LOCATION_NONE)
+		cursor->line += form - LOCATION_SAME_LINE;
 }
 
-/* In bytes; negative if the frame has not started, or runs a thread's own copy of the code. */
-static int64_t current_offset(const struct python_reader *reader, uint64_t frame, uint64_t code)
+struct python_line_cursor python_lines_begin(const struct python_reader *reader, uint64_t code)
 {
-	const struct python_layout *layout = reader->layout;
-	const uint64_t field = python_read_word(reader, frame + layout->frame_instruction);
-	const uint64_t offset = field - code - layout->code_bytecode;
+	return (struct python_line_cursor){ .line = python_code_first_line(reader, code) };
+}
 
-	if (layout->method == PYTHON_BY_ENTRY)
-		return (int64_t)(int32_t)field * (layout->minor == 10 ? CODE_UNIT : 1);
-	return offset / CODE_UNIT < python_object_size(reader, code) ? (int64_t)offset : -1;
+void python_lines_seek(const struct python_reader *reader, uint64_t code,
+		       struct python_line_cursor *cursor, int64_t index)
+{
+	const unsigned minor = reader->layout->minor;
+	const uint64_t bytes = python_read_word(reader, code + reader->layout->code_lines);
+	const uint64_t size = python_object_size(reader, bytes);
+	const struct line_table table = { reader, python_bytes_content(reader, bytes),
+					  MIN(size, LINE_TABLE_MAX) };
+
+	while (cursor->end <= index * PYTHON_UNIT) {
+		if (minor < 10) {
+			read_leading_pair(&table, cursor);
+		} else if (cursor->next >= table.size) {
+			cursor->has_line = false;
+			return;
+		} else {
+			(minor == 10 ? read_covering_pair : read_location)(&table, cursor);
+		}
+	}
 }
 
 int python_frame_line(const struct python_reader *reader, uint64_t frame)
 {
-	const struct python_layout *layout = reader->layout;
-	const uint64_t code = python_frame_code(reader, frame);
-	const uint64_t bytes = python_read_word(reader, code + layout->code_lines);
-	const uint64_t size = python_object_size(reader, bytes);
-	const struct line_table table = { reader, python_bytes_content(reader, bytes),
-					  MIN(size, LINE_TABLE_MAX) };
-	const int64_t offset = current_offset(reader, frame, code);
-	const int64_t lines = layout->method == PYTHON_BY_ENTRY
-				      ? lines_by_pairs(&table, offset, layout->minor == 10)
-				      : lines_by_locations(&table, offset);
+	const struct python_bytecode bytecode = python_frame_bytecode(reader, frame);
+	struct python_line_cursor cursor = python_lines_begin(reader, bytecode.code);
 
-	return (int)((int32_t)python_code_first_line(reader, code) + lines);
+	python_lines_seek(reader, bytecode.code, &cursor,
+			  python_bytecode_index(&bytecode, python_frame_position(reader, frame)));
+	return (int)cursor.line;
 }

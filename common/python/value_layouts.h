@@ -1,4 +1,4 @@
-/* Where the fields that hold values are, in each build of CPython. The runtime needs none. */
+/* Where the fields that hold values are, in each build of CPython. */
 #pragma once
 
 #include "common/python/reader.h"

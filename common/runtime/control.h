@@ -32,6 +32,10 @@ enum runtime_entry {
 	ENTRY_PYTHON_ENTER,
 	ENTRY_PYTHON_LEAVE,
 	ENTRY_PYTHON_FRAME,
+	ENTRY_PYTHON_JIT_FRAME, /* the same from code that the JIT may have made */
+	ENTRY_PYTHON_JIT,	/* such code is about to call or to leave */
+	ENTRY_PYTHON_MOVE,	/* the watched frame may be at another instruction */
+	ENTRY_PYTHON_TRACEBACK, /* an exception's traceback has grown */
 	ENTRY_PYTHON_FREE_CODE,
 	ENTRY_PYTHON_SHARED,
 	ENTRY_UFUNC,
@@ -127,7 +131,8 @@ struct replay_control {
 	struct entries_made made;
 	uint64_t events_end;
 	uint64_t stack_source; /* the memory that rsp has just been loaded from, or 0 */
-	uint32_t hook_detail;  /* for ENTRY_UFUNC, where the ufunc keeps its name */
+	uint32_t hook_detail;  /* ENTRY_UFUNC: where it keeps its name. ENTRY_PYTHON_ENTER on 3.8:
+				  how far from pc the thread state is kept. */
 	struct python_follower python;
 	struct xsave_layout recorded_xsave, own_xsave;
 };

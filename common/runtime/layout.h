@@ -8,8 +8,9 @@
 #define RUNTIME_SYMBOLS_AT 0x200
 #define RUNTIME_DATA_AT 0x40000
 #define SERVICE_STACK_TOP_AT 0x80000 /* for calls that the supervisor makes */
-#define RETURN_TABLE_AT 0x80000	     /* both tables are aligned to their size */
+#define RETURN_TABLE_AT 0x80000	     /* these tables are aligned to their size */
 #define JUMP_TABLE_AT 0x100000
+#define PYTHON_MOVES_AT 0x180000
 #define LOOKUP_TABLE_SLOTS 0x10000
 #define PRIVATE_SIZE 0x200000 /* one huge page */
 

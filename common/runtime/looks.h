@@ -8,9 +8,10 @@ enum look_kind {
 	LOOK_TIME,	    /* the ticks that were given to replay_view_look_after have passed */
 	LOOK_PYTHON_CODE,   /* a code object, `value`, is met, and needs its marks; always a stop */
 	LOOK_PYTHON_CALL,   /* `frame`, of the code `value`, has just begun or been resumed */
-	LOOK_PYTHON_LINE,   /* `frame` arrives at `line` */
-	LOOK_PYTHON_RETURN, /* `frame` is returning or yielding `value` */
-	LOOK_PYTHON_RAISE,  /* an exception is raised in `frame`, or comes up to it */
+	LOOK_PYTHON_LINE,   /* `frame`, of the code `value`, arrives at `line` */
+	LOOK_PYTHON_RETURN, /* `frame` is returning or yielding `value`; 0 if that is unknown */
+	LOOK_PYTHON_RAISE,  /* the exception `value` is raised in `frame`, comes up to it or leaves
+			       it */
 	LOOK_KINDS,
 };
 
@@ -19,6 +20,26 @@ enum look_kind {
 /* These need FLAVOUR_PYTHON_LINES. */
 #define LOOKS_WITHIN_PYTHON                                                                        \
 	(LOOK_BIT(LOOK_PYTHON_LINE) | LOOK_BIT(LOOK_PYTHON_RETURN) | LOOK_BIT(LOOK_PYTHON_RAISE))
+
+/* The flags of LOOK_PYTHON_LINE. */
+enum line_flag {
+	LINE_UNSEEN =
+		1 << 0, /* `line` is 0: the JIT's code runs the frame, and passes lines unseen */
+	LINE_IS_PAST = 1 << 1, /* it was fused with the line before, and the frame is on the next */
+};
+
+/* The flags of LOOK_PYTHON_RAISE, which any frame gives. */
+enum raise_flag {
+	RAISE_IS_FRESH = 1 << 0, /* it had no traceback */
+	RAISE_IN_EXTENSION =
+		1 << 1,	       /* an extension that the frame has called adds to the traceback */
+	RAISE_LEAVES = 1 << 2, /* the frame ends by it */
+
+	/* 3.11 empties a frame before that is known. So with MARK_CALLS, a look with no exception
+	 * comes before each re-raise at the end of a handler. */
+	RAISE_FRAME_IS_GONE = 1 << 3,
+	RAISE_IS_AHEAD = 1 << 4,
+};
 
 /* Which looks are wanted of the frames of a code object. */
 enum code_mark {
@@ -44,6 +65,10 @@ struct event_look {
 	uint64_t frame, value;
 	int32_t line;
 	uint32_t flags; /* for its kind to define */
+
+	/* Of LOOK_PYTHON_RAISE. */
+	uint64_t type;	 /* before 3.12, where `value` may not be an exception yet; else 0 */
+	uint64_t origin; /* the traceback object of its first raise, which identifies it; or 0 */
 };
 
 /* The runtime's entries that have been made at one moment. If the program goes on there with new

@@ -12,6 +12,7 @@ enum {
 	OP_FS = 0x64,
 	OP_GS = 0x65,
 	OP_IGNORED_PREFIX = 0x2e,
+	OP_LOAD_SIGNED_32 = 0x63,
 	OP_STORE = 0x89,
 	OP_LOAD = 0x8b,
 	OP_LEA = 0x8d,
@@ -186,6 +187,11 @@ void emit_load_field(struct unit *out, enum gpr to, enum gpr base, int32_t offse
 	emit_on_field(out, REX_W, OP_LOAD, to, base, offset);
 }
 
+void emit_load_signed_field(struct unit *out, enum gpr to, enum gpr base, int32_t offset)
+{
+	emit_on_field(out, REX_W, OP_LOAD_SIGNED_32, to, base, offset);
+}
+
 void emit_add_constant(struct unit *out, enum gpr reg, int32_t value)
 {
 	emit_on_field(out, REX_W, OP_LEA, reg, reg, value);
@@ -195,6 +201,12 @@ void emit_add_constant(struct unit *out, enum gpr reg, int32_t value)
 void emit_add_r11_to_rcx(struct unit *out)
 {
 	EMIT(out, 0x4a, OP_LEA, 0x0c, 0x19);
+}
+
+/*   lea r11, [r11 + rcx * 8] */
+void emit_add_eight_rcx_to_r11(struct unit *out)
+{
+	EMIT(out, 0x4d, OP_LEA, 0x1c, 0xcb);
 }
 
 static void emit_short_form(struct unit *out, unsigned rex, unsigned opcode, enum gpr reg)
@@ -417,16 +429,28 @@ void emit_enter_runtime(struct unit *out, enum runtime_entry entry)
 }
 
 /*   mov rcx, table / 8         whose low 16 bits are zero
- *   mov cx, r11w
- *   jmp [rcx * 8] */
-void emit_table_jump(struct unit *out, uint64_t table_at)
+ *   mov cx, r11w */
+static void emit_table_index(struct unit *out, uint64_t table_at)
 {
 	uint64_t scaled = (REGION_BASE + table_at) / sizeof(uint64_t);
 
 	emit_short_form(out, REX_W, OP_LOAD_CONSTANT, GPR_RCX);
 	emit_bytes(out, &scaled, sizeof scaled);
 	EMIT(out, 0x66, 0x44, OP_STORE, 0xd9);
+}
+
+/*   jmp [rcx * 8] */
+void emit_table_jump(struct unit *out, uint64_t table_at)
+{
+	emit_table_index(out, table_at);
 	EMIT(out, 0xff, 0x24, 0xcd, 0, 0, 0, 0);
+}
+
+/*   mov rcx, [rcx * 8] */
+void emit_table_load(struct unit *out, uint64_t table_at)
+{
+	emit_table_index(out, table_at);
+	EMIT(out, 0x48, OP_LOAD, 0x0c, 0xcd, 0, 0, 0, 0);
 }
 
 /*   mov rcx, [events_cursor]

@@ -36,8 +36,10 @@ void emit_load32(struct unit *out, enum gpr to, uint32_t slot);
 void emit_store_constant32(struct unit *out, uint32_t slot, uint32_t value);
 void emit_move(struct unit *out, enum gpr to, enum gpr from);
 void emit_load_field(struct unit *out, enum gpr to, enum gpr base, int32_t offset);
+void emit_load_signed_field(struct unit *out, enum gpr to, enum gpr base, int32_t offset);
 void emit_add_constant(struct unit *out, enum gpr reg, int32_t value);
 void emit_add_r11_to_rcx(struct unit *out);
+void emit_add_eight_rcx_to_r11(struct unit *out);
 void emit_push(struct unit *out, enum gpr reg);
 void emit_pop(struct unit *out, enum gpr reg);
 void emit_pop_flags(struct unit *out);
@@ -83,6 +85,9 @@ void emit_enter_runtime(struct unit *out, enum runtime_entry entry);
 
 /* Jumps through the table's slot for the address in r11. Overwrites rcx. */
 void emit_table_jump(struct unit *out, uint64_t table_at);
+
+/* Loads that slot into rcx. */
+void emit_table_load(struct unit *out, uint64_t table_at);
 
 /* Logs a call event for a new site. Overwrites rcx. */
 void emit_event(struct unit *out, enum site_kind kind, uint64_t target, uint64_t after);

@@ -2,6 +2,7 @@
 #include "replayer/build/from_trace.h"
 
 #include "replayer/build/source/lines.h"
+#include "replayer/build/source/python_values.h"
 #include "replayer/build/source/values.h"
 
 #include <json-c/json.h>
@@ -80,12 +81,16 @@ static enum replay_status build(struct tree *tree, const struct tree_source *sou
 	struct function_choice roots = source->roots;
 	struct listener values = values_listener();
 	struct lines *lines = source->lines || source->inlined ? lines_create(source, tree) : NULL;
+	struct python_listener python;
 
+	python_listener_init(&python, source->lines ? lines : NULL, source->values && tree->store);
 	replay_set_window(replay, source->window);
 	if (source->values && tree->store)
 		builder_listen(builder, &values);
 	if (lines)
 		builder_listen(builder, lines_listener(lines));
+	if (python.listener.looks)
+		builder_listen(builder, &python.listener);
 	roots.internals = source->internals;
 	roots.inlined = source->inlined;
 	if (roots.includes)

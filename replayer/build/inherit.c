@@ -207,7 +207,7 @@ void inherit_thread(struct traced_image *image, const struct record_registers *r
 	struct thread_stack stack = stack_read(reader, &record->regs, record->fs_base, NULL);
 
 	inherit_stack(image, reader, &stack, NULL);
-	if (stack.python.entries.count && reader->python.reader.layout->method != PYTHON_BY_ENTRY)
+	if (stack.python.entries.count)
 		image->space->control->replay.python.thread = follower_of(&stack.python);
 	thread_stack_deinit(&stack);
 }

@@ -57,6 +57,7 @@ static struct destination find_moment(struct stack_options *options)
 	where_find(replay, where, request->thread, &found, FAILURE_IS_FATAL);
 	replay_close(replay);
 	request->moment = found.moment;
+	request->python_line = found.python_line;
 	if (request->thread || found.failure || strcmp(where, "failure") != 0)
 		request->time = STACKS_AT_MOMENT;
 	return found;

@@ -1,4 +1,5 @@
 /* Finds FILE:LINE#N: an arrival at a line, native or of Python. */
+#include "common/base/diag.h"
 #include "common/symbols/module.h"
 #include "common/x86/classify.h"
 #include "replayer/moments/search.h"
@@ -15,6 +16,7 @@ struct line_hunter {
 	/* What is known of the file, for a message. */
 	bool is_native, is_python, has_code;
 	uint32_t before, after;
+	bool has_gaps;
 };
 
 static void add_all_spots(struct module *module, uint64_t address, struct map *spots)
@@ -136,13 +138,15 @@ static unsigned marks_of(void *context, const struct function *function)
 
 static struct hits take(void *context, const struct sighting *sighting)
 {
-	const struct line_hunter *hunter = context;
+	struct line_hunter *hunter = context;
 	struct running_call call;
 	struct hits hits = { 0 };
 
-	if (sighting->look->event.kind == LOOK_PYTHON_LINE)
+	if (sighting->look->event.kind == LOOK_PYTHON_LINE) {
+		hunter->has_gaps |= sighting->look->event.flags & LINE_UNSEEN;
 		return (struct hits){ .count =
 					      sighting->look->event.line == (int32_t)hunter->line };
+	}
 	if (!builder_running_call(sighting->view, &call))
 		return hits;
 
@@ -200,6 +204,11 @@ static bool hunt(const struct search *search, struct line_hunter *line, struct o
 	const bool is_found = hits_find(search, &hunter, ordinal, total);
 
 	map_deinit_with_maps(&line->modules);
+	if (line->has_gaps)
+		diag_warn("Python's JIT may have run %s:%u unseen, so the count may be short; "
+			  "record with PYTHON_JIT=0",
+			  line->file, line->line);
+	search->found->python_line = line->is_python ? line->line : 0;
 	return is_found;
 }
 

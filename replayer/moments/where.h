@@ -17,6 +17,10 @@ struct destination {
 	enum where_kind kind;
 	char *failure; /* "SIGSEGV" or "KeyError: 'us'"; NULL unless it is one of those */
 
+	/* Of a line of Python, or 0. Where 3.11 or 3.12 has fused the whole line with the one
+	 * before, the frame itself is on the next by then. */
+	uint32_t python_line;
+
 	/* Of output: where the process has the text, or as much of it as this write has. */
 	uint64_t address, size;
 };

@@ -207,12 +207,14 @@ static uint64_t run_on(struct runtime_thread *thread)
 		return lookup_continuation(thread);
 	const uint64_t step = (uint64_t)host_call(HOST_HALT, 0, 0, 0);
 
+	python_watch_renew(&thread->regs);
 	aim_at((const void *)peek());
 	lookup_refresh_tables();
 	return step ? step : lookup_continuation(thread);
 }
 
-static uint64_t run_to_next_point(struct runtime_thread *thread)
+/* `is_resumed` says that the supervisor has set the registers, perhaps another thread's. */
+static uint64_t run_to_next_point(struct runtime_thread *thread, bool is_resumed)
 {
 	for (;;) {
 		const struct record *record = peek();
@@ -230,6 +232,8 @@ static uint64_t run_to_next_point(struct runtime_thread *thread)
 	if (control.replay.wants_events)
 		*(uint64_t *)events_add(EVENT_RECORDS, sizeof(uint64_t)) =
 			control.replay.log_cursor;
+	if (is_resumed)
+		python_watch_renew(&thread->regs);
 	return run_on(thread);
 }
 
@@ -255,6 +259,7 @@ static uint64_t observe(struct runtime_thread *thread, enum runtime_entry entry)
 		python_observe(&thread->regs, entry);
 	if (!look_has_stopped())
 		return thread->continuation;
+	python_watch_renew(&thread->regs);
 	aim_at((const void *)peek());
 	return run_on(thread);
 }
@@ -307,7 +312,7 @@ uint64_t runtime_handle(struct runtime_thread *thread, enum runtime_entry entry)
 	default:
 		return observe(thread, entry);
 	}
-	return run_to_next_point(thread);
+	return run_to_next_point(thread, entry == ENTRY_RESUME);
 }
 
 /* In replay, threads are register sets that take turns on one real thread. */

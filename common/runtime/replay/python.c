@@ -1,7 +1,7 @@
 /* Reports CPython's current frame from the hooks that the translator has put in. */
-#include "common/python/frames.h"
+#include "common/runtime/replay/python.h"
+
 #include "common/python/type_slots.h"
-#include "common/runtime/replay/replay.h"
 
 enum {
 	KNOWN_CODE_BITS = 11,
@@ -10,8 +10,6 @@ enum {
 	TYPE_NAMES_BYTES = 1024,
 	TYPE_FLAG_OF_METATYPES = 31, /* Py_TPFLAGS_TYPE_SUBCLASS, as the number of its bit */
 };
-
-static const struct python_reader reader = { .layout = &control.replay.python.layout };
 
 /* Code objects that the builder has been told about, with their marks in the low bits. One that is
  * evicted is simply told again. */
@@ -70,8 +68,7 @@ static void report_nesting(uint64_t code, uint64_t outer)
 	*event = (struct event_python_nested){ code, outer };
 }
 
-/* Returns its marks. */
-static unsigned introduce(const struct guest_regs *regs, uint64_t code)
+unsigned python_introduce(const struct guest_regs *regs, uint64_t code)
 {
 	struct sight *sight = &control.replay.sight;
 	uint64_t *slot = known_slot(code);
@@ -96,6 +93,7 @@ static void forget(uint64_t code)
 {
 	uint64_t *slot = known_slot(code);
 
+	python_moves_forget(code, !slot || *slot & CODE_MARKS || control.replay.sight.marks);
 	if (slot)
 		*slot = 0;
 	if (reader.layout->code_constants)
@@ -111,13 +109,15 @@ static uint64_t current_frame(const struct python_thread *thread)
 static void report(const struct guest_regs *regs, enum runtime_event kind,
 		   struct event_python_frame frame, bool is_call)
 {
-	const unsigned marks = frame.code ? introduce(regs, frame.code) : 0;
+	const unsigned marks = frame.code ? python_introduce(regs, frame.code) : 0;
 
 	*(struct event_python_frame *)events_add(kind, sizeof frame) = frame;
 	if (marks & MARK_CALLS && is_call)
 		look_tell(regs, (struct event_look){ .kind = LOOK_PYTHON_CALL,
 						     .frame = frame.frame,
 						     .value = frame.code });
+	if (python_is_watched())
+		python_watch_renew(regs);
 }
 
 /* A shim may lie between a new frame and the last that was seen, but no more than that does. */
@@ -128,7 +128,7 @@ static bool is_call(struct event_python_frame frame, uint64_t last)
 		(frame.previous && python_frame_previous(&reader, frame.previous) == last));
 }
 
-static void report_frame(struct python_thread *thread, const struct guest_regs *regs)
+static void report_frame(struct python_thread *thread, const struct guest_regs *regs, bool by_jit)
 {
 	struct event_python_frame event = { current_frame(thread), 0, 0,
 					    python_state_raised(&reader, thread->state) };
@@ -141,9 +141,13 @@ static void report_frame(struct python_thread *thread, const struct guest_regs *
 
 	const uint64_t last = -thread->frame_negated;
 
+	if (python_is_watched() && !thread->switched)
+		python_watch_change(regs, &event, by_jit);
 	thread->frame_negated = -event.frame;
 	thread->switched = false;
 	report(regs, EVENT_PYTHON_FRAME, event, is_call(event, last));
+	if (by_jit)
+		python_watch_lose_lines(regs);
 }
 
 /* That every store to the field is seen rests on a habit of compilers, so it is checked here. */
@@ -154,39 +158,52 @@ static void check_for_gap(struct python_thread *thread, const struct guest_regs 
 	    thread->switched || thread->frame_negated == -current_frame(thread))
 		return;
 	events_add(EVENT_PYTHON_GAP, 0);
-	report_frame(thread, regs);
+	report_frame(thread, regs, false);
+}
+
+static uint64_t entered_state(const struct guest_regs *regs)
+{
+	if (reader.layout->minor > 8)
+		return regs->gpr[GPR_RDI];
+	return python_read_word(&reader,
+				regs->pc + (uint64_t)(int64_t)(int32_t)control.replay.hook_detail);
 }
 
 static void enter_evaluation(struct python_thread *thread, const struct guest_regs *regs)
 {
-	uint64_t frame = regs->gpr[reader.layout->minor == 8 ? GPR_RDI : GPR_RSI],
-		 state = regs->gpr[GPR_RDI];
+	const bool has_one_frame = reader.layout->method == PYTHON_BY_ENTRY;
+	const uint64_t state = entered_state(regs);
+	struct event_python_frame event = { 0 };
 
-	if (reader.layout->method == PYTHON_BY_ENTRY) {
-		report(regs, EVENT_PYTHON_ENTER,
-		       (struct event_python_frame){ frame, 0, python_frame_code(&reader, frame),
-						    0 },
-		       true);
-		return;
-	}
+	python_watch_call(regs);
 	check_for_gap(thread, regs, state);
 	if (thread->state != state && thread->nesting < PYTHON_NESTING_MAX) {
 		thread->outer[thread->nesting].sp = regs->gpr[GPR_RSP];
 		thread->outer[thread->nesting++].state = thread->state;
 	}
 	thread->state = state;
-	thread->frame_negated = -current_frame(thread);
-	report(regs, EVENT_PYTHON_ENTER,
-	       (struct event_python_frame){ .frame = -thread->frame_negated }, false);
+	if (has_one_frame) {
+		event.frame = regs->gpr[reader.layout->minor == 8 ? GPR_RDI : GPR_RSI];
+		event.code = python_frame_code(&reader, event.frame);
+		thread->switched = false;
+	} else {
+		event.frame = current_frame(thread);
+	}
+	thread->frame_negated = -event.frame;
+	report(regs, EVENT_PYTHON_ENTER, event, has_one_frame);
 }
 
 static void leave_evaluation(struct python_thread *thread, const struct guest_regs *regs)
 {
+	if (python_is_watched())
+		python_watch_leave(regs, current_frame(thread));
 	if (!regs->gpr[GPR_RAX])
 		events_add(EVENT_PYTHON_RAISED, 0);
 	if (thread->nesting && thread->outer[thread->nesting - 1].sp == regs->gpr[GPR_RSP])
 		thread->state = thread->outer[--thread->nesting].state;
 	thread->frame_negated = -current_frame(thread);
+	if (python_is_watched())
+		python_watch_renew(regs);
 }
 
 static void report_ufunc(uint64_t ufunc)
@@ -256,14 +273,21 @@ static void report_greenlet(enum runtime_event kind, const struct guest_regs *re
 	event->is_new = (int)regs->gpr[GPR_RAX] == 1;
 	memcpy(event->stack, pointer_to(event->sp), sizeof event->stack);
 	control.replay.python.thread.switched = true;
+	python_watch_renew(regs);
 }
 
 void python_observe(const struct guest_regs *regs, enum runtime_entry entry)
 {
 	struct python_thread *thread = &control.replay.python.thread;
 
-	if (entry == ENTRY_PYTHON_FRAME)
-		report_frame(thread, regs);
+	if (entry == ENTRY_PYTHON_MOVE)
+		python_watch_move(regs);
+	else if (entry == ENTRY_PYTHON_FRAME || entry == ENTRY_PYTHON_JIT_FRAME)
+		report_frame(thread, regs, entry == ENTRY_PYTHON_JIT_FRAME);
+	else if (entry == ENTRY_PYTHON_JIT)
+		python_watch_jit(regs);
+	else if (entry == ENTRY_PYTHON_TRACEBACK)
+		python_watch_traceback(regs);
 	else if (entry == ENTRY_PYTHON_ENTER)
 		enter_evaluation(thread, regs);
 	else if (entry == ENTRY_PYTHON_LEAVE)

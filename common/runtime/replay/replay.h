@@ -30,6 +30,9 @@ bool look_has_stopped(void);
 /* Deals with the entries from ENTRY_PYTHON_ENTER to ENTRY_GREENLET_ARRIVE. */
 void python_observe(const struct guest_regs *regs, enum runtime_entry entry);
 
+/* Looks at the running Python frame afresh, since the thread or the sight may have changed. */
+void python_watch_renew(const struct guest_regs *regs);
+
 /* `kind` is EVENT_ARGUMENTS or EVENT_RESULT. */
 void values_capture(const struct guest_regs *regs, enum runtime_event kind);
 

@@ -21,10 +21,11 @@ struct lines {
 	struct tree *tree;
 	struct source_texts *texts; /* NULL if they are not wanted */
 	struct markers markers;
-	struct map instance_of;	 /* from a struct inlined to its number among the markers */
-	struct map marker_of;	 /* from such a number and a role to a function */
-	struct map file_numbers; /* from a struct source_file */
-	struct map line_of;	 /* from such a number and a line to a function */
+	struct map instance_of;	   /* from a struct inlined to its number among the markers */
+	struct map marker_of;	   /* from such a number and a role to a function */
+	struct map file_numbers;   /* from a struct source_file */
+	struct map line_of;	   /* from such a number and a line to a function */
+	struct map python_line_of; /* from a Python function and a line */
 	step_list steps;
 };
 
@@ -105,11 +106,20 @@ static function_id intern_line(struct lines *lines, const char *in, const char *
 	return id;
 }
 
-void lines_add_python(struct lines *lines, const char *in, const char *file, uint32_t line)
+void lines_add_python(struct lines *lines, const struct open_call *call, uint32_t line)
 {
-	AUTO_FREE char *src = xasprintf("%s:%" PRIu32, file, line);
+	const uint64_t key = (uint64_t)call->function << LINE_BITS | line;
 
-	listener_add_leaf(&lines->listener, intern_line(lines, in, src, NULL, 0), NULL);
+	if (!map_get(&lines->python_line_of, key)) {
+		const struct function *function = listener_function(&lines->listener, call);
+		const int file_length = (int)(strrchr(function->src, ':') - function->src);
+		AUTO_FREE char *src = xasprintf("%.*s:%" PRIu32, file_length, function->src, line);
+
+		map_set(&lines->python_line_of, key,
+			intern_line(lines, function->in, src, NULL, 0));
+	}
+	listener_add_leaf(&lines->listener, (function_id)map_get(&lines->python_line_of, key),
+			  NULL);
 }
 
 static function_id native_line(const struct passage *passage, struct position at)
@@ -331,6 +341,7 @@ void lines_finish(struct lines *lines)
 	map_deinit(&lines->marker_of);
 	map_deinit(&lines->file_numbers);
 	map_deinit(&lines->line_of);
+	map_deinit(&lines->python_line_of);
 	vec_free(&lines->steps);
 	free(lines);
 }

@@ -17,8 +17,8 @@ void lines_finish(struct lines *lines);
 
 /* The next two are for Python, and may be called where listener_add_leaf may. */
 
-/* Adds the leaf of an arrival under the running call. `in` is that call's. */
-void lines_add_python(struct lines *lines, const char *in, const char *file, uint32_t line);
+/* Adds the leaf of an arrival under the running call, which is given. */
+void lines_add_python(struct lines *lines, const struct open_call *call, uint32_t line);
 
 /* Gives keys, such as "set", to the running call's latest line, if it has one. Objects under a key
  * that it has already are joined. Takes over `keys`, an object. */

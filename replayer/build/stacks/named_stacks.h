@@ -20,7 +20,8 @@ struct stack_request {
 	enum stack_time time;
 	uint64_t checkpoint;
 	struct moment moment;
-	const char *thread; /* to come first at a moment, in place of the moment's own; or NULL */
+	uint32_t python_line; /* that the moment is an arrival at, or 0 */
+	const char *thread;   /* to come first at a moment, in place of the moment's own; or NULL */
 	bool internals;
 	bool values; /* give frames their variables */
 	bool fibers; /* look for them even where nothing shows that there are any */

@@ -60,12 +60,13 @@ static const char *native_line(struct stack_namer *namer, uint64_t pc)
 }
 
 static char *python_line(const struct python_process *python,
-			 const struct python_stack_frame *frame)
+			 const struct python_stack_frame *frame, uint32_t known)
 {
 	AUTO_FREE char *file =
 		python_process_text(python, python_code_file(&python->reader, frame->code));
 
-	return xasprintf("%s:%d", file, python_frame_line(&python->reader, frame->address));
+	return xasprintf("%s:%d", file,
+			 known ? (int)known : python_frame_line(&python->reader, frame->address));
 }
 
 static void add_text(struct json_object *texts, const char *text)
@@ -115,11 +116,12 @@ static struct json_object *native_texts(struct stack_namer *namer, uint64_t pc,
 }
 
 static struct named_frame name_frame(struct stack_namer *namer, const struct shown_frame *shown,
-				     struct frame_source source)
+				     struct frame_source source, uint32_t known_line)
 {
 	struct function function = *functions_get(namer->tree.functions, shown->function);
 	AUTO_FREE char *line =
-		shown->python ? python_line(&namer->reader->python, shown->python) : NULL;
+		shown->python ? python_line(&namer->reader->python, shown->python, known_line)
+			      : NULL;
 
 	function.src = shown->native ? native_line(namer, shown->native->pc) : line;
 	source.native = shown->native;
@@ -144,6 +146,14 @@ static void list_frames(struct stack_namer *namer, const struct thread_stack *st
 	fibers_finish(&namer->image, namer->thread.stack);
 }
 
+static bool is_of_moment(const struct stack_namer *namer, const char *thread)
+{
+	struct replay_view *view = namer->image.view;
+
+	return thread && replay_view_image(view) == namer->request->moment.image &&
+	       strcmp(thread, replay_view_thread(view)) == 0;
+}
+
 named_frames stack_namer_describe(struct stack_namer *namer, const struct thread_stack *stack,
 				  const char *thread, const struct guest_regs *regs,
 				  uint64_t fs_base)
@@ -156,12 +166,15 @@ named_frames stack_namer_describe(struct stack_namer *namer, const struct thread
 	const bool internals = namer->request->internals;
 	shown_frames shown = { 0 };
 	named_frames frames = { 0 };
+	uint32_t line = is_of_moment(namer, thread) ? namer->request->python_line : 0;
 
 	list_frames(namer, stack, internals, &shown);
 	if (!internals && shown.count == (stack->native.trust == STACK_SHORT))
 		list_frames(namer, stack, true, &shown);
-	for (size_t i = shown.count; i--;)
-		vec_push(&frames, name_frame(namer, &shown.items[i], source));
+	for (size_t i = shown.count; i--;) {
+		vec_push(&frames, name_frame(namer, &shown.items[i], source, line));
+		line = shown.items[i].python ? 0 : line;
+	}
 	vec_free(&shown);
 	return frames;
 }
@@ -180,7 +193,7 @@ named_frames stack_namer_describe_python(struct stack_namer *namer,
 									frame->code),
 						   .python = frame };
 
-		vec_push(&frames, name_frame(namer, &shown, source));
+		vec_push(&frames, name_frame(namer, &shown, source, 0));
 	}
 	return frames;
 }

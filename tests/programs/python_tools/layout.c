@@ -3,6 +3,7 @@
 #include <Python.h>
 #include <frameobject.h>
 #if PY_MINOR_VERSION >= 14
+#include <internal/pycore_instruments.h>
 #include <internal/pycore_interpframe_structs.h>
 #elif PY_MINOR_VERSION >= 11
 #include <internal/pycore_frame.h>
@@ -12,6 +13,7 @@
 #include <internal/pycore_pystate.h>
 #endif
 
+#include "common/python/bytecode.h"
 #include "common/python/value_layouts.h"
 
 #include <stddef.h>
@@ -82,11 +84,34 @@ static void check_values(const struct python_value_layout *layout)
 	CHECK_FIELD(PYTHON_EXCEPTION_ARGUMENTS, PyBaseExceptionObject, args);
 }
 
+static void check_bytecode(const struct python_bytecode_layout *layout)
+{
+#if PY_MINOR_VERSION < 11
+	CHECK(code_bytes, PyCodeObject, co_code);
+#else
+	CHECK(code_slot_count, PyCodeObject, co_nlocalsplus);
+#endif
+#if PY_MINOR_VERSION >= 12
+	CHECK(code_monitoring, PyCodeObject, _co_monitoring);
+	CHECK(monitoring_lines, _PyCoMonitoringData, lines);
+#endif
+#if PY_MINOR_VERSION >= 14
+	CHECK(frame_stack_top, _PyInterpreterFrame, stackpointer);
+	CHECK(thread_executor, PyThreadState, current_executor);
+#elif PY_MINOR_VERSION >= 11
+	CHECK(frame_stack_top, _PyInterpreterFrame, stacktop);
+#endif
+#if PY_MINOR_VERSION >= 14 && Py_GIL_DISABLED
+	CHECK(frame_copy, _PyInterpreterFrame, tlbc_index);
+	CHECK(code_copies, PyCodeObject, co_tlbc);
+#endif
+}
+
 int main(void)
 {
 	const struct python_layout *layout = python_layout_for(PY_MINOR_VERSION, Py_GIL_DISABLED);
 
-	if (!layout || !python_value_layout_of(layout)) {
+	if (!layout || !python_value_layout_of(layout) || !python_bytecode_layout_of(layout)) {
 		puts("there is no layout for " PY_VERSION);
 		return 1;
 	}
@@ -117,13 +142,15 @@ int main(void)
 	CHECK(frame_code, _PyInterpreterFrame, f_executable);
 	CHECK(frame_instruction, _PyInterpreterFrame, instr_ptr);
 #endif
-#if PY_MINOR_VERSION == 11
+#if PY_MINOR_VERSION <= 11
 	CHECK(thread_raised, PyThreadState, curexc_type);
 #elif PY_MINOR_VERSION >= 12
 	CHECK(thread_raised, PyThreadState, current_exception);
 #endif
 #if PY_MINOR_VERSION == 8
 	CHECK(generations, _PyRuntimeState, gc.generations);
+	check("PYTHON_3_8_STATE_AT", PYTHON_3_8_STATE_AT,
+	      offsetof(_PyRuntimeState, gilstate.tstate_current));
 #elif PY_MINOR_VERSION < 11
 	CHECK(generations, PyInterpreterState, gc.generations);
 #endif
@@ -145,5 +172,6 @@ int main(void)
 	check("string_ascii_data", layout->string_ascii_data, sizeof(PyASCIIObject));
 	check("string_state_shift", layout->string_state_shift, string_kind_shift());
 	check_values(python_value_layout_of(layout));
+	check_bytecode(python_bytecode_layout_of(layout));
 	return differences != 0;
 }
