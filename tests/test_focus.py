@@ -1,30 +1,6 @@
 """With --root, lines and values are sought only under the roots, and the tree is the same."""
-import python_support
 import support
 from test_plain_paths import REPEATED
-
-SCRIPT = """
-import os, threading
-
-def numbers(count):
-    for number in range(count):
-        yield number * 2
-
-def chosen(count):
-    total = sum(numbers(count))
-    if count == 3 and not os.fork():
-        os._exit(total)
-    return total
-
-for count in range(5):
-    sum(range(50000))
-    [str(n) for n in range(3000)]
-    chosen(count)
-os.wait()
-thread = threading.Thread(target=chosen, args=[7])
-thread.start()
-thread.join()
-"""
 
 GENERATED = """
 #include <string.h>
@@ -38,7 +14,6 @@ int main(void) {
 """
 
 
-@python_support.on_each_python
 class Focus(support.TestCase):
     def assert_same(self, root, *flags):
         words = "tree", "--format", "jsonl", "--values", *flags, "--root", root

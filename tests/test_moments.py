@@ -1,4 +1,5 @@
 """Each form of WHERE leads to its moment, and a WHERE that never happened says what did."""
+import python_support
 import support
 
 SOURCE = support.PROGRAMS / "moments.c"
@@ -93,3 +94,16 @@ class Moments(support.TestCase):
             with self.subTest(where):
                 self.assertIn(said, self.refusal(where))
         self.assertIn("no thread '7'", self.refusal("note", "--thread", "7"))
+
+
+@python_support.on_each_python
+class PythonMoments(python_support.TestCase):
+    def each_a_call_has_its_frame_and_arguments(self, python):
+        script = self.write("calls.py", "def note(number):\n    return number\n\n"
+                                        "for number in range(3000):\n    note(number)\n")
+        self.record(python.path, "-I", "-S", script)
+        for where, number in ("note", 0), ("note#-2", 2998):
+            stack = self.calltrace_json("stack", "--json", "--values", "--at", where)
+            frames = stack["threads"][0]["frames"]
+            self.assertEqual([frame["fn"] for frame in frames[:2]], ["note", "<module>"])
+            self.assertEqual(frames[0]["locals"], {"number": number})

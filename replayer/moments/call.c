@@ -1,8 +1,10 @@
 /* Finds FUNCTION#N: a call, native, inlined or of Python. */
+#include "common/process/python_hooks.h"
 #include "common/symbols/module.h"
 #include "replayer/moments/search.h"
 #include "replayer/select/select.h"
 #include "replayer/state/native/variables.h"
+#include "replayer/state/stacks.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -23,6 +25,7 @@ struct call_hunter {
 	struct entries entries;
 	struct code_spots spots;
 	struct map prologues; /* by key_of */
+	bool links_late; /* an interpreter tells of a call before its frame is the current one */
 
 	/* Of a run in which it was not found. */
 	uint64_t counted; /* by the builder, which also sees calls that have no spot */
@@ -108,14 +111,18 @@ static struct hits take_spot(struct call_hunter *hunter, const struct sighting *
 	return hits;
 }
 
-static struct hits take(void *hunter, const struct sighting *sighting)
+static struct hits take(void *context, const struct sighting *sighting)
 {
+	struct call_hunter *hunter = context;
+
 	if (sighting->look->event.kind == LOOK_SPOT)
 		return take_spot(hunter, sighting);
 
 	const function_id function =
 		builder_python_function(sighting->view, sighting->look->event.value);
 
+	hunter->links_late |=
+		sighting->view->space->control->replay.python.layout.method == PYTHON_BY_ENTRY;
 	return (struct hits){ .count = function && sighting_is_new_call(sighting, function) };
 }
 
@@ -220,6 +227,42 @@ static void pass_prologue(const struct search *search, const struct call_hunter 
 		*moment = replay_now(replay);
 }
 
+static size_t count_python_frames(struct replay *replay)
+{
+	struct replay_view *view = replay_view(replay);
+	struct stack_reader *reader = stack_reader_open(view);
+	const struct guest_regs regs = replay_regs(replay);
+	struct thread_stack stack = stack_read(reader, &regs, replay_view_fs_base(view), NULL);
+	const size_t count = stack.python.frames.count;
+
+	thread_stack_deinit(&stack);
+	stack_reader_close(reader);
+	return count;
+}
+
+/* Before 3.11, the evaluation function makes its frame the current one in its first instructions.
+ */
+static void pass_linking(const struct search *search)
+{
+	struct replay *replay = search->replay;
+
+	if (replay_go_to(replay, search->found->moment) != ARRIVED)
+		return;
+
+	const uint64_t pc = replay_now(replay).pc;
+	const struct code_area *area = space_area_at(replay_view(replay)->space, GUEST(pc));
+	const struct python_interpreter *python =
+		area && area->origin ? area->origin->facts->python : NULL;
+	const size_t before = count_python_frames(replay);
+
+	if (!python || python->evaluate.start != pc - area->bias)
+		return;
+	for (size_t steps = 0; count_python_frames(replay) <= before; steps++)
+		if (steps == PROLOGUE_STEPS_MAX || replay_step(replay) != ARRIVED)
+			return;
+	search->found->moment = replay_now(replay);
+}
+
 bool find_call(const struct search *search, const char *name, struct ordinal ordinal)
 {
 	struct call_hunter call = {
@@ -246,6 +289,8 @@ bool find_call(const struct search *search, const char *name, struct ordinal ord
 	search->found->kind = WHERE_CALL;
 	if (is_found)
 		pass_prologue(search, &call);
+	if (is_found && call.links_late)
+		pass_linking(search);
 	map_deinit_with_values(&call.prologues);
 	entries_deinit(&call.entries);
 	selection_deinit(&call.selection);
