@@ -6,7 +6,7 @@ OBJECTS := $(call objects,$(BUILD)/obj,$(MAIN) $(SOURCES))
 
 # Loading these as shared libraries takes about 4 ms at each start, a tenth of a short recording.
 # So each is linked from its archive where there is one. STATIC=no links them all shared.
-LIBRARIES := capstone unwind-ptrace unwind-generic unwind json-c dw elf zstd xxhash iberty lzma
+LIBRARIES := capstone Zydis unwind-ptrace unwind-generic unwind json-c dw elf zstd xxhash iberty lzma
 LIBRARIES_OF_ARCHIVES := bz2 z
 
 # The compiler's own search ignores -L, and could pair one version's headers with another's archive.

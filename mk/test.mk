@@ -18,7 +18,7 @@ $(SANITIZED)/all.a: $(SANITIZED_OBJECTS) $(call setting,SANITIZED_OBJECTS)
 $(UNIT_TESTS): $(BUILD)/%: $(SANITIZED)/%.c.o $(SANITIZED)/all.a
 	$(call step,LINK)
 	$(Q)$(CC) $(SANITIZE) $(LDFLAGS) -no-pie -pthread -Wl,-z,noexecstack $^ \
-		-Wl,--as-needed $(SHARED_LIBS) -lcmocka -lZydis -lm -o $@
+		-Wl,--as-needed $(SHARED_LIBS) -lcmocka -lm -o $@
 
 .PHONY: test unit-tests
 unit-tests: $(UNIT_TESTS)

@@ -4,8 +4,9 @@ set -euo pipefail
 
 declare -A needs=(
 	[build]="gcc make binutils libc6-dev libcapstone-dev libunwind-dev libjson-c-dev libelf-dev
-		libdw-dev libzstd-dev libxxhash-dev libiberty-dev libbz2-dev liblzma-dev zlib1g-dev"
-	[test]="libcmocka-dev libzydis-dev clang g++ valgrind lld llvm sqlite3 lua5.4 python3 python3-dev
+		libdw-dev libzstd-dev libxxhash-dev libiberty-dev libbz2-dev liblzma-dev zlib1g-dev
+		libzydis-dev"
+	[test]="libcmocka-dev clang g++ valgrind lld llvm sqlite3 lua5.4 python3 python3-dev
 		musl-tools golang-go libdebuginfod1 pypy3 python3-numpy python3-greenlet jq parallel
 		dwz libdeflate0 strace mandoc zsh bash-completion dpkg-dev pkgconf util-linux mount
 		rustc nodejs default-jdk-headless python3-gevent libboost-context-dev gdb"

@@ -12,6 +12,7 @@ enum look_kind {
 	LOOK_PYTHON_RETURN, /* `frame` is returning or yielding `value`; 0 if that is unknown */
 	LOOK_PYTHON_RAISE,  /* the exception `value` is raised in `frame`, comes up to it or leaves
 			       it */
+	LOOK_ACCESS,	    /* to `line` bytes at `value`; the flags are enum access_flag */
 	LOOK_KINDS,
 };
 
@@ -56,6 +57,17 @@ struct sight {
 	uint32_t new_marks;	  /* the answer to LOOK_PYTHON_CODE */
 	int32_t line;		  /* the only one that LOOK_PYTHON_LINE is wanted for; or 0 */
 	uint32_t wants_arguments; /* where no call has: log EVENT_ARGUMENTS as the image goes on */
+};
+
+enum access_flag {
+	ACCESS_READS = 1 << 0,
+	ACCESS_WRITES = 1 << 1,
+	ACCESS_BY_KERNEL =
+		1 << 2, /* it has happened; the look's moment comes just before the next */
+};
+
+struct watched_range {
+	uint64_t start, end;
 };
 
 struct event_look {

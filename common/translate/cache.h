@@ -19,7 +19,11 @@ enum flavour {
 	FLAVOUR_BLOCKS = 1 << 4,   /* ...each block that runs */
 	FLAVOUR_FOREIGN = 1 << 5,  /* it leaves xsave and xrstor to the runtime */
 	FLAVOUR_PYTHON_LINES =
-		1 << 6, /* with FLAVOUR_TREE, it follows the instructions of Python */
+		1 << 6,		 /* with FLAVOUR_TREE, it follows the instructions of Python */
+	FLAVOUR_STORES = 1 << 7, /* it checks the address of each store */
+	FLAVOUR_LOADS = 1 << 8,	 /* and of each load */
+	FLAVOUR_FLOW =
+		1 << 9, /* without FLAVOUR_TREE, it logs blocks and their operands' addresses */
 };
 
 struct code_hooks;

@@ -133,7 +133,7 @@ uint64_t replay_view_fs_base(struct replay_view *view);
 /* The image's number, as in a moment. */
 uint32_t replay_view_image(struct replay_view *view);
 
-/* An observer may use these four as an image begins, at a look that stops it, or when it has
+/* An observer may use these as an image begins, at a look that stops it, or when it has
  * arrived. */
 
 /* Which looks it gives. A fork starts with its parent's. */
@@ -148,6 +148,11 @@ void replay_view_look_after(struct replay_view *view, uint64_t ticks);
 
 /* In a driven replay: makes it arrive at this look, short of the moment that it was going to. */
 void replay_view_halt(struct replay_view *view);
+
+/* Asks for a LOOK_ACCESS before each instruction that may write to one of these ranges, or with
+ * FLAVOUR_LOADS read one; and after each system call that has written to one. It needs
+ * FLAVOUR_STORES or FLAVOUR_LOADS among the extras. Too many ranges are joined with their gaps. */
+void replay_view_watch(struct replay_view *view, const struct watched_range *ranges, size_t count);
 
 /* Frees the translations that have these spots, which no image may be using. */
 void replay_forget_spots(struct replay *replay, const struct code_spots *spots);
@@ -212,3 +217,18 @@ struct guest_regs replay_regs(const struct replay *replay);
 /* Another replay at the same moment, which goes its own way from here with no observer; NULL on
  * failure. It shares the pages that neither changes. The two can be closed in any order. */
 struct replay *replay_copy(struct replay *replay, struct failure *failure);
+
+/* Another replay of the same trace, which is nowhere yet, and shares this one's translations. */
+struct replay *replay_sibling(struct replay *replay, struct failure *failure);
+
+/* Cuts a copy loose from the trace, so that its registers and memory may be changed and it can run
+ * other code, on the present thread alone. Its ticks go on counting. Calls that manage memory are
+ * made, writes to standard output and error go to the observer, and all others fail. */
+void replay_detach(struct replay *replay);
+
+/* The next two are for a replay that is detached. */
+
+void replay_set_regs(struct replay *replay, const struct guest_regs *regs);
+
+/* The signal of the fault at which it has just arrived, short of its moment; else 0. */
+int replay_fault(const struct replay *replay);

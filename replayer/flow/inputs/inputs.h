@@ -1,0 +1,77 @@
+/* What came into a run from outside, and what its processes passed to each other: an index of a
+ * trace's system calls and mappings, made from its records. */
+#pragma once
+
+#include "replayer/moments/census.h"
+
+struct inputs;
+
+enum origin_kind {
+	ORIGIN_ENV,
+	ORIGIN_ARGUMENT,
+	ORIGIN_DIRECTORY,
+	ORIGIN_FILE,
+	ORIGIN_SYSCALL,
+	ORIGIN_CLOCK,
+	ORIGIN_RANDOM,
+	ORIGIN_SCHEDULE,
+	ORIGIN_CODE,
+	ORIGIN_UNINITIALISED,
+};
+
+/* Where some bytes came from. Its strings last as long as the `inputs`, and may be NULL. */
+struct origin {
+	enum origin_kind kind;
+	const char *name; /* of a variable, or of a system call or an instruction */
+	const char
+		*path; /* of a file, the folder, a call's file, or the module that has a constant */
+	uint64_t offset, size; /* within the file, the variable's value or the argument */
+	uint32_t index;	       /* of an argument */
+	int error;	       /* of a system call that failed, or 0 */
+	struct moment moment;  /* of the call or instruction that brought it in, if any */
+};
+
+/* Some bytes of a process, with where they came from; or else where they were before. */
+struct source {
+	uint64_t address, size;
+	struct origin origin;
+
+	/* Another recorded process or thread had them, at this address just before this moment. */
+	bool is_passed_on;
+	struct moment earlier_moment;
+	uint64_t earlier_address;
+};
+
+typedef VEC(struct source) source_list;
+
+/* Reads all of the trace's events. The two must outlive it. It may replay, on its own handle. */
+struct inputs *inputs_open(struct replay *replay, const census *images);
+void inputs_close(struct inputs *inputs);
+
+const census *inputs_census(const struct inputs *inputs);
+
+/* The next two add sources that cover all the bytes asked about, which were... */
+
+/* ...written by the system call that was made at `call`, at these addresses. */
+void inputs_explain_write(const struct inputs *inputs, struct moment call, uint64_t address,
+			  uint64_t size, source_list *sources);
+
+/* ...in the image's memory at `moment`, and not written since they were mapped or the program
+ * started: arguments, the environment, a file, a module's data, or fresh zeros. */
+void inputs_explain_untouched(const struct inputs *inputs, struct moment moment, uint64_t address,
+			      uint64_t size, source_list *sources);
+
+/* The origin of a system call's result. */
+struct origin inputs_explain_result(const struct inputs *inputs, struct moment call);
+
+/* The line, from 1, of a file's origin; 0 if the file is no text or its start was not read. */
+uint64_t inputs_line_of(const struct inputs *inputs, const struct origin *origin);
+
+/* That line's text as the run read it, which the caller frees; or NULL. */
+char *inputs_line_text(const struct inputs *inputs, const struct origin *origin);
+
+/* The whole value of a variable's or an argument's origin, or the folder; else NULL. */
+const char *inputs_value_of(const struct inputs *inputs, const struct origin *origin);
+
+/* For an image that is a fork: the moment of the call in its parent that made it. */
+bool inputs_fork_moment(const struct inputs *inputs, uint32_t image, struct moment *moment);

@@ -1,0 +1,80 @@
+/* Follows values back through the instructions that made them, to where they came from.
+ *
+ * The result is a forest. Each node is an instruction that gave a value to its parent, which ran
+ * later. A root is a seed, and an *end* is a place where some bytes have no earlier instruction. */
+#pragma once
+
+#include "replayer/flow/inputs/inputs.h"
+#include "replayer/replay/travel/timeline.h"
+
+enum seed_kind {
+	SEED_MEMORY,   /* `size` bytes at `address` */
+	SEED_REGISTER, /* `size` bytes of the enum gpr `number`, from its byte `address` */
+	SEED_VECTOR,   /* likewise of xmm `number` */
+	SEED_OBJECT,  /* the slot at `address`, and the Python object that it points to: the pointer
+			 back to where the object was made, and its digits or characters */
+	SEED_ADDRESS, /* the registers that make the address of the instruction's memory operand */
+	SEED_OPERANDS, /* what the instruction at the moment reads */
+	SEED_TARGET,   /* where the last return or indirect branch got its target */
+	SEED_BRANCH,   /* what the last conditional branch tested; with `address`, the last that a
+			  function made before the call whose return address lies there */
+};
+
+/* A value, as it is just before a moment, in that moment's thread. */
+struct seed {
+	struct moment moment;
+	enum seed_kind kind;
+	unsigned number;
+	uint64_t address, size;
+};
+
+enum flow_flag {
+	FLOW_LOADS = 1 << 0,   /* the value came from the memory at `address`... */
+	FLOW_STORES = 1 << 1,  /* ...or went there */
+	FLOW_POINTER = 1 << 2, /* it is the pointer to a seed's Python object */
+	FLOW_DECIDES = 1 << 3, /* it is a conditional branch */
+	FLOW_CALL = 1 << 4,    /* it is a system call that passed the bytes on or took them in */
+	FLOW_SEED = 1 << 5,    /* it is a root, and its instruction has not run */
+};
+
+/* Instructions that only compute in registers have nodes only in the user's own modules. */
+struct flow_node {
+	struct moment moment; /* just before the instruction */
+	uint64_t address;
+	uint32_t parent;   /* an index in `nodes`; a root has its own */
+	uint8_t size;	   /* of the memory, at most 255 */
+	uint8_t flags;	   /* enum flow_flag */
+	uint8_t weakness;  /* how many branches lie between it and its seed */
+	int8_t result_gpr; /* the register that it wrote, or -1 */
+};
+
+struct flow_end {
+	uint32_t node; /* the earliest instruction that had the bytes */
+	struct origin origin;
+};
+
+struct slice {
+	VEC(struct flow_node) nodes; /* the seeds come first, in their order */
+	VEC(struct flow_end) ends; /* the latest first; neighbouring bytes of an input are joined */
+	bool has_given_up;
+	struct moment gave_up_at;
+	uint32_t gave_up_node; /* one of those that were still being followed */
+};
+
+struct slice_request {
+	struct timeline *timeline;
+	const struct inputs *inputs;
+	const struct seed *seeds;
+	size_t seed_count;
+
+	/* How many instructions it may look at one by one, or 0 for the default. Stretches in which
+	 * nothing writes to what is followed are passed at nearly full speed, and do not count. */
+	uint64_t budget;
+
+	/* When a library gives a constant, follow the branches that made it choose that. */
+	bool explains_constants;
+};
+
+/* Returns false if the timeline has failed. The slice is to be freed either way. */
+bool slice_follow(const struct slice_request *request, struct slice *slice);
+void slice_deinit(struct slice *slice);
