@@ -12,7 +12,8 @@ enum look_kind {
 	LOOK_PYTHON_RETURN, /* `frame` is returning or yielding `value`; 0 if that is unknown */
 	LOOK_PYTHON_RAISE,  /* the exception `value` is raised in `frame`, comes up to it or leaves
 			       it */
-	LOOK_ACCESS,	    /* to `line` bytes at `value`; the flags are enum access_flag */
+	LOOK_PYTHON_UNCAUGHT, /* follows that, where it leaves a frame that has no caller */
+	LOOK_ACCESS,	      /* to `line` bytes at `value`; the flags are enum access_flag */
 	LOOK_KINDS,
 };
 
@@ -20,7 +21,8 @@ enum look_kind {
 
 /* These need FLAVOUR_PYTHON_LINES. */
 #define LOOKS_WITHIN_PYTHON                                                                        \
-	(LOOK_BIT(LOOK_PYTHON_LINE) | LOOK_BIT(LOOK_PYTHON_RETURN) | LOOK_BIT(LOOK_PYTHON_RAISE))
+	(LOOK_BIT(LOOK_PYTHON_LINE) | LOOK_BIT(LOOK_PYTHON_RETURN) | LOOK_BIT(LOOK_PYTHON_RAISE) | \
+	 LOOK_BIT(LOOK_PYTHON_UNCAUGHT))
 
 /* The flags of LOOK_PYTHON_LINE. */
 enum line_flag {

@@ -52,10 +52,40 @@ static bool take_signal(const struct search *search, const struct census_image *
 	return true;
 }
 
+/* The last program of the last process that the image started, if that failed; else NULL. */
+static const struct census_image *failed_child(const census *images,
+					       const struct census_image *image)
+{
+	const struct census_image *child = NULL;
+
+	vec_each(other, images)
+		if (other > image && other->parent == image->number)
+			child = other;
+	while (child && child->becomes > child->number)
+		child = census_image(images, child->becomes);
+	return child && gravity_of(child, false) == GRAVITY_STATUS ? child : NULL;
+}
+
+/* A shell or make passes on the status of the last command that it ran. */
+static bool explain_status(const struct search *search, const struct census_image *image)
+{
+	for (; image && !failure_is_set(search->failure);
+	     image = search->image ? NULL : failed_child(search->images, image))
+		if (find_exception(search, image))
+			return true;
+	return false;
+}
+
 bool find_failure(const struct search *search)
 {
 	const struct census_image *image =
 		search->image ? search->image : census_failed(search->images);
 
-	return image && image->exit.kind == EXIT_SIGNAL && take_signal(search, image);
+	if (!image)
+		return false;
+	if (image->exit.kind != EXIT_SIGNAL)
+		return gravity_of(image, true) == GRAVITY_STATUS && explain_status(search, image);
+	/* After a KeyboardInterrupt, Python sends itself the signal again. */
+	return (image->exit.code == SIGINT && find_exception(search, image)) ||
+	       (!failure_is_set(search->failure) && take_signal(search, image));
 }

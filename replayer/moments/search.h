@@ -76,6 +76,9 @@ bool find_line(const struct search *search, const char *file, uint32_t line,
 bool find_output(const struct search *search, const char *text);
 bool find_failure(const struct search *search);
 
+/* For find_failure: false if no exception of Python's made this image fail. */
+bool find_exception(const struct search *search, const struct census_image *image);
+
 /* The instruction at a module's address. False if there is none. */
 bool search_decode(struct module *module, uint64_t address, struct guest_insn *insn);
 

@@ -28,19 +28,23 @@ static bool stops_at(enum look_kind kind)
 	return kind == LOOK_PYTHON_CODE || control.replay.sight.stops & LOOK_BIT(kind);
 }
 
-void look_tell(const struct guest_regs *regs, struct event_look look)
+struct event_look *look_open(const struct guest_regs *regs, enum look_kind kind)
 {
-	if (!look_is_wanted(look.kind))
+	struct event_look *room =
+		stops_at(kind) ? &control.replay.look : events_add(EVENT_LOOK, sizeof *room);
+
+	room->ticks = control_ticks(&control);
+	room->pc = regs->pc;
+	room->sp = regs->gpr[GPR_RSP];
+	room->points = control_points(&control);
+	room->kind = kind;
+	return room;
+}
+
+void look_close(const struct event_look *room)
+{
+	if (room != &control.replay.look)
 		return;
-	look.ticks = control_ticks(&control);
-	look.points = control_points(&control);
-	look.pc = regs->pc;
-	look.sp = regs->gpr[GPR_RSP];
-	if (!stops_at(look.kind)) {
-		*(struct event_look *)events_add(EVENT_LOOK, sizeof look) = look;
-		return;
-	}
-	control.replay.look = look;
 	host_call(HOST_LOOK, 0, 0, 0);
 	has_stopped = true;
 }

@@ -71,6 +71,7 @@ uint64_t python_returning(uint64_t frame);
 uint64_t python_handed_over(const struct guest_regs *regs, uint64_t frame);
 
 /* Tells of the exception that is on its way up, if there is one. `flags` are enum raise_flag. */
-void python_tell_raise(const struct guest_regs *regs, uint64_t frame, uint32_t flags);
+void python_tell_raise(const struct guest_regs *regs, enum look_kind kind, uint64_t frame,
+		       uint32_t flags);
 
 #pragma GCC visibility pop

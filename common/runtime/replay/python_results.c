@@ -130,11 +130,12 @@ static bool is_traceback(uint64_t object)
 	return type_name;
 }
 
-void python_tell_raise(const struct guest_regs *regs, uint64_t frame, uint32_t flags)
+void python_tell_raise(const struct guest_regs *regs, enum look_kind kind, uint64_t frame,
+		       uint32_t flags)
 {
-	struct event_look look = { .kind = LOOK_PYTHON_RAISE, .frame = frame, .flags = flags };
+	struct event_look look = { .kind = kind, .frame = frame, .flags = flags };
 
-	if (!look_is_wanted(LOOK_PYTHON_RAISE))
+	if (!look_is_wanted(kind))
 		return;
 
 	const uint64_t traceback = read_exception(control.replay.python.thread.state, &look);

@@ -211,6 +211,17 @@ static bool has_yielded(void)
 	return latest != PYTHON_OP_RETURN_VALUE && latest != PYTHON_OP_RETURN_CONST;
 }
 
+static void tell_leaving(const struct guest_regs *regs, uint32_t flags)
+{
+	uint64_t caller = watched.caller;
+
+	python_tell_raise(regs, LOOK_PYTHON_RAISE, watched.frame, flags | RAISE_LEAVES);
+	while (caller && python_frame_is_shim(&reader, caller))
+		caller = python_frame_previous(&reader, caller);
+	if (!caller)
+		python_tell_raise(regs, LOOK_PYTHON_UNCAUGHT, watched.frame, flags | RAISE_LEAVES);
+}
+
 void python_watch_change(const struct guest_regs *regs, const struct event_python_frame *next,
 			 bool by_jit)
 {
@@ -224,9 +235,7 @@ void python_watch_change(const struct guest_regs *regs, const struct event_pytho
 	if (next->frame != watched.caller)
 		return;
 	if (next->raising)
-		python_tell_raise(regs, watched.frame,
-				  RAISE_LEAVES |
-					  (reader.layout->minor == 11 ? RAISE_FRAME_IS_GONE : 0));
+		tell_leaving(regs, reader.layout->minor == 11 ? RAISE_FRAME_IS_GONE : 0);
 	else if (watched.marks & MARK_CALLS && (by_jit || has_yielded()))
 		tell_result(regs, is_on_stack ? python_handed_over(regs, watched.frame) : 0);
 }
@@ -238,7 +247,7 @@ void python_watch_leave(const struct guest_regs *regs, uint64_t next)
 	if (!watched.code || next != watched.caller)
 		return;
 	if (!result)
-		python_tell_raise(regs, watched.frame, RAISE_LEAVES);
+		tell_leaving(regs, 0);
 	else if (watched.marks & MARK_CALLS &&
 		 (reader.layout->method == PYTHON_BY_ENTRY || has_yielded()))
 		tell_result(regs, result);
@@ -247,5 +256,5 @@ void python_watch_leave(const struct guest_regs *regs, uint64_t next)
 void python_watch_traceback(const struct guest_regs *regs)
 {
 	if (watched.code)
-		python_tell_raise(regs, watched.frame, 0);
+		python_tell_raise(regs, LOOK_PYTHON_RAISE, watched.frame, 0);
 }

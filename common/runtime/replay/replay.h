@@ -18,8 +18,27 @@ static inline bool look_is_wanted(enum look_kind kind)
 	return control.replay.sight.kinds & LOOK_BIT(kind);
 }
 
-/* Tells the observer, if it wants that kind. The moment and the stack pointer are filled in. */
-void look_tell(const struct guest_regs *regs, struct event_look look);
+/* For look_tell: the room for a look, with its moment and kind; and the stop, if it needs one. */
+struct event_look *look_open(const struct guest_regs *regs, enum look_kind kind);
+void look_close(const struct event_look *room);
+
+/* Tells the observer, if it wants that kind. The moment and the stack pointer are filled in.
+ * Building a whole look and copying it would cost more than the rest of a line's. */
+static ALWAYS_INLINE void look_tell(const struct guest_regs *regs, struct event_look look)
+{
+	if (!look_is_wanted(look.kind))
+		return;
+
+	struct event_look *room = look_open(regs, look.kind);
+
+	room->frame = look.frame;
+	room->value = look.value;
+	room->line = look.line;
+	room->flags = look.flags;
+	room->type = look.type;
+	room->origin = look.origin;
+	look_close(room);
+}
 
 /* Notes an entry from a spot or a hook. Returns false if it has been made at this moment before. */
 bool look_begin_entry(const struct guest_regs *regs, enum runtime_entry entry);
