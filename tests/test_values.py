@@ -94,4 +94,6 @@ class Values(support.TestCase):
         plain, valued = self.tree(), self.tree("--values")
         self.assertEqual(support.count_calls(valued), support.count_calls(plain))
         self.assertFalse([call for call, _ in support.walk(valued)
-                          if "args" in call and call.get("kind") in ("python", "syscall")])
+                          if "args" in call and call.get("kind") in ("builtin", "syscall")])
+        self.assertEqual({type(call["args"]) for call, _ in support.walk(valued)
+                          if "args" in call and call.get("kind") == "python"}, {dict})
