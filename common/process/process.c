@@ -61,6 +61,7 @@ void process_enter_runtime(const struct process *process, struct tracee *tracee,
 
 	tracee_write(tracee, GUEST(process->control->thread), &thread,
 		     offsetof(struct runtime_thread, signal_pending));
+	process->control->replay.fs_base = machine->fs_base;
 	entering.rip = process->symbols->reenter;
 	entering.rsp = process->control->thread;
 	entering.rsi = entry;

@@ -29,6 +29,7 @@ enum runtime_entry {
 	ENTRY_ARGUMENTS,
 	ENTRY_RESULT,
 	ENTRY_SPOT,
+	ENTRY_ACCESS, /* to control.input_address; `hook_detail` says how */
 	ENTRY_PYTHON_ENTER,
 	ENTRY_PYTHON_LEAVE,
 	ENTRY_PYTHON_FRAME,
@@ -75,6 +76,7 @@ enum host_request {
 	HOST_EVENTS,   /* replay: the buffer of call events is full */
 	HOST_HALT,     /* replay: `halt_ticks` is reached; replies with the code of a step, or 0 */
 	HOST_LOOK,     /* replay: `look` is to be told */
+	HOST_PRINT,    /* replay: (fd, address, size) of a write by a detached copy */
 	HOST_DIVERGED, /* replay: (enum divergence, value); does not return */
 };
 
@@ -129,6 +131,8 @@ struct replay_control {
 	struct sight sight;
 	struct event_look look;
 	struct entries_made made;
+	uint64_t fs_base; /* of the running thread */
+	bool is_detached;
 	uint64_t events_end;
 	uint64_t stack_source; /* the memory that rsp has just been loaded from, or 0 */
 	uint32_t hook_detail;  /* ENTRY_UFUNC: where it keeps its name. ENTRY_PYTHON_ENTER on 3.8:
@@ -225,3 +229,4 @@ _Static_assert(offsetof(struct runtime_thread, signal_pending) == THREAD_SIGNAL_
 	       "layout.h");
 _Static_assert(sizeof(struct control) <= LOG_AT - CONTROL_AT, "layout.h");
 _Static_assert(sizeof(struct runtime_thread) <= THREAD_SCRATCH_AT - THREAD_STACK_SIZE, "layout.h");
+_Static_assert(sizeof(struct watch) <= WATCH_SIZE, "layout.h");

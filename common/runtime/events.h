@@ -33,6 +33,12 @@ enum runtime_event {
 	FIRST_SITE = 64,
 };
 
+/* FLAVOUR_FLOW follows a block's event with bare words, which have this in their top byte. */
+enum {
+	FLOW_WORD_TAG = 0x80,
+	FLOW_WORD_BITS = 56,
+};
+
 /* How many entries of a buffer an event takes up, with its payload. */
 static inline size_t call_event_length(struct call_event event)
 {

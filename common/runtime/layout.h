@@ -24,7 +24,9 @@
 #define EVENTS_SIZE 0x100000
 #define EVENTS_STRIDE (EVENTS_SIZE + 0x1000)
 #define RECORD_CONTROL_SIZE (LOG_AT + RECORD_LOG_SIZE - CONTROL_AT)
-#define REPLAY_CONTROL_SIZE (EVENTS_AT + 2 * EVENTS_STRIDE - CONTROL_AT)
+#define WATCH_AT (EVENTS_AT + 2 * EVENTS_STRIDE) /* `struct watch` */
+#define WATCH_SIZE 0x22000
+#define REPLAY_CONTROL_SIZE (WATCH_AT + WATCH_SIZE - CONTROL_AT)
 
 /* Shared by all the processes of a recording. */
 #define GLOBAL_AT 0xf00000

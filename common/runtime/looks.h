@@ -65,11 +65,28 @@ enum access_flag {
 	ACCESS_READS = 1 << 0,
 	ACCESS_WRITES = 1 << 1,
 	ACCESS_BY_KERNEL =
-		1 << 2, /* it has happened; the look's moment comes just before the next */
+		1 << 2,		 /* it has happened; the look's moment comes just before the next */
+	ACCESS_REPEATS = 1 << 3, /* rcx times */
+};
+
+enum {
+	ACCESS_FLAGS_SHIFT = 16, /* in `hook_detail`, above the size */
+	WATCH_SMALL = 8,
+	WATCH_LARGE = 64,
+	WATCH_FILTER_SIZE = 1 << 16,
+	WATCHED_RANGES_MAX = 500,
 };
 
 struct watched_range {
 	uint64_t start, end;
+};
+
+/* The filters are indexed by the low bits of an address. They are not 0 where an access of up to
+ * WATCH_SMALL or WATCH_LARGE bytes may touch a range. */
+struct watch {
+	uint8_t small[WATCH_FILTER_SIZE], large[WATCH_FILTER_SIZE];
+	uint32_t count;
+	struct watched_range ranges[WATCHED_RANGES_MAX]; /* sorted, and apart */
 };
 
 struct event_look {

@@ -36,7 +36,7 @@ struct batch {
 	const struct code_source *source;
 	const struct code_hooks *hooks; /* NULL if none applies */
 	bool is_step;			/* of translate_step */
-	bool logs_calls, logs_values, logs_branches, logs_blocks;
+	bool logs_calls, logs_values, logs_branches, logs_blocks, sees_accesses;
 	uint64_t first_pc;
 	VEC(uint64_t) wanted;	      /* targets to translate in this batch, if it has room */
 	VEC(struct reference) jumps;  /* displacements to fill in at the end */
@@ -115,3 +115,6 @@ void far_emit(struct unit *out, const struct guest_insn *insn);
 /* In a file's run: if `insn` and some that follow it are better off sharing a register, emits them,
  * leaves the last in `insn`, and returns true. */
 bool far_emit_group(struct batch *batch, struct guest_insn *insn);
+
+/* accesses.c: for FLAVOUR_STORES, FLAVOUR_LOADS and FLAVOUR_FLOW. */
+void accesses_emit(struct unit *out, const struct guest_insn *insn);

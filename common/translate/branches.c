@@ -267,7 +267,8 @@ static void emit_indirect_call(struct batch *batch, const struct guest_insn *ins
 static bool find_stub_jump(struct batch *batch, uint64_t pc, struct guest_insn *jump)
 {
 	if (!batch->out->of_file || batch->logs_blocks || batch->logs_values || batch->hooks ||
-	    batch->source->spots || batch_decode(batch, pc, jump) != DECODE_OK)
+	    batch->sees_accesses || batch->source->spots ||
+	    batch_decode(batch, pc, jump) != DECODE_OK)
 		return false;
 	if (jump->class == CLASS_PADDING &&
 	    (batch_leaves_function(batch, pc, insn_next(jump)) ||

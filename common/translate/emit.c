@@ -477,6 +477,58 @@ void emit_event(struct unit *out, enum site_kind kind, uint64_t target, uint64_t
 					     .kind = (uint16_t)kind });
 }
 
+/*   mov rcx, [events_cursor]
+ *   mov [rcx], r11             faults on the guard page when the buffer is full
+ *   mov byte [rcx + 7], tag
+ *   lea rcx, [rcx + 8]
+ *   mov [events_cursor], rcx */
+void emit_log_r11(struct unit *out)
+{
+	emit_load(out, GPR_RCX, SLOT(events_cursor));
+	emit_opcode(out, REX_W, OP_STORE, GPR_R11, 0, GPR_RCX);
+	EMIT(out, 0xc6, 0x41, 7, FLOW_WORD_TAG);
+	emit_add_constant(out, GPR_RCX, sizeof(uint64_t));
+	emit_store(out, SLOT(events_cursor), GPR_RCX);
+}
+
+/*   lea to, [base + index * scale + offset] */
+void emit_load_sum(struct unit *out, enum gpr to, int base, int index, unsigned scale,
+		   int32_t offset)
+{
+	const unsigned base_bits = base < 0 ? RM_RIP : (unsigned)base,
+		       index_bits = index < 0 ? RM_SIB : (unsigned)index;
+
+	emit_opcode(out, REX_W | (index_bits & 8 ? REX_X : 0) | (base_bits & 8 ? REX_B : 0), OP_LEA,
+		    to, base < 0 ? 0 : MOD_DISP32, RM_SIB);
+	emit_byte(out, (unsigned)__builtin_ctz(scale ? scale : 1) << 6 | (index_bits & 7) << 3 |
+			       (base_bits & 7));
+	emit_u32(out, (uint32_t)offset);
+}
+
+/*   mov r11d, 0
+ *   setcc r11b */
+void emit_set_r11_if(struct unit *out, unsigned code)
+{
+	EMIT(out, 0x41, 0xbb, 0, 0, 0, 0, 0x41, OP_TWO_BYTE, (uint8_t)(0x90 | code), 0xc3);
+}
+
+/*   kmovq r11, k */
+void emit_mask_to_r11(struct unit *out, unsigned number)
+{
+	EMIT(out, 0xc4, 0x61, 0xfb, 0x93, (uint8_t)(0xd8 | number));
+}
+
+/*   movzx ecx, r11w
+ *   lea r11, [table]
+ *   movzx ecx, byte [r11 + rcx] */
+void emit_filter_r11(struct unit *out, uint64_t table_at)
+{
+	EMIT(out, 0x41, OP_TWO_BYTE, 0xb7, 0xcb);
+	emit_opcode(out, REX_W, OP_LEA, GPR_R11, 0, RM_RIP);
+	emit_region_displacement(out, table_at, 0);
+	EMIT(out, 0x41, OP_TWO_BYTE, 0xb6, 0x0c, 0x0b);
+}
+
 /*   mov rcx, rax
  *   lahf
  *   seto al */

@@ -92,6 +92,20 @@ void emit_table_load(struct unit *out, uint64_t table_at);
 /* Logs a call event for a new site. Overwrites rcx. */
 void emit_event(struct unit *out, enum site_kind kind, uint64_t target, uint64_t after);
 
+/* Logs r11 as a word of FLAVOUR_FLOW. Overwrites rcx. */
+void emit_log_r11(struct unit *out);
+
+/* `base` and `index` are registers, or negative for none. */
+void emit_load_sum(struct unit *out, enum gpr to, int base, int index, unsigned scale,
+		   int32_t offset);
+
+/* Sets r11 to whether a condition code holds, or to one of AVX-512's masks. */
+void emit_set_r11_if(struct unit *out, unsigned code);
+void emit_mask_to_r11(struct unit *out, unsigned number);
+
+/* Loads ecx from the region's table of bytes, by the low 16 bits of r11. Overwrites r11. */
+void emit_filter_r11(struct unit *out, uint64_t table_at);
+
 /* Keeps the arithmetic flags in ax, and rax in rcx. */
 void emit_save_flags(struct unit *out);
 void emit_restore_flags(struct unit *out);

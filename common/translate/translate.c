@@ -75,6 +75,8 @@ static bool emit_insn(struct batch *batch, const struct guest_insn *insn)
 		emit_visit(batch->out, ENTRY_SPOT, insn->pc);
 	if (batch->hooks)
 		batch->hooks->before(batch->out, batch->source, insn);
+	if (batch->sees_accesses)
+		accesses_emit(batch->out, insn);
 	if (insn->class >= CLASS_JUMP)
 		return branch_emit(batch, insn);
 
@@ -332,7 +334,9 @@ static void batch_init(struct batch *batch, struct unit *unit, const struct code
 				 .source = source,
 				 .hooks = hooks && hooks->apply(source) ? hooks : NULL,
 				 .logs_calls = flavour & FLAVOUR_TREE,
-				 .logs_blocks = flavour & FLAVOUR_BLOCKS,
+				 .logs_blocks = flavour & (FLAVOUR_BLOCKS | FLAVOUR_FLOW),
+				 .sees_accesses =
+					 flavour & (FLAVOUR_STORES | FLAVOUR_LOADS | FLAVOUR_FLOW),
 				 .logs_values = flavour & FLAVOUR_VALUES,
 				 .logs_branches = flavour & FLAVOUR_BRANCHES,
 				 .first_pc = pc };
@@ -390,6 +394,8 @@ enum translate_result translate_step(struct unit *unit, const struct code_source
 	if (!size)
 		return TRANSLATE_TRUNCATED;
 	*code = unit->size;
+	if (unit->mapping.flavour & FLAVOUR_FLOW)
+		branch_emit_block_event(unit, pc, bytes, MIN(size, limit - pc), instructions);
 	emit_block_body(&batch, pc, MIN(pc + size, limit));
 	branch_emit_deferred(&batch);
 	vec_each(jump, &batch.jumps) {

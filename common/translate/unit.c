@@ -41,7 +41,9 @@ static void publish_locator(const struct unit *unit)
 static bool take_placement(struct unit *unit, uint32_t capacity)
 {
 	struct code_cache *cache = unit->cache;
-	uint32_t sites = unit->mapping.flavour & FLAVOUR_TREE ? capacity / CODE_PER_SITE : 0;
+	uint32_t sites = unit->mapping.flavour & (FLAVOUR_TREE | FLAVOUR_FLOW)
+				 ? capacity / CODE_PER_SITE
+				 : 0;
 	uint32_t at = sites < INT32_MAX - cache->sites_used ? cache_allocate(cache, capacity) : 0;
 
 	if (!at)

@@ -39,7 +39,7 @@ static void fork_image(struct replayed *parent, const struct record_spawn *spawn
 	replayed_begin(child, spawn);
 }
 
-static void pass_output_on(struct replayed *image, const struct record_output *output)
+bool action_pass_output(struct replayed *image, const struct record_output *output)
 {
 	AUTO_FREE uint8_t *buffer = xmalloc(MIN(output->size, RECORD_PAYLOAD_MAX));
 	const struct replay_observer *observer = image->replay->observer;
@@ -48,10 +48,8 @@ static void pass_output_on(struct replayed *image, const struct record_output *o
 	do {
 		size_t size = MIN(output->size - done, RECORD_PAYLOAD_MAX);
 
-		if (!tracee_read(&image->tracee, GUEST(output->address + done), buffer, size)) {
-			divergence_fail(image, "what the program wrote is not in its memory");
-			return;
-		}
+		if (!tracee_read(&image->tracee, GUEST(output->address + done), buffer, size))
+			return false;
 		if (observer->unordered_output)
 			observer->unordered_output(
 				observer->context, &image->view,
@@ -60,11 +58,14 @@ static void pass_output_on(struct replayed *image, const struct record_output *o
 					output->address + done,
 					replayed_moment(image,
 							&replayed_control(image)->call_point) });
+		else if (observer->output && image->replay->is_driven)
+			observer->output(observer->context, output->head.detail, buffer, size);
 		else if (observer->output)
 			output_order_add(&image->replay->output, output->sequence,
 					 output->head.detail, buffer, size);
 		done += size;
 	} while (done < output->size);
+	return true;
 }
 
 /* A stack overflows in replay where it did when it was recorded. */
@@ -91,9 +92,12 @@ void action_poke(struct replayed *image, uint64_t address, const void *bytes, si
 /* The runtime has its own share of these to do, and then moves the cursor itself. */
 static bool assist_runtime(struct replayed *image, const struct record *record)
 {
-	if (record->kind == RECORD_OUTPUT)
-		pass_output_on(image, (const void *)record);
-	else if (record->kind == RECORD_MAP_FILE)
+	if (record->kind == RECORD_OUTPUT) {
+		if (!action_pass_output(image, (const void *)record))
+			divergence_fail(image, "what the program wrote is not in its memory");
+		return true;
+	}
+	if (record->kind == RECORD_MAP_FILE)
 		memory_map_file(image, (const void *)record);
 	else if (record->kind == RECORD_MAP_SHARED)
 		shared_files_map(image, (const void *)record);

@@ -50,6 +50,7 @@ static enum replay_arrival run_until(struct replay *replay, uint64_t ticks, cach
 	struct replayed *image = replay->driven;
 
 	replay->is_halting = false;
+	replay->fault_signal = 0;
 	while (arrival_of(replay) == ARRIVED) {
 		replayed_control(image)->halt_ticks = replay->route.count ? UINT64_MAX : ticks;
 		image->process.control->reply = (int64_t)step.value;
@@ -180,9 +181,11 @@ static void make_plain(struct replayed *image)
 	struct replay_control *control = replayed_control(image);
 
 	control->sight = (struct sight){ 0 };
-	control->wants_events = false;
+	control->made = (struct entries_made){ 0 };
+	control->wants_events = observer->events;
 	control->wants_output = observer->output || observer->unordered_output;
 	replay_view_tailor(&image->view, 0, NULL);
+	feeder_guard_events(image);
 }
 
 void replay_observe(struct replay *replay, const struct replay_observer *observer)
@@ -190,7 +193,7 @@ void replay_observe(struct replay *replay, const struct replay_observer *observe
 	struct replayed *image = replay->driven;
 
 	replay->driven_observer = observer;
-	if (!image || (observer && observer->events)) {
+	if (!image || (observer && observer->events && !(observer->extras & FLAVOUR_FLOW))) {
 		replay_reset(replay);
 		return;
 	}
@@ -245,21 +248,53 @@ static bool copy_image(struct replayed *copy, struct replayed *original)
 	return true;
 }
 
+struct replay *replay_sibling(struct replay *replay, struct failure *failure)
+{
+	replay->source->users++;
+	return xmemdup(&(struct replay){ .source = replay->source,
+					 .failure = failure,
+					 .partial = replay->partial },
+		       sizeof *replay);
+}
+
 struct replay *replay_copy(struct replay *replay, struct failure *failure)
 {
 	struct replayed *original = replay->driven;
-	struct replay *copy = xmalloc(sizeof *copy);
+	struct replay *copy = replay_sibling(replay, failure);
 
-	*copy = (struct replay){ .source = replay->source,
-				 .failure = failure,
-				 .observer = &no_observer,
-				 .partial = replay->partial,
-				 .is_driven = true };
-	copy->source->users++;
+	copy->observer = &no_observer;
+	copy->is_driven = true;
 	copy->driven = replayed_create(copy, original->stream_id, original->parent);
 	if (copy->driven && copy_image(copy->driven, original))
 		return copy;
 	failure_set(failure, "%s has changed while it was being read", copy->source->path);
 	replay_close(copy);
 	return NULL;
+}
+
+void replay_set_regs(struct replay *replay, const struct guest_regs *regs)
+{
+	struct replayed *image = replay->driven;
+	struct user_regs_struct machine;
+
+	tracee_get_regs(&image->tracee, &machine);
+	process_enter_runtime(&image->process, &image->tracee, &machine, regs, ENTRY_RESUME);
+	replayed_control(image)->made = (struct entries_made){ 0 };
+	run_until(replay, 0, (cache_addr){ 0 });
+}
+
+/* One that has ended is stopped in the middle of a record, so it starts afresh from its registers.
+ */
+void replay_detach(struct replay *replay)
+{
+	const struct guest_regs regs = replay_regs(replay);
+
+	replayed_control(replay->driven)->is_detached = true;
+	replay->driven->ended = false;
+	replay_set_regs(replay, &regs);
+}
+
+int replay_fault(const struct replay *replay)
+{
+	return replay->fault_signal;
 }

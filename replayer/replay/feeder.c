@@ -29,8 +29,15 @@ void feeder_start(struct replayed *image)
 	control->wants_events = observer->events;
 	control->wants_output = observer->output || observer->unordered_output;
 	use_buffer(image, 0);
-	for (unsigned buffer = 0; image->process.space.flavour & FLAVOUR_TREE && buffer < 2;
-	     buffer++)
+	feeder_guard_events(image);
+}
+
+void feeder_guard_events(struct replayed *image)
+{
+	if (image->has_guards || !(image->process.space.flavour & (FLAVOUR_TREE | FLAVOUR_FLOW)))
+		return;
+	image->has_guards = true;
+	for (unsigned buffer = 0; buffer < 2; buffer++)
 		process_syscall(&image->process, &image->tracee, SYS_mprotect,
 				(uint64_t[6]){ REGION_BASE + events_at(buffer) + EVENTS_SIZE,
 					       PAGE_BYTES, PROT_NONE });

@@ -62,7 +62,8 @@ struct look {
  * size suits its kind and its strings are terminated. */
 struct replay_observer {
 	void *context;
-	unsigned extras; /* FLAVOUR_VALUES, FLAVOUR_BRANCHES and FLAVOUR_BLOCKS, for more events */
+	unsigned extras; /* FLAVOUR_VALUES, FLAVOUR_BRANCHES and FLAVOUR_BLOCKS, for more events; or
+			    FLAVOUR_FLOW, for its events alone */
 	bool reads_modules; /* even with no `events`, origins are to have their modules */
 	unsigned jobs;	    /* how many images may run at once; above 1, their order varies */
 	const bool *enough; /* once this is true the replay ends, as if the trace did */
@@ -184,10 +185,10 @@ enum replay_arrival {
 	ARRIVAL_FAILED,
 };
 
-/* Has an observer told of what is driven from now on; NULL is none. One that takes events has to
- * see an image from a checkpoint on, so the replay is then nowhere until it next goes to a moment.
- * Any other takes over where it is, with no spots and no looks. The observer must last until it is
- * replaced, or the replay is closed or run whole. */
+/* Has an observer told of what is driven from now on; NULL is none. One that takes the events of
+ * calls has to see an image from a checkpoint on, so the replay is then nowhere until it next goes
+ * to a moment. Any other takes over where it is, with no spots and no looks. The observer must last
+ * until it is replaced, or the replay is closed or run whole. */
 void replay_observe(struct replay *replay, const struct replay_observer *observer);
 
 /* The image's own checkpoint from which a moment is reached; NULL if only a fork leads there. */

@@ -1,6 +1,7 @@
 /* Deals with the stops of a replayed process. */
 #include "common/base/names.h"
 #include "replayer/replay/session.h"
+#include <errno.h>
 
 static bool is_events_guard(const struct replayed *image, const siginfo_t *info,
 			    const struct user_regs_struct *machine)
@@ -30,6 +31,10 @@ static uint32_t on_signal(struct replayed *image)
 		return full;
 	}
 	image->fault = info;
+	if (replayed_control(image)->is_detached) {
+		image->replay->fault_signal = info.si_signo;
+		replay_view_halt(&image->view);
+	}
 	if (!process_fault_regs(&image->process, &machine, &regs))
 		divergence_fail(image, "the trace refers to memory at %p that is not there (%s)",
 				info.si_addr, signal_name(info.si_signo).text);
@@ -47,6 +52,16 @@ static void look_at_time(struct replayed *image)
 					 .ticks = control_ticks(image->process.control) },
 		   true);
 	image->process.control->reply = 0;
+}
+
+static void print_for_copy(struct replayed *image)
+{
+	struct control *control = image->process.control;
+	const struct record_output output = { .head.detail = (uint16_t)control->request_args[0],
+					      .address = control->request_args[1],
+					      .size = control->request_args[2] };
+
+	control->reply = action_pass_output(image, &output) ? (int64_t)output.size : -EFAULT;
 }
 
 static uint32_t on_request(struct replayed *image)
@@ -72,6 +87,8 @@ static uint32_t on_request(struct replayed *image)
 		image->halted = true;
 	else if (request == HOST_HALT)
 		look_at_time(image);
+	else if (request == HOST_PRINT && control->replay.is_detached)
+		print_for_copy(image);
 	else if (request == HOST_LOOK)
 		looks_tell(image, &control->replay.look, true);
 	else

@@ -51,6 +51,7 @@ struct replay {
 
 	/* While it is driven. */
 	bool is_driven;
+	int fault_signal;			       /* of a detached copy, in its latest run */
 	bool is_halting;			       /* its observer wants it to go no further */
 	const struct replay_observer *driven_observer; /* or NULL */
 	struct replayed *driven;
@@ -108,6 +109,7 @@ struct replayed {
 	uint32_t chunk_size, observed;
 	uint64_t records; /* how many have been observed */
 
+	bool has_guards; /* behind its buffers of events */
 	unsigned events_buffer;
 	uint32_t events_taken; /* in bytes */
 
@@ -163,8 +165,9 @@ struct replay_module *source_module(struct replay_source *source, const struct s
 
 static inline enum flavour replay_flavour(const struct replay *replay)
 {
-	return (replay->observer->events ? FLAVOUR_TREE | replay->observer->extras
-					 : FLAVOUR_REPLAY) |
+	return (replay->observer->extras & FLAVOUR_FLOW ? FLAVOUR_FLOW
+		: replay->observer->events		? FLAVOUR_TREE | replay->observer->extras
+							: FLAVOUR_REPLAY) |
 	       (replay->source->is_foreign ? FLAVOUR_FOREIGN : 0);
 }
 
@@ -207,6 +210,9 @@ void serve_stop(struct replayed *image, const struct stop *stop);
 /* Prepares control memory that is new, or a copy of a parent's. */
 void feeder_start(struct replayed *image);
 
+/* Must follow a change to a flavour that logs events. */
+void feeder_guard_events(struct replayed *image);
+
 /* Gives a copy the original's place in the log. */
 void feeder_copy(struct replayed *copy, const struct replayed *original);
 
@@ -229,6 +235,9 @@ void feeder_drain_full(struct replayed *image, uint32_t size);
 
 /* actions.c: does what the record at the cursor asks of the supervisor. */
 void action_on_record(struct replayed *image);
+
+/* Tells the observer of bytes that the process has written out. False if they are not there. */
+bool action_pass_output(struct replayed *image, const struct record_output *output);
 
 /* Writes to the process's memory, whatever its protection. */
 void action_poke(struct replayed *image, uint64_t address, const void *bytes, size_t size);

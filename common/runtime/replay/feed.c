@@ -95,6 +95,18 @@ static bool aim_at(const struct record_point *point)
 	return true;
 }
 
+/* For a thread that can run on. */
+static void aim_again(void)
+{
+	const uint64_t now = control_ticks(&control), halt = control.replay.halt_ticks;
+
+	if (control.replay.is_detached)
+		control_grant_ticks(&control,
+				    halt > now ? budget_for(MIN(halt - now, UINT32_MAX)) : 1);
+	else
+		aim_at((const void *)peek());
+}
+
 static void apply_input(struct runtime_thread *thread, const struct record_input *input)
 {
 	const uint64_t *value = input->values;
@@ -208,7 +220,7 @@ static uint64_t run_on(struct runtime_thread *thread)
 	const uint64_t step = (uint64_t)host_call(HOST_HALT, 0, 0, 0);
 
 	python_watch_renew(&thread->regs);
-	aim_at((const void *)peek());
+	aim_again();
 	lookup_refresh_tables();
 	return step ? step : lookup_continuation(thread);
 }
@@ -221,6 +233,7 @@ static uint64_t run_to_next_point(struct runtime_thread *thread, bool is_resumed
 
 		if (record->kind != RECORD_POINT && record->kind != RECORD_SYSCALL) {
 			apply(thread, record);
+			watch_note_record(&thread->regs, record);
 			continue;
 		}
 		if (control.replay.stopped_at != POINT_TICK)
@@ -251,16 +264,20 @@ static void finish_saving_state(const struct guest_regs *regs)
 
 static uint64_t observe(struct runtime_thread *thread, enum runtime_entry entry)
 {
+	struct event_look look = { .kind = LOOK_SPOT };
+
+	if (entry == ENTRY_ACCESS && !watch_find_hit(&thread->regs, &look))
+		return thread->continuation;
 	if (!look_begin_entry(&thread->regs, entry))
 		return thread->continuation;
-	if (entry == ENTRY_SPOT)
-		look_tell(&thread->regs, (struct event_look){ .kind = LOOK_SPOT });
+	if (entry == ENTRY_SPOT || entry == ENTRY_ACCESS)
+		look_tell(&thread->regs, look);
 	else
 		python_observe(&thread->regs, entry);
 	if (!look_has_stopped())
 		return thread->continuation;
 	python_watch_renew(&thread->regs);
-	aim_at((const void *)peek());
+	aim_again();
 	return run_on(thread);
 }
 
@@ -269,6 +286,12 @@ uint64_t runtime_handle(struct runtime_thread *thread, enum runtime_entry entry)
 	if (entry <= ENTRY_UNSUPPORTED)
 		return lookup_arrival(thread, entry);
 	thread->generation = control.generation;
+	if (UNLIKELY(control.replay.is_detached) &&
+	    (entry <= ENTRY_INPUT || entry >= ENTRY_FAULT)) {
+		detached_take_entry(thread, entry);
+		aim_again();
+		return run_on(thread);
+	}
 
 	switch (entry) {
 	case ENTRY_TICK:
@@ -280,7 +303,8 @@ uint64_t runtime_handle(struct runtime_thread *thread, enum runtime_entry entry)
 		reach((const void *)peek(), POINT_SYSCALL, &thread->regs);
 		break;
 	case ENTRY_XRSTOR:
-		if (is_at((const void *)peek(), POINT_FAULT, &thread->regs) &&
+		if (!control.replay.is_detached &&
+		    is_at((const void *)peek(), POINT_FAULT, &thread->regs) &&
 		    peek()->detail == POINT_FAULT) {
 			reach((const void *)peek(), POINT_FAULT, &thread->regs);
 			break;

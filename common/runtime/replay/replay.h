@@ -61,6 +61,17 @@ bool values_may_read(uint64_t address);
 /* The address space may have changed. */
 void values_forget_pages(void);
 
+/* watch.c */
+
+/* Whether the access that translated code has described is watched. Fills in its look. */
+bool watch_find_hit(const struct guest_regs *regs, struct event_look *look);
+
+/* A record has just been applied. */
+void watch_note_record(const struct guest_regs *regs, const struct record *record);
+
+/* detached.c: finishes a system call or an input instruction. */
+void detached_take_entry(struct runtime_thread *thread, enum runtime_entry entry);
+
 /* xsave.c */
 void xsave_emulate_save(const struct guest_regs *regs, uint8_t *area);
 void xsave_emulate_restore(const struct guest_regs *regs, const uint8_t *area);

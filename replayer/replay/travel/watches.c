@@ -1,0 +1,58 @@
+/* Gives a replayed process the ranges of memory to watch, and the filters that stand for them. */
+#include "replayer/replay/session.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static int compare_ranges(const void *a, const void *b)
+{
+	const struct watched_range *first = a, *second = b;
+
+	return (first->start > second->start) - (first->start < second->start);
+}
+
+/* Joins sorted ranges that are no further apart than the gap, and returns how many are left. */
+static size_t join(struct watched_range *ranges, size_t count, uint64_t gap)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		if (kept && (ranges[i].start <= ranges[kept - 1].end ||
+			     ranges[i].start - ranges[kept - 1].end <= gap))
+			ranges[kept - 1].end = MAX(ranges[kept - 1].end, ranges[i].end);
+		else
+			ranges[kept++] = ranges[i];
+	}
+	return kept;
+}
+
+/* Marks each address at which an access of up to that size can touch the range. */
+static void mark(uint8_t *filter, struct watched_range range, uint64_t size)
+{
+	const uint64_t length = MIN(range.end - range.start, WATCH_FILTER_SIZE) + size - 1;
+
+	for (uint64_t i = 0; i < length; i++)
+		filter[(range.start - (size - 1) + i) % WATCH_FILTER_SIZE] = 1;
+}
+
+void replay_view_watch(struct replay_view *view, const struct watched_range *ranges, size_t count)
+{
+	struct watch *watch =
+		(void *)(replayed_of_view(view)->process.memory.view + (WATCH_AT - CONTROL_AT));
+	AUTO_FREE struct watched_range *sorted =
+		count ? xmemdup(ranges, count * sizeof *ranges) : NULL;
+
+	memset(watch, 0, sizeof *watch);
+	if (!count)
+		return;
+	qsort(sorted, count, sizeof *sorted, compare_ranges);
+	count = join(sorted, count, 0);
+	for (size_t i = 0; i < count; i++) {
+		mark(watch->small, sorted[i], WATCH_SMALL);
+		mark(watch->large, sorted[i], WATCH_LARGE);
+	}
+	for (uint64_t gap = 1; count > WATCHED_RANGES_MAX; gap *= 2)
+		count = join(sorted, count, gap);
+	memcpy(watch->ranges, sorted, count * sizeof *sorted);
+	watch->count = (uint32_t)count;
+}
