@@ -29,7 +29,16 @@ struct origin {
 	uint32_t index;	       /* of an argument */
 	int error;	       /* of a system call that failed, or 0 */
 	struct moment moment;  /* of the call or instruction that brought it in, if any */
+
+	/* A file's position was set before the trace begins, or processes raced to move it. */
+	bool lacks_offset;
+	uint32_t file, read; /* an input_file's number, and which read of it, from 1; or 0 */
 };
+
+/* Names of an ORIGIN_SYSCALL that is no system call. */
+#define ORIGIN_NAME_SIGNAL "signal"
+#define ORIGIN_NAME_SHARED "shared memory"
+#define ORIGIN_NAME_DROPPED "dropped" /* the bytes are older than the trace's beginning */
 
 /* Some bytes of a process, with where they came from; or else where they were before. */
 struct source {
@@ -75,3 +84,51 @@ const char *inputs_value_of(const struct inputs *inputs, const struct origin *or
 
 /* For an image that is a fork: the moment of the call in its parent that made it. */
 bool inputs_fork_moment(const struct inputs *inputs, uint32_t image, struct moment *moment);
+
+/* Listing. All of it lasts as long as the `inputs`. */
+
+struct input_variable {
+	const char *name, *value;
+};
+
+/* What a program was started with. */
+struct input_start {
+	VEC(const char *) arguments;
+	VEC(struct input_variable) variables;
+	bool has_variables;    /* false if they were dropped with the trace's beginning */
+	const char *directory; /* NULL if it is unknown */
+};
+
+/* For a fork it is its parent's. NULL if there is no such image. */
+const struct input_start *inputs_start_of(const struct inputs *inputs, uint32_t image);
+
+/* Something that was read or mapped: a file, a folder, standard input, a pipe or a socket. */
+struct input_file {
+	uint32_t number;
+	const char *path;    /* by which it was first read; "<stdin>", "<pipe>" and the like */
+	uint64_t bytes;	     /* that were read or mapped, counting repeats */
+	struct moment first; /* of the first read */
+	bool was_written;    /* by a recorded process */
+	bool is_folder;
+	bool is_module;	  /* it was mapped as code */
+	bool is_internal; /* a pipe or a socket pair that a recorded process made */
+};
+
+/* In the order of their first reads, as far as the trace tells it. */
+const struct input_file *inputs_files(const struct inputs *inputs, size_t *count);
+
+/* Copies bytes that were read, as the last read of each had it. Returns how many it found in a
+ * row. */
+size_t inputs_file_bytes(const struct inputs *inputs, const struct input_file *file,
+			 uint64_t offset, void *to, size_t size);
+
+/* Moves `*offset` on to the first byte that was read there or later. False if there is none. */
+bool inputs_file_skip_gap(const struct inputs *inputs, const struct input_file *file,
+			  uint64_t *offset);
+
+/* The origin of those bytes, for their line and the moment of their read. */
+struct origin inputs_file_origin(const struct inputs *inputs, const struct input_file *file,
+				 uint64_t offset, uint64_t size);
+
+/* The calls that failed, each as an ORIGIN_SYSCALL: the first with each name, path and error. */
+const struct origin *inputs_failures(const struct inputs *inputs, size_t *count);
