@@ -48,6 +48,11 @@ void timeline_close(struct timeline *timeline)
 	free(timeline);
 }
 
+bool timeline_has_failed(const struct timeline *timeline)
+{
+	return failure_is_set(timeline->failure);
+}
+
 void timeline_set_interrupt(struct timeline *timeline, bool (*is_due)(void *context), void *context)
 {
 	timeline->is_interrupted = is_due;

@@ -13,6 +13,8 @@ struct timeline;
 struct timeline *timeline_open(struct replay *replay, struct failure *failure);
 void timeline_close(struct timeline *timeline);
 
+bool timeline_has_failed(const struct timeline *timeline);
+
 /* `is_due` is asked a few times a second during a long run, which is abandoned if it says so. */
 void timeline_set_interrupt(struct timeline *timeline, bool (*is_due)(void *context),
 			    void *context);

@@ -1,0 +1,103 @@
+/* Memory from which a load depends on its address: tables, and the values that Python shares. */
+#include "common/tracee/maps.h"
+#include "replayer/flow/slicer/private.h"
+#include "replayer/state/python/values.h"
+
+#include <sys/mman.h>
+
+#define REFERENCES_MAX (UINT64_C(1) << 33) /* above this, it is the link of a freed block */
+
+enum {
+	SMALL_INTEGER_MAX = 256,
+	DIGIT_BYTES = 4,
+};
+
+static bool is_module_file(const struct inputs *inputs, struct moment now, uint64_t address)
+{
+	source_list sources = { 0 };
+
+	inputs_explain_untouched(inputs, now, address, 1, &sources);
+
+	const bool is_module = sources.count && sources.items->origin.kind == ORIGIN_CODE;
+
+	vec_free(&sources);
+	return is_module;
+}
+
+void constants_read(struct slicer *slicer, struct replay_view *view)
+{
+	struct mapping mapping;
+	struct maps maps;
+
+	slicer->peek = (struct peek){ .tracee = view->tracee };
+	slicer->python = (struct python_process){ 0 };
+	python_process_find(&slicer->python, &slicer->peek, view->space);
+	maps_init(&maps, view->tracee);
+	while (maps_next(&maps, &mapping))
+		if (mapping.inode && !mapping.hidden && !mapping.shared &&
+		    !(mapping.protection & PROT_WRITE) &&
+		    is_module_file(slicer->request->inputs, slicer->now, mapping.start))
+			vec_push(&slicer->constants,
+				 (struct constant_range){ mapping.start, mapping.end });
+	maps_deinit(&maps);
+}
+
+void constants_forget(struct slicer *slicer)
+{
+	peek_deinit(&slicer->peek);
+	map_deinit(&slicer->shared_values);
+	slicer->constants.count = 0;
+}
+
+bool constants_have(const struct slicer *slicer, uint64_t address)
+{
+	size_t low = 0, high = slicer->constants.count;
+
+	while (low < high) {
+		const size_t middle = (low + high) / 2;
+
+		if (slicer->constants.items[middle].end <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low < slicer->constants.count && slicer->constants.items[low].start <= address;
+}
+
+static bool is_shared_object(struct slicer *slicer, uint64_t object, uint64_t payload,
+			     const char *type)
+{
+	const struct python_process *python = &slicer->python;
+	const uint64_t references =
+		peek_word(&slicer->peek, object) & (REFERENCES_MAX * 0x4000 - 1);
+	uint64_t address, size;
+
+	if ((!python->reader.layout->free_threaded &&
+	     (!references || references > REFERENCES_MAX)) ||
+	    !python_object_payload(python, object, &address, &size) || address != payload ||
+	    !python_object_is_a(python, object, type))
+		return false;
+	return *type == 's' ? size == 1
+			    : size <= DIGIT_BYTES && peek_number(&slicer->peek, address,
+								 DIGIT_BYTES) <= SMALL_INTEGER_MAX;
+}
+
+bool constants_share_value(struct slicer *slicer, uint64_t address)
+{
+	if (!slicer->python.interpreter || address % WORD_BYTES)
+		return false;
+
+	const struct python_layout *layout = slicer->python.reader.layout;
+	uint64_t answer = map_get(&slicer->shared_values, address);
+
+	if (!answer) {
+		answer = 1U +
+			 (is_shared_object(slicer, address - layout->object_size - WORD_BYTES,
+					   address, "int") ||
+			  is_shared_object(slicer, address - layout->string_ascii_data, address,
+					   "str") ||
+			  is_shared_object(slicer, address - layout->string_data, address, "str"));
+		map_set(&slicer->shared_values, address, answer);
+	}
+	return answer > 1;
+}

@@ -1,0 +1,110 @@
+/* Adds nodes and ends to a slice, and makes bytes live for them. */
+#include "replayer/flow/slicer/private.h"
+
+enum {
+	NODES_MAX = 4 << 20,
+	ENDS_MAX = 1 << 20,
+};
+
+flow_tag slicer_add_node(struct slicer *slicer, flow_tag tag, struct flow_node node)
+{
+	struct slice *slice = slicer->slice;
+	const uint32_t index = (uint32_t)slice->nodes.count;
+	const struct flow_node *parent = &slice->nodes.items[tag_node(tag)];
+
+	if (index >= NODES_MAX)
+		return tag;
+	node.parent = tag_node(tag);
+	node.flags |= parent->flags & FLOW_POINTER;
+	node.weakness += parent->weakness;
+	/* An object's content was written before its pointer was handed around. */
+	vec_each(object, &slicer->objects) {
+		if (node.parent == object->payload)
+			node.parent = object->latest;
+		else if (node.flags & FLOW_POINTER &&
+			 slicer->roots.items[node.parent] == object->seed)
+			object->latest = index;
+	}
+
+	const uint32_t root = slicer->roots.items[node.parent];
+
+	vec_push(&slice->nodes, node);
+	vec_push(&slicer->roots, root);
+	return tag_of(index) | (tag & TAG_COMPUTED);
+}
+
+static unsigned rank_of(const struct slicer *slicer, flow_tag tag)
+{
+	const struct flow_node *node = &slicer->slice->nodes.items[tag_node(tag)];
+
+	return 2U * node->weakness + !!(node->flags & FLOW_POINTER);
+}
+
+flow_tag slicer_better(const struct slicer *slicer, flow_tag known, flow_tag other)
+{
+	if (!known || !other || known == other)
+		return known ? known : other;
+	return rank_of(slicer, other) < rank_of(slicer, known) ? other : known;
+}
+
+static bool continues(const struct flow_end *end, const struct origin *origin)
+{
+	const struct origin *known = &end->origin;
+
+	return origin->size && known->kind == origin->kind && known->name == origin->name &&
+	       known->path == origin->path && known->index == origin->index &&
+	       known->offset + known->size == origin->offset &&
+	       !moment_compare(known->moment, origin->moment);
+}
+
+void slicer_add_end(struct slicer *slicer, flow_tag tag, struct origin origin)
+{
+	struct slice *slice = slicer->slice;
+	struct flow_end *last = slice->ends.count ? vec_last(&slice->ends) : NULL;
+	const bool is_constant = origin.kind == ORIGIN_CODE;
+
+	if (last && is_constant && last->origin.kind == ORIGIN_CODE && last->node == tag_node(tag))
+		return;
+	if (last && !is_constant && continues(last, &origin) &&
+	    rank_of(slicer, tag_of(last->node)) == rank_of(slicer, tag))
+		last->origin.size += origin.size;
+	else if (slice->ends.count < (is_constant ? ENDS_MAX / 2 : ENDS_MAX))
+		vec_push(&slice->ends, (struct flow_end){ tag_node(tag), origin });
+}
+
+void slicer_want_memory(struct slicer *slicer, uint64_t address, uint64_t size, flow_tag tag)
+{
+	for (uint64_t at = address; at != address + size; at++)
+		live_set(&slicer->live, at,
+			 slicer_better(slicer, live_get(&slicer->live, at), tag));
+}
+
+void slicer_want_registers(struct slicer *slicer, unsigned at, unsigned size, flow_tag tag)
+{
+	struct live_thread *thread = slicer->thread;
+
+	for (unsigned i = at; i < MIN(at + size, FILE_SIZE); i++) {
+		thread->registers[i] = slicer_better(slicer, thread->registers[i], tag);
+		thread->units |= register_unit(i);
+	}
+}
+
+void slicer_want_address(struct slicer *slicer, const struct access *access, flow_tag tag)
+{
+	if (access->base != NO_REGISTER && access->base != GPR_RSP)
+		slicer_want_registers(slicer, (unsigned)access->base * WORD_BYTES, WORD_BYTES, tag);
+	if (access->index != NO_REGISTER)
+		slicer_want_registers(slicer, (unsigned)access->index * WORD_BYTES, WORD_BYTES,
+				      tag);
+}
+
+void slicer_give_up(struct slicer *slicer, struct moment moment)
+{
+	const flow_tag tag = live_any(&slicer->live);
+
+	if (!tag || slicer->slice->has_given_up)
+		return;
+	slicer->slice->has_given_up = true;
+	slicer->slice->gave_up_at = moment;
+	slicer->slice->gave_up_node = tag_node(tag);
+}

@@ -1,0 +1,214 @@
+/* Chooses the windows of a slice, one image after another. */
+#include "common/base/progress.h"
+#include "replayer/flow/slicer/private.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define BUDGET_DEFAULT UINT64_C(600000000)
+
+enum {
+	WINDOW_MIN = 1 << 12, /* ticks */
+	WINDOW_MAX = 1 << 19,
+	WINDOW_GROWTH = 4,
+	WINDOW_COST = 1 << 20, /* of copying a replay and getting it there, as instructions */
+};
+
+/* One way back through one image. Seeds that turn up meanwhile wait for another. */
+struct descent {
+	struct slicer *slicer;
+	VEC(struct pending) seeds; /* the latest last */
+	struct moment position;	   /* all that comes after it has been walked */
+	uint64_t width;		   /* of the next window */
+	bool is_busy;		   /* the last window had to do with the slice near its start */
+};
+
+static int compare_pending(const void *a, const void *b)
+{
+	return moment_compare(((const struct pending *)a)->seed.moment,
+			      ((const struct pending *)b)->seed.moment);
+}
+
+/* A child comes before its parent, to which it passes its bytes. */
+static void take_seeds(struct descent *descent)
+{
+	struct slicer *slicer = descent->slicer;
+	uint32_t image = 0;
+	size_t kept = 0;
+
+	vec_each(pending, &slicer->pending)
+		image = MAX(image, pending->seed.moment.image);
+	vec_each(pending, &slicer->pending) {
+		if (pending->seed.moment.image == image)
+			vec_push(&descent->seeds, *pending);
+		else
+			slicer->pending.items[kept++] = *pending;
+	}
+	slicer->pending.count = kept;
+	if (descent->seeds.count) {
+		qsort(descent->seeds.items, descent->seeds.count, sizeof *descent->seeds.items,
+		      compare_pending);
+		descent->position = vec_last(&descent->seeds)->seed.moment;
+	}
+}
+
+/* How far back it can go before another seed is due. */
+static struct moment floor_of(const struct descent *descent)
+{
+	return descent->seeds.count ? vec_last(&descent->seeds)->seed.moment
+				    : moment_start(descent->position.image);
+}
+
+static void plant_due(struct descent *descent)
+{
+	while (descent->seeds.count && moment_compare(floor_of(descent), descent->position) >= 0) {
+		seeds_plant(descent->slicer, &descent->seeds.items[--descent->seeds.count]);
+		descent->is_busy = true;
+	}
+}
+
+/* Returns false at the image's first moment, or on failure. */
+static bool take_window(struct descent *descent)
+{
+	struct slicer *slicer = descent->slicer;
+	const struct moment end = descent->position, floor = floor_of(descent);
+	const struct moment wanted = { end.image,
+				       .ticks = end.ticks - MIN(end.ticks, descent->width) };
+	struct replay *replay = timeline_visit(slicer->request->timeline,
+					       moment_compare(wanted, floor) < 0 ? floor : wanted);
+
+	if (!replay)
+		return false;
+
+	const struct moment start = replay_now(replay);
+	const bool has_moved =
+		moment_compare(start, end) < 0 && window_log(&slicer->window, replay, end);
+
+	if (has_moved) {
+		slicer->now = slicer->window.end;
+		slicer->active_ticks = end.ticks;
+		constants_read(slicer, replay_view(replay));
+		walk_window(slicer);
+		constants_forget(slicer);
+		descent->is_busy =
+			slicer->active_ticks - start.ticks < (end.ticks - start.ticks) / 2;
+		descent->width = MIN(descent->width * WINDOW_GROWTH, WINDOW_MAX);
+	}
+	descent->position =
+		moment_compare(wanted, floor) < 0 && descent->seeds.count ? floor : start;
+	slicer->spent += WINDOW_COST;
+	replay_close(replay);
+	return has_moved || (descent->seeds.count && moment_compare(floor, end) < 0);
+}
+
+/* After a short skip, logging would have been as quick. */
+static bool skip(struct descent *descent)
+{
+	const uint64_t before = descent->position.ticks;
+
+	if (!skip_back(descent->slicer, floor_of(descent), &descent->position)) {
+		descent->position = floor_of(descent);
+		return descent->seeds.count;
+	}
+
+	const uint64_t distance = before - descent->position.ticks;
+
+	descent->width = distance > WINDOW_MAX
+				 ? WINDOW_MIN
+				 : MIN(MAX(descent->width, distance * WINDOW_GROWTH), WINDOW_MAX);
+	descent->is_busy = true;
+	return true;
+}
+
+/* The end of an image is a moment like no other: its ticks are known only by going there. */
+static bool find_end(struct descent *descent)
+{
+	struct replay *replay =
+		timeline_visit(descent->slicer->request->timeline, descent->position);
+
+	if (!replay)
+		return false;
+	descent->position = replay_now(replay);
+	descent->position.pc = UINT64_MAX;
+	replay_close(replay);
+	return true;
+}
+
+static void descend(struct descent *descent)
+{
+	struct slicer *slicer = descent->slicer;
+	const uint64_t budget = slicer->request->budget ? slicer->request->budget : BUDGET_DEFAULT;
+	bool goes_on = descent->position.ticks != UINT64_MAX || find_end(descent);
+
+	while (goes_on) {
+		plant_due(descent);
+		progress_show("following the value", 0);
+		if (!live_any(&slicer->live)) {
+			goes_on = descent->seeds.count;
+			descent->position = floor_of(descent);
+		} else if (slicer->spent > budget) {
+			slicer_give_up(slicer, descent->position);
+			live_clear(&slicer->live);
+		} else if (descent->is_busy || live_has_registers(&slicer->live)) {
+			goes_on = take_window(descent);
+		} else {
+			goes_on = skip(descent);
+		}
+	}
+	if (live_any(&slicer->live) && !timeline_has_failed(slicer->request->timeline))
+		outside_take_rest(
+			slicer, timeline_first(slicer->request->timeline, descent->position.image));
+	live_clear(&slicer->live);
+	slicer->locals.count = 0;
+}
+
+static void add_roots(struct slicer *slicer)
+{
+	for (uint32_t i = 0; i < slicer->request->seed_count; i++) {
+		const struct seed *seed = &slicer->request->seeds[i];
+		const bool is_memory = seed->kind == SEED_MEMORY || seed->kind == SEED_OBJECT;
+
+		vec_push(&slicer->slice->nodes,
+			 (struct flow_node){ seed->moment, is_memory ? seed->address : 0, i,
+					     (uint8_t)(seed->kind == SEED_OBJECT ? WORD_BYTES
+						       : is_memory ? MIN(seed->size, UINT8_MAX)
+								   : 0),
+					     FLOW_SEED, 0, NO_REGISTER });
+		vec_push(&slicer->roots, i);
+		vec_push(&slicer->pending, (struct pending){ *seed, tag_of(i), NULL });
+	}
+}
+
+bool slice_follow(const struct slice_request *request, struct slice *slice)
+{
+	AUTO_FREE struct slicer *slicer = xcalloc(1, sizeof *slicer);
+
+	*slice = (struct slice){ 0 };
+	slicer->request = request;
+	slicer->slice = slice;
+	slicer->window.blocks = &slicer->blocks;
+	add_roots(slicer);
+	while (slicer->pending.count) {
+		struct descent descent = { slicer, .width = WINDOW_MIN };
+
+		take_seeds(&descent);
+		descend(&descent);
+		vec_each(left, &descent.seeds)
+			live_thread_destroy(left->registers);
+		vec_free(&descent.seeds);
+	}
+	window_deinit(&slicer->window);
+	blocks_deinit(&slicer->blocks);
+	vec_free(&slicer->roots);
+	vec_free(&slicer->pending);
+	vec_free(&slicer->objects);
+	vec_free(&slicer->locals);
+	vec_free(&slicer->constants);
+	return !timeline_has_failed(request->timeline);
+}
+
+void slice_deinit(struct slice *slice)
+{
+	vec_free(&slice->nodes);
+	vec_free(&slice->ends);
+}
