@@ -42,6 +42,7 @@ QUESTIONS = {
         Question("stack --values --at LINE", "stats", 1.5),
         Question("stack --values --at post#-1", "stats", 1.5),
     ],
+    "why": [Question("why --at LINE --value rate", "stats", 8)],
 }
 
 

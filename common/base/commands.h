@@ -8,5 +8,6 @@ extern const struct command replay_command;
 extern const struct command tree_command;
 extern const struct command stats_command;
 extern const struct command stack_command;
+extern const struct command why_command;
 extern const struct command info_command;
 extern const struct command diff_command;
