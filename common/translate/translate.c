@@ -380,6 +380,17 @@ enum translate_result translate(struct unit *unit, const struct code_source *sou
 	return fits && unit_publish(unit, pc, label, *code) ? TRANSLATED : TRANSLATE_CACHE_FULL;
 }
 
+/* Of the instructions from pc on that begin below the limit. */
+static size_t size_below(struct batch *batch, uint64_t pc, uint64_t limit)
+{
+	struct guest_insn insn;
+	size_t size = 0;
+
+	while (pc + size < limit && batch_decode(batch, pc + size, &insn) != DECODE_TRUNCATED)
+		size += insn.layout.length;
+	return size;
+}
+
 enum translate_result translate_step(struct unit *unit, const struct code_source *source,
 				     uint64_t pc, uint64_t limit, uint32_t *code)
 {
@@ -395,7 +406,9 @@ enum translate_result translate_step(struct unit *unit, const struct code_source
 		return TRANSLATE_TRUNCATED;
 	*code = unit->size;
 	if (unit->mapping.flavour & FLAVOUR_FLOW)
-		branch_emit_block_event(unit, pc, bytes, MIN(size, limit - pc), instructions);
+		branch_emit_block_event(unit, pc, bytes,
+					size_below(&batch, pc, MIN(pc + size, limit)),
+					instructions);
 	emit_block_body(&batch, pc, MIN(pc + size, limit));
 	branch_emit_deferred(&batch);
 	vec_each(jump, &batch.jumps) {

@@ -44,7 +44,7 @@ struct flow_node {
 	uint32_t parent;   /* an index in `nodes`; a root has its own */
 	uint8_t size;	   /* of the memory, at most 255 */
 	uint8_t flags;	   /* enum flow_flag */
-	uint8_t weakness;  /* how many branches lie between it and its seed */
+	uint8_t weakness;  /* mostly, how many branches lie between it and its seed */
 	int8_t result_gpr; /* the register that it wrote, or -1 */
 };
 

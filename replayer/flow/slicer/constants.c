@@ -1,8 +1,10 @@
 /* Memory from which a load depends on its address: tables, and the values that Python shares. */
+#include "common/symbols/module.h"
 #include "common/tracee/maps.h"
 #include "replayer/flow/slicer/private.h"
 #include "replayer/state/python/values.h"
 
+#include <string.h>
 #include <sys/mman.h>
 
 #define REFERENCES_MAX (UINT64_C(1) << 33) /* above this, it is the link of a freed block */
@@ -10,18 +12,22 @@
 enum {
 	SMALL_INTEGER_MAX = 256,
 	DIGIT_BYTES = 4,
+	TABLE_BYTES = 16, /* that are compared at a time */
 };
 
-static bool is_module_file(const struct inputs *inputs, struct moment now, uint64_t address)
+/* A module, or the classes of characters in a locale. */
+static bool is_table_file(const struct inputs *inputs, struct moment now, uint64_t address)
 {
 	source_list sources = { 0 };
 
 	inputs_explain_untouched(inputs, now, address, 1, &sources);
 
-	const bool is_module = sources.count && sources.items->origin.kind == ORIGIN_CODE;
+	const struct origin *origin = sources.count ? &sources.items->origin : NULL;
+	const bool is_table = origin && (origin->kind == ORIGIN_CODE ||
+					 (origin->path && strstr(origin->path, "/locale/")));
 
 	vec_free(&sources);
-	return is_module;
+	return is_table;
 }
 
 void constants_read(struct slicer *slicer, struct replay_view *view)
@@ -29,6 +35,7 @@ void constants_read(struct slicer *slicer, struct replay_view *view)
 	struct mapping mapping;
 	struct maps maps;
 
+	slicer->space = view->space;
 	slicer->peek = (struct peek){ .tracee = view->tracee };
 	slicer->python = (struct python_process){ 0 };
 	python_process_find(&slicer->python, &slicer->peek, view->space);
@@ -36,7 +43,7 @@ void constants_read(struct slicer *slicer, struct replay_view *view)
 	while (maps_next(&maps, &mapping))
 		if (mapping.inode && !mapping.hidden && !mapping.shared &&
 		    !(mapping.protection & PROT_WRITE) &&
-		    is_module_file(slicer->request->inputs, slicer->now, mapping.start))
+		    is_table_file(slicer->request->inputs, slicer->now, mapping.start))
 			vec_push(&slicer->constants,
 				 (struct constant_range){ mapping.start, mapping.end });
 	maps_deinit(&maps);
@@ -46,6 +53,7 @@ void constants_forget(struct slicer *slicer)
 {
 	peek_deinit(&slicer->peek);
 	map_deinit(&slicer->shared_values);
+	map_deinit(&slicer->initial_data);
 	slicer->constants.count = 0;
 }
 
@@ -62,6 +70,34 @@ bool constants_have(const struct slicer *slicer, uint64_t address)
 			high = middle;
 	}
 	return low < slicer->constants.count && slicer->constants.items[low].start <= address;
+}
+
+static bool is_as_in_file(struct slicer *slicer, uint64_t address)
+{
+	uint8_t present[TABLE_BYTES];
+
+	vec_each(area, &slicer->space->areas) {
+		const void *initial = area->origin
+					      ? module_bytes(area->origin->module,
+							     address - area->bias, sizeof present)
+					      : NULL;
+
+		if (initial)
+			return peek_bytes(&slicer->peek, address, present, sizeof present) &&
+			       !memcmp(initial, present, sizeof present);
+	}
+	return false;
+}
+
+bool constants_are_initial(struct slicer *slicer, uint64_t address)
+{
+	uint64_t answer = map_get(&slicer->initial_data, address / TABLE_BYTES);
+
+	if (!answer) {
+		answer = 1U + is_as_in_file(slicer, ALIGN_DOWN(address, TABLE_BYTES));
+		map_set(&slicer->initial_data, address / TABLE_BYTES, answer);
+	}
+	return answer > 1;
 }
 
 static bool is_shared_object(struct slicer *slicer, uint64_t object, uint64_t payload,

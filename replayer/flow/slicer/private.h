@@ -238,10 +238,12 @@ struct slicer {
 	struct live_thread *thread;
 
 	/* The process at the end of the window. */
+	const struct code_space *space;
 	struct peek peek;
 	struct python_process python; /* its `interpreter` is NULL if there is none */
 	VEC(struct constant_range) constants;
 	struct map shared_values; /* by address: 1 if it is no such value, else 2 */
+	struct map initial_data;  /* likewise */
 };
 
 /* nodes.c */
@@ -268,6 +270,10 @@ void slicer_give_up(struct slicer *slicer, struct moment moment);
 void constants_read(struct slicer *slicer, struct replay_view *view);
 void constants_forget(struct slicer *slicer);
 bool constants_have(const struct slicer *slicer, uint64_t address);
+
+/* Whether the memory around the address is a module's data, and still as its file has it. Not every
+ * table is declared constant. */
+bool constants_are_initial(struct slicer *slicer, uint64_t address);
 
 /* The digit of one of Python's small integers, or the character of a string that has only one. */
 bool constants_share_value(struct slicer *slicer, uint64_t address);

@@ -108,21 +108,23 @@ static void explain_constant(const struct passage *passage, flow_tag tag)
 						 .explains = true });
 }
 
-/* The zeros that widen a value are no origin of it, and neither is a library's own starting value.
- */
+/* The zeros that widen a value are no origin of it. A library's own starting values and the places
+ * of its tables are weak ones. */
 static void end_at_constant(struct passage *passage, flow_tag tag)
 {
-	const struct execution *execution = passage->execution;
-	const struct effects *effects = &execution->insn->effects;
+	const struct flow_block *block = passage->execution->block;
+	struct slicer *slicer = passage->slicer;
+	const size_t nodes = slicer->slice->nodes.count;
 
-	if (passage->link != effects->links ||
-	    (execution->block && execution->block->owner != OWNER_USER && tag & TAG_COMPUTED))
+	if (passage->link != passage->execution->insn->effects.links)
 		return;
 	tag = pass(passage, tag, 0);
-	slicer_add_end(passage->slicer, tag,
+	if (tag & TAG_COMPUTED && nodes < slicer->slice->nodes.count)
+		vec_last(&slicer->slice->nodes)->weakness += WEAKNESS_MAX;
+	slicer_add_end(slicer, tag,
 		       (struct origin){ .kind = ORIGIN_CODE,
-					.path = execution->block ? execution->block->path : NULL,
-					.moment = passage->slicer->now });
+					.path = block ? block->path : NULL,
+					.moment = slicer->now });
 	explain_constant(passage, tag);
 }
 
@@ -151,11 +153,24 @@ static void want_by_address(struct passage *passage, flow_tag tag, bool is_table
 	passage->is_by_address = true;
 	tag = pass(passage, tag, 0);
 	slicer_want_address(slicer, access, tag);
-	if (is_table && (access->index == NO_REGISTER || (block && block->owner == OWNER_USER)))
+	if (is_table && (access->is_static || access->size > WORD_BYTES ||
+			 (block && block->owner == OWNER_USER)))
 		slicer_add_end(slicer, tag,
 			       (struct origin){ .kind = ORIGIN_CODE,
 						.path = block ? block->path : NULL,
 						.moment = slicer->now });
+}
+
+/* The user's own data may be the very thing that is asked about, and be written with what it had.
+ */
+static bool is_library_table(const struct passage *passage)
+{
+	const struct flow_block *block = passage->execution->block;
+	const struct access *access = access_of(passage->execution, passage->link->from);
+
+	return block && block->owner != OWNER_USER && access->size <= WORD_BYTES / 2 &&
+	       !access->is_static && !is_on_stack(access) &&
+	       constants_are_initial(passage->slicer, passage->from_address);
 }
 
 /* `at` and `size` are within the link's source. */
@@ -166,7 +181,7 @@ static void want_source(struct passage *passage, flow_tag tag, unsigned at, unsi
 
 	if (from.home == HOME_REGISTERS) {
 		slicer_want_registers(slicer, from.at + at, size, pass(passage, tag, at));
-	} else if (constants_have(slicer, passage->from_address)) {
+	} else if (constants_have(slicer, passage->from_address) || is_library_table(passage)) {
 		want_by_address(passage, tag, true);
 	} else if (from.size <= WORD_BYTES / 2 &&
 		   constants_share_value(slicer, passage->from_address)) {
