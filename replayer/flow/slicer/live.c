@@ -128,6 +128,17 @@ bool live_has_registers(struct live_set *live)
 	return any_register(live);
 }
 
+uint64_t live_units_of_only(const struct live_set *live, uint64_t key)
+{
+	const struct live_thread *thread = map_get_pointer(&live->threads, key);
+
+	for (size_t i = 0; i < live->threads.capacity; i++)
+		if (live->threads.slots[i].key != key &&
+		    any_of_thread((const void *)(uintptr_t)live->threads.slots[i].value))
+			return 0;
+	return thread && !thread->branches.count && !thread->interrupted ? thread->units : 0;
+}
+
 flow_tag live_any(const struct live_set *live)
 {
 	for (size_t i = 0; live->lines.count && i < live->lines.capacity; i++) {

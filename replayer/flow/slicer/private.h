@@ -193,6 +193,9 @@ void live_thread_destroy(struct live_thread *thread);
 /* Whether any register is live, or any branch wanted. */
 bool live_has_registers(struct live_set *live);
 
+/* The `units` of one thread, if it alone has live registers and no branch is wanted; else 0. */
+uint64_t live_units_of_only(const struct live_set *live, uint64_t key);
+
 /* The tag of some live byte or wanted branch, or 0. */
 flow_tag live_any(const struct live_set *live);
 
@@ -234,6 +237,7 @@ struct slicer {
 
 	/* While a window is walked. */
 	struct moment now;
+	uint64_t highest_slot; /* of a call so far; 0 if there was none */
 	uint64_t thread_key;
 	struct live_thread *thread;
 
@@ -293,8 +297,11 @@ void transfer_back(struct slicer *slicer, const struct execution *execution);
 /* Makes all that it read live. */
 void transfer_want_inputs(struct slicer *slicer, const struct execution *execution, flow_tag tag);
 
-/* walk.c: goes through the window from its end to its start. */
-void walk_window(struct slicer *slicer);
+/* walk.c */
+
+/* Goes through the window from its end, and leaves `highest_slot`. It stops early, and returns true
+ * with `now` there, at the first call whose return address lies no lower than `wanted_slot`. */
+bool walk_window(struct slicer *slicer, uint64_t wanted_slot);
 
 /* outside.c: where bytes come from when no instruction wrote them. */
 
@@ -319,6 +326,12 @@ void seeds_note_store(struct slicer *slicer, uint64_t address, uint64_t size);
 
 /* skip.c */
 
-/* Finds the latest moment, from `earliest` up to `*position`, before which a window can matter, and
- * moves the position there. Returns false if there is none. */
-bool skip_back(struct slicer *slicer, struct moment earliest, struct moment *position);
+enum skip {
+	SKIP_MADE,
+	SKIP_TO_EARLIEST, /* nothing after that matters */
+	SKIP_REFUSED,
+};
+
+/* Moves the position back to the latest moment before which a window can matter, if that comes
+ * after `earliest`. */
+enum skip skip_back(struct slicer *slicer, struct moment earliest, struct moment *position);

@@ -11,6 +11,8 @@ enum {
 	WINDOW_MIN = 1 << 12, /* ticks */
 	WINDOW_MAX = 1 << 19,
 	WINDOW_GROWTH = 4,
+	WINDOW_IDLE = 1 << 16,
+	PATIENCE = 4,
 	WINDOW_COST = 1 << 20, /* of copying a replay and getting it there, as instructions */
 };
 
@@ -20,7 +22,10 @@ struct descent {
 	VEC(struct pending) seeds; /* the latest last */
 	struct moment position;	   /* all that comes after it has been walked */
 	uint64_t width;		   /* of the next window */
-	bool is_busy;		   /* the last window had to do with the slice near its start */
+	bool is_idle;	   /* a wide one added no node: at most, registers were put away and back */
+	bool is_at_holder; /* so it has gone on to the function that has those: see skip.c */
+	unsigned patience; /* how many idle windows are to pass before that is tried */
+	bool is_busy;	   /* the last window had to do with the slice near its start */
 };
 
 static int compare_pending(const void *a, const void *b)
@@ -67,6 +72,32 @@ static void plant_due(struct descent *descent)
 	}
 }
 
+/* Returns where it has come to. */
+static struct moment walk(struct descent *descent, struct replay *replay)
+{
+	struct slicer *slicer = descent->slicer;
+	const struct moment start = slicer->window.start, end = slicer->window.end;
+	const size_t nodes = slicer->slice->nodes.count;
+	const bool seeks_holder = descent->is_idle && !descent->patience;
+
+	slicer->now = end;
+	slicer->active_ticks = end.ticks;
+	constants_read(slicer, replay_view(replay));
+
+	const bool has_stopped = walk_window(
+		slicer, seeks_holder && slicer->highest_slot ? slicer->highest_slot : UINT64_MAX);
+
+	constants_forget(slicer);
+	descent->patience -= descent->is_idle && descent->patience;
+	descent->is_idle = nodes == slicer->slice->nodes.count && descent->width >= WINDOW_IDLE;
+	descent->is_at_holder =
+		descent->is_idle && seeks_holder && (has_stopped || !slicer->highest_slot);
+	descent->is_busy = !descent->is_at_holder &&
+			   slicer->active_ticks - start.ticks < (end.ticks - start.ticks) / 2;
+	descent->width = MIN(descent->width * WINDOW_GROWTH, WINDOW_MAX);
+	return has_stopped ? slicer->now : start;
+}
+
 /* Returns false at the image's first moment, or on failure. */
 static bool take_window(struct descent *descent)
 {
@@ -74,8 +105,9 @@ static bool take_window(struct descent *descent)
 	const struct moment end = descent->position, floor = floor_of(descent);
 	const struct moment wanted = { end.image,
 				       .ticks = end.ticks - MIN(end.ticks, descent->width) };
-	struct replay *replay = timeline_visit(slicer->request->timeline,
-					       moment_compare(wanted, floor) < 0 ? floor : wanted);
+	const bool meets_seed = descent->seeds.count && moment_compare(wanted, floor) < 0;
+	struct replay *replay =
+		timeline_visit(slicer->request->timeline, meets_seed ? floor : wanted);
 
 	if (!replay)
 		return false;
@@ -84,39 +116,32 @@ static bool take_window(struct descent *descent)
 	const bool has_moved =
 		moment_compare(start, end) < 0 && window_log(&slicer->window, replay, end);
 
-	if (has_moved) {
-		slicer->now = slicer->window.end;
-		slicer->active_ticks = end.ticks;
-		constants_read(slicer, replay_view(replay));
-		walk_window(slicer);
-		constants_forget(slicer);
-		descent->is_busy =
-			slicer->active_ticks - start.ticks < (end.ticks - start.ticks) / 2;
-		descent->width = MIN(descent->width * WINDOW_GROWTH, WINDOW_MAX);
-	}
-	descent->position =
-		moment_compare(wanted, floor) < 0 && descent->seeds.count ? floor : start;
+	descent->position = has_moved ? walk(descent, replay) : start;
+	if (meets_seed && !moment_compare(descent->position, start))
+		descent->position = floor;
 	slicer->spent += WINDOW_COST;
 	replay_close(replay);
-	return has_moved || (descent->seeds.count && moment_compare(floor, end) < 0);
+	return has_moved || meets_seed;
 }
 
 /* After a short skip, logging would have been as quick. */
 static bool skip(struct descent *descent)
 {
 	const uint64_t before = descent->position.ticks;
+	const enum skip outcome = skip_back(descent->slicer, floor_of(descent), &descent->position);
+	const uint64_t distance = before - descent->position.ticks;
 
-	if (!skip_back(descent->slicer, floor_of(descent), &descent->position)) {
+	if (outcome == SKIP_TO_EARLIEST) {
 		descent->position = floor_of(descent);
 		return descent->seeds.count;
 	}
-
-	const uint64_t distance = before - descent->position.ticks;
-
+	if (descent->is_at_holder && distance < WINDOW_MAX)
+		descent->patience = PATIENCE;
 	descent->width = distance > WINDOW_MAX
 				 ? WINDOW_MIN
 				 : MIN(MAX(descent->width, distance * WINDOW_GROWTH), WINDOW_MAX);
 	descent->is_busy = true;
+	descent->is_idle = descent->is_at_holder = false;
 	return true;
 }
 
@@ -149,7 +174,8 @@ static void descend(struct descent *descent)
 		} else if (slicer->spent > budget) {
 			slicer_give_up(slicer, descent->position);
 			live_clear(&slicer->live);
-		} else if (descent->is_busy || live_has_registers(&slicer->live)) {
+		} else if (descent->is_busy ||
+			   (live_has_registers(&slicer->live) && !descent->is_at_holder)) {
 			goes_on = take_window(descent);
 		} else {
 			goes_on = skip(descent);

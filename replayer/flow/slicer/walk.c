@@ -189,23 +189,48 @@ static void walk_mark(struct walk *walk, const struct window_mark *mark)
 	walk->is_cut = mark->detail != POINT_TICK && mark->detail != POINT_KILLED;
 }
 
-void walk_window(struct slicer *slicer)
+/* 0 unless the block ends with a call. */
+static uint64_t slot_of_block(const struct flow_block *block, const uint64_t *words,
+			      size_t word_count)
+{
+	const struct flow_insn *last =
+		is_call(block->last_class) ? &block->insns[block->count - 1] : NULL;
+
+	return last && last->word_count && (size_t)last->word + last->word_count == word_count
+		       ? words[word_count - 1] & ~ENTRY_IS_WORD
+		       : 0;
+}
+
+bool walk_window(struct slicer *slicer, uint64_t wanted_slot)
 {
 	const struct window *window = &slicer->window;
 	struct walk walk = { slicer, window->end.pc, false, window->after_point };
 	const uint64_t *log = window->log.items;
 
 	slicer->now = window->end;
+	slicer->highest_slot = 0;
 	slicer->thread_key = window->thread;
 	slicer->thread = live_thread(&slicer->live, window->thread);
 	for (size_t end = window->log.count, at = end; at--;) {
 		if (log[at] & ENTRY_IS_WORD)
 			continue;
-		if (log[at] & ENTRY_IS_MARK)
-			walk_mark(&walk, &window->marks.items[(uint32_t)log[at]]);
+
+		const struct flow_block *block =
+			log[at] & ENTRY_IS_MARK ? NULL : (const void *)(uintptr_t)log[at];
+		const uint64_t slot = block && slicer->thread_key == window->thread
+					      ? slot_of_block(block, log + at + 1, end - at - 1)
+					      : 0;
+
+		if (block)
+			walk_block(&walk, block, log + at + 1, end - at - 1);
 		else if (log[at])
-			walk_block(&walk, (const struct flow_block *)(uintptr_t)log[at],
-				   log + at + 1, end - at - 1);
+			walk_mark(&walk, &window->marks.items[(uint32_t)log[at]]);
 		end = at;
+		slicer->highest_slot = MAX(slicer->highest_slot, slot);
+		if (block && slot >= wanted_slot) {
+			slicer->now.pc = block->start;
+			return true;
+		}
 	}
+	return false;
 }

@@ -228,6 +228,11 @@ enum travel timeline_search_back(struct timeline *timeline, struct moment before
 	return TRAVEL_FOUND;
 }
 
+void timeline_forget_spots(struct timeline *timeline, const struct code_spots *spots)
+{
+	replay_forget_spots(timeline->lender, spots);
+}
+
 struct moment timeline_first(struct timeline *timeline, uint32_t image)
 {
 	struct replay *replay = start_for(timeline, moment_start(image), true);

@@ -41,6 +41,9 @@ enum travel timeline_run(struct timeline *timeline, struct replay *replay, struc
 enum travel timeline_search_back(struct timeline *timeline, struct moment before,
 				 const struct replay_observer *observer, const bool *is_found);
 
+/* As replay_forget_spots. */
+void timeline_forget_spots(struct timeline *timeline, const struct code_spots *spots);
+
 /* The moment just before another, whichever thread's it is. False at the image's first. */
 bool timeline_previous(struct timeline *timeline, struct moment moment, struct moment *previous);
 
