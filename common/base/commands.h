@@ -11,3 +11,4 @@ extern const struct command stack_command;
 extern const struct command why_command;
 extern const struct command info_command;
 extern const struct command diff_command;
+extern const struct command debug_command;

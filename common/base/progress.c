@@ -41,6 +41,12 @@ void progress_enable(void)
 	line.due = line.start + FIRST_DELAY_MS;
 }
 
+void progress_disable(void)
+{
+	progress_clear();
+	line.enabled = false;
+}
+
 void progress_show(const char *work, uint64_t bytes)
 {
 	if (!line.enabled || now_ms() < line.due)

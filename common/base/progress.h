@@ -6,6 +6,9 @@
 /* Turns the line on. A command that leaves the terminal to a program does not call this. */
 void progress_enable(void);
 
+/* Erases it, and turns it off again. */
+void progress_disable(void);
+
 /* Shows the work, its time and, unless 0, its size. It waits a second, and is cheap to call. */
 void progress_show(const char *work, uint64_t bytes);
 

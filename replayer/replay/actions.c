@@ -78,15 +78,26 @@ static void limit_stack(struct replayed *image, uint64_t size)
 	prlimit(image->tracee.tid, RLIMIT_STACK, &limit, NULL);
 }
 
-void action_poke(struct replayed *image, uint64_t address, const void *bytes, size_t size)
+static bool poke(struct replayed *image, uint64_t address, const void *bytes, size_t size)
 {
 	if (region_overlaps(address, size) ||
 	    !tracee_write_forced(&image->tracee, GUEST(address), bytes, size))
+		return false;
+	space_change(&image->process.space, GUEST(ALIGN_DOWN(address, PAGE_BYTES)),
+		     GUEST(ALIGN_UP(address + size, PAGE_BYTES)), CODE_PROTECTED);
+	return true;
+}
+
+void action_poke(struct replayed *image, uint64_t address, const void *bytes, size_t size)
+{
+	if (!poke(image, address, bytes, size))
 		divergence_fail(image, "the trace writes to memory at %#lx that is not there",
 				address);
-	else
-		space_change(&image->process.space, GUEST(ALIGN_DOWN(address, PAGE_BYTES)),
-			     GUEST(ALIGN_UP(address + size, PAGE_BYTES)), CODE_PROTECTED);
+}
+
+bool replay_write(struct replay *replay, uint64_t address, const void *bytes, size_t size)
+{
+	return poke(replay->driven, address, bytes, size);
 }
 
 /* The runtime has its own share of these to do, and then moves the cursor itself. */

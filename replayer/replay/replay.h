@@ -127,6 +127,9 @@ void replay_view_threads(struct replay_view *view,
  * Returns 0 if there is none. */
 size_t replay_view_xstate(struct replay_view *view, const char *name, uint8_t state[XSTATE_MAX]);
 
+/* The base of gs, for a thread that is named in the same way. */
+uint64_t replay_view_gs_base(struct replay_view *view, const char *name);
+
 /* The id of an image's running thread, and where that has its thread-local storage. */
 const char *replay_view_thread(struct replay_view *view);
 uint64_t replay_view_fs_base(struct replay_view *view);
@@ -165,6 +168,9 @@ enum replay_status replay_run(struct replay *replay, const struct replay_observe
 /* If this processor lacks some of the recording one's features, finds out by a silent run whether
  * the program uses them, and fails if so. For those who would print while they replay. */
 bool replay_check_processor(struct replay *replay);
+
+/* Whether it, a copy or a sibling has come to where the trace is cut or damaged. */
+bool replay_has_met_gap(const struct replay *replay);
 
 const struct manifest *replay_manifest(const struct replay *replay);
 
@@ -227,7 +233,10 @@ struct replay *replay_sibling(struct replay *replay, struct failure *failure);
  * made, writes to standard output and error go to the observer, and all others fail. */
 void replay_detach(struct replay *replay);
 
-/* The next two are for a replay that is detached. */
+/* The rest are for a replay that is detached. */
+
+/* Writes whatever the protection, to code too. Returns false if any byte is not the program's. */
+bool replay_write(struct replay *replay, uint64_t address, const void *bytes, size_t size);
 
 void replay_set_regs(struct replay *replay, const struct guest_regs *regs);
 

@@ -63,9 +63,15 @@ void replayed_give_up(struct replayed *image, const char *format, ...)
 	va_start(args, format);
 	AUTO_FREE char *message = xvasprintf(format, args);
 	va_end(args);
-	if (!replay->partial)
+	if (!replay->partial && !(replay->is_driven && replay->source->has_met_gap))
 		diag_warn("%s is partial: %s", replay->source->path, message);
+	replay->source->has_met_gap |= !replay->is_trial;
 	replay->partial = image->ended = true;
+}
+
+bool replay_has_met_gap(const struct replay *replay)
+{
+	return replay->source->has_met_gap;
 }
 
 bool replayed_open_stream(struct replayed *image, uint64_t id)

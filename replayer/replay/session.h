@@ -24,6 +24,7 @@ struct replay_source {
 	struct xsave_layout recorded_xsave, own_xsave;
 	bool is_foreign;	/* the two differ */
 	char *missing_features; /* of the recording processor, each after a space */
+	bool has_met_gap;
 	struct file_store *files;
 	struct page_cache pages;
 	VEC(struct replay_module *) modules;

@@ -175,22 +175,50 @@ void replay_view_threads(struct replay_view *view,
 	}
 }
 
-size_t replay_view_xstate(struct replay_view *view, const char *name, uint8_t state[XSTATE_MAX])
+static bool is_running(const struct replayed *image, const char *name)
 {
-	struct replayed *image = replayed_of_view(view);
+	return !name || strcmp(name, threads_current_name(image)) == 0;
+}
 
-	if (!name || strcmp(name, threads_current_name(image)) == 0)
-		return tracee_get_xstate(&image->tracee, state);
+static const struct parked_thread *find_named(const struct replayed *image, const char *name)
+{
 	for (size_t i = 0; i < image->threads.capacity; i++) {
 		const struct parked_thread *thread =
 			(const void *)(uintptr_t)image->threads.slots[i].value;
 
-		if (thread && thread->xstate && strcmp(thread->name, name) == 0) {
-			memcpy(state, thread->xstate, thread->xstate_size);
-			return thread->xstate_size;
-		}
+		if (thread && strcmp(thread->name, name) == 0)
+			return thread;
 	}
-	return 0;
+	return NULL;
+}
+
+size_t replay_view_xstate(struct replay_view *view, const char *name, uint8_t state[XSTATE_MAX])
+{
+	struct replayed *image = replayed_of_view(view);
+
+	if (is_running(image, name))
+		return tracee_get_xstate(&image->tracee, state);
+
+	const struct parked_thread *thread = find_named(image, name);
+
+	if (!thread || !thread->xstate)
+		return 0;
+	memcpy(state, thread->xstate, thread->xstate_size);
+	return thread->xstate_size;
+}
+
+uint64_t replay_view_gs_base(struct replay_view *view, const char *name)
+{
+	struct replayed *image = replayed_of_view(view);
+	struct user_regs_struct machine = { 0 };
+
+	if (!is_running(image, name)) {
+		const struct parked_thread *thread = find_named(image, name);
+
+		return thread ? thread->gs_base : 0;
+	}
+	tracee_get_regs(&image->tracee, &machine);
+	return machine.gs_base;
 }
 
 void threads_end_current(struct replayed *image)
