@@ -158,7 +158,8 @@ static void session_deinit(struct session *session)
 {
 	struct debuggee *debuggee = session->debuggee;
 
-	session_set_follow_up(session, FOLLOW_UP_NONE);
+	if (!session->has_jumped) /* or else gdb is still reading how to connect again */
+		session_set_follow_up(session, FOLLOW_UP_NONE);
 	debuggee_drop_scratch(debuggee);
 	debuggee->client = (struct debuggee_client){ 0 };
 	debuggee->traps.inserted.count = 0;
@@ -183,6 +184,8 @@ void server_run(struct debuggee *debuggee, const char *trace, const struct launc
 				   .current = debuggee->pause.thread };
 	struct request request;
 
+	if (gdb)
+		launch_set_follow_up(gdb, FOLLOW_UP_NONE);
 	connection_init(&session.connection, fd);
 	debuggee->client = (struct debuggee_client){ &session.connection, is_interrupted, print };
 	while (!session.is_over && !failure_is_set(&debuggee->failure) &&
