@@ -264,7 +264,7 @@ static bool link_piece_move(struct decoding *decoding)
 	for (const struct piece_move *move = piece_moves;
 	     move < piece_moves + COUNT_OF(piece_moves); move++) {
 		const int chosen =
-			(int)(decoding->immediate % (MAX(XMM_BYTES / move->size, 2)) * move->size);
+			(uint8_t)decoding->immediate % MAX(XMM_BYTES / move->size, 2) * move->size;
 
 		if (!begins(decoding->name, move->name) ||
 		    decoding->outputs[0].size > MAX(2 * move->size, XMM_BYTES))
