@@ -315,6 +315,7 @@ static void watch_slot(void *context, struct replay_view *view, const struct rep
 	(void)parent, (void)spawn;
 	replay_view_sight(view)->kinds = LOOK_BIT(LOOK_ACCESS);
 	replay_view_watch(view, &search->slot, 1);
+	replay_view_tailor(view, FLAVOUR_STORES, NULL);
 }
 
 static void note_store(void *context, struct replay_view *view, const struct look *look)
@@ -331,7 +332,6 @@ bool flow_find_call(const struct flow_run *run, struct moment now, uint64_t slot
 {
 	struct call_search search = { .slot = { slot, slot + sizeof slot } };
 	const struct replay_observer observer = { .context = &search,
-						  .extras = FLAVOUR_STORES,
 						  .reads_modules = true,
 						  .begin = watch_slot,
 						  .look = note_store,

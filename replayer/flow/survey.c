@@ -3,6 +3,7 @@
 
 #include "common/base/progress.h"
 #include "common/python/types.h"
+#include "common/symbols/module.h"
 #include "replayer/state/python/values.h"
 
 #include <inttypes.h>
@@ -114,6 +115,20 @@ struct visit {
 	struct scene scene;
 	struct sample *sample;
 };
+
+/* Unoptimised code begins by moving its arguments to its frame. */
+static bool is_in_prologue(const struct scene *scene)
+{
+	const struct code_area *area = space_area_at(scene->view->space, GUEST(scene->regs.pc));
+
+	if (!area || !area->origin || !scene->site.src || scene->python || scene->native)
+		return false;
+
+	const uint64_t address = scene->regs.pc - area->bias;
+	const uint64_t start = module_code_at(area->origin->module, address).owner;
+
+	return address >= start && address < native_body_start(area->origin->module, start);
+}
 
 static bool is_saving(const struct scene *scene)
 {
@@ -254,7 +269,7 @@ static struct sample *read_sample(const struct survey *survey, struct replay *re
 
 	*visit.sample = (struct sample){
 		.site = site_copy(&scene->site),
-		.is_saving = is_saving(scene),
+		.is_saving = is_saving(scene) || is_in_prologue(scene),
 		.is_loading = scene_is_loading(scene),
 		.is_allocator = scene_find_allocator(scene) != SIZE_MAX,
 		.getenv_slot =

@@ -16,7 +16,7 @@ struct sample {
 	struct flow_site site;
 	struct label label;
 	enum label_rank rank;
-	bool is_saving;	      /* a callee only keeps a register safe */
+	bool is_saving;	      /* a callee only keeps a register or an argument safe */
 	bool is_loading;      /* as scene_is_loading */
 	bool is_allocator;    /* it is in malloc or the like */
 	uint64_t getenv_slot; /* of the call of getenv that it is in, or 0 */

@@ -264,17 +264,6 @@ static void add_decision(struct seeding *seeding, size_t callee)
 		    NULL, NULL);
 }
 
-/* GPR_COUNT if the instruction has no memory operand with a base. */
-static enum gpr base_register(const struct insn *insn, const uint8_t *bytes)
-{
-	const unsigned mod = insn->modrm >> 6, rm = insn->modrm & 7;
-	const unsigned base = rm == GPR_RSP ? bytes[insn->modrm_at + 1] & 7 : rm;
-
-	if (!insn->modrm_at || mod == MOD_REGISTER || (!mod && base == GPR_RBP))
-		return GPR_COUNT;
-	return base + (insn->rex & REX_B ? GPR_R8 : 0);
-}
-
 static void add_pointer(struct seeding *seeding, const char *title, struct seed seed,
 			const uint64_t *pointer)
 {
@@ -284,41 +273,88 @@ static void add_pointer(struct seeding *seeding, const char *title, struct seed 
 	seeding_add(seeding, seed, NULL, value);
 }
 
-static void add_bad_access(struct seeding *seeding)
+/* What matters here of an instruction. */
+struct access_form {
+	bool returns, is_indirect; /* the second for a call or a jump */
+	enum gpr base;		   /* of its memory operand, or GPR_COUNT */
+	bool has_index;
+};
+
+static struct access_form form_at(struct peek *peek, uint64_t pc)
+{
+	struct access_form form = { .base = GPR_COUNT };
+	uint8_t bytes[INSN_MAX_LENGTH + 1];
+	struct insn insn;
+
+	peek_bytes(peek, pc, bytes, sizeof bytes);
+	if (insn_decode(bytes, INSN_MAX_LENGTH, &insn) != DECODE_OK)
+		return form;
+
+	const bool is_plain = insn.encoding == ENCODING_LEGACY && insn.map == MAP_ONE_BYTE;
+	const unsigned mod = insn.modrm >> 6, operation = insn.modrm >> 3 & 7, rm = insn.modrm & 7;
+	const unsigned base = rm == GPR_RSP ? bytes[insn.modrm_at + 1] & 7 : rm;
+
+	form.returns = is_plain && insn.opcode == OPCODE_RETURN;
+	form.is_indirect = is_plain && insn.opcode == OPCODE_INDIRECT &&
+			   (operation == INDIRECT_CALL || operation == INDIRECT_JUMP);
+	form.has_index = rm == GPR_RSP;
+	if (insn.modrm_at && mod != MOD_REGISTER && (mod || base != GPR_RBP))
+		form.base = base + (insn.rex & REX_B ? GPR_R8 : 0);
+	return form;
+}
+
+/* A branch to where there is no code has no tick, so its fault is out of the order of moments.
+ * Takes over the replay, and returns one that is at the branch; or NULL. */
+static struct replay *back_to_branch(const struct flow_run *run, struct replay *replay,
+				     struct moment fault)
+{
+	if (space_area_at(replay_view(replay)->space, GUEST(fault.pc)))
+		return replay;
+	replay_close(replay);
+	fault.pc = 0;
+	replay = timeline_visit(run->timeline, fault);
+	if (!replay)
+		return NULL;
+
+	struct peek peek = { .tracee = replay_view(replay)->tracee };
+
+	for (struct moment now;
+	     (now = replay_now(replay)).ticks == fault.ticks && now.points == fault.points;) {
+		const struct access_form form = form_at(&peek, now.pc);
+
+		if (form.returns || form.is_indirect || replay_step(replay) != ARRIVED)
+			break;
+	}
+	peek_deinit(&peek);
+	return replay;
+}
+
+static void add_bad_access(struct seeding *seeding, uint64_t fault_pc)
 {
 	const struct guest_regs *regs = &seeding->scene->regs;
 	struct peek *peek = &seeding->scene->reader->peek;
 	const uint64_t sp = regs->gpr[GPR_RSP], returns_to = peek_word(peek, sp);
-	uint8_t bytes[INSN_MAX_LENGTH + 1], byte;
-	struct insn insn;
+	const struct access_form form = form_at(peek, regs->pc);
+	const bool has_jumped = fault_pc != regs->pc, has_base = form.base != GPR_COUNT;
+	uint8_t byte;
 
-	peek_bytes(peek, regs->pc, bytes, sizeof bytes);
-	if (!space_area_at(seeding->scene->view->space, GUEST(regs->pc)) ||
-	    insn_decode(bytes, INSN_MAX_LENGTH, &insn) != DECODE_OK) {
-		add_pointer(seeding, "the address that it jumped to",
-			    (struct seed){ .kind = SEED_TARGET }, &regs->pc);
-		return;
-	}
-
-	const bool is_plain = insn.encoding == ENCODING_LEGACY && insn.map == MAP_ONE_BYTE;
-	const unsigned operation = insn.modrm >> 3 & 7;
-	const enum gpr base = base_register(&insn, bytes);
-
-	if (!peek_bytes(peek, sp - sizeof sp, &byte, 1) || base == GPR_RSP)
-		add_decision(seeding, SIZE_MAX);
-	else if (is_plain && insn.opcode == OPCODE_RETURN)
+	if (form.returns)
 		add_pointer(seeding, "the return address",
 			    (struct seed){ .kind = SEED_MEMORY, .address = sp, .size = sizeof sp },
 			    &returns_to);
-	else if (is_plain && insn.opcode == OPCODE_INDIRECT &&
-		 (operation == INDIRECT_CALL || operation == INDIRECT_JUMP) &&
-		 (base == GPR_COUNT || peek_bytes(peek, regs->gpr[base], &byte, 1)))
+	else if (!peek_bytes(peek, sp - sizeof sp, &byte, 1) ||
+		 (form.base == GPR_RSP && !form.is_indirect))
+		add_decision(seeding, SIZE_MAX);
+	else if (form.is_indirect &&
+		 (has_jumped || !has_base || peek_bytes(peek, regs->gpr[form.base], &byte, 1)))
 		add_pointer(seeding, "the bad function pointer",
-			    (struct seed){ .kind = SEED_OPERANDS }, NULL);
+			    (struct seed){ .kind = SEED_OPERANDS }, has_jumped ? &fault_pc : NULL);
+	else if (!space_area_at(seeding->scene->view->space, GUEST(regs->pc)))
+		add_pointer(seeding, "the address that it jumped to",
+			    (struct seed){ .kind = SEED_TARGET }, &regs->pc);
 	else
 		add_pointer(seeding, "the bad pointer", (struct seed){ .kind = SEED_ADDRESS },
-			    base == GPR_COUNT || (insn.modrm & 7) == GPR_RSP ? NULL
-									     : &regs->gpr[base]);
+			    has_base && !form.has_index ? &regs->gpr[form.base] : NULL);
 }
 
 static void add_signal(struct seeding *seeding, const struct destination *at)
@@ -327,7 +363,7 @@ static void add_signal(struct seeding *seeding, const struct destination *at)
 	const bool is_fault = at->moment.ticks != UINT64_MAX;
 
 	if (is_fault && (signal == SIGSEGV || signal == SIGBUS))
-		add_bad_access(seeding);
+		add_bad_access(seeding, at->moment.pc);
 	else if (is_fault && signal == SIGFPE)
 		add_pointer(seeding, "the operands", (struct seed){ .kind = SEED_OPERANDS }, NULL);
 	else
@@ -407,6 +443,8 @@ bool subject_find(const struct flow_run *run, const struct destination *at, cons
 	struct seeding seeding = { run, &scene, subject };
 
 	*subject = (struct subject){ 0 };
+	if (replay && at->kind == WHERE_SIGNAL && at->moment.ticks != UINT64_MAX)
+		replay = back_to_branch(run, replay, at->moment);
 	if (!replay)
 		return failure_set(failure, "cannot replay to %s", moment_text(at->moment).text);
 	scene_init(&scene, run, replay);
