@@ -6,6 +6,7 @@ set -euo pipefail
 declare -A headers=(
 	[libc6-dev]=stdio.h
 	[libcapstone-dev]=capstone/capstone.h
+	[libzydis-dev]=Zydis/Zydis.h
 	[libunwind-dev]=libunwind-ptrace.h
 	[libjson-c-dev]=json-c/json.h
 	[libelf-dev]=libelf.h

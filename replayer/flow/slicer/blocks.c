@@ -103,9 +103,9 @@ static struct flow_block *make_block(const struct code_space *space, uint32_t id
 	struct flow_block *block = xcalloc(1, sizeof *block);
 	const struct code_area *area =
 		space_area_at(space, GUEST(site->target + unit->mapping.base));
-	const struct code_origin *origin = unit->of_file ? unit->mapping.origin
-					   : area	 ? area->origin
-							 : NULL;
+	const struct code_origin *origin = unit->mapping.origin ? unit->mapping.origin
+					   : area		? area->origin
+								: NULL;
 
 	block->start = site->target + unit->mapping.base;
 	block->path = origin ? origin->facts->path : NULL;
@@ -113,9 +113,9 @@ static struct flow_block *make_block(const struct code_space *space, uint32_t id
 		       : origin && source_is_own(NULL, origin->module) ? OWNER_USER
 								       : OWNER_LIBRARY;
 	decode_block(block,
-		     unit->of_file ? unit->mapping.origin->file->bytes + unit->mapping.offset +
-					     site->target
-				   : unit->originals.items + site->original,
+		     unit->mapping.origin ? unit->mapping.origin->file->bytes +
+						    unit->mapping.offset + site->target
+					  : unit->originals.items + site->original,
 		     site->after - site->target);
 	return block;
 }

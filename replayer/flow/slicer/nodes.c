@@ -57,18 +57,26 @@ static bool continues(const struct flow_end *end, const struct origin *origin)
 	       !moment_compare(known->moment, origin->moment);
 }
 
+/* Returns whether the latest end now stands for these bytes too. */
+static bool join_last_end(struct slicer *slicer, flow_tag tag, const struct origin *origin)
+{
+	struct flow_end *last = vec_last(&slicer->slice->ends);
+
+	if (origin->kind == ORIGIN_CODE)
+		return last->origin.kind == ORIGIN_CODE && last->node == tag_node(tag);
+	if (!continues(last, origin) || rank_of(slicer, tag_of(last->node)) != rank_of(slicer, tag))
+		return false;
+	last->origin.size += origin->size;
+	return true;
+}
+
 void slicer_add_end(struct slicer *slicer, flow_tag tag, struct origin origin)
 {
 	struct slice *slice = slicer->slice;
-	struct flow_end *last = slice->ends.count ? vec_last(&slice->ends) : NULL;
-	const bool is_constant = origin.kind == ORIGIN_CODE;
 
-	if (last && is_constant && last->origin.kind == ORIGIN_CODE && last->node == tag_node(tag))
+	if (slice->ends.count && join_last_end(slicer, tag, &origin))
 		return;
-	if (last && !is_constant && continues(last, &origin) &&
-	    rank_of(slicer, tag_of(last->node)) == rank_of(slicer, tag))
-		last->origin.size += origin.size;
-	else if (slice->ends.count < (is_constant ? ENDS_MAX / 2 : ENDS_MAX))
+	if (slice->ends.count < (origin.kind == ORIGIN_CODE ? ENDS_MAX / 2 : ENDS_MAX))
 		vec_push(&slice->ends, (struct flow_end){ tag_node(tag), origin });
 }
 

@@ -281,6 +281,7 @@ static void transfer_links(struct slicer *slicer, const struct execution *execut
 	flow_tag tags[LINKS_MAX][VECTOR_BYTES];
 	uint32_t live = 0;
 
+	memset(tags, 0, effects->link_count * sizeof *tags);
 	for (unsigned i = 0; i < effects->link_count; i++)
 		live |= (uint32_t)read_destination(slicer, execution, &effects->links[i], tags[i])
 			<< i;
