@@ -29,6 +29,7 @@ enum cut_kind {
 /* What a node inherits from those between it and its seed. */
 struct lineage {
 	uint32_t seed;
+	bool has_branch;	 /* that chose a library's constant */
 	uint32_t cut[CUT_KINDS]; /* the nearest to the seed of each kind, plus 1; or 0 */
 };
 
@@ -55,6 +56,8 @@ static void trace_lineages(struct judge *judge)
 		struct lineage *lineage = &judge->lineages[i];
 
 		*lineage = parent < i ? judge->lineages[parent] : (struct lineage){ .seed = i };
+		lineage->has_branch |=
+			node_of(judge, i)->flags & FLOW_DECIDES && node_of(judge, i)->weakness;
 		for (size_t kind = 0; kind < CUT_KINDS; kind++)
 			if (!lineage->cut[kind] && map_get(&judge->cuts[kind], i))
 				lineage->cut[kind] = i + 1;
@@ -66,8 +69,11 @@ static bool is_named(const char *text, const char *glob)
 	return text && fnmatch(glob, text, 0) == 0;
 }
 
-static bool gives_address(const struct origin *origin)
+/* Whether it only says where things lie in memory, as the headers that the loader reads do. */
+static bool is_layout(const struct origin *origin)
 {
+	if (origin->kind == ORIGIN_FILE)
+		return is_named(origin->path, "*.so") || is_named(origin->path, "*.so.[0-9]*");
 	for (size_t i = 0; origin->kind == ORIGIN_SYSCALL && i < COUNT_OF(address_calls); i++)
 		if (is_named(origin->name, address_calls[i]))
 			return !origin->error;
@@ -161,11 +167,14 @@ static struct finding finding_of(const struct judge *judge, const struct flow_en
 		finding.class = class_of_constant(judge, end);
 	} else if (end->origin.kind == ORIGIN_UNINITIALISED) {
 		finding.class = FINDING_OWN;
-	} else if (gives_address(&end->origin)) {
+	} else if (is_layout(&end->origin)) {
 		finding.class = FINDING_LIBRARY;
 	}
 	apply_cuts(judge, &finding);
 	finding.weakness = node_of(judge, finding.node)->weakness;
+	finding.is_by_branch = judge->lineages[finding.node].has_branch;
+	finding.is_pointer = finding.origin.kind == ORIGIN_CODE &&
+			     node_of(judge, finding.node)->flags & FLOW_POINTER;
 	if (finding.origin.kind == ORIGIN_FILE)
 		finding.line = inputs_line_of(judge->survey->run->inputs, &finding.origin);
 	if (survey_sample(judge->survey, finding.node))
@@ -199,9 +208,13 @@ static int standing(const struct finding *finding)
 static int compare_ranks(const void *left, const void *right)
 {
 	const struct finding *a = left, *b = right;
-	const int orders[] = { ORDER(a->class, b->class),	ORDER(a->weakness, b->weakness),
-			       ORDER(standing(a), standing(b)), ORDER(a->seed, b->seed),
-			       ORDER(b->bytes, a->bytes),	ORDER(a->node, b->node) };
+	const int orders[] = { ORDER(a->class, b->class),
+			       ORDER(a->weakness, b->weakness),
+			       ORDER(standing(a), standing(b)),
+			       ORDER(a->seed, b->seed),
+			       ORDER(b->is_pointer, a->is_pointer),
+			       ORDER(b->bytes, a->bytes),
+			       a->is_pointer ? ORDER(b->node, a->node) : ORDER(a->node, b->node) };
 
 	return first_order(orders, COUNT_OF(orders));
 }
@@ -228,6 +241,10 @@ static int compare_identities(const struct judge *judge, const struct finding *a
 {
 	if (a->origin.kind != b->origin.kind)
 		return ORDER(a->origin.kind, b->origin.kind);
+	/* An object has one origin. The later constants on its way are the tags of pointers. */
+	if (a->is_pointer || b->is_pointer)
+		return a->is_pointer == b->is_pointer ? ORDER(a->seed, b->seed)
+						      : ORDER(a->is_pointer, b->is_pointer);
 	if (has_line_as_name(a))
 		return compare_places(judge, a, b);
 
@@ -406,7 +423,14 @@ static void cut_at_allocator(struct judge *judge, const node_list *path)
 
 static bool is_worth_listing(const struct findings *findings, const struct finding *finding)
 {
-	return finding->class != FINDING_LIBRARY || findings->list.items->class == FINDING_LIBRARY;
+	const struct finding *first = findings->list.items;
+
+	if (finding->class == FINDING_INPUT)
+		return true;
+	if (finding->is_pointer && first->class == FINDING_INPUT && finding->seed == first->seed)
+		return false;
+	return finding->weakness <= first->weakness &&
+	       (finding->class != FINDING_LIBRARY || first->class == FINDING_LIBRARY);
 }
 
 struct surveyed_path {

@@ -17,8 +17,10 @@ struct finding {
 	uint32_t seed;	  /* where that begins */
 	uint8_t weakness; /* as in a node */
 	uint64_t bytes;
-	uint64_t line;	/* of a file that is text, or 0 */
-	bool is_absent; /* a variable that was looked for, and not found */
+	uint64_t line;	   /* of a file that is text, or 0 */
+	bool is_by_branch; /* it made a library choose the constant that it gave */
+	bool is_pointer;   /* it is where a Python object was made or named */
+	bool is_absent;	   /* a variable that was looked for, and not found */
 
 	/* The oldest line of its path that is the user's, which the survey owns; or NULL. */
 	const struct flow_site *site;

@@ -20,6 +20,7 @@ struct sample {
 	bool is_loading;      /* as scene_is_loading */
 	bool is_allocator;    /* it is in malloc or the like */
 	uint64_t getenv_slot; /* of the call of getenv that it is in, or 0 */
+	uint64_t parser_slot; /* likewise of Python's int() or float() on a string */
 	char *environ_key;    /* as scene_environ_key */
 };
 

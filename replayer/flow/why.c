@@ -1,6 +1,8 @@
 /* Puts a question's parts together: seeds, slice, origins and steps. */
 #include "replayer/flow/why.h"
 
+#include "replayer/state/python/values.h"
+
 enum {
 	PATH_SAMPLES = 400
 };
@@ -72,6 +74,90 @@ static bool follow(struct why_answer *answer)
 	return !request.seed_count || slice_follow(&request, &answer->slice);
 }
 
+/* The text that is being parsed at a moment. A single character is shared, so it is told by which
+ * object it is. */
+static bool seed_parsed_text(const struct flow_run *run, struct moment inside, uint64_t slot,
+			     struct seed *seed)
+{
+	struct moment call;
+	struct replay *replay = flow_find_call(run, inside, slot, &call)
+					? timeline_visit(run->timeline, call)
+					: NULL;
+
+	if (!replay)
+		return false;
+
+	struct stack_reader *reader = stack_reader_open(replay_view(replay));
+
+	*seed = (struct seed){ call, .kind = SEED_MEMORY };
+
+	const bool is_text =
+		reader->python.interpreter &&
+		python_object_payload(&reader->python, replay_regs(replay).gpr[GPR_RDI],
+				      &seed->address, &seed->size);
+
+	if (seed->size == 1)
+		*seed = (struct seed){ call, SEED_REGISTER, GPR_RDI, .size = sizeof(uint64_t) };
+	stack_reader_close(reader);
+	replay_close(replay);
+	return is_text;
+}
+
+/* Makes a slice of one seed go on from a node of another, and frees it. */
+static void graft(struct slice *slice, uint32_t node, struct slice *shoot)
+{
+	const uint32_t first = (uint32_t)slice->nodes.count;
+
+	vec_each(added, &shoot->nodes) {
+		added->parent = added == shoot->nodes.items ? node : added->parent + first;
+		added->flags &= (uint8_t)~FLOW_SEED;
+		vec_push(&slice->nodes, *added);
+	}
+	vec_each(end, &shoot->ends)
+		vec_push(&slice->ends, (struct flow_end){ end->node + first, end->origin });
+	if (shoot->has_given_up && !slice->has_given_up) {
+		slice->has_given_up = true;
+		slice->gave_up_at = shoot->gave_up_at;
+		slice->gave_up_node = shoot->gave_up_node + first;
+	}
+	slice_deinit(shoot);
+}
+
+/* Python parses "0" by branches alone, so no data lead from the number to its text. */
+static bool follow_parsed_zero(struct why_answer *answer)
+{
+	const struct finding *first = answer->findings.list.items;
+	struct seed seed;
+	struct slice shoot;
+	size_t at = 0;
+
+	if (!answer->findings.list.count || first->origin.kind != ORIGIN_CODE)
+		return true;
+
+	node_list path = slice_path(&answer->slice, first->node);
+	const struct sample *sample = NULL;
+
+	while (at < path.count && !(sample && sample->parser_slot))
+		sample = survey_sample(&answer->survey, path.items[at++]);
+
+	const uint32_t node = path.items[at - 1], parent = answer->slice.nodes.items[node].parent;
+
+	vec_free(&path);
+	if (!sample || !sample->parser_slot ||
+	    !seed_parsed_text(answer->run, answer->slice.nodes.items[node].moment,
+			      sample->parser_slot, &seed))
+		return true;
+
+	const bool is_followed =
+		slice_follow(&(struct slice_request){ answer->run->timeline, answer->run->inputs,
+						      &seed, .seed_count = 1 },
+			     &shoot);
+
+	graft(&answer->slice, parent, &shoot);
+	findings_deinit(&answer->findings);
+	return is_followed && findings_make(&answer->survey, &answer->findings);
+}
+
 bool why_ask(const struct flow_run *run, const struct destination *at, const char *expression,
 	     struct why_answer *answer, struct failure *failure)
 {
@@ -80,7 +166,7 @@ bool why_ask(const struct flow_run *run, const struct destination *at, const cha
 	if (!subject_find(run, at, expression, &answer->subject, failure))
 		return false;
 	if (follow(answer) && findings_make(&answer->survey, &answer->findings) &&
-	    list_steps(answer) &&
+	    follow_parsed_zero(answer) && list_steps(answer) &&
 	    (!answer->slice.has_given_up ||
 	     site_at(run, answer->slice.gave_up_at, &answer->gave_up_in)))
 		return true;

@@ -91,7 +91,7 @@ struct json_object *why_finding_json(const struct inputs *inputs, const struct f
 	if (finding->site && origin->kind >= ORIGIN_SYSCALL)
 		add_text(object, "src",
 			 finding->site->src ? finding->site->src : finding->site->function);
-	add_flag(object, "by_branch", finding->weakness);
+	add_flag(object, "by_branch", finding->is_by_branch);
 	return object;
 }
 

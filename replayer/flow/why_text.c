@@ -211,7 +211,7 @@ static void print_findings(FILE *out, const struct why_answer *answer)
 
 		fputs("  ", out);
 		text_print_escaped(out, text);
-		fprintf(out, "%s%s%s\n", finding->weakness ? " (by way of a branch)" : "",
+		fprintf(out, "%s%s%s\n", finding->is_by_branch ? " (by way of a branch)" : "",
 			detail ? ":  " : "", shown);
 	}
 	if (findings->omitted)

@@ -1,4 +1,5 @@
 /* Memory from which a load depends on its address: tables, and the values that Python shares. */
+#include "common/python/scalars.h"
 #include "common/symbols/module.h"
 #include "common/tracee/maps.h"
 #include "replayer/flow/slicer/private.h"
@@ -11,7 +12,7 @@
 
 enum {
 	SMALL_INTEGER_MAX = 256,
-	DIGIT_BYTES = 4,
+	SMALL_INTEGER_MIN = -5,
 	TABLE_BYTES = 16, /* that are compared at a time */
 };
 
@@ -107,6 +108,7 @@ static bool is_shared_object(struct slicer *slicer, uint64_t object, uint64_t pa
 	const uint64_t references =
 		peek_word(&slicer->peek, object) & (REFERENCES_MAX * 0x4000 - 1);
 	uint64_t address, size;
+	int64_t value;
 
 	if ((!python->reader.layout->free_threaded &&
 	     (!references || references > REFERENCES_MAX)) ||
@@ -114,8 +116,8 @@ static bool is_shared_object(struct slicer *slicer, uint64_t object, uint64_t pa
 	    !python_object_is_a(python, object, type))
 		return false;
 	return *type == 's' ? size == 1
-			    : size <= DIGIT_BYTES && peek_number(&slicer->peek, address,
-								 DIGIT_BYTES) <= SMALL_INTEGER_MAX;
+			    : python_int_read(&python->reader, object, &value) &&
+				      value >= SMALL_INTEGER_MIN && value <= SMALL_INTEGER_MAX;
 }
 
 bool constants_share_value(struct slicer *slicer, uint64_t address)
@@ -136,4 +138,14 @@ bool constants_share_value(struct slicer *slicer, uint64_t address)
 		map_set(&slicer->shared_values, address, answer);
 	}
 	return answer > 1;
+}
+
+void constants_note_stores(struct slicer *slicer, const struct flow_block *block,
+			   const uint64_t *words, size_t word_count)
+{
+	for (const struct flow_store *store = block->stores;
+	     store < block->stores + block->store_count; store++)
+		if (store->size == 1 && !store->address && store->word < word_count &&
+		    words[store->word] % WORD_BYTES == 0)
+			map_set(&slicer->shared_values, words[store->word] & ~ENTRY_IS_WORD, 1);
 }

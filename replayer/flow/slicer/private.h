@@ -282,6 +282,10 @@ bool constants_are_initial(struct slicer *slicer, uint64_t address);
 /* The digit of one of Python's small integers, or the character of a string that has only one. */
 bool constants_share_value(struct slicer *slicer, uint64_t address);
 
+/* Before a block made such a string, its memory was something else. */
+void constants_note_stores(struct slicer *slicer, const struct flow_block *block,
+			   const uint64_t *words, size_t word_count);
+
 /* transfer.c */
 
 /* One execution of an instruction. */

@@ -173,6 +173,8 @@ static void walk_block(struct walk *walk, const struct flow_block *block, const 
 	    may_store_to_live(slicer, block, words, word_count) ||
 	    (slicer->objects.count && thread->units))
 		walk_instructions(walk, block, words, word_count);
+	if (slicer->python.interpreter)
+		constants_note_stores(slicer, block, words, word_count);
 	walk->next_pc = block->start;
 	walk->is_cut = false;
 }
