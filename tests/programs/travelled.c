@@ -1,6 +1,7 @@
 /* Puts its second argument into cells at a fixed address, each by another way, and a file's bytes
  * into the last. The first cell gets it from a register that has held it through a long loop. */
 #include <fcntl.h>
+#include <math.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -46,7 +47,7 @@ APART static void copy_around(long value)
 
 	pthread_create(&thread, NULL, in_thread, (void *)value);
 	pthread_join(thread, NULL);
-	cells[2][0] = (long)(wide * 3);
+	cells[2][0] = (long)ldexp((double)(wide * 3), sink < 0); /* by way of lazy binding */
 	__asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(count) : : "memory");
 	count = sizeof row - 1 - (sink < 0);
 	memcpy(cells[4], row, count);

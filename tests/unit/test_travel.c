@@ -37,7 +37,7 @@ static int record_run(void **state)
 
 	(void)state;
 	if (!mkdtemp(folder) ||
-	    run_shell(xasprintf("d=%s && gcc -O2 -g -pthread tests/programs/travelled.c -o "
+	    run_shell(xasprintf("d=%s && gcc -O2 -g -pthread -z lazy tests/programs/travelled.c -o "
 				"$d/travelled && echo 12345678 > $d/input && "
 				"${CALLTRACE:-build/calltrace} record --checkpoint-every 5ms -o "
 				"$d/run -- $d/travelled $d/input 4100 > $d/output",

@@ -54,6 +54,7 @@ void constants_forget(struct slicer *slicer)
 {
 	peek_deinit(&slicer->peek);
 	map_deinit(&slicer->shared_values);
+	map_deinit(&slicer->static_pages);
 	map_deinit(&slicer->initial_data);
 	slicer->constants.count = 0;
 }
@@ -97,6 +98,17 @@ bool constants_are_initial(struct slicer *slicer, uint64_t address)
 	if (!answer) {
 		answer = 1U + is_as_in_file(slicer, ALIGN_DOWN(address, TABLE_BYTES));
 		map_set(&slicer->initial_data, address / TABLE_BYTES, answer);
+	}
+	return answer > 1;
+}
+
+bool constants_may_be_built(struct slicer *slicer, uint64_t address)
+{
+	uint64_t answer = map_get(&slicer->static_pages, address / PAGE_BYTES);
+
+	if (!answer) {
+		answer = 1U + is_table_file(slicer->request->inputs, slicer->now, address);
+		map_set(&slicer->static_pages, address / PAGE_BYTES, answer);
 	}
 	return answer > 1;
 }

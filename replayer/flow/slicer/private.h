@@ -247,6 +247,7 @@ struct slicer {
 	struct python_process python; /* its `interpreter` is NULL if there is none */
 	VEC(struct constant_range) constants;
 	struct map shared_values; /* by address: 1 if it is no such value, else 2 */
+	struct map static_pages;  /* likewise */
 	struct map initial_data;  /* likewise */
 };
 
@@ -278,6 +279,9 @@ bool constants_have(const struct slicer *slicer, uint64_t address);
 /* Whether the memory around the address is a module's data, and still as its file has it. Not every
  * table is declared constant. */
 bool constants_are_initial(struct slicer *slicer, uint64_t address);
+
+/* Whether it is in a module's data or .bss, where a program may build a table as it runs. */
+bool constants_may_be_built(struct slicer *slicer, uint64_t address);
 
 /* The digit of one of Python's small integers, or the character of a string that has only one. */
 bool constants_share_value(struct slicer *slicer, uint64_t address);

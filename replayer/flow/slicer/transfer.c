@@ -173,6 +173,20 @@ static bool is_library_table(const struct passage *passage)
 	       constants_are_initial(passage->slicer, passage->from_address);
 }
 
+/* A static array of bytes may translate one character into another. Its index is a weaker link. */
+static void want_index_too(const struct passage *passage, flow_tag tag)
+{
+	const struct access *access = access_of(passage->execution, passage->link->from);
+	struct slicer *slicer = passage->slicer;
+	const struct flow_node node = { slicer->now, .weakness = 1, .result_gpr = NO_REGISTER };
+
+	if (access->size == 1 && access->index != NO_REGISTER &&
+	    !slicer->slice->nodes.items[tag_node(tag)].weakness &&
+	    constants_may_be_built(slicer, passage->from_address))
+		slicer_want_address(slicer, access,
+				    slicer_add_node(slicer, tag, node) | TAG_COMPUTED);
+}
+
 /* `at` and `size` are within the link's source. */
 static void want_source(struct passage *passage, flow_tag tag, unsigned at, unsigned size)
 {
@@ -190,6 +204,7 @@ static void want_source(struct passage *passage, flow_tag tag, unsigned at, unsi
 		slicer_want_memory(slicer, passage->from_address + at, size,
 				   pass(passage, tag, at));
 		note_local(passage, passage->from_address + at);
+		want_index_too(passage, tag);
 	}
 }
 

@@ -187,7 +187,8 @@ static void walk_mark(struct walk *walk, const struct window_mark *mark)
 	}
 	walk->slicer->now = mark->moment;
 	walk->after_point = mark->after_previous;
-	walk->next_pc = mark->moment.pc;
+	/* Of the input instructions, those that save registers have run by then. */
+	walk->next_pc = mark->moment.pc + (mark->detail == POINT_INPUT);
 	walk->is_cut = mark->detail != POINT_TICK && mark->detail != POINT_KILLED;
 }
 
