@@ -30,7 +30,7 @@ flow_tag slicer_add_node(struct slicer *slicer, flow_tag tag, struct flow_node n
 
 	vec_push(&slice->nodes, node);
 	vec_push(&slicer->roots, root);
-	return tag_of(index) | (tag & TAG_COMPUTED);
+	return tag_of(index) | tag % (1 << TAG_BITS);
 }
 
 static unsigned rank_of(const struct slicer *slicer, flow_tag tag)

@@ -8,12 +8,15 @@
 #include "replayer/flow/slice.h"
 #include "replayer/state/python_process.h"
 
-/* What a live byte leads to: a node's index plus 1, shifted, and TAG_COMPUTED. 0 if it is not live.
+/* What a live byte leads to: a node's index plus 1, shifted, and the bits below. 0 if it is not
+ * live.
  */
 typedef uint32_t flow_tag;
 
 enum {
-	TAG_COMPUTED = 1, /* a library has computed with it since, and not only moved it */
+	TAG_COMPUTED = 1,	  /* a library has computed with it since, and not only moved it */
+	TAG_MAY_BE_CHARACTER = 2, /* it counts only if it was copied from an input */
+	TAG_BITS = 2,
 	LINE_BYTES = 64,
 	FILTER_LINES = 1 << 14,
 	WORD_BYTES = 8,
@@ -21,12 +24,12 @@ enum {
 
 static inline uint32_t tag_node(flow_tag tag)
 {
-	return (tag >> 1) - 1;
+	return (tag >> TAG_BITS) - 1;
 }
 
 static inline flow_tag tag_of(uint32_t node)
 {
-	return (node + 1) << 1;
+	return (node + 1) << TAG_BITS;
 }
 
 /* blocks.c: the instructions of the blocks that a log names. */

@@ -173,18 +173,21 @@ static bool is_library_table(const struct passage *passage)
 	       constants_are_initial(passage->slicer, passage->from_address);
 }
 
-/* A static array of bytes may translate one character into another. Its index is a weaker link. */
+/* A static array of bytes may translate one character into another. Either register may hold that,
+ * so both are weaker links. A counter or a pointer soon shows itself by having been computed. */
 static void want_index_too(const struct passage *passage, flow_tag tag)
 {
 	const struct access *access = access_of(passage->execution, passage->link->from);
 	struct slicer *slicer = passage->slicer;
 	const struct flow_node node = { slicer->now, .weakness = 1, .result_gpr = NO_REGISTER };
 
-	if (access->size == 1 && access->index != NO_REGISTER &&
-	    !slicer->slice->nodes.items[tag_node(tag)].weakness &&
-	    constants_may_be_built(slicer, passage->from_address))
-		slicer_want_address(slicer, access,
-				    slicer_add_node(slicer, tag, node) | TAG_COMPUTED);
+	if (access->size != 1 || access->index == NO_REGISTER ||
+	    !constants_may_be_built(slicer, passage->from_address))
+		return;
+	tag = slicer_add_node(slicer, tag, node) | TAG_MAY_BE_CHARACTER;
+	slicer_want_registers(slicer, (unsigned)access->index * WORD_BYTES, 1, tag);
+	if (access->base != NO_REGISTER && access->base != GPR_RSP)
+		slicer_want_registers(slicer, (unsigned)access->base * WORD_BYTES, 1, tag);
 }
 
 /* `at` and `size` are within the link's source. */
@@ -221,6 +224,8 @@ static void follow_link(struct slicer *slicer, const struct execution *execution
 
 		for (unsigned i = at; i < MIN(at + lane, link->to.size); i++)
 			tag = slicer_better(slicer, tag, tags[i]);
+		if (tag & TAG_MAY_BE_CHARACTER && (link->lane != 1 || link->from.home == HOME_NONE))
+			continue;
 		if (tag && link->from.home == HOME_NONE)
 			end_at_constant(&passage, tag);
 		else if (tag)
