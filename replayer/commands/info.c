@@ -6,6 +6,7 @@
 #include "common/base/text.h"
 #include "common/trace/audit.h"
 #include "common/trace/manifest.h"
+#include "replayer/commands/info_inputs.h"
 #include "replayer/commands/info_modules.h"
 #include "replayer/commands/shared_options.h"
 #include "replayer/commands/standard_output.h"
@@ -26,11 +27,13 @@ enum {
 
 struct info_options {
 	const char *trace;
-	bool json;
+	bool json, inputs;
 };
 
 static const struct option_row table[] = {
 	{ OPTION_JSON(struct info_options, json) },
+	{ "--inputs", .help = "also list the environment, and the files that were read or missing",
+	  OPTION_FLAG(struct info_options, inputs) },
 	{ OPTION_DEBUG_DIR },
 	{ 0 },
 };
@@ -63,7 +66,7 @@ static struct json_object *modules_to_json(const info_module_list *modules)
 }
 
 static void print_json(const struct manifest *manifest, const struct trace_audit *audit,
-		       const info_module_list *modules)
+		       const info_module_list *modules, const struct info_inputs *inputs)
 {
 	struct json_object *document = json_object_new_object();
 	struct json_object *bytes = json_object_new_object();
@@ -85,6 +88,8 @@ static void print_json(const struct manifest *manifest, const struct trace_audit
 	for (size_t i = 0; i < audit->problems.count; i++)
 		json_object_array_add(problems, json_object_new_string(audit->problems.items[i]));
 	json_object_object_add(document, "problems", problems);
+	if (inputs)
+		json_object_object_add(document, "inputs", info_inputs_to_json(inputs));
 
 	AUTO_FREE char *text = text_of_json(document);
 
@@ -220,7 +225,7 @@ static void print_late_start(const struct manifest *manifest)
 }
 
 static void print_text(const struct manifest *manifest, const struct trace_audit *audit,
-		       const info_module_list *modules)
+		       const info_module_list *modules, const struct info_inputs *inputs)
 {
 	print_command(manifest);
 	print_row("Directory", manifest->directory);
@@ -236,6 +241,8 @@ static void print_text(const struct manifest *manifest, const struct trace_audit
 	for (size_t i = 0; i < manifest->warnings.count; i++)
 		print_row("Warning", manifest->warnings.items[i]);
 	print_checkpoints(manifest);
+	if (inputs)
+		info_inputs_print(inputs);
 }
 
 static int run(int argc, char **argv)
@@ -248,19 +255,21 @@ static int run(int argc, char **argv)
 	AUTO_CLOSE int trace_fd = manifest_open_trace(options.trace, &manifest, FAILURE_IS_FATAL);
 	struct trace_audit audit;
 	info_module_list modules;
+	struct info_inputs *inputs = options.inputs ? info_inputs_open(options.trace) : NULL;
 
 	trace_audit_init(&audit, trace_fd, &manifest);
 	info_modules_init(&modules, trace_fd, manifest.streams);
 	if (options.json)
-		print_json(&manifest, &audit, &modules);
+		print_json(&manifest, &audit, &modules, inputs);
 	else
-		print_text(&manifest, &audit, &modules);
+		print_text(&manifest, &audit, &modules, inputs);
 	standard_output_check(fflush(stdout) || ferror(stdout) ? -errno : 0);
 	vec_each(problem, &audit.problems)
 		diag_warn("%s is partial: %s", options.trace, *problem);
 
 	int status = audit.problems.count ? STATUS_PARTIAL : STATUS_WHOLE;
 
+	info_inputs_close(inputs);
 	info_modules_deinit(&modules);
 	trace_audit_deinit(&audit);
 	manifest_deinit(&manifest);
@@ -270,6 +279,7 @@ static int run(int argc, char **argv)
 static const char *const examples[] = {
 	"calltrace record ls",
 	"calltrace info --json | jq .exit",
+	"calltrace info --inputs",
 	NULL,
 };
 

@@ -85,7 +85,7 @@ const char *inputs_value_of(const struct inputs *inputs, const struct origin *or
 /* For an image that is a fork: the moment of the call in its parent that made it. */
 bool inputs_fork_moment(const struct inputs *inputs, uint32_t image, struct moment *moment);
 
-/* Listing. All of it lasts as long as the `inputs`. */
+/* Listing. All of it lasts as long as the `inputs`, and equal paths have equal addresses. */
 
 struct input_variable {
 	const char *name, *value;

@@ -67,6 +67,8 @@ static bool is_module(const struct inputs *inputs, const struct mapping_change *
 static const struct mapping_change *first_mapping(struct finding found, uint64_t *skip,
 						  uint64_t *size)
 {
+	uint64_t last_byte = 1; /* of what a growth continues */
+
 	for (unsigned i = 0; i < GROWTHS_MAX && found.change; i++) {
 		const struct mapping_change *change = found.change;
 		const bool has_grown = change->kind == MAPPING_GROWN;
@@ -76,9 +78,10 @@ static const struct mapping_change *first_mapping(struct finding found, uint64_t
 
 		const uint64_t earlier = change->from + *skip;
 
+		if (has_grown)
+			size = &last_byte;
 		found = find(found.image, change->moment, has_grown ? change->from - 1 : earlier,
-			     has_grown ? &(uint64_t){ 1 } : size);
-		size = has_grown ? &(uint64_t){ 1 } : size;
+			     size);
 		*skip = found.change ? earlier - found.change->address : 0;
 	}
 	return NULL;
@@ -141,8 +144,8 @@ static uint64_t explain_first(const struct inputs *inputs, struct image_inputs *
 	if (first)
 		source.origin = origin_of(inputs, first, skip);
 	if (found.emptying && first && first->kind != MAPPING_FILE && first->kind != MAPPING_SHARED)
-		source.origin.kind = ORIGIN_UNINITIALISED, source.origin.name = NULL;
-	if (source.origin.kind == ORIGIN_FILE && first->channel && !source.is_passed_on) {
+		source.origin = (struct origin){ .kind = ORIGIN_UNINITIALISED };
+	if (first && source.origin.kind == ORIGIN_FILE && first->channel && !source.is_passed_on) {
 		explain_take(inputs, first->channel, &first->channel->takes.items[first->take],
 			     skip, (struct span){ source.address, source.size }, sources);
 		return source.size;

@@ -281,7 +281,7 @@ static bool changes_unseen(const struct input_event *event)
 {
 	const uint32_t number = call_of_event(event)->number, command = (uint32_t)event->args[1];
 
-	return number == SYS_fallocate || number == SYS_vmsplice || number == SYS_sendmmsg ||
+	return number == SYS_fallocate || number == SYS_sendmmsg ||
 	       (number == SYS_ioctl && (command == FICLONE || command == FICLONERANGE));
 }
 
