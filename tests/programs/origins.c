@@ -2,11 +2,11 @@
  * their address and size as further arguments. It reads given.txt, and the variable COLOUR. */
 #define _GNU_SOURCE
 #include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <signal.h>
-#include <pthread.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/random.h>
@@ -116,15 +116,19 @@ static void pipes(void)
 	sendfile(ends[1], open("given.txt", O_RDONLY), &(off_t){ 4 }, 3);
 	read_and_mark("sendfile", ends[0], 100);
 
-	/* The first child writes last, which only the bytes can tell. */
+	/* The first child writes last, though no wait orders the two. */
 	if (pipe(ends))
 		abort();
 	if (!fork()) {
-		usleep(100000);
-		put(ends[1], "slow");
+		if (read(turn[0], buffer, 1) == 1)
+			put(ends[1], "slow");
 		_exit(0);
 	}
-	put_from_child(ends[1], "quick");
+	if (!fork()) {
+		put(ends[1], "quick");
+		put(turn[1], "!");
+		_exit(0);
+	}
 	reap();
 	read_and_mark("race", ends[0], 100);
 

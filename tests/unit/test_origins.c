@@ -313,6 +313,23 @@ static void files_give_the_bytes_that_were_read(void **state)
 	close_scene(&scene);
 }
 
+static void format_1_has_its_inputs(void **state)
+{
+	struct scene scene;
+	size_t count;
+
+	(void)state;
+	open_scene(&scene, "tests/fixtures/format-1/trace");
+
+	const struct input_start *start = inputs_start_of(scene.inputs, 0);
+	const struct input_file *files = inputs_files(scene.inputs, &count);
+
+	assert_true(start->has_variables && count && files->is_module);
+	assert_string_equal(start->arguments.items[0],
+			    replay_manifest(scene.replay)->command.items[0]);
+	close_scene(&scene);
+}
+
 static void layers_agree_with_a_plain_search(void **state)
 {
 	enum {
@@ -350,6 +367,7 @@ int main(void)
 		cmocka_unit_test(untouched_memory_has_its_mappings_origin),
 		cmocka_unit_test(what_was_dropped_is_not_guessed),
 		cmocka_unit_test(files_give_the_bytes_that_were_read),
+		cmocka_unit_test(format_1_has_its_inputs),
 		cmocka_unit_test(layers_agree_with_a_plain_search),
 	};
 

@@ -120,7 +120,8 @@ const uint8_t *take_bytes(const struct inputs *inputs, const struct take *take, 
 
 bool transfer_has_offset(const struct transfer *transfer)
 {
-	return !transfer->lacks_offset && !(transfer->cursor && transfer->cursor->is_raced);
+	return !transfer->lacks_offset &&
+	       (!transfer->cursor || transfer->turn < transfer->cursor->turns.count);
 }
 
 static struct layers *take_layers(struct channel *channel)

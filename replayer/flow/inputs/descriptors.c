@@ -100,6 +100,7 @@ static struct description *describe(struct inputs *inputs, const char *path, str
 	*description = (struct description){
 		.path = inputs_intern(inputs, path), .in = in, .out = out, .position.is_known = true
 	};
+	vec_push(&inputs->positions, &description->position);
 	return description;
 }
 

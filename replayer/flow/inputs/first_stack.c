@@ -31,9 +31,7 @@ static uint64_t word_at(const struct stack_copy *copy, uint64_t address)
 static uint64_t add_string(struct inputs *inputs, struct first_stack *stack,
 			   const struct stack_copy *copy, uint64_t address, bool is_variable)
 {
-	const struct stack_string *last = stack->strings.count ? vec_last(&stack->strings) : NULL;
-
-	if (address - copy->address >= copy->size || (last && address < last->address + last->size))
+	if (address - copy->address >= copy->size || address < stack->strings_end)
 		return 0;
 
 	const char *text = inputs_intern(inputs, copy->bytes + (address - copy->address));
@@ -47,7 +45,7 @@ static uint64_t add_string(struct inputs *inputs, struct first_stack *stack,
 			(struct input_variable){ inputs_intern(inputs, name), equals + !!*equals });
 	else
 		vec_push(&stack->start.arguments, text);
-	return address + strlen(text) + 1;
+	return stack->strings_end = address + strlen(text) + 1;
 }
 
 static void parse_from_pointer(struct inputs *inputs, struct first_stack *stack,

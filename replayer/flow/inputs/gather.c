@@ -30,7 +30,7 @@ struct gathering {
 	uint64_t records;
 	uint32_t next_stream, serial;
 	struct place place; /* of the record */
-	struct map threads, serial_of_pid, image_of_serial;
+	struct map threads, serial_of_pid, image_of_serial, shared_sizes;
 	struct gathered_thread *thread;
 
 	bool is_starting;  /* the records are those of its first checkpoint */
@@ -321,7 +321,8 @@ static void on_map_shared(struct gathering *gathering, const struct record_map_s
 }
 
 /* What a shared mapping of a file holds at first is logged as a change by others. */
-static void on_shared_write(struct gathering *gathering, const struct record_shared *record)
+static void add_shared_part(struct gathering *gathering, const struct record_shared *record,
+			    uint64_t size)
 {
 	const struct mapping_history *history = &gathering->image->mappings;
 
@@ -338,12 +339,24 @@ static void on_shared_write(struct gathering *gathering, const struct record_sha
 		return;
 	part.address += record->offset - part.from;
 	part.from = record->offset;
-	part.size = MIN(record->head.size - sizeof *record, mmap_args(gathering)[1] - skip);
+	part.size = MIN(size, mmap_args(gathering)[1] - skip);
 	part.place = place_of(gathering, record, record->bytes);
 	event.args[0] = history->changes.count;
 	event.args[1] = (uint32_t)mmap_args(gathering)[4];
 	history_add(&gathering->image->mappings, part);
 	vec_push(&gathering->image->events, event);
+}
+
+/* Changes come in whole pages, which may reach past the file's end. */
+static void on_shared(struct gathering *gathering, const struct record_shared *record)
+{
+	const uint64_t end = map_get(&gathering->shared_sizes, record->object);
+
+	if (record->head.kind == RECORD_SHARED_SIZE)
+		map_set(&gathering->shared_sizes, record->object, record->offset);
+	else if (record->offset < end)
+		add_shared_part(gathering, record,
+				MIN(record->head.size - sizeof *record, end - record->offset));
 }
 
 /* The kernel and the loader both put a module's .bss right after its data, at a fixed address. */
@@ -553,8 +566,9 @@ static void on_record(struct gathering *gathering, const struct record *record)
 		return on_map_file(gathering, (const void *)record);
 	case RECORD_MAP_SHARED:
 		return on_map_shared(gathering, (const void *)record);
+	case RECORD_SHARED_SIZE:
 	case RECORD_SHARED_WRITE:
-		return on_shared_write(gathering, (const void *)record);
+		return on_shared(gathering, (const void *)record);
 	case RECORD_REGISTERS:
 		return on_registers(gathering, (const void *)record);
 	case RECORD_SIGNAL:
@@ -628,6 +642,7 @@ void gather_image(struct inputs *inputs, struct image_inputs *image)
 				 EVENT_OF_UNFINISHED_CALL);
 	map_deinit_with_values(&gathering.threads);
 	map_deinit(&gathering.serial_of_pid);
+	map_deinit(&gathering.shared_sizes);
 	map_deinit(&gathering.image_of_serial);
 	free(gathering.stack_bytes);
 }

@@ -141,6 +141,8 @@ static void channel_free(struct channel *channel)
 		free(take->lines);
 	vec_free(&channel->takes);
 	vec_free(&channel->puts);
+	vec_free(&channel->head.turns);
+	vec_free(&channel->tail.turns);
 	layers_deinit(&channel->take_layers);
 	layers_deinit(&channel->put_layers);
 	map_deinit(&channel->verdicts);
@@ -158,6 +160,9 @@ void inputs_close(struct inputs *inputs)
 		image_deinit(&inputs->images[i]);
 	vec_each(channel, &inputs->channels)
 		channel_free(*channel);
+	vec_each(position, &inputs->positions)
+		vec_free(&(*position)->turns);
+	vec_free(&inputs->positions);
 	vec_each(block, &inputs->owned)
 		free(*block);
 	vec_free(&inputs->channels);

@@ -116,7 +116,7 @@ struct first_stack {
 	struct input_start start;
 	VEC(struct stack_string) strings; /* by address: the arguments, and then the variables */
 	uint64_t bottom, top;		  /* of all that the kernel put there */
-	uint64_t count_address, random_address;
+	uint64_t strings_end, count_address, random_address;
 	bool was_traced_back;
 };
 
@@ -143,8 +143,9 @@ struct image_inputs {
 struct cursor_state {
 	uint64_t offset;
 	bool is_known;
-	bool is_raced; /* two of those had no order, so all of its offsets are guesses */
-	struct stamp last;
+	bool is_raced; /* two of those had no order, so its offset is a guess */
+	VEC(struct stamp)
+	turns; /* those that came before all others, which alone have sure offsets */
 };
 
 /* A take or a put. */
@@ -153,6 +154,7 @@ struct transfer {
 	uint32_t call;
 	uint64_t offset, size;
 	const struct cursor_state *cursor; /* that gave the offset, or NULL */
+	size_t turn;			   /* at that */
 	bool lacks_offset;
 };
 
@@ -201,7 +203,8 @@ struct inputs {
 	const census *census;
 	struct image_inputs *images; /* as in the census */
 	VEC(struct channel *) channels;
-	VEC(struct channel *) read_channels; /* as the files */
+	VEC(struct cursor_state *) positions; /* of files that were opened */
+	VEC(struct channel *) read_channels;  /* as the files */
 	VEC(struct input_file) files;
 	VEC(struct origin) failures;
 	VEC(struct file_hash) hashes;

@@ -57,8 +57,12 @@ static struct description *described(const struct thread_files *files,
 
 static void touch(struct cursor_state *cursor, struct stamp stamp)
 {
-	cursor->is_raced |= cursor->last.image && !stamp_precedes(cursor->last, stamp);
-	cursor->last = stamp;
+	while (cursor->turns.count && !stamp_precedes(*vec_last(&cursor->turns), stamp)) {
+		cursor->turns.count--;
+		cursor->is_raced = true;
+	}
+	if (!cursor->is_raced)
+		vec_push(&cursor->turns, stamp);
 }
 
 static struct transfer transfer_at(const struct input_event *event, uint64_t offset, uint64_t size)
@@ -74,6 +78,7 @@ static struct transfer advance(struct cursor_state *cursor, const struct input_e
 	struct transfer transfer = transfer_at(event, cursor->offset, size);
 
 	transfer.cursor = cursor;
+	transfer.turn = cursor->turns.count;
 	transfer.lacks_offset = !cursor->is_known;
 	touch(cursor, event->stamp);
 	cursor->offset += size;
@@ -146,7 +151,10 @@ void transfers_truncate(struct channel *channel, struct stamp stamp, uint64_t si
 {
 	if (channel->is_stream || channel->is_outside)
 		return;
-	add_put(channel, (struct put){ .transfer = { stamp, NONE, size, UINT64_MAX - size } });
+	add_put(channel, (struct put){ .transfer = { .stamp = stamp,
+						     .call = NONE,
+						     .offset = size,
+						     .size = UINT64_MAX - size } });
 	channel->truncations += !size;
 	channel->tail.offset = size;
 	channel->tail.is_known = true;
@@ -356,9 +364,5 @@ void transfers_follow_mapping(struct file_system *system, const struct thread_fi
 	mapping->take = (uint32_t)mapping->channel->takes.count;
 	note_read(system->inputs, mapping->channel, path, mapping->moment);
 	take.transfer.size = contents_size(system->inputs, mapping->place, mapping->size);
-
-	/* Of a large file only the mapped range is stored, and a checkpoint does not say which. */
-	take.transfer.lacks_offset = !file && event->stamp.image->starts_late && !mapping->from &&
-				     take.transfer.size == mapping->size;
 	add_take(mapping->channel, take);
 }
