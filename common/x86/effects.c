@@ -55,6 +55,21 @@ static const struct piece_move {
 	{ "extractf128", 0, BY_IMMEDIATE, 16, false },
 };
 
+/* Instructions that fill an xmm register with elements of their first and their last input. */
+static const struct shuffle {
+	const char *name;
+	uint8_t element;
+	uint8_t from_last; /* a bit for each element of the result */
+	int16_t choices;   /* each one's index in its input, in as few bits as that needs */
+} shuffles[] = {
+	{ "shufpd", 8, 0x2, BY_IMMEDIATE },   { "shufps", 4, 0xc, BY_IMMEDIATE },
+	{ "permilpd", 8, 0x3, BY_IMMEDIATE }, { "permilps", 4, 0xf, BY_IMMEDIATE },
+	{ "pshufd", 4, 0xf, BY_IMMEDIATE },   { "movddup", 8, 0x3, 0 },
+	{ "punpckhqdq", 8, 0x2, 0x3 },	      { "unpckhpd", 8, 0x2, 0x3 },
+	{ "punpckldq", 4, 0xa, 0x50 },	      { "unpcklps", 4, 0xa, 0x50 },
+	{ "punpckhdq", 4, 0xa, 0xfa },	      { "unpckhps", 4, 0xa, 0xfa },
+};
+
 /* These are beginnings of names. */
 static const char *const moves[] = { "mov", "kmov",  "lddqu", "cmov", "push",
 				     "pop", "leave", "stos",  "lods", NULL };
@@ -280,6 +295,37 @@ static bool link_piece_move(struct decoding *decoding)
 	return false;
 }
 
+static bool link_shuffle(struct decoding *decoding)
+{
+	const struct bytes to = decoding->outputs[0], first = decoding->inputs[0],
+			   last = decoding->inputs[decoding->input_count - 1];
+	const int shift = (uint8_t)decoding->immediate;
+
+	if (decoding->insn.avx.vector_length > XMM_BYTES * CHAR_BIT ||
+	    decoding->insn.encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX || to.at < FILE_VECTORS_AT)
+		return false;
+	if (!strcmp(decoding->name, "palignr") && shift < XMM_BYTES) {
+		add_copy(decoding, part_of(to, 0, XMM_BYTES - shift),
+			 part_of(last, shift, XMM_BYTES - shift));
+		add_copy(decoding, part_of(to, XMM_BYTES - shift, shift), part_of(first, 0, shift));
+		return true;
+	}
+	for (const struct shuffle *row = shuffles; row < shuffles + COUNT_OF(shuffles); row++) {
+		const int size = row->element, count = XMM_BYTES / size;
+		const int choices = row->choices == BY_IMMEDIATE ? shift : row->choices;
+
+		if (strcmp(decoding->name, row->name) != 0 ||
+		    (row->choices == BY_IMMEDIATE && !decoding->has_immediate))
+			continue;
+		for (int i = 0; i < count; i++)
+			add_copy(decoding, part_of(to, i * size, size),
+				 part_of(row->from_last >> i & 1 ? last : first,
+					 (choices >> (i * count / 2)) % count * size, size));
+		return true;
+	}
+	return false;
+}
+
 static void link_move(struct decoding *decoding)
 {
 	const struct bytes to = decoding->outputs[0],
@@ -425,7 +471,7 @@ static size_t link_first_outputs(struct decoding *decoding)
 		add_copy(decoding, decoding->outputs[1], decoding->outputs[0]);
 		return 2;
 	}
-	if (decoding->input_count && link_piece_move(decoding))
+	if (decoding->input_count && (link_piece_move(decoding) || link_shuffle(decoding)))
 		return 1;
 	if (is_among(decoding, moves) && !is_among(decoding, not_moves)) {
 		keep_moved_data(decoding);

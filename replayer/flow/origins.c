@@ -304,25 +304,22 @@ static char *read_text(struct replay *replay, uint64_t address)
 }
 
 /* The name that a call of getenv did not find, which the caller frees; or NULL. */
-static char *name_not_found(const struct flow_run *run, struct moment inside, uint64_t slot)
+static char *name_not_found(const struct flow_run *run, struct moment inside,
+			    struct open_callee getenv)
 {
-	struct moment call;
-	struct replay *replay = flow_find_call(run, inside, slot, &call)
-					? timeline_visit(run->timeline, call)
-					: NULL;
+	struct replay *replay = flow_visit_entry(run, inside, getenv);
 
 	if (!replay)
 		return NULL;
 
-	const struct guest_regs before = replay_regs(replay);
-	AUTO_FREE char *name = read_text(replay, before.gpr[GPR_RDI]);
+	AUTO_FREE char *name = read_text(replay, replay_regs(replay).gpr[GPR_RDI]);
 	bool is_null = false;
 
 	replay_run_to(replay, inside);
 	for (size_t i = 0; i < GETENV_STEPS_MAX && replay_step(replay) == ARRIVED; i++) {
 		const struct guest_regs regs = replay_regs(replay);
 
-		if (regs.gpr[GPR_RSP] == before.gpr[GPR_RSP]) {
+		if (regs.gpr[GPR_RSP] == getenv.slot + sizeof getenv.slot) {
 			is_null = !regs.gpr[GPR_RAX];
 			break;
 		}
@@ -345,12 +342,12 @@ static void cut_at_getenv(struct judge *judge, const node_list *path)
 	vec_each(node, path) {
 		const struct sample *sample = survey_sample(judge->survey, *node);
 
-		if (!sample || sample->is_saving || !sample->getenv_slot)
+		if (!sample || sample->is_saving || !sample->getenv.slot)
 			continue;
 		if (!map_get(&judge->getenvs, *node))
 			cut_absent(judge, *node,
 				   name_not_found(judge->survey->run, node_of(judge, *node)->moment,
-						  sample->getenv_slot));
+						  sample->getenv));
 		map_set(&judge->getenvs, *node, true);
 		return;
 	}

@@ -12,7 +12,8 @@
 #define IMPORTLIB_PREFIX "<frozen importlib"
 
 enum {
-	FRAMES_SEARCHED = 4096
+	FRAMES_SEARCHED = 4096,
+	ENTRY_STEPS_MAX = 1 << 13,
 };
 
 static const char *const compilers[] = {
@@ -340,6 +341,43 @@ bool flow_find_call(const struct flow_run *run, struct moment now, uint64_t slot
 	timeline_search_back(run->timeline, now, &observer, &search.is_found);
 	*call = search.call;
 	return search.is_found;
+}
+
+struct open_callee scene_open_callee(const struct scene *scene, const char *const *globs)
+{
+	const size_t index = scene_find_callee(scene, globs);
+
+	if (index == SIZE_MAX)
+		return (struct open_callee){ 0 };
+
+	const struct native_frame *frame = &scene->stack.native.frames.items[index];
+	const struct code_area *area = area_of(scene, index);
+
+	return (struct open_callee){
+		frame->slot,
+		module_code_at(area->origin->module, frame->pc - area->bias).owner + area->bias
+	};
+}
+
+/* The call may have gone to the loader first, or to a function that ended in a jump. */
+struct replay *flow_visit_entry(const struct flow_run *run, struct moment now,
+				struct open_callee callee)
+{
+	struct moment call;
+	struct replay *replay = flow_find_call(run, now, callee.slot, &call)
+					? timeline_visit(run->timeline, call)
+					: NULL;
+
+	if (!replay)
+		return NULL;
+	for (size_t i = 0; i < ENTRY_STEPS_MAX && replay_step(replay) == ARRIVED; i++) {
+		const struct guest_regs regs = replay_regs(replay);
+
+		if (regs.pc == callee.start && regs.gpr[GPR_RSP] == callee.slot)
+			return replay;
+	}
+	replay_close(replay);
+	return NULL;
 }
 
 bool site_at(const struct flow_run *run, struct moment moment, struct flow_site *site)

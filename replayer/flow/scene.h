@@ -71,5 +71,17 @@ char *scene_environ_key(const struct scene *scene);
 bool flow_find_call(const struct flow_run *run, struct moment now, uint64_t slot,
 		    struct moment *call);
 
+/* A call that has not returned. Its `slot` is 0 if there is none. */
+struct open_callee {
+	uint64_t slot, start; /* of its return address, and of its function */
+};
+
+/* As scene_find_callee. */
+struct open_callee scene_open_callee(const struct scene *scene, const char *const *globs);
+
+/* A replay at the callee's first instruction, which the caller closes; or NULL. */
+struct replay *flow_visit_entry(const struct flow_run *run, struct moment now,
+				struct open_callee callee);
+
 /* The site of any moment. False if the timeline has failed. */
 bool site_at(const struct flow_run *run, struct moment moment, struct flow_site *site);

@@ -259,13 +259,6 @@ static void label_python(struct visit *visit)
 	sample->label.value = python_value_repr(python, pointer);
 }
 
-static uint64_t slot_of_callee(const struct scene *scene, const char *const *globs)
-{
-	const size_t frame = scene_find_callee(scene, globs);
-
-	return frame == SIZE_MAX ? 0 : scene->stack.native.frames.items[frame].slot;
-}
-
 static struct sample *read_sample(const struct survey *survey, struct replay *replay, uint32_t node)
 {
 	struct visit visit = { replay, &survey->slice->nodes.items[node],
@@ -279,9 +272,8 @@ static struct sample *read_sample(const struct survey *survey, struct replay *re
 		.is_saving = is_saving(scene) || is_in_prologue(scene),
 		.is_loading = scene_is_loading(scene),
 		.is_allocator = scene_find_allocator(scene) != SIZE_MAX,
-		.getenv_slot = slot_of_callee(scene, getenvs),
-		.parser_slot =
-			scene->reader->python.interpreter ? slot_of_callee(scene, parsers) : 0,
+		.getenv = scene_open_callee(scene, getenvs),
+		.parser = scene_open_callee(scene, parsers),
 		.environ_key = scene_environ_key(scene),
 	};
 	if (!visit.sample->is_saving && !(visit.node->flags & FLOW_CALL) &&

@@ -16,12 +16,12 @@ struct sample {
 	struct flow_site site;
 	struct label label;
 	enum label_rank rank;
-	bool is_saving;	      /* a callee only keeps a register or an argument safe */
-	bool is_loading;      /* as scene_is_loading */
-	bool is_allocator;    /* it is in malloc or the like */
-	uint64_t getenv_slot; /* of the call of getenv that it is in, or 0 */
-	uint64_t parser_slot; /* likewise of Python's int() or float() on a string */
-	char *environ_key;    /* as scene_environ_key */
+	bool is_saving;		   /* a callee only keeps a register or an argument safe */
+	bool is_loading;	   /* as scene_is_loading */
+	bool is_allocator;	   /* it is in malloc or the like */
+	struct open_callee getenv; /* the call of that which it is in */
+	struct open_callee parser; /* likewise of Python's int() or float() on a string */
+	char *environ_key;	   /* as scene_environ_key */
 };
 
 typedef VEC(uint32_t) node_list;

@@ -4,7 +4,8 @@
 #include "replayer/state/python/values.h"
 
 enum {
-	PATH_SAMPLES = 400
+	PATH_SAMPLES = 400,
+	PARSED_ENDS_MAX = 16,
 };
 
 /* These unwind the stack and exit, so only their message marks the place. */
@@ -76,17 +77,15 @@ static bool follow(struct why_answer *answer)
 
 /* The text that is being parsed at a moment. A single character is shared, so it is told by which
  * object it is. */
-static bool seed_parsed_text(const struct flow_run *run, struct moment inside, uint64_t slot,
-			     struct seed *seed)
+static bool seed_parsed_text(const struct flow_run *run, struct moment inside,
+			     struct open_callee parser, struct seed *seed)
 {
-	struct moment call;
-	struct replay *replay = flow_find_call(run, inside, slot, &call)
-					? timeline_visit(run->timeline, call)
-					: NULL;
+	struct replay *replay = flow_visit_entry(run, inside, parser);
 
 	if (!replay)
 		return false;
 
+	const struct moment call = replay_now(replay);
 	struct stack_reader *reader = stack_reader_open(replay_view(replay));
 
 	*seed = (struct seed){ call, .kind = SEED_MEMORY };
@@ -123,29 +122,43 @@ static void graft(struct slice *slice, uint32_t node, struct slice *shoot)
 	slice_deinit(shoot);
 }
 
+/* A node within int() or float(), on the way to the first origin or at another end; or 0. */
+static uint32_t find_parsing(struct why_answer *answer)
+{
+	node_list nodes = slice_path(&answer->slice, answer->findings.list.items->node);
+	uint32_t found = 0;
+
+	for (size_t i = 0; i < MIN(answer->slice.ends.count, PARSED_ENDS_MAX); i++) {
+		vec_push(&answer->survey.wanted, answer->slice.ends.items[i].node);
+		vec_push(&nodes, answer->slice.ends.items[i].node);
+	}
+	survey_take(&answer->survey);
+	vec_each(node, &nodes) {
+		const struct sample *sample = survey_sample(&answer->survey, *node);
+
+		if (!found && sample && sample->parser.slot && !sample->is_loading)
+			found = *node;
+	}
+	vec_free(&nodes);
+	return found;
+}
+
 /* Python parses "0" by branches alone, so no data lead from the number to its text. */
 static bool follow_parsed_zero(struct why_answer *answer)
 {
-	const struct finding *first = answer->findings.list.items;
+	const bool is_constant = answer->subject.has_interpreter && answer->findings.list.count &&
+				 answer->findings.list.items->class != FINDING_INPUT;
+	const uint32_t parsing = is_constant ? find_parsing(answer) : 0;
 	struct seed seed;
 	struct slice shoot;
-	size_t at = 0;
 
-	if (!answer->findings.list.count || first->origin.kind != ORIGIN_CODE)
+	if (!parsing)
 		return true;
 
-	node_list path = slice_path(&answer->slice, first->node);
-	const struct sample *sample = NULL;
+	const struct flow_node node = answer->slice.nodes.items[parsing];
 
-	while (at < path.count && !(sample && sample->parser_slot))
-		sample = survey_sample(&answer->survey, path.items[at++]);
-
-	const uint32_t node = path.items[at - 1], parent = answer->slice.nodes.items[node].parent;
-
-	vec_free(&path);
-	if (!sample || !sample->parser_slot ||
-	    !seed_parsed_text(answer->run, answer->slice.nodes.items[node].moment,
-			      sample->parser_slot, &seed))
+	if (!seed_parsed_text(answer->run, node.moment,
+			      survey_sample(&answer->survey, parsing)->parser, &seed))
 		return true;
 
 	const bool is_followed =
@@ -153,7 +166,7 @@ static bool follow_parsed_zero(struct why_answer *answer)
 						      &seed, .seed_count = 1 },
 			     &shoot);
 
-	graft(&answer->slice, parent, &shoot);
+	graft(&answer->slice, node.parent, &shoot);
 	findings_deinit(&answer->findings);
 	return is_followed && findings_make(&answer->survey, &answer->findings);
 }
