@@ -67,6 +67,8 @@ enum access_flag {
 	ACCESS_BY_KERNEL =
 		1 << 2,		 /* it has happened; the look's moment comes just before the next */
 	ACCESS_REPEATS = 1 << 3, /* rcx times */
+	ACCESS_BY_OTHER =
+		1 << 4, /* with ACCESS_BY_KERNEL: another process has changed shared memory */
 };
 
 enum {

@@ -203,6 +203,10 @@ bool sandbox_fork(struct replayed *image, struct replayed *original);
 /* looks.c: tells the observer of a look. `is_stopped` says that the image is still there. */
 void looks_tell(struct replayed *image, const struct event_look *event, bool is_stopped);
 
+/* travel/watches.c: bytes of a shared file have been changed by another process. */
+void watches_note_shared(struct replayed *image, uint64_t inode, const struct record_shared *record,
+			 const uint8_t *before, size_t size);
+
 /* serve.c: deals with a stop, and resumes the image unless it has ended, forked or halted. */
 void serve_stop(struct replayed *image, const struct stop *stop);
 

@@ -125,6 +125,20 @@ void outside_take_untouched(struct slicer *slicer, struct moment moment, uint64_
 	vec_free(&runs);
 }
 
+/* The trace does not say which process it was, or when. */
+static void take_shared(struct slicer *slicer, const struct window_mark *mark)
+{
+	live_runs runs = { 0 };
+
+	live_take(&slicer->live, mark->address, mark->size, &runs);
+	vec_each(run, &runs)
+		slicer_add_end(slicer, run->tag,
+			       (struct origin){ ORIGIN_SYSCALL, "shared memory",
+						.offset = run->address, .size = run->size,
+						.moment = mark->moment });
+	vec_free(&runs);
+}
+
 static void take_move(struct slicer *slicer, const struct window_mark *mark)
 {
 	live_runs runs = { 0 };
@@ -246,6 +260,9 @@ void outside_take_mark(struct slicer *slicer, const struct window_mark *mark)
 		break;
 	case MARK_MAPPING:
 		outside_take_untouched(slicer, mark->moment, mark->address, mark->size);
+		break;
+	case MARK_SHARED:
+		take_shared(slicer, mark);
 		break;
 	case MARK_MOVE:
 		take_move(slicer, mark);

@@ -96,6 +96,7 @@ enum mark_kind {
 	MARK_POINT,
 	MARK_WRITE,   /* by the call that was made at `moment` */
 	MARK_MAPPING, /* likewise */
+	MARK_SHARED,  /* by another process */
 	MARK_MOVE,    /* of memory that was at `value` */
 	MARK_RESULT,
 	MARK_INPUT,  /* to the registers in `value`, from the enum origin_kind `detail` */

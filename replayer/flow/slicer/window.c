@@ -124,11 +124,21 @@ static void on_record(struct replay_view *view, const struct record *record,
 	}
 }
 
+static void on_look(void *window, struct replay_view *view, const struct look *look)
+{
+	(void)view;
+	if (look->event.flags & ACCESS_BY_OTHER)
+		add_mark(window, (struct window_mark){ MARK_SHARED, .moment = look->moment,
+						       .address = look->event.value,
+						       .size = (uint64_t)look->event.line });
+}
+
 static void on_begin(void *window, struct replay_view *view, const struct replay_view *parent,
 		     const struct record_spawn *spawn)
 {
 	(void)parent, (void)spawn;
 	view->state = window;
+	replay_view_sight(view)->kinds = LOOK_BIT(LOOK_ACCESS);
 	take_thread(window, view);
 }
 
@@ -139,7 +149,9 @@ bool window_log(struct window *window, struct replay *replay, struct moment end)
 						  .reads_modules = true,
 						  .begin = on_begin,
 						  .events = on_events,
-						  .record = on_record };
+						  .record = on_record,
+						  .look = on_look,
+						  .look_context = window };
 
 	window->log.count = window->marks.count = 0;
 	window->start = window->after_point = replay_now(replay);

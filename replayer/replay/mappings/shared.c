@@ -226,8 +226,15 @@ void shared_files_change(struct replayed *image, const struct record_shared *rec
 	} else if (record->offset < file->size) {
 		const size_t size =
 			MIN(record->head.size - sizeof *record, file->size - record->offset);
+		const bool is_watched =
+			replayed_control(image)->sight.kinds & LOOK_BIT(LOOK_ACCESS);
+		AUTO_FREE uint8_t *before = is_watched ? xcalloc(size + 1, 1) : NULL;
 
+		if (before)
+			file_read_at(file->fd, before, size, record->offset);
 		check_written(image, file_write_at(file->fd, record->bytes, size, record->offset));
+		if (before)
+			watches_note_shared(image, file->inode, record, before, size);
 	}
 }
 
