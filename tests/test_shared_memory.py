@@ -48,3 +48,20 @@ class SharedMemory(scenario_support.TestCase):
         self.assertRegex(recorded.stderr.decode(),
                          rf"shares .*/common with .* \(pid {os.getpid()}\), which is not recorded")
         self.assertEqual(self.calltrace("replay").stdout, recorded.stdout)
+
+    def test_why_names_another_process_as_the_writer(self):
+        source = self.write("cell.c", """
+            #include <stdio.h>
+            #include <sys/mman.h>
+            #include <sys/wait.h>
+            #include <unistd.h>
+            int main(void) {
+                char *cell = mmap(0, 4096, 3, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+                *cell = 'a';
+                if (!fork()) _exit(!(*cell = 'z'));
+                wait(0);
+                putchar(*cell);
+            }""")
+        self.record(self.compile(source, "-g"))
+        origins = self.calltrace_json("why", "--json", "--at", "output:z")["origins"]
+        self.assertEqual([origin.get("fn") for origin in origins], ["shared memory"])

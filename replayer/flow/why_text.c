@@ -123,6 +123,19 @@ static void print_steps(FILE *out, const flow_steps *steps)
 
 static char *syscall_text(const struct origin *origin)
 {
+	static const struct {
+		const char *name, *text;
+	} no_calls[] = {
+		{ "shared memory", "another process, by way of shared memory; ask again in that "
+				   "one, with --thread" },
+		{ "signal", "the kernel, as it delivered a signal" },
+		{ "the processor", "the processor, asked about itself" },
+		{ ORIGIN_NAME_DROPPED, "before the trace begins" },
+	};
+
+	for (size_t i = 0; origin->name && i < COUNT_OF(no_calls); i++)
+		if (!strcmp(origin->name, no_calls[i].name))
+			return xstrdup(no_calls[i].text);
 	return xasprintf("the %s of the system call %s%s%s%s%s",
 			 origin->error ? "failure" : "result", origin->name ? origin->name : "",
 			 origin->path ? " on " : "", origin->path ? origin->path : "",
