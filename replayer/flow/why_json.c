@@ -64,7 +64,8 @@ static void add_file(struct json_object *object, const struct inputs *inputs,
 {
 	AUTO_FREE char *text = finding->line ? inputs_line_text(inputs, &finding->origin) : NULL;
 
-	add_number(object, "offset", finding->origin.offset);
+	if (!finding->origin.lacks_offset)
+		add_number(object, "offset", finding->origin.offset);
 	if (finding->line)
 		add_number(object, "line", finding->line);
 	add_text(object, "text", text);

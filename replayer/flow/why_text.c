@@ -147,6 +147,8 @@ static char *file_text(const struct finding *finding)
 {
 	const char *path = finding->origin.path ? finding->origin.path : "a file with no name";
 
+	if (finding->origin.lacks_offset)
+		return xstrdup(path);
 	return finding->line ? xasprintf("%s:%" PRIu64, path, finding->line)
 			     : xasprintf("%s, at byte %" PRIu64, path, finding->origin.offset);
 }
