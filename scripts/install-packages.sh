@@ -9,7 +9,7 @@ declare -A needs=(
 	[test]="libcmocka-dev clang g++ valgrind lld llvm sqlite3 lua5.4 python3 python3-dev
 		musl-tools golang-go libdebuginfod1 pypy3 python3-numpy python3-greenlet jq parallel
 		dwz libdeflate0 strace mandoc zsh bash-completion dpkg-dev pkgconf util-linux mount
-		rustc nodejs default-jdk-headless python3-gevent libboost-context-dev gdb python3-pytest"
+		rustc nodejs default-jdk-headless python3-gevent libboost-context-dev gdb lldb python3-pytest"
 	[fuzz]="clang libclang-rt-dev"
 	[bench]="python3 gzip sqlite3 lua5.4 time valgrind uftrace strace"
 	[deb]="dpkg-dev"

@@ -49,7 +49,7 @@ static void go_to_start(struct debuggee *debuggee, const struct debug_options *o
 	progress_enable();
 	replay_mention_start(debuggee->trace);
 	debuggee_find(debuggee, options->where, options->thread, &found, FAILURE_IS_FATAL);
-	if (!debuggee_go_to(debuggee, found.moment))
+	if (!debuggee_arrive(debuggee, &found))
 		diag_fail("%s", debuggee->failure.message);
 	progress_disable();
 	if (found.failure)

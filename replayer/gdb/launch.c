@@ -16,7 +16,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define CONNECT "target remote /proc/self/fd/%d\n"
+#define CONNECT "target remote /proc/self/fd/%d"
+
+/* gdb looks for the trace's files on this machine when it connects again, and says that they are
+ * gone. */
+#define QUIETLY "grep -v -e '^Reading ' -e 'has disappeared'"
 
 enum {
 	EXIT_CHECK_MS = 50,
@@ -96,7 +100,7 @@ static int make_script(const struct launched_gdb *gdb)
 		packet_printf(&text,
 			      "define hook-%s\neval \"thread apply %%d -q echo\", $_thread\nend\n",
 			      backward_commands[i]);
-	packet_printf(&text, CONNECT, gdb->handle);
+	packet_printf(&text, CONNECT "\n", gdb->handle);
 	fill_file(fd, &text);
 	return fd;
 }
@@ -107,9 +111,8 @@ void launch_set_follow_up(const struct launched_gdb *gdb, enum follow_up follow_
 
 	if (follow_up == FOLLOW_UP_DROP)
 		packet_printf(&text, "monitor drop\n");
-	else if (follow_up != FOLLOW_UP_NONE)
-		packet_printf(&text, "disconnect\n%s" CONNECT,
-			      follow_up == FOLLOW_UP_RELOAD ? "file\n" : "", gdb->handle);
+	else if (follow_up == FOLLOW_UP_RECONNECT)
+		packet_printf(&text, "disconnect\npipe " CONNECT " | " QUIETLY "\n", gdb->handle);
 	fill_file(gdb->follow_up, &text);
 }
 

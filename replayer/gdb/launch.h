@@ -17,8 +17,7 @@ struct launched_gdb {
 enum follow_up {
 	FOLLOW_UP_NONE,
 	FOLLOW_UP_DROP,	     /* the copy in which a call has run */
-	FOLLOW_UP_RECONNECT, /* and so learn the threads, the libraries and the frames afresh */
-	FOLLOW_UP_RELOAD,    /* the same, and the program too */
+	FOLLOW_UP_RECONNECT, /* and so learn the program, its threads and their frames afresh */
 };
 
 /* The gdb in PATH, which the caller frees. Fails with a message if there is none. */

@@ -1,5 +1,6 @@
 /* The commands that follow `monitor`. */
 #include "common/base/text.h"
+#include "replayer/flow/why.h"
 #include "replayer/formats/stacks/write_stacks.h"
 #include "replayer/gdb/session.h"
 
@@ -32,23 +33,21 @@ static bool complain(struct session *session, const char *message)
 static bool show_moment(struct session *session, const char *words)
 {
 	(void)words;
-	session_print(session, "%s\n", moment_text(debuggee_now(session->debuggee)).text);
+	session_print(session, "%s\n", moment_text(debuggee_place(session->debuggee)->moment).text);
 	return true;
 }
 
 static bool jump(struct session *session, const struct destination *found)
 {
 	struct debuggee *debuggee = session->debuggee;
-	const struct stored_file *program = program_main(debuggee).file;
 
 	if (!session->gdb && found->moment.image != debuggee->image->number)
 		return complain(session, "that is in another process: start again with --at");
-	if (!debuggee_go_to(debuggee, found->moment))
+	if (!debuggee_arrive(debuggee, found))
 		return false;
 	session->selected = session->current = debuggee->pause.thread;
 	session->has_jumped = true;
-	session_set_follow_up(session, program == program_main(debuggee).file ? FOLLOW_UP_RECONNECT
-									      : FOLLOW_UP_RELOAD);
+	session_set_follow_up(session, FOLLOW_UP_RECONNECT);
 	if (!session->gdb)
 		session_print(session, "Continue, and the debugger stops there at once.\n");
 	return true;
@@ -76,15 +75,18 @@ static bool drop_changes(struct session *session, const char *words)
 }
 
 /* Writes to standard output, and may end its process with a message. */
-typedef void reporter(const struct session *session, struct moment moment, const char *words);
+typedef void reporter(const struct session *session, const struct destination *at,
+		      const char *words);
 
-static void write_stacks(const struct session *session, struct moment moment, const char *words)
+static void write_stacks(const struct session *session, const struct destination *at,
+			 const char *words)
 {
 	const struct stack_request request = { .trace = session->trace,
 					       .functions = functions_create(),
 					       .texts = source_texts_open(session->trace),
 					       .time = STACKS_AT_MOMENT,
-					       .moment = moment,
+					       .moment = at->moment,
+					       .python_line = at->python_line,
 					       .internals = strstr(words, "--internals"),
 					       .values = strstr(words, "--values") };
 	struct stack_report report = { 0 };
@@ -93,8 +95,22 @@ static void write_stacks(const struct session *session, struct moment moment, co
 	stacks_from_trace(&request, &report);
 	output_init(&out, STDOUT_FILENO);
 	write_stacks_text(&out, request.functions, &report,
-			  &(struct stack_heading){ .moment = moment_text(moment).text });
+			  &(struct stack_heading){ moment_text(at->moment).text, at->failure });
 	output_finish(&out);
+}
+
+static void write_origins(const struct session *session, const struct destination *at,
+			  const char *words)
+{
+	struct replay *replay = replay_open(session->trace, FAILURE_IS_FATAL);
+	const struct flow_run run = { .timeline = timeline_open(replay, FAILURE_IS_FATAL),
+				      .inputs = inputs_open(replay, &session->debuggee->images),
+				      .texts = source_texts_open(session->trace) };
+
+	why_print(stdout, &run, at, *words ? words : NULL, FAILURE_IS_FATAL);
+	fflush(stdout);
+	timeline_close(run.timeline);
+	replay_close(replay);
 }
 
 /* Returns false if it is interrupted. */
@@ -119,7 +135,7 @@ static bool relay(struct session *session, int fd)
  */
 static bool run_reporter(struct session *session, reporter *write_report, const char *words)
 {
-	const struct moment moment = debuggee_now(session->debuggee);
+	const struct destination *at = debuggee_place(session->debuggee);
 	const pid_t self = getpid();
 	int ends[2], status;
 
@@ -133,7 +149,7 @@ static bool run_reporter(struct session *session, reporter *write_report, const 
 		if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != self ||
 		    dup2(ends[1], STDOUT_FILENO) < 0 || dup2(ends[1], STDERR_FILENO) < 0)
 			_exit(EXIT_FAILURE);
-		write_report(session, moment, words);
+		write_report(session, at, words);
 		_exit(EXIT_SUCCESS);
 	}
 	close(ends[1]);
@@ -155,6 +171,11 @@ static bool show_stacks(struct session *session, const char *words)
 	return run_reporter(session, write_stacks, words);
 }
 
+static bool show_origins(struct session *session, const char *words)
+{
+	return run_reporter(session, write_origins, words);
+}
+
 static monitor_handler show_help;
 
 static const struct monitor_command {
@@ -165,6 +186,7 @@ static const struct monitor_command {
 	{ "goto", "WHERE", "go to a moment, as --at does", go_to },
 	{ "stack", "[--values] [--internals]", "show each thread's stack, Python's frames too",
 	  show_stacks },
+	{ "why", "[EXPRESSION]", "follow a value back to where it came from", show_origins },
 	{ "drop", "", "undo the debugger's writes and calls", drop_changes },
 	{ "help", "", "list these commands", show_help },
 };

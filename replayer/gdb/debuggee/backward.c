@@ -193,22 +193,20 @@ static struct pause step_back(struct debuggee *debuggee, struct resumption how, 
 						  : (struct pause){ .kind = PAUSE_FAILED };
 }
 
-/* An instruction that has faulted is shown as not yet run, so going back starts before it. */
-static struct moment shown_moment(struct debuggee *debuggee)
+struct moment backward_shown_moment(struct debuggee *debuggee)
 {
 	const struct moment now = replay_now(debuggee->replay);
 	struct moment previous;
 
-	return debuggee->deliveries.count &&
-			       timeline_previous(debuggee->timeline, now, &previous) &&
-			       previous.pc == debuggee->deliveries.items->state.regs.pc
+	return debuggee->deliveries.count && debuggee->deliveries.items->is_fault &&
+			       timeline_previous(debuggee->timeline, now, &previous)
 		       ? previous
 		       : now;
 }
 
 struct pause backward_resume(struct debuggee *debuggee, struct resumption how)
 {
-	const struct moment from = shown_moment(debuggee);
+	const struct moment from = backward_shown_moment(debuggee);
 
 	return how.stepping ? step_back(debuggee, how, from) : continue_back(debuggee, how, from);
 }

@@ -1,4 +1,5 @@
 /* Where the debuggee is, and its memory. */
+#include "common/base/names.h"
 #include "common/trace/region.h"
 #include "replayer/gdb/debuggee/private.h"
 
@@ -29,6 +30,7 @@ void debuggee_deinit(struct debuggee *debuggee)
 	timeline_close(debuggee->timeline);
 	replay_close(debuggee->trace);
 	traps_deinit(&debuggee->traps);
+	destination_deinit(&debuggee->place);
 	census_free(&debuggee->images);
 	vec_free(&debuggee->deliveries);
 	failure_deinit(&debuggee->failure);
@@ -73,6 +75,7 @@ bool debuggee_go_to(struct debuggee *debuggee, struct moment moment)
 	debuggee->image = image;
 	debuggee->is_at_end = replay_run_to(replay, replay_now(replay)) == ARRIVED_AT_END;
 	debuggee->deliveries.count = 0;
+	debuggee->knows_place = false;
 	debuggee->withheld = (struct pause){ 0 };
 	debuggee->pause =
 		(struct pause){ .thread = threads_running(debuggee, replay_view(replay)) };
@@ -80,10 +83,41 @@ bool debuggee_go_to(struct debuggee *debuggee, struct moment moment)
 	return true;
 }
 
-struct moment debuggee_now(const struct debuggee *debuggee)
+static void set_place(struct debuggee *debuggee, struct destination place, const char *failure)
 {
-	return debuggee->is_at_end ? moment_end(debuggee->image->number)
-				   : replay_now(debuggee->replay);
+	destination_deinit(&debuggee->place);
+	debuggee->place = place;
+	debuggee->place.failure = failure ? xstrdup(failure) : NULL;
+	debuggee->knows_place = true;
+}
+
+bool debuggee_arrive(struct debuggee *debuggee, const struct destination *destination)
+{
+	if (!debuggee_go_to(debuggee, destination->moment))
+		return false;
+	set_place(debuggee, *destination, destination->failure);
+	if (!debuggee->is_at_end)
+		debuggee->place.moment = replay_now(debuggee->replay);
+	return true;
+}
+
+const struct destination *debuggee_place(struct debuggee *debuggee)
+{
+	if (debuggee->knows_place)
+		return &debuggee->place;
+
+	const struct program_exit exit = debuggee->image->exit;
+	struct destination place = { .moment = backward_shown_moment(debuggee) };
+	const bool is_at_fault = moment_compare(place.moment, replay_now(debuggee->replay)) < 0;
+	int signal = debuggee->is_at_end && exit.kind == EXIT_SIGNAL ? exit.code : 0;
+
+	if (is_at_fault)
+		signal = debuggee->deliveries.items->signal;
+	else if (debuggee->is_at_end)
+		place.moment = moment_end(debuggee->image->number);
+	place.kind = signal ? WHERE_SIGNAL : WHERE_PLAIN;
+	set_place(debuggee, place, signal ? signal_name(signal).text : NULL);
+	return &debuggee->place;
 }
 
 static void leave_scratch(struct debuggee *debuggee)
@@ -106,6 +140,7 @@ void debuggee_resume(struct debuggee *debuggee, struct resumption how)
 		return;
 	}
 	leave_scratch(debuggee);
+	debuggee->knows_place = false;
 	traps_resolve(&debuggee->traps, replay_view(debuggee->replay));
 	traps_apply(&debuggee->traps, replay_view(debuggee->replay), true);
 	traps_forget_retired(&debuggee->traps, debuggee->replay);

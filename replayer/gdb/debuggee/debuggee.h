@@ -41,7 +41,7 @@ struct resumption {
 struct delivery {
 	thread_number thread;
 	int signal;
-	bool is_told;
+	bool is_fault, is_told;
 	struct thread_state state;
 };
 
@@ -71,6 +71,8 @@ struct debuggee {
 	const struct census_image *image;
 	struct replay *replay;
 	bool is_at_end;
+	bool knows_place;
+	struct destination place;
 	VEC(struct delivery) deliveries; /* the first is shown */
 	struct pause pause;		 /* the latest */
 	struct pause withheld; /* a PAUSE_TRAPPED of a thread that had not been resumed, if any */
@@ -90,10 +92,12 @@ void debuggee_deinit(struct debuggee *debuggee);
 bool debuggee_find(struct debuggee *debuggee, const char *where, const char *thread,
 		   struct destination *found, struct failure *failure);
 
-/* Goes to a moment of any image. Returns false on failure. */
+/* Each goes to a moment of any image, and returns false on failure. */
 bool debuggee_go_to(struct debuggee *debuggee, struct moment moment);
+bool debuggee_arrive(struct debuggee *debuggee, const struct destination *destination);
 
-struct moment debuggee_now(const struct debuggee *debuggee);
+/* The moment that is shown, and what is known of it. It holds until the debuggee moves. */
+const struct destination *debuggee_place(struct debuggee *debuggee);
 
 /* Runs until there is something to report, which it leaves in `pause`. */
 void debuggee_resume(struct debuggee *debuggee, struct resumption how);

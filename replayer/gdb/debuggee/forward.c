@@ -15,6 +15,7 @@ struct run {
 	bool is_scratch;
 	struct moment start;
 	bool passes_start;     /* the debugger has seen the breakpoint there */
+	bool is_at_fault;      /* the latest point is one */
 	bool is_in_step;       /* one instruction is being run */
 	thread_number awaited; /* it halts when this thread gets its turn; or 0 */
 
@@ -72,6 +73,7 @@ static void note_signal(struct debuggee *debuggee, struct replay_view *view,
 	    (is_quiet(debuggee, signal->number) ||
 	     (run->how.only && delivery.thread != run->how.only)))
 		return;
+	delivery.is_fault = run->is_at_fault;
 	threads_capture(view, regs, &delivery.state);
 	vec_push(&debuggee->deliveries, delivery);
 	replay_view_halt(view);
@@ -81,12 +83,15 @@ static void on_record(struct replay_view *view, const struct record *record,
 		      const struct guest_regs *regs)
 {
 	struct debuggee *debuggee = view->state;
-	const struct run *run = debuggee->run;
+	struct run *run = debuggee->run;
 
-	if (run && record->kind == RECORD_SIGNAL && regs)
+	if (!run)
+		return;
+	if (record->kind == RECORD_SIGNAL && regs)
 		note_signal(debuggee, view, (const void *)record, regs);
-	else if (run && record->kind == RECORD_THREAD && run->awaited == running(debuggee, view))
+	else if (record->kind == RECORD_THREAD && run->awaited == running(debuggee, view))
 		replay_view_halt(view);
+	run->is_at_fault = record->kind == RECORD_POINT && record->detail == POINT_FAULT;
 }
 
 static void on_output(void *context, struct replay_view *view, const struct replay_output *output)

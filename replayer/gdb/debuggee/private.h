@@ -29,4 +29,6 @@ struct pause forward_resume_scratch(struct debuggee *debuggee, struct resumption
 
 /* backward.c */
 
+/* The replay's moment, or that of an instruction which has faulted and is shown as not yet run. */
+struct moment backward_shown_moment(struct debuggee *debuggee);
 struct pause backward_resume(struct debuggee *debuggee, struct resumption how);
