@@ -89,6 +89,13 @@ class Gdb(DebugCase):
         self.assert_says(said, 'New value = "abc', 'Old value = "abc', "syscall", "Value = 55",
                          f"#0 [^\n]*{line('counted')}")
 
+    def test_a_step_leaves_a_breakpoint_that_it_came_back_to(self):
+        self.start("count")
+        said = self.debug(line("counted"), "break add", "reverse-continue", "reverse-continue",
+                          "p amount", "continue", "p amount", "delete", "watch total", "continue",
+                          "reverse-continue", "p total", "stepi", "p total")
+        self.assert_prints(said, 9, 10, 45, 55)
+
     def test_calls_and_writes_change_a_copy(self):
         self.start("count")
         said = self.debug(line("counted"), 'p greet("you")', "p halve(5)", "p add(100)", "p total",
@@ -101,9 +108,9 @@ class Gdb(DebugCase):
         self.start("threads")
         said = self.debug(line("work"), "p mine", "p own_number()", "thread 1", "p mine",
                           "p own_number()", "thread apply all p $_thread", "reverse-stepi",
-                          "p $_thread", "stepi", "p $_thread", "break add", "continue", "p amount",
-                          "continue", "p amount", "reverse-continue", "p amount")
-        self.assert_prints(said, 70, 70, 6, 6, 2, 1, 1, 1, 70, 1, 70)
+                          "p $_thread", "break add", "continue", "p amount", "continue", "p amount",
+                          "reverse-continue", "p amount", "thread 1", "stepi", "p $_thread")
+        self.assert_prints(said, 70, 70, 6, 6, 2, 1, 1, 70, 1, 70, 1)
 
     def test_a_step_over_a_call_outlasts_other_threads(self):
         self.start("threads")
@@ -251,9 +258,10 @@ class Listening(DebugCase):
         self.need("lldb")
         self.start("threads")
         server, path = self.listen(self.folder / "socket", "threads")
-        commands = [f"process connect unix-connect://{path}", "breakpoint set -n work", "continue",
+        commands = [f"process connect -p gdb-remote unix-connect://{path}", "breakpoint set -n work", "continue",
                     "next", "watchpoint set variable total", "continue", "bt", "process detach"]
-        said = self.command("lldb", "--batch", "--no-lldbinit", "debugged", timeout=15,
+        said = self.command("lldb", "--batch", "--no-lldbinit", "--script-language", "none", "debugged",
+                           
                             *(word for each in commands for word in ("-o", each))).stdout.decode()
         self.assert_says(said, "stop reason = breakpoint", line("work"), "new value: 70",
                          r"add\(amount=70\)")

@@ -112,7 +112,9 @@ void launch_set_follow_up(const struct launched_gdb *gdb, enum follow_up follow_
 	if (follow_up == FOLLOW_UP_DROP)
 		packet_printf(&text, "monitor drop\n");
 	else if (follow_up == FOLLOW_UP_RECONNECT)
-		packet_printf(&text, "disconnect\npipe " CONNECT " | " QUIETLY "\n", gdb->handle);
+		packet_printf(&text,
+			      "disconnect\npipe with confirm off -- " CONNECT " | " QUIETLY "\n",
+			      gdb->handle);
 	fill_file(gdb->follow_up, &text);
 }
 

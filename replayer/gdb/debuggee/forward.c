@@ -121,12 +121,17 @@ struct replay_observer forward_observer(struct debuggee *debuggee)
 					 .unordered_output = on_output };
 }
 
+/* A look that stopped the image would end the step before its instruction. */
 static enum replay_arrival step(struct run *run)
 {
+	struct sight *sight = replay_view_sight(replay_view(run->replay));
+
 	run->is_in_step = true;
+	sight->stops = 0;
 
 	const enum replay_arrival arrival = replay_step(run->replay);
 
+	sight->stops = sight->kinds;
 	run->is_in_step = run->is_access_ahead = false;
 	return arrival;
 }
