@@ -28,11 +28,14 @@ lint-layout:
 lint-files: $(LINT_STAMPS)
 	@echo "lint: $(words $^) files are clean"
 
+# With its default of 225,000 states for each function, the analyser alone takes half of the time that CI has.
+ANALYSER_BUDGET := -Xclang -analyzer-config -Xclang max-nodes=75000
+
 # Without carets, clang-tidy does not count the warnings that it hid in system headers.
 define lint_source
 $(call step,LINT,$<)
 $(Q)$(CLANG_FORMAT) --dry-run --Werror $<
-$(Q)$(CLANG_TIDY) --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics
+$(Q)$(CLANG_TIDY) --quiet $< -- $(TIDY_FLAGS) $(ANALYSER_BUDGET) -fno-caret-diagnostics
 $(Q)clang $(TIDY_FLAGS) -MM -MP -MT $@ -MF $@.d $<
 @touch $@
 endef

@@ -39,7 +39,7 @@ static int count_at(const struct guest *guests, int table)
 int main(void)
 {
 	FILE *list = fopen("guests.txt", "r");
-	struct guest *guests = NULL;
+	static struct guest *guests;
 	char line[LINE_SIZE];
 
 	for (int i = 0; list && fgets(line, sizeof line, list); i++)
