@@ -188,7 +188,17 @@ class Gdb(DebugCase):
                 (["--listen", "70000"], {}, "no port"),
                 (["--listen", "s", "--", "-nx"], {}, "takes no arguments"),
                 (["--", "--no-such-option"], {}, "before it connected")]:
-            self.assertIn(message, self.calltrace("debug", *words, env=env, status=2).stderr.decode())
+            refused = self.calltrace("debug", *words, env=env, status=2)
+            self.assertIn(message, refused.stderr.decode())
+
+    def test_a_trace_that_is_cut_ends_early_and_is_partial(self):
+        self.start("count")
+        self.assertIn("total 55", self.debug("start", "continue"))
+        stream = max((path for path in (self.folder / "trace.dir").rglob("*")
+                      if path.is_file() and path.parent.name == "streams"),
+                     key=lambda path: path.stat().st_size)
+        stream.write_bytes(stream.read_bytes()[:-20])
+        self.assertIn("is partial", self.debug("start", "continue", status=1))
 
 
 class Listening(DebugCase):
@@ -258,11 +268,11 @@ class Listening(DebugCase):
         self.need("lldb")
         self.start("threads")
         server, path = self.listen(self.folder / "socket", "threads")
-        commands = [f"process connect -p gdb-remote unix-connect://{path}", "breakpoint set -n work", "continue",
+        commands = [f"process connect -p gdb-remote unix-connect://{path}", "b work", "continue",
                     "next", "watchpoint set variable total", "continue", "bt", "process detach"]
-        said = self.command("lldb", "--batch", "--no-lldbinit", "--script-language", "none", "debugged",
-                           
-                            *(word for each in commands for word in ("-o", each))).stdout.decode()
+        words = [word for command in commands for word in ("-o", command)]
+        said = self.command("lldb", "--batch", "--no-lldbinit", "--script-language", "none",
+                            "debugged", *words).stdout.decode()
         self.assert_says(said, "stop reason = breakpoint", line("work"), "new value: 70",
                          r"add\(amount=70\)")
         self.assertEqual(server.wait(), 0)

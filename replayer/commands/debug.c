@@ -113,7 +113,7 @@ static int run(int argc, char **argv)
 
 static const char *const examples[] = {
 	"calltrace debug --at failure",
-	"calltrace debug --at 'parse#3' -- -ex 'watch -l total' -ex reverse-continue",
+	"calltrace debug --at 'parse#3' bad.dir",
 	"calltrace debug --listen 1234",
 	NULL,
 };

@@ -45,7 +45,7 @@ static const char *const backward_commands[] = { "reverse-step", "reverse-stepi"
 
 char *launch_find_gdb(void)
 {
-	const char *folders = getenv("PATH") ? getenv("PATH") : "/usr/bin:/bin";
+	const char *chosen = getenv("PATH"), *folders = chosen ? chosen : "/usr/bin:/bin";
 
 	for (size_t length;; folders += length + 1) {
 		length = strcspn(folders, ":");

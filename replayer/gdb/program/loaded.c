@@ -150,7 +150,8 @@ char *program_interpreter(const struct debuggee *debuggee)
 	char path[PATH_MAX] = "";
 	Elf64_Phdr segment;
 
-	if (!program_segment(main, PT_INTERP, &segment) || segment.p_offset >= main.file->size)
+	if (!main.file || !program_segment(main, PT_INTERP, &segment) ||
+	    segment.p_offset >= main.file->size)
 		return NULL;
 	memcpy(path, main.file->bytes + segment.p_offset,
 	       MIN(main.file->size - segment.p_offset, sizeof path - 1));

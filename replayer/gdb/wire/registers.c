@@ -115,17 +115,17 @@ static const struct register_row avx512[] = {
 	"<flags id='flags' size='4'>" FLAG("CF", 0) FLAG("PF", 2) FLAG("AF", 4) FLAG("ZF", 6)      \
 		FLAG("SF", 7) FLAG("TF", 8) FLAG("IF", 9) FLAG("DF", 10) FLAG("OF", 11) "</flags>"
 
-#define VECTOR(id, type, count) "<vector id='" id "' type='" type "' count='" #count "'/>"
-#define VIEW(name, type) "<field name='" name "' type='" type "'/>"
-#define VECTOR_TYPES                                                                               \
-	VECTOR("floats", "ieee_single", 4)                                                         \
-	VECTOR("doubles", "ieee_double", 2) VECTOR("bytes", "int8", 16) VECTOR(                    \
-		"words", "int16", 8) VECTOR("ints", "int32", 4) VECTOR("longs", "int64", 2)        \
-		VECTOR("halves", "uint128", 2) "<union id='vec128'>" VIEW("v4_float", "floats")    \
-			VIEW("v2_double", "doubles") VIEW("v16_int8", "bytes")                     \
-				VIEW("v8_int16", "words") VIEW("v4_int32", "ints")                 \
-					VIEW("v2_int64", "longs")                                  \
-						VIEW("uint128", "uint128") "</union>"
+static const char vector_types[] =
+	"<vector id='floats' type='ieee_single' count='4'/>"
+	"<vector id='doubles' type='ieee_double' count='2'/>"
+	"<vector id='bytes' type='int8' count='16'/><vector id='words' type='int16' count='8'/>"
+	"<vector id='ints' type='int32' count='4'/><vector id='longs' type='int64' count='2'/>"
+	"<vector id='halves' type='uint128' count='2'/>"
+	"<union id='vec128'>"
+	"<field name='v4_float' type='floats'/><field name='v2_double' type='doubles'/>"
+	"<field name='v16_int8' type='bytes'/><field name='v8_int16' type='words'/>"
+	"<field name='v4_int32' type='ints'/><field name='v2_int64' type='longs'/>"
+	"<field name='uint128' type='uint128'/></union>";
 
 static const struct feature {
 	const char *name, *types;
@@ -133,11 +133,11 @@ static const struct feature {
 	uint32_t needs; /* components of XSAVE */
 } features[] = {
 	{ "core", FLAGS_TYPE, core, 0 },
-	{ "sse", VECTOR_TYPES, sse, 0 },
+	{ "sse", vector_types, sse, 0 },
 	{ "linux", "", kernel, 0 },
 	{ "segments", "", segments, 0 },
 	{ "avx", "", avx, 1 << XSAVE_AVX },
-	{ "avx512", VECTOR_TYPES, avx512, 1 << XSAVE_ZMM_16_TO_31 },
+	{ "avx512", vector_types, avx512, 1 << XSAVE_ZMM_16_TO_31 },
 };
 
 static void list_row(register_set *set, const struct register_row *row,

@@ -128,8 +128,12 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*run)(void);
-	} modes[] = { { "count", count },	  { "threads", threads },     { "signals", signals },
-		      { "libraries", libraries }, { "processes", processes }, { "vectors", vectors },
+	} modes[] = { { "count", count },
+		      { "threads", threads },
+		      { "signals", signals },
+		      { "libraries", libraries },
+		      { "processes", processes },
+		      { "vectors", vectors },
 		      { "spin", spin } };
 
 	for (size_t i = 0; argc > 1 && i < sizeof modes / sizeof *modes; i++)
