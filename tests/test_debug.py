@@ -112,6 +112,13 @@ class Gdb(DebugCase):
                           "reverse-continue", "p amount", "thread 1", "stepi", "p $_thread")
         self.assert_prints(said, 70, 70, 6, 6, 2, 1, 1, 70, 1, 70, 1)
 
+    def test_a_thread_steps_back_no_further_than_its_start(self):
+        self.start("threads")
+        said = self.debug("work", "reverse-stepi 300", "p $_thread", "break work", "continue",
+                          "p (long)number")
+        self.assert_prints(said, 2, 70)
+        self.assertIn("No more reverse", said)
+
     def test_a_step_over_a_call_outlasts_other_threads(self):
         self.start("threads")
         said = self.debug(line("create"), *["next"] * 3, "p total", *["reverse-next"] * 3,
@@ -192,13 +199,13 @@ class Gdb(DebugCase):
             self.assertIn(message, refused.stderr.decode())
 
     def test_a_trace_that_is_cut_ends_early_and_is_partial(self):
-        self.start("count")
-        self.assertIn("total 55", self.debug("start", "continue"))
-        stream = max((path for path in (self.folder / "trace.dir").rglob("*")
-                      if path.is_file() and path.parent.name == "streams"),
-                     key=lambda path: path.stat().st_size)
-        stream.write_bytes(stream.read_bytes()[:-20])
-        self.assertIn("is partial", self.debug("start", "continue", status=1))
+        self.need("gdb")
+        self.record_with_checkpoints(self.compile(SOURCE, "-g"), "spin")
+        self.assertIn("exits here", self.debug("end", "continue"))
+        last = max((self.folder / "trace.dir/streams").iterdir(), key=lambda path: int(path.name))
+        last.write_bytes(last.read_bytes()[:10])
+        self.assert_says(self.debug("spin", "continue", "bt", status=1), "is partial",
+                         "no more of this process", "spin")
 
 
 class Listening(DebugCase):
@@ -229,7 +236,8 @@ class Listening(DebugCase):
         self.client.sendall(b"$g#00")
         self.assertEqual(self.client.recv(1), b"-")
         for body in (b"m", b"m1", b"m11111111111111111,1", b"M0,2:00", b"X0,1:}", b"pffff", b"G00",
-                     b"P0=00", b"Hg77", b"vCont;x", b"Z2,ffffffffffffffff,8", b"qRcmd,7",
+                     b"P0=00", b"Hg77", b"vCont;x", b"vCont;s:77",
+                     b"Z2,ffffffffffffffff,8", b"qRcmd,7",
                      b"M7e9000000000,1:00", b"mffffffffffffffff,ffffffffffffffff"):
             self.assertRegex(self.ask(body), b"^E..$", body)
         outside = os.fsencode(self.write("outside", "text")).hex().encode()

@@ -163,9 +163,14 @@ void serve_resume(struct session *session, const struct request *request)
 {
 	struct debuggee *debuggee = session->debuggee;
 	const struct pause *pause = &debuggee->pause;
+	const struct resumption how = resumption_of(session, request);
 
+	if (how.stepping > debuggee->image->threads.count) {
+		session_answer(session, false);
+		return;
+	}
 	if (!session->has_jumped)
-		debuggee_resume(debuggee, resumption_of(session, request));
+		debuggee_resume(debuggee, how);
 	else
 		debuggee->pause.kind = PAUSE_INTERRUPTED;
 	session->has_jumped = false;

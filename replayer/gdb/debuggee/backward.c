@@ -181,12 +181,20 @@ static bool is_turn_of(struct debuggee *debuggee, thread_number thread, struct m
 	return is_its;
 }
 
+static bool has_run_by(const struct debuggee *debuggee, thread_number thread, struct moment moment)
+{
+	const struct census_thread *known = &debuggee->image->threads.items[thread - 1];
+
+	return known->has_run && moment_compare(known->first, moment) <= 0;
+}
+
 static struct pause step_back(struct debuggee *debuggee, struct resumption how, struct moment from)
 {
 	struct moment previous;
 
-	if (!timeline_previous(debuggee->timeline, from, &previous))
-		return (struct pause){ .kind = PAUSE_AT_BEGINNING };
+	if (!timeline_previous(debuggee->timeline, from, &previous) ||
+	    !has_run_by(debuggee, how.stepping, previous))
+		return (struct pause){ .kind = PAUSE_AT_BEGINNING, .thread = how.stepping };
 	if (debuggee->image->threads.count > 1 && !is_turn_of(debuggee, how.stepping, previous))
 		return return_to_thread(debuggee, how, from);
 	return debuggee_go_to(debuggee, previous) ? end_step(debuggee)
