@@ -21,7 +21,7 @@ enum {
 /* What a cut stops. Each kind stops all that those before it do. */
 enum cut_kind {
 	CUT_LOADING,   /* constants */
-	CUT_ALLOCATOR, /* and random bytes, with which it guards its lists */
+	CUT_ALLOCATOR, /* and the random bytes that guard its lists; under Python, everything */
 	CUT_ABSENT,    /* everything */
 	CUT_KINDS
 };
@@ -135,9 +135,11 @@ static const struct flow_site *oldest_site(const struct judge *judge, uint32_t n
 static void apply_cuts(const struct judge *judge, struct finding *finding)
 {
 	const struct lineage *lineage = &judge->lineages[finding->node];
-	const enum cut_kind first = finding->class != FINDING_INPUT	    ? CUT_LOADING
-				    : finding->origin.kind == ORIGIN_RANDOM ? CUT_ALLOCATOR
-									    : CUT_ABSENT;
+	const bool is_allocators =
+		finding->origin.kind == ORIGIN_RANDOM || judge->survey->subject->has_interpreter;
+	const enum cut_kind first = finding->class != FINDING_INPUT ? CUT_LOADING
+				    : is_allocators		    ? CUT_ALLOCATOR
+								    : CUT_ABSENT;
 
 	for (enum cut_kind kind = first; kind < CUT_KINDS; kind++) {
 		if (!lineage->cut[kind] || lineage->cut[kind] - 1 > finding->node)
@@ -411,7 +413,8 @@ static void cut_at_allocator(struct judge *judge, const node_list *path)
 		if (!sample || sample->is_saving || node == path->items)
 			continue;
 		has_left |= !sample->is_allocator || !site_equals(&sample->site, seed);
-		if (has_left && sample->is_allocator && sample->site.grade) {
+		if (has_left && sample->is_allocator &&
+		    (sample->site.grade || judge->survey->subject->has_interpreter)) {
 			map_set(&judge->cuts[CUT_ALLOCATOR], *node, true);
 			return;
 		}

@@ -23,10 +23,21 @@ static const char *const compilers[] = {
 };
 
 /* realloc is not here, since the program's own data pass through it. */
-static const char *const allocators[] = { "malloc",	   "calloc",	       "free",
-					  "cfree",	   "__libc_malloc",    "__libc_calloc",
-					  "__libc_free",   "aligned_alloc",    "posix_memalign",
-					  "operator new*", "operator delete*", NULL };
+static const char *const allocators[] = { "malloc",
+					  "calloc",
+					  "free",
+					  "cfree",
+					  "__libc_malloc",
+					  "__libc_calloc",
+					  "__libc_free",
+					  "aligned_alloc",
+					  "posix_memalign",
+					  "*PyObject_Malloc",
+					  "*PyMem_Malloc",
+					  "pymalloc_alloc*",
+					  "operator new*",
+					  "operator delete*",
+					  NULL };
 
 static char *copy_or_null(const char *text)
 {

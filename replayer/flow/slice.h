@@ -11,8 +11,9 @@ enum seed_kind {
 	SEED_MEMORY,   /* `size` bytes at `address` */
 	SEED_REGISTER, /* `size` bytes of the enum gpr `number`, from its byte `address` */
 	SEED_VECTOR,   /* likewise of xmm `number` */
-	SEED_OBJECT,  /* the slot at `address`, and the Python object that it points to: the pointer
-			 back to where the object was made, and its digits or characters */
+	SEED_OBJECT,  /* the slot at `address`, or with none the gpr `number`, and the Python object
+			 that it points to: the pointer  back to where the object was made, and its
+			 digits or characters */
 	SEED_ADDRESS, /* the registers that make the address of the instruction's memory operand */
 	SEED_OPERANDS, /* what the instruction at the moment reads */
 	SEED_TARGET,   /* where the last return or indirect branch got its target */

@@ -91,7 +91,9 @@ static void want_between(struct survey *survey, const node_list *path, size_t sk
 	for (size_t i = 0; i < latest.capacity; i++)
 		if (latest.slots[i].value)
 			candidates.items[latest.slots[i].value - 1].is_edge = true;
-	qsort(candidates.items, candidates.count, sizeof *candidates.items, compare_candidates);
+	if (candidates.count)
+		qsort(candidates.items, candidates.count, sizeof *candidates.items,
+		      compare_candidates);
 	for (size_t i = 0; i < MIN(most, candidates.count); i++)
 		vec_push(&survey->wanted, candidates.items[i].node);
 	map_deinit(&latest);

@@ -1,8 +1,6 @@
 /* Puts a question's parts together: seeds, slice, origins and steps. */
 #include "replayer/flow/why.h"
 
-#include "replayer/state/python/values.h"
-
 enum {
 	PATH_SAMPLES = 400,
 	PARSED_ENDS_MAX = 16,
@@ -75,8 +73,7 @@ static bool follow(struct why_answer *answer)
 	return !request.seed_count || slice_follow(&request, &answer->slice);
 }
 
-/* The text that is being parsed at a moment. A single character is shared, so it is told by which
- * object it is. */
+/* The string that is being parsed at a moment. */
 static bool seed_parsed_text(const struct flow_run *run, struct moment inside,
 			     struct open_callee parser, struct seed *seed)
 {
@@ -84,22 +81,9 @@ static bool seed_parsed_text(const struct flow_run *run, struct moment inside,
 
 	if (!replay)
 		return false;
-
-	const struct moment call = replay_now(replay);
-	struct stack_reader *reader = stack_reader_open(replay_view(replay));
-
-	*seed = (struct seed){ call, .kind = SEED_MEMORY };
-
-	const bool is_text =
-		reader->python.interpreter &&
-		python_object_payload(&reader->python, replay_regs(replay).gpr[GPR_RDI],
-				      &seed->address, &seed->size);
-
-	if (seed->size == 1)
-		*seed = (struct seed){ call, SEED_REGISTER, GPR_RDI, .size = sizeof(uint64_t) };
-	stack_reader_close(reader);
+	*seed = (struct seed){ replay_now(replay), SEED_OBJECT, .number = GPR_RDI };
 	replay_close(replay);
-	return is_text;
+	return true;
 }
 
 /* Makes a slice of one seed go on from a node of another, and frees it. */
@@ -109,7 +93,8 @@ static void graft(struct slice *slice, uint32_t node, struct slice *shoot)
 
 	vec_each(added, &shoot->nodes) {
 		added->parent = added == shoot->nodes.items ? node : added->parent + first;
-		added->flags &= (uint8_t)~FLOW_SEED;
+		if (added->flags & FLOW_SEED)
+			added->flags = 0;
 		vec_push(&slice->nodes, *added);
 	}
 	vec_each(end, &shoot->ends)
@@ -174,8 +159,9 @@ static bool follow_parsed_zero(struct why_answer *answer)
 bool why_ask(const struct flow_run *run, const struct destination *at, const char *expression,
 	     struct why_answer *answer, struct failure *failure)
 {
-	*answer = (struct why_answer){ run, at->failure ? xstrdup(at->failure) : NULL,
-				       .survey = { run, &answer->subject, &answer->slice } };
+	*answer =
+		(struct why_answer){ run, at->failure ? xstrdup(at->failure) : NULL,
+				     .survey = { run, &answer->subject, .slice = &answer->slice } };
 	if (!subject_find(run, at, expression, &answer->subject, failure))
 		return false;
 	if (follow(answer) && findings_make(&answer->survey, &answer->findings) &&

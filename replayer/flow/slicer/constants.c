@@ -1,5 +1,4 @@
 /* Memory from which a load depends on its address: tables, and the values that Python shares. */
-#include "common/python/scalars.h"
 #include "common/symbols/module.h"
 #include "common/tracee/maps.h"
 #include "replayer/flow/slicer/private.h"
@@ -11,8 +10,6 @@
 #define REFERENCES_MAX (UINT64_C(1) << 33) /* above this, it is the link of a freed block */
 
 enum {
-	SMALL_INTEGER_MAX = 256,
-	SMALL_INTEGER_MIN = -5,
 	TABLE_BYTES = 16, /* that are compared at a time */
 };
 
@@ -120,16 +117,13 @@ static bool is_shared_object(struct slicer *slicer, uint64_t object, uint64_t pa
 	const uint64_t references =
 		peek_word(&slicer->peek, object) & (REFERENCES_MAX * 0x4000 - 1);
 	uint64_t address, size;
-	int64_t value;
 
 	if ((!python->reader.layout->free_threaded &&
 	     (!references || references > REFERENCES_MAX)) ||
 	    !python_object_payload(python, object, &address, &size) || address != payload ||
 	    !python_object_is_a(python, object, type))
 		return false;
-	return *type == 's' ? size == 1
-			    : python_int_read(&python->reader, object, &value) &&
-				      value >= SMALL_INTEGER_MIN && value <= SMALL_INTEGER_MAX;
+	return python_object_is_shared(python, object);
 }
 
 bool constants_share_value(struct slicer *slicer, uint64_t address)
@@ -146,7 +140,10 @@ bool constants_share_value(struct slicer *slicer, uint64_t address)
 					   address, "int") ||
 			  is_shared_object(slicer, address - layout->string_ascii_data, address,
 					   "str") ||
-			  is_shared_object(slicer, address - layout->string_data, address, "str"));
+			  is_shared_object(slicer, address - layout->string_data, address, "str") ||
+			  is_shared_object(
+				  slicer, address - python_bytes_content(&slicer->python.reader, 0),
+				  address, "bytes"));
 		map_set(&slicer->shared_values, address, answer);
 	}
 	return answer > 1;

@@ -333,6 +333,9 @@ void outside_take_rest(struct slicer *slicer, struct moment first);
 
 void seeds_plant(struct slicer *slicer, const struct pending *pending);
 
+/* The object was taken from a table, so its content was written for somebody else. */
+void seeds_note_shared(struct slicer *slicer, uint64_t object);
+
 /* A store has gone to this memory. */
 void seeds_note_store(struct slicer *slicer, uint64_t address, uint64_t size);
 

@@ -1,4 +1,5 @@
 /* Makes a seed's bytes live, and follows a Python object back to where it was made. */
+#include "common/symbols/module.h"
 #include "replayer/flow/slicer/private.h"
 #include "replayer/state/python/values.h"
 
@@ -7,16 +8,34 @@ enum {
 	SEED_BLOCKS = 1 << 24, /* within which a seed's branch must be met */
 };
 
-static void plant_object(struct slicer *slicer, uint64_t slot, flow_tag tag)
+/* A character that is shared from the heap may have been made for this very use. */
+static bool may_have_own_payload(struct slicer *slicer, uint64_t object, uint64_t payload)
 {
 	const struct python_process *python = &slicer->python;
-	const uint64_t object = python->interpreter ? python_slot_object(python, slot) : 0;
+
+	return !constants_share_value(slicer, payload) ||
+	       (!python_object_is_a(python, object, "int") &&
+		!module_bytes(python->module, object - python->bias, 1));
+}
+
+void seeds_note_shared(struct slicer *slicer, uint64_t object)
+{
+	uint64_t address, size;
+
+	if (python_object_payload(&slicer->python, object, &address, &size) && size)
+		live_set(&slicer->live, address, 0);
+}
+
+static void plant_object(struct slicer *slicer, uint64_t object, flow_tag tag)
+{
+	const struct python_process *python = &slicer->python;
+
 	const uint32_t seed = tag_node(tag);
 	struct followed_object followed = { .seed = seed, .payload = UINT32_MAX, .latest = seed };
 	uint64_t address, size;
 
 	if (object && python_object_payload(python, object, &address, &size) && size &&
-	    !constants_share_value(slicer, address)) {
+	    may_have_own_payload(slicer, object, address)) {
 		const flow_tag payload =
 			slicer_add_node(slicer, tag, slicer->slice->nodes.items[seed]);
 
@@ -29,7 +48,20 @@ static void plant_object(struct slicer *slicer, uint64_t slot, flow_tag tag)
 		slicer->slice->nodes.items[seed].flags |= FLOW_POINTER;
 		vec_push(&slicer->objects, followed);
 	}
-	slicer_want_memory(slicer, slot, WORD_BYTES, tag);
+}
+
+static void plant_pointer(struct slicer *slicer, const struct seed *seed, flow_tag tag,
+			  struct replay *replay)
+{
+	if (slicer->python.interpreter)
+		plant_object(slicer,
+			     seed->address ? python_slot_object(&slicer->python, seed->address)
+					   : replay_regs(replay).gpr[seed->number],
+			     tag);
+	if (seed->address)
+		slicer_want_memory(slicer, seed->address, WORD_BYTES, tag);
+	else
+		slicer_want_registers(slicer, seed->number * WORD_BYTES, WORD_BYTES, tag);
 }
 
 static bool is_pointer_of(const struct slicer *slicer, flow_tag tag,
@@ -122,7 +154,7 @@ static void plant_in_thread(struct slicer *slicer, const struct pending *pending
 		slicer_want_registers(slicer, FILE_VECTORS_AT + seed->number * VECTOR_BYTES + at,
 				      size, pending->tag);
 	else if (seed->kind == SEED_OBJECT)
-		plant_object(slicer, seed->address, pending->tag);
+		plant_pointer(slicer, seed, pending->tag, replay);
 	else if (seed->kind == SEED_ADDRESS || seed->kind == SEED_OPERANDS)
 		plant_instruction(slicer, seed->kind, pending->tag, replay);
 	else

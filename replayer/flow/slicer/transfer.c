@@ -1,5 +1,7 @@
 /* Takes the live bytes back across one instruction. */
+#include "common/symbols/module.h"
 #include "replayer/flow/slicer/private.h"
+#include "replayer/state/python/values.h"
 
 #include <string.h>
 
@@ -190,6 +192,23 @@ static void want_index_too(const struct passage *passage, flow_tag tag)
 		slicer_want_registers(slicer, (unsigned)access->base * WORD_BYTES, 1, tag);
 }
 
+/* Which of Python's shared objects is taken from its table depends on the index alone. */
+static bool want_shared_index(struct passage *passage, flow_tag tag)
+{
+	const struct access *access = access_of(passage->execution, passage->link->from);
+	struct slicer *slicer = passage->slicer;
+
+	if (access->size != WORD_BYTES || access->index == NO_REGISTER ||
+	    access->scale != WORD_BYTES || !slicer->python.interpreter ||
+	    !python_slot_is_shared(&slicer->python, passage->from_address))
+		return false;
+	passage->is_by_address = true;
+	seeds_note_shared(slicer, peek_word(&slicer->peek, passage->from_address));
+	slicer_want_registers(slicer, (unsigned)access->index * WORD_BYTES, WORD_BYTES,
+			      pass(passage, tag, 0));
+	return true;
+}
+
 /* `at` and `size` are within the link's source. */
 static void want_source(struct passage *passage, flow_tag tag, unsigned at, unsigned size)
 {
@@ -203,7 +222,11 @@ static void want_source(struct passage *passage, flow_tag tag, unsigned at, unsi
 	} else if (from.size <= WORD_BYTES / 2 &&
 		   constants_share_value(slicer, passage->from_address)) {
 		want_by_address(passage, tag, false);
-	} else {
+		/* One on the heap may have been made for this use: see seeds_note_shared. */
+		if (!module_bytes(slicer->python.module,
+				  passage->from_address - slicer->python.bias, 1))
+			slicer_want_memory(slicer, passage->from_address, 1, passage->to);
+	} else if (!want_shared_index(passage, tag)) {
 		slicer_want_memory(slicer, passage->from_address + at, size,
 				   pass(passage, tag, at));
 		note_local(passage, passage->from_address + at);

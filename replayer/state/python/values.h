@@ -102,3 +102,10 @@ bool python_object_payload(const struct python_process *python, uint64_t object,
 
 /* Whether the object's type, or a base of it, has this __name__. */
 bool python_object_is_a(const struct python_process *python, uint64_t object, const char *name);
+
+/* Whether it is a small integer or a single character that the interpreter hands out again and
+ * again, so that its content was not written by whoever computed it. */
+bool python_object_is_shared(const struct python_process *python, uint64_t object);
+
+/* Before 3.11, whether the slot is in one of the tables from which those are handed out. */
+bool python_slot_is_shared(const struct python_process *python, uint64_t slot);

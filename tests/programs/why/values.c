@@ -196,14 +196,22 @@ static const struct {
 	const char *name;
 	int (*run)(void);
 } modes[] = {
-	{ "null", null },	    { "environment", environment },
-	{ "unset", unset },	    { "missing", missing },
-	{ "divide", divide },	    { "assertion", assertion },
-	{ "status", status },	    { "clock", clock_value },
-	{ "random", random_value }, { "thread", thread },
-	{ "piped", piped },	    { "child", child },
-	{ "sum", sum },		    { "jump", jump },
-	{ "label", label },	    { "damage", damage },
+	{ "null", null },
+	{ "environment", environment },
+	{ "unset", unset },
+	{ "missing", missing },
+	{ "divide", divide },
+	{ "assertion", assertion },
+	{ "status", status },
+	{ "clock", clock_value },
+	{ "random", random_value },
+	{ "thread", thread },
+	{ "piped", piped },
+	{ "child", child },
+	{ "sum", sum },
+	{ "jump", jump },
+	{ "label", label },
+	{ "damage", damage },
 };
 
 int main(int argc, char **argv)

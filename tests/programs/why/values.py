@@ -43,6 +43,11 @@ def share(whole, parts):
     return whole / parts  # <divide>
 
 
+def letter():
+    grade = os.environ["GRADE"]
+    return {"A": 1}[grade]
+
+
 def unset():
     region = os.environ.get("NEVER_SET")  # <get>
     return region.lower()
