@@ -215,6 +215,7 @@ static int compare_ranks(const void *left, const void *right)
 			       ORDER(standing(a), standing(b)),
 			       ORDER(a->seed, b->seed),
 			       ORDER(b->is_pointer, a->is_pointer),
+			       a->class == FINDING_INPUT ? 0 : ORDER(!a->site, !b->site),
 			       ORDER(b->bytes, a->bytes),
 			       a->is_pointer ? ORDER(b->node, a->node) : ORDER(a->node, b->node) };
 

@@ -233,13 +233,16 @@ void scene_init(struct scene *scene, const struct flow_run *run, struct replay *
 {
 	struct replay_view *view = replay_view(replay);
 	const char *thread = replay_view_thread(view);
+	struct stack_reader *reader = stack_reader_open(view);
+	const struct guest_regs regs = replay_regs(replay);
+	const uint64_t fs_base = replay_view_fs_base(view);
 
-	*scene = (struct scene){ .view = view,
-				 .reader = stack_reader_open(view),
-				 .regs = replay_regs(replay),
-				 .fs_base = replay_view_fs_base(view),
+	*scene = (struct scene){ view,
+				 reader,
+				 regs,
+				 fs_base,
+				 stack_read(reader, &regs, fs_base, NULL),
 				 .site.thread = xstrdup(thread ? thread : "") };
-	scene->stack = stack_read(scene->reader, &scene->regs, scene->fs_base, NULL);
 	scene->site.grade = choose_site(scene, run);
 }
 

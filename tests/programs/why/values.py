@@ -16,7 +16,7 @@ def find(number):
 
 def none():
     names = {}
-    for number in range(20):
+    for number in range(1000):  # the table grows, and is copied
         names[number] = find(number)  # <store>
     for name in names.values():
         name.upper()  # <upper>
