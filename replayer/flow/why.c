@@ -4,16 +4,11 @@
 enum {
 	PATH_SAMPLES = 400,
 	PARSED_ENDS_MAX = 16,
+	PANIC_STATUS = 101,
 };
 
-/* These unwind the stack and exit, so only their message marks the place. */
-static const struct {
-	int status;
-	const char *where;
-} panics[] = {
-	{ 101, "output:panicked at" }, /* Rust */
-	{ 2, "output:panic: " },       /* Go */
-};
+/* Rust unwinds the stack and exits, so only its message marks the place of a panic. */
+#define PANIC_MESSAGE "output:panicked at"
 
 bool why_find_failure(struct replay *replay, const census *images, const char *thread,
 		      struct destination *found, struct failure *failure)
@@ -22,18 +17,16 @@ bool why_find_failure(struct replay *replay, const census *images, const char *t
 		return false;
 
 	const struct census_image *image = census_image(images, found->moment.image);
+	struct failure never = { 0 };
+	struct destination message;
 
-	for (size_t i = 0; i < COUNT_OF(panics) && image && found->kind == WHERE_PLAIN; i++) {
-		struct failure never = { 0 };
-		struct destination message;
-
-		if (image->exit.kind == EXIT_STATUS && image->exit.code == panics[i].status &&
-		    where_find_among(replay, images, panics[i].where, thread, &message, &never)) {
-			*found = message;
-			found->failure = xstrdup("a panic");
-		}
-		failure_deinit(&never);
+	if (found->kind == WHERE_PLAIN && image && image->exit.kind == EXIT_STATUS &&
+	    image->exit.code == PANIC_STATUS &&
+	    where_find_among(replay, images, PANIC_MESSAGE, thread, &message, &never)) {
+		*found = message;
+		found->failure = xstrdup("a panic");
 	}
+	failure_deinit(&never);
 	return true;
 }
 

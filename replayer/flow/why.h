@@ -42,7 +42,7 @@ char *why_finding_text(const struct finding *finding);
 bool why_print(FILE *out, const struct flow_run *run, const struct destination *at,
 	       const char *expression, struct failure *failure);
 
-/* The moment `failure`, with a panic of Rust or Go as one: the write of its message, with a
+/* The moment `failure`, with a panic of Rust as one: the write of its message, with a
  * `failure`. Otherwise as where_find_among. */
 bool why_find_failure(struct replay *replay, const census *images, const char *thread,
 		      struct destination *found, struct failure *failure);

@@ -39,8 +39,6 @@ static const char *const reporters[] = { "*abort",
 					 "*_failed*",
 					 "*_fail",
 					 "*rust_begin_unwind",
-					 "runtime.*panic*",
-					 "runtime.*Panic*",
 					 NULL };
 
 static const char *const aborts[] = { "*abort", NULL };
