@@ -99,7 +99,8 @@ class PythonFailure(python_support.TestCase):
         report = self.failure()
         line = source[:source.index("# here")].count("\n") + 1
         frame = next(frame for frame in report["threads"][0]["frames"] if frame.get("in") == name)
-        self.assertEqual((frame["src"].rpartition(":")[2], frame["locals"]["round"]), (str(line), 3))
+        self.assertEqual((frame["src"].rpartition(":")[2], frame["locals"]["round"]),
+                         (str(line), 3))
         self.assertTrue(report["failure"].startswith(text), report["failure"])
 
     def each_scripts(self, python: Python) -> None:
