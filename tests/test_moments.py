@@ -73,6 +73,12 @@ class Moments(support.TestCase):
         self.assertEqual(self.lines("failure")[0], line("crash"))
         self.assertIn(b"SIGSEGV", self.calltrace("stack", "--at", "failure").stdout.split(b"\n")[0])
 
+    def test_a_call_of_null_fails_at_the_call(self):
+        source = self.write("null.c", "void (*volatile hook)(void);\nint main(void) {\n"
+                                      "volatile int x = 1;\nhook();\n}\n")
+        self.record(self.compile(source, "-g"), status=139)
+        self.assertEqual(self.lines("failure")[0], "null.c:4")
+
     def test_a_printed_moment_leads_to_the_same_place(self):
         self.start("4")
         for where in "start", "note#3", "note#-1", "output:pieces":

@@ -42,11 +42,32 @@ const struct census_image *census_failed(const census *images)
 	return most == GRAVITY_NONE ? NULL : worst;
 }
 
+/* A branch to where there is no code never arrives, so it has no tick, and the address of its fault
+ * is no moment. The branch stands for it. */
+static struct moment place_fault(struct replay *replay, struct moment fault)
+{
+	struct moment last = { fault.image, fault.points, fault.ticks, 0 };
+	enum replay_arrival arrival = replay_go_to(replay, last);
+
+	if (arrival != ARRIVED || space_area_at(replay_view(replay)->space, GUEST(fault.pc)))
+		return fault;
+	for (; arrival == ARRIVED && (!last.pc || last.pc != fault.pc);
+	     arrival = replay_step(replay)) {
+		const struct moment now = replay_now(replay);
+
+		if (now.ticks != fault.ticks || now.points != fault.points)
+			break;
+		last = now;
+	}
+	return last;
+}
+
 static bool take_signal(const struct search *search, const struct census_image *image)
 {
 	*search->found =
-		(struct destination){ .moment = image->has_faulted ? image->fault
-								   : moment_end(image->number),
+		(struct destination){ .moment = image->has_faulted
+							? place_fault(search->replay, image->fault)
+							: moment_end(image->number),
 				      .kind = WHERE_SIGNAL,
 				      .failure = xstrdup(signal_name(image->exit.code).text) };
 	return true;

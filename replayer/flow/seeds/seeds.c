@@ -301,32 +301,6 @@ static struct access_form form_at(struct peek *peek, uint64_t pc)
 	return form;
 }
 
-/* A branch to where there is no code has no tick, so its fault is out of the order of moments.
- * Takes over the replay, and returns one that is at the branch; or NULL. */
-static struct replay *back_to_branch(const struct flow_run *run, struct replay *replay,
-				     struct moment fault)
-{
-	if (space_area_at(replay_view(replay)->space, GUEST(fault.pc)))
-		return replay;
-	replay_close(replay);
-	fault.pc = 0;
-	replay = timeline_visit(run->timeline, fault);
-	if (!replay)
-		return NULL;
-
-	struct peek peek = { .tracee = replay_view(replay)->tracee };
-
-	for (struct moment now;
-	     (now = replay_now(replay)).ticks == fault.ticks && now.points == fault.points;) {
-		const struct access_form form = form_at(&peek, now.pc);
-
-		if (form.returns || form.is_indirect || replay_step(replay) != ARRIVED)
-			break;
-	}
-	peek_deinit(&peek);
-	return replay;
-}
-
 static void add_bad_access(struct seeding *seeding, uint64_t fault_pc)
 {
 	const struct guest_regs *regs = &seeding->scene->regs;
@@ -358,10 +332,12 @@ static void add_bad_access(struct seeding *seeding, uint64_t fault_pc)
 static void add_signal(struct seeding *seeding, const struct destination *at)
 {
 	const int signal = signal_number(at->failure);
-	const bool is_fault = at->moment.ticks != UINT64_MAX;
+	const struct census_image *image =
+		census_image(inputs_census(seeding->run->inputs), at->moment.image);
+	const bool is_fault = image && image->has_faulted;
 
 	if (is_fault && (signal == SIGSEGV || signal == SIGBUS))
-		add_bad_access(seeding, at->moment.pc);
+		add_bad_access(seeding, image->fault.pc);
 	else if (is_fault && signal == SIGFPE)
 		add_pointer(seeding, "the operands", (struct seed){ .kind = SEED_OPERANDS }, NULL);
 	else
@@ -441,8 +417,6 @@ bool subject_find(const struct flow_run *run, const struct destination *at, cons
 	struct seeding seeding = { run, &scene, subject };
 
 	*subject = (struct subject){ 0 };
-	if (replay && at->kind == WHERE_SIGNAL && at->moment.ticks != UINT64_MAX)
-		replay = back_to_branch(run, replay, at->moment);
 	if (!replay)
 		return failure_set(failure, "cannot replay to %s", moment_text(at->moment).text);
 	scene_init(&scene, run, replay);
