@@ -138,6 +138,22 @@ class Native(Questions):
         self.assert_passes(answer, "status")
         self.assert_origin(answer, "argument", index=2)
 
+    def test_a_literal_and_memory_that_nothing_wrote(self):
+        source = self.write("plain.c", """#include <stdio.h>
+            #include <stdlib.h>
+            static const char *const words[] = { "low", "high" };
+            int main(int argc, char **argv) {
+                const int *fresh = malloc(1 << 20);
+                printf("a=%d;", fresh[5000] + 777);
+                fputs(words[atoi(argv[1])], stdout);
+            }""")
+        self.record(self.compile(source, "-g"), "1")
+        origins = self.why("--at", "output:a=")["origins"]
+        self.assertEqual([(origin["kind"], place(origin)) for origin in origins],
+                         [("code", "plain.c:6")])
+        self.assert_origin(self.why("--at", "output:777"), "uninitialised")
+        self.assert_origin(self.why("--at", "output:high"), "argument", index=1)
+
     def test_a_wild_jump(self):
         for _ in self.at_each_level("jump", "4660", killed_by=signal.SIGSEGV):
             answer = self.why()

@@ -1,5 +1,6 @@
 /* The instructions of the blocks that a log names, decoded once. */
 #include "common/process/python_hooks.h"
+#include "common/symbols/module.h"
 #include "replayer/flow/slicer/private.h"
 #include "replayer/state/source_text.h"
 
@@ -109,6 +110,7 @@ static struct flow_block *make_block(const struct code_space *space, uint32_t id
 
 	block->start = site->target + unit->mapping.base;
 	block->path = origin ? origin->facts->path : NULL;
+	block->is_of_c_library = origin && module_is_c_library(origin->module);
 	block->owner = origin && origin->facts->python		       ? OWNER_INTERPRETER
 		       : origin && source_is_own(NULL, origin->module) ? OWNER_USER
 								       : OWNER_LIBRARY;

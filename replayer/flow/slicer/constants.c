@@ -1,4 +1,5 @@
 /* Memory from which a load depends on its address: tables, and the values that Python shares. */
+#include "common/process/python_hooks.h"
 #include "common/symbols/module.h"
 #include "common/tracee/maps.h"
 #include "replayer/flow/slicer/private.h"
@@ -13,19 +14,41 @@ enum {
 	TABLE_BYTES = 16, /* that are compared at a time */
 };
 
-/* A module, or the classes of characters in a locale. */
-static bool is_table_file(const struct inputs *inputs, struct moment now, uint64_t address)
+static struct origin mapped_at(const struct inputs *inputs, struct moment now, uint64_t address)
 {
 	source_list sources = { 0 };
 
 	inputs_explain_untouched(inputs, now, address, 1, &sources);
 
-	const struct origin *origin = sources.count ? &sources.items->origin : NULL;
-	const bool is_table = origin && (origin->kind == ORIGIN_CODE ||
-					 (origin->path && strstr(origin->path, "/locale/")));
+	const struct origin origin = sources.count
+					     ? sources.items->origin
+					     : (struct origin){ .kind = ORIGIN_UNINITIALISED };
 
 	vec_free(&sources);
-	return is_table;
+	return origin;
+}
+
+static bool is_locale(struct origin origin)
+{
+	return origin.path && strstr(origin.path, "/locale/");
+}
+
+/* A module, or the classes of characters in a locale. */
+static bool is_table_file(const struct inputs *inputs, struct moment now, uint64_t address)
+{
+	const struct origin origin = mapped_at(inputs, now, address);
+
+	return origin.kind == ORIGIN_CODE || is_locale(origin);
+}
+
+static bool is_of_c_library(const struct slicer *slicer, uint64_t address)
+{
+	const struct origin origin = mapped_at(slicer->request->inputs, slicer->now, address);
+
+	vec_each(area, &slicer->space->areas)
+		if (origin.path && area->origin && !strcmp(area->origin->facts->path, origin.path))
+			return module_is_c_library(area->origin->module);
+	return is_locale(origin);
 }
 
 void constants_read(struct slicer *slicer, struct replay_view *view)
@@ -43,7 +66,8 @@ void constants_read(struct slicer *slicer, struct replay_view *view)
 		    !(mapping.protection & PROT_WRITE) &&
 		    is_table_file(slicer->request->inputs, slicer->now, mapping.start))
 			vec_push(&slicer->constants,
-				 (struct constant_range){ mapping.start, mapping.end });
+				 (struct constant_range){ mapping.start, mapping.end,
+							  is_of_c_library(slicer, mapping.start) });
 	maps_deinit(&maps);
 }
 
@@ -56,7 +80,7 @@ void constants_forget(struct slicer *slicer)
 	slicer->constants.count = 0;
 }
 
-bool constants_have(const struct slicer *slicer, uint64_t address)
+const struct constant_range *constants_at(const struct slicer *slicer, uint64_t address)
 {
 	size_t low = 0, high = slicer->constants.count;
 
@@ -68,7 +92,9 @@ bool constants_have(const struct slicer *slicer, uint64_t address)
 		else
 			high = middle;
 	}
-	return low < slicer->constants.count && slicer->constants.items[low].start <= address;
+	return low < slicer->constants.count && slicer->constants.items[low].start <= address
+		       ? &slicer->constants.items[low]
+		       : NULL;
 }
 
 static bool is_as_in_file(struct slicer *slicer, uint64_t address)

@@ -14,8 +14,8 @@
 typedef uint32_t flow_tag;
 
 enum {
-	TAG_COMPUTED = 1,	  /* a library has computed with it since, and not only moved it */
-	TAG_MAY_BE_CHARACTER = 2, /* it counts only if it was copied from an input */
+	TAG_COMPUTED = 1,	/* a library has computed with it since, and not only moved it */
+	TAG_ONLY_IF_COPIED = 2, /* it is given up where it turns out to have been computed */
 	TAG_BITS = 2,
 	LINE_BYTES = 64,
 	FILTER_LINES = 1 << 14,
@@ -63,6 +63,7 @@ enum code_owner {
 struct flow_block {
 	uint64_t start, last_pc, written;
 	uint8_t last_class, owner;
+	bool is_of_c_library;
 	uint8_t count, store_count;
 	const char *path; /* of its module, or NULL */
 	struct flow_store *stores;
@@ -224,6 +225,7 @@ struct followed_object {
 
 struct constant_range {
 	uint64_t start, end;
+	bool is_of_c_library; /* or of a locale */
 };
 
 struct slicer {
@@ -278,7 +280,9 @@ void slicer_give_up(struct slicer *slicer, struct moment moment);
 
 void constants_read(struct slicer *slicer, struct replay_view *view);
 void constants_forget(struct slicer *slicer);
-bool constants_have(const struct slicer *slicer, uint64_t address);
+
+/* The read-only range that has the address, or NULL. */
+const struct constant_range *constants_at(const struct slicer *slicer, uint64_t address);
 
 /* Whether the memory around the address is a module's data, and still as its file has it. Not every
  * table is declared constant. */

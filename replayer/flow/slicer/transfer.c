@@ -144,19 +144,33 @@ static void note_local(const struct passage *passage, uint64_t address)
 		vec_push(&slicer->locals, address);
 }
 
+/* The C library reads another module's constants only to copy or scan what it was given. Where it
+ * has got to in that depends on buffers and lengths, so only a pointer that it was given counts. */
+static bool is_literal(const struct passage *passage)
+{
+	const struct constant_range *range = constants_at(passage->slicer, passage->from_address);
+	const struct flow_block *block = passage->execution->block;
+
+	return range && !range->is_of_c_library && block && block->is_of_c_library;
+}
+
 static void want_by_address(struct passage *passage, flow_tag tag, bool is_table)
 {
 	struct slicer *slicer = passage->slicer;
 	const struct access *access = access_of(passage->execution, passage->link->from);
 	const struct flow_block *block = passage->execution->block;
+	const bool is_users = block && block->owner == OWNER_USER;
 
 	if (tag == passage->from)
 		return;
 	passage->is_by_address = true;
 	tag = pass(passage, tag, 0);
-	slicer_want_address(slicer, access, tag);
-	if (is_table && (access->is_static || access->size > WORD_BYTES ||
-			 (block && block->owner == OWNER_USER)))
+	slicer_want_address(slicer, access,
+			    is_literal(passage) ? tag | TAG_ONLY_IF_COPIED
+			    : is_users		? tag & ~(flow_tag)TAG_ONLY_IF_COPIED
+						: tag);
+	if (is_table &&
+	    (access->is_static || access->size > WORD_BYTES || is_users || is_literal(passage)))
 		slicer_add_end(slicer, tag,
 			       (struct origin){ .kind = ORIGIN_CODE,
 						.path = block ? block->path : NULL,
@@ -170,8 +184,8 @@ static bool is_library_table(const struct passage *passage)
 	const struct flow_block *block = passage->execution->block;
 	const struct access *access = access_of(passage->execution, passage->link->from);
 
-	return block && block->owner != OWNER_USER && access->size <= WORD_BYTES / 2 &&
-	       !access->is_static && !is_on_stack(access) &&
+	return block && block->owner != OWNER_USER && !block->is_of_c_library &&
+	       access->size <= WORD_BYTES / 2 && !access->is_static && !is_on_stack(access) &&
 	       constants_are_initial(passage->slicer, passage->from_address);
 }
 
@@ -186,7 +200,7 @@ static void want_index_too(const struct passage *passage, flow_tag tag)
 	if (access->size != 1 || access->index == NO_REGISTER ||
 	    !constants_may_be_built(slicer, passage->from_address))
 		return;
-	tag = slicer_add_node(slicer, tag, node) | TAG_MAY_BE_CHARACTER;
+	tag = slicer_add_node(slicer, tag, node) | TAG_ONLY_IF_COPIED;
 	slicer_want_registers(slicer, (unsigned)access->index * WORD_BYTES, 1, tag);
 	if (access->base != NO_REGISTER && access->base != GPR_RSP)
 		slicer_want_registers(slicer, (unsigned)access->base * WORD_BYTES, 1, tag);
@@ -217,7 +231,7 @@ static void want_source(struct passage *passage, flow_tag tag, unsigned at, unsi
 
 	if (from.home == HOME_REGISTERS) {
 		slicer_want_registers(slicer, from.at + at, size, pass(passage, tag, at));
-	} else if (constants_have(slicer, passage->from_address) || is_library_table(passage)) {
+	} else if (constants_at(slicer, passage->from_address) || is_library_table(passage)) {
 		want_by_address(passage, tag, true);
 	} else if (from.size <= WORD_BYTES / 2 &&
 		   constants_share_value(slicer, passage->from_address)) {
@@ -247,7 +261,7 @@ static void follow_link(struct slicer *slicer, const struct execution *execution
 
 		for (unsigned i = at; i < MIN(at + lane, link->to.size); i++)
 			tag = slicer_better(slicer, tag, tags[i]);
-		if (tag & TAG_MAY_BE_CHARACTER && (link->lane != 1 || link->from.home == HOME_NONE))
+		if (tag & TAG_ONLY_IF_COPIED && (link->lane != 1 || link->from.home == HOME_NONE))
 			continue;
 		if (tag && link->from.home == HOME_NONE)
 			end_at_constant(&passage, tag);
