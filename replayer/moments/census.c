@@ -74,12 +74,13 @@ static struct reading *queue(struct taking *taking, uint32_t number, uint32_t st
 
 static void take_point(struct reading *reading, const struct record_point *point)
 {
-	if (point->ticks != reading->point.ticks)
-		reading->points = 0;
-	if (reading->has_left_handler && !reading->points)
+	const struct moment after_previous = { reading->image.number, reading->points,
+					       reading->point.ticks, 0 };
+
+	reading->point = moment_of_point(after_previous, point);
+	reading->points = reading->point.points + 1;
+	if (reading->has_left_handler && !reading->point.points)
 		reading->handled_fault = 0;
-	reading->point = (struct moment){ reading->image.number, reading->points++, point->ticks,
-					  point->pc };
 	reading->is_at_fault = point->head.detail == POINT_FAULT;
 	if (running_thread(reading))
 		running_thread(reading)->last = reading->point;

@@ -3,6 +3,15 @@
 
 #include "replayer/replay/replay.h"
 
+/* The moment of a point, given the tick of the one before it and how many that tick has had. */
+static inline struct moment moment_of_point(struct moment after_previous,
+					    const struct record_point *point)
+{
+	return (struct moment){ after_previous.image,
+				point->ticks == after_previous.ticks ? after_previous.points : 0,
+				point->ticks, point->pc };
+}
+
 struct census_thread {
 	char *id;
 	bool is_own_process; /* a vfork child, which only borrows the image */

@@ -119,10 +119,9 @@ static void begin_call(struct gathering *gathering, const struct record_syscall 
 
 static void on_point(struct gathering *gathering, const struct record_point *point)
 {
-	if (point->ticks != gathering->point.ticks)
-		gathering->points = 0;
-	gathering->point = (struct moment){ gathering->point.image, gathering->points++,
-					    point->ticks, point->pc };
+	gathering->point.points = gathering->points;
+	gathering->point = moment_of_point(gathering->point, point);
+	gathering->points = gathering->point.points + 1;
 	end_call(gathering, gathering->thread, EVENT_OF_UNFINISHED_CALL);
 	if (point->head.kind == RECORD_SYSCALL)
 		begin_call(gathering, (const void *)point);

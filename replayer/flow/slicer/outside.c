@@ -32,9 +32,7 @@ static void on_search_record(struct replay_view *view, const struct record *reco
 	(void)regs;
 	if (record->kind != RECORD_POINT && record->kind != RECORD_SYSCALL)
 		return;
-	*latest =
-		(struct moment){ latest->image, point->ticks == latest->ticks ? latest->points : 0,
-				 point->ticks, point->pc };
+	*latest = moment_of_point(*latest, point);
 	if (record->kind == RECORD_SYSCALL &&
 	    thread_key(replay_view_thread(view)) == search->thread) {
 		search->call = *latest;

@@ -47,11 +47,7 @@ static void add_mark(struct window *window, struct window_mark mark)
 
 static void add_point(struct window *window, const struct record_point *point)
 {
-	const struct moment moment = { window->start.image,
-				       point->ticks == window->after_point.ticks
-					       ? window->after_point.points
-					       : 0,
-				       point->ticks, point->pc };
+	const struct moment moment = moment_of_point(window->after_point, point);
 
 	add_mark(window, (struct window_mark){ MARK_POINT, point->head.detail, moment,
 					       .after_previous = window->after_point });
