@@ -15,14 +15,12 @@
 
 struct source_texts {
 	char *trace;
-	bool is_open, has_scanned, has_modules;
+	bool is_open, has_scanned;
 	int trace_fd; /* -1 if it cannot be opened */
 	struct manifest manifest;
 	struct timespec started;
 	struct run_files run;
-	struct file_store *store;
-	VEC(struct module *) modules; /* the user's own */
-	struct map files;	      /* of struct source_lines, by file_key */
+	struct map files; /* of struct source_lines, by file_key */
 	struct map built; /* of struct timespec, by module_key; zeros if it is unknown */
 };
 
@@ -55,11 +53,6 @@ void source_texts_close(struct source_texts *texts)
 		free((void *)(uintptr_t)texts->built.slots[i].value);
 	map_deinit(&texts->files);
 	map_deinit(&texts->built);
-	vec_each(module, &texts->modules)
-		module_close(*module);
-	vec_free(&texts->modules);
-	if (texts->store)
-		file_store_close(texts->store);
 	run_files_deinit(&texts->run);
 	manifest_deinit(&texts->manifest);
 	cleanup_close(&texts->trace_fd);
@@ -288,39 +281,4 @@ const char *source_text_of_native(struct source_texts *texts, const char *src,
 			       : NULL;
 
 	return find_text(texts, src, module, unit);
-}
-
-static void open_modules(struct source_texts *texts)
-{
-	texts->has_modules = true;
-	texts->store = file_store_open(texts->trace_fd);
-	vec_each(mapped, &run_of(texts)->mapped) {
-		const struct stored_file *file = file_store_get(texts->store, mapped->hash);
-
-		if (file && file->size)
-			vec_push(&texts->modules,
-				 module_open(file->bytes, file->size, mapped->path));
-	}
-}
-
-/* Where several modules have the name, they must agree. */
-const char *source_text_in_module(struct source_texts *texts, const char *src, const char *name)
-{
-	const char *agreed = NULL;
-
-	if (!src || !name || !open_trace(texts))
-		return NULL;
-	if (!texts->has_modules)
-		open_modules(texts);
-	vec_each(module, &texts->modules) {
-		if (strcmp(module_name(*module), name) != 0)
-			continue;
-
-		const char *text = find_text(texts, src, *module, NULL);
-
-		if (!text || (agreed && strcmp(agreed, text) != 0))
-			return NULL;
-		agreed = text;
-	}
-	return agreed;
 }

@@ -17,7 +17,7 @@ struct source_texts *source_texts_open(const char *trace);
 /* Takes NULL too. */
 void source_texts_close(struct source_texts *texts);
 
-/* The next three take "file:line", or NULL. They return the line as valid UTF-8, without its
+/* The next two take "file:line", or NULL. They return the line as valid UTF-8, without its
  * indentation and with a space for each tab. Other control characters stay, so escape it for a
  * terminal. It lives as long as `texts`. The result is NULL if the line is blank or cannot be
  * found, or if its file may not be the one that ran. Each file is looked for once. */
@@ -28,10 +28,6 @@ const char *source_text_of_python(struct source_texts *texts, const char *src);
  * is not known. The module need not outlast the call. */
 const char *source_text_of_native(struct source_texts *texts, const char *src,
 				  struct module *module, uint64_t address);
-
-/* The same for a module of which only module_name is known, as in a tree. It may fail for one that
- * a long run loaded late. */
-const char *source_text_in_module(struct source_texts *texts, const char *src, const char *name);
 
 /* Whether code is the user's, and not that of the system, an interpreter, a standard library or an
  * installed package. `path` is a source file's, with or without ":line", and `module` is NULL for

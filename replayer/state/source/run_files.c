@@ -244,16 +244,6 @@ static void on_result(struct scanner *scanner, int64_t result)
 	scanner->call->is_open = false;
 }
 
-static void on_mapping(struct run_files *files, const struct record_map_file *mapping)
-{
-	if (!(mapping->protection & PROT_EXEC) || !source_is_own(mapping->path, NULL))
-		return;
-	vec_each(known, &files->mapped)
-		if (memcmp(&known->hash, &mapping->hash, sizeof known->hash) == 0)
-			return;
-	vec_push(&files->mapped, (struct mapped_file){ xstrdup(mapping->path), mapping->hash });
-}
-
 static void switch_thread(struct scanner *scanner, uint64_t serial)
 {
 	scanner->call = map_get_pointer(&scanner->calls, serial);
@@ -280,8 +270,6 @@ static void on_record(struct scanner *scanner, const struct record *record)
 		on_result(scanner, (int64_t)((const struct record_value *)record)->value);
 	} else if (record->kind == RECORD_THREAD) {
 		switch_thread(scanner, ((const struct record_value *)record)->value);
-	} else if (record->kind == RECORD_MAP_FILE) {
-		on_mapping(scanner->files, (const void *)record);
 	}
 }
 
@@ -328,7 +316,4 @@ void run_files_deinit(struct run_files *files)
 		}
 	}
 	free_values(&files->read);
-	vec_each(mapped, &files->mapped)
-		free(mapped->path);
-	vec_free(&files->mapped);
 }

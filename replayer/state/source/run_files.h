@@ -21,15 +21,9 @@ struct read_file {
 	uint32_t cached_size, cached_mtime;
 };
 
-struct mapped_file {
-	char *path;
-	struct file_hash hash;
-};
-
 struct run_files {
-	struct map read;		/* of struct read_file, by a hash of the path */
-	VEC(struct mapped_file) mapped; /* the user's own code, each content once */
-	bool has_moved;			/* some process changed its working folder */
+	struct map read; /* of struct read_file, by a hash of the path */
+	bool has_moved;	 /* some process changed its working folder */
 };
 
 void run_files_init(struct run_files *files, int trace_fd, const struct manifest *manifest);
