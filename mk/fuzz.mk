@@ -4,7 +4,7 @@ FUZZ_SECONDS ?= 600
 FUZZ := $(BUILD)/fuzz
 FUZZERS := $(patsubst tests/fuzz/%.c,$(FUZZ)/%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZED_SOURCES := $(filter common/base/% common/trace/% common/symbols/jit_% replayer/calls/% \
-	replayer/formats/% replayer/diff/% replayer/cause/% replayer/state/native/path.c \
+	replayer/formats/% replayer/diff/% replayer/cause/calls/% replayer/state/native/path.c \
 	replayer/gdb/wire/%,$(SOURCES))
 FUZZ_SEEDS := tests/fixtures/format-1
 $(FUZZ)/fuzz_jit_log.run: FUZZ_SEEDS := tests/fuzz/jit_logs

@@ -2,7 +2,7 @@
 #include "common/base/commands.h"
 #include "common/base/diag.h"
 #include "replayer/build/from_trace.h"
-#include "replayer/cause/report.h"
+#include "replayer/cause/calls/report.h"
 #include "replayer/commands/shared_options.h"
 #include "replayer/commands/standard_output.h"
 #include "replayer/formats/read_tree.h"

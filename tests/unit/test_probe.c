@@ -8,7 +8,7 @@
 #include <string.h>
 
 #include "replayer/build/from_trace.h"
-#include "replayer/cause/probe.h"
+#include "replayer/cause/calls/probe.h"
 
 static char folder[] = "/tmp/test-probe-XXXXXX";
 

@@ -1,5 +1,5 @@
 /* The reader of tree files loses nothing, and survives any damage. */
-#include "replayer/cause/report.h"
+#include "replayer/cause/calls/report.h"
 #include "replayer/formats/read_tree.h"
 #include "replayer/formats/scan.h"
 #include "replayer/formats/write_tree.h"

@@ -1,5 +1,5 @@
 /* Differences in words, safe for a terminal. */
-#include "replayer/cause/describe.h"
+#include "replayer/cause/calls/describe.h"
 
 #include "common/base/diag.h"
 #include "common/base/names.h"

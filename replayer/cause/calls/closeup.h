@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/base/output.h"
-#include "replayer/cause/locate.h"
+#include "replayer/cause/calls/locate.h"
 
 #include <stdio.h>
 

@@ -1,13 +1,13 @@
 /* Two trees that are ready to be aligned, and all that a report needs besides their differences. */
 #pragma once
 
-#include "replayer/cause/inputs.h"
+#include "replayer/cause/calls/reads.h"
 
 /* It must not be moved. */
 struct comparison {
 	struct view views[SIDES];
 	struct path_rules paths[SIDES];
-	struct inputs inputs;
+	struct reads inputs;
 	VEC(char *) warnings; /* each a reason why "same" would not be the whole truth */
 };
 

@@ -1,8 +1,8 @@
 /* A diff's report for people: the first difference in full, what may explain it, then the rest. */
 #include "common/base/text.h"
-#include "replayer/cause/closeup.h"
-#include "replayer/cause/describe.h"
-#include "replayer/cause/report.h"
+#include "replayer/cause/calls/closeup.h"
+#include "replayer/cause/calls/describe.h"
+#include "replayer/cause/calls/report.h"
 
 #include <inttypes.h>
 
@@ -108,13 +108,13 @@ static void print_run(FILE *out, const char *letter, const struct view *view)
 }
 
 /* Those from position `start` up to `end`. */
-static void print_inputs(FILE *out, const struct inputs *inputs, const char *title, size_t lines,
+static void print_inputs(FILE *out, const struct reads *inputs, const char *title, size_t lines,
 			 uint64_t start, uint64_t end)
 {
 	size_t count = 0;
 
 	for (size_t i = 0; i < inputs->count; i++) {
-		const struct input *input = &inputs->items[i];
+		const struct changed_read *input = &inputs->items[i];
 
 		if (input->position < start || input->position > end || ++count > lines)
 			continue;

@@ -1,5 +1,5 @@
 /* Finds the modules that changed, and the paths from which other bytes were read. */
-#include "replayer/cause/inputs.h"
+#include "replayer/cause/calls/reads.h"
 
 #include "replayer/diff/modules.h"
 #include "replayer/diff/threads.h"
@@ -27,7 +27,7 @@ struct open_call {
 };
 
 struct finder {
-	struct inputs *inputs;
+	struct reads *inputs;
 	struct spool records;
 	struct map path_numbers;
 	VEC(struct path_reads) paths;
@@ -65,8 +65,8 @@ static void check_read(struct finder *finder, struct path_reads *path,
 
 		if (record->data != detail->data) {
 			vec_push(finder->inputs,
-				 (struct input){ xstrdup(detail->path), NULL,
-						 count_add(finder->position, done) });
+				 (struct changed_read){ xstrdup(detail->path), NULL,
+							count_add(finder->position, done) });
 			path->first = 0;
 			return;
 		}
@@ -150,7 +150,7 @@ static void walk_thread(struct finder *finder, const struct tree_thread *thread)
 	finder->open.count = finder->walk.count = 0;
 }
 
-static void find_reads(struct inputs *inputs, struct view views[SIDES])
+static void find_reads(struct reads *inputs, struct view views[SIDES])
 {
 	struct thread_pairs pairs = threads_pair(views[SIDE_A].tree, views[SIDE_B].tree);
 	struct finder finder = { .inputs = inputs };
@@ -171,24 +171,25 @@ static void find_reads(struct inputs *inputs, struct view views[SIDES])
 	vec_free(&pairs);
 }
 
-void inputs_init(struct inputs *inputs, struct view views[SIDES])
+void reads_init(struct reads *inputs, struct view views[SIDES])
 {
 	const struct tree *b = views[SIDE_B].tree;
 
-	*inputs = (struct inputs){ 0 };
+	*inputs = (struct reads){ 0 };
 	for (size_t i = 0; i < b->modules.count; i++) {
 		const struct tree_module *module = &b->modules.items[i];
 
 		if (module_changed(b, module, views[SIDE_A].tree))
-			vec_push(inputs, (struct input){ xstrdup(module->path ? module->path
-									      : module->name),
-							 module->name, 0 });
+			vec_push(inputs,
+				 (struct changed_read){
+					 xstrdup(module->path ? module->path : module->name),
+					 module->name, 0 });
 	}
 	if (views[SIDE_A].total.reads && views[SIDE_B].total.reads)
 		find_reads(inputs, views);
 }
 
-void inputs_deinit(struct inputs *inputs)
+void reads_deinit(struct reads *inputs)
 {
 	vec_each(input, inputs)
 		free(input->path);

@@ -1,7 +1,7 @@
 /* Counts a thread's calls up to a position, and describes those around it. */
 #include "replayer/build/from_trace.h"
 #include "replayer/build/source/values.h"
-#include "replayer/cause/probe_branches.h"
+#include "replayer/cause/calls/probe_branches.h"
 
 #include <string.h>
 

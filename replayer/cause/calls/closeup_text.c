@@ -1,8 +1,8 @@
 /* The branch and the values around a difference, for people. */
 #include "common/base/text.h"
 #include "replayer/calls/shorten.h"
-#include "replayer/cause/closeup.h"
-#include "replayer/cause/describe.h"
+#include "replayer/cause/calls/closeup.h"
+#include "replayer/cause/calls/describe.h"
 
 enum {
 	PATHS_SHOWN = 2,

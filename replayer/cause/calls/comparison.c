@@ -1,5 +1,5 @@
 /* Prepares two trees for alignment, and notes what cannot be compared. */
-#include "replayer/cause/comparison.h"
+#include "replayer/cause/calls/comparison.h"
 
 #include "common/base/text.h"
 #include "replayer/diff/modules.h"
@@ -88,7 +88,7 @@ void comparison_init(struct comparison *comparison, const struct tree trees[SIDE
 		warn_of_holes(comparison, &comparison->views[side]);
 	warn_of_options(comparison);
 	warn_of_names(comparison);
-	inputs_init(&comparison->inputs, comparison->views);
+	reads_init(&comparison->inputs, comparison->views);
 	if (comparison->inputs.gave_up)
 		WARN(comparison,
 		     "some reads repeat too often to compare, so inputs may be missing");
@@ -99,7 +99,7 @@ void comparison_deinit(struct comparison *comparison)
 	vec_each(warning, &comparison->warnings)
 		free(*warning);
 	vec_free(&comparison->warnings);
-	inputs_deinit(&comparison->inputs);
+	reads_deinit(&comparison->inputs);
 	for (enum side side = 0; side < SIDES; side++) {
 		view_deinit(&comparison->views[side]);
 		path_rules_deinit(&comparison->paths[side]);

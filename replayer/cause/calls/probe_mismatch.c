@@ -6,7 +6,7 @@
 #include "common/base/text.h"
 #include "replayer/build/from_trace.h"
 #include "replayer/build/source/values.h"
-#include "replayer/cause/probe.h"
+#include "replayer/cause/calls/probe.h"
 
 #include <fnmatch.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* A diff's report as JSON, one difference a line, written as they are found. */
-#include "replayer/cause/closeup.h"
-#include "replayer/cause/report.h"
+#include "replayer/cause/calls/closeup.h"
+#include "replayer/cause/calls/report.h"
 #include "replayer/formats/call_json.h"
 
 #include <json-c/json.h>
@@ -79,7 +79,7 @@ static bool write_difference(void *context, const struct difference *difference)
 	return !out->error;
 }
 
-static void write_inputs(struct output *out, const struct inputs *inputs)
+static void write_inputs(struct output *out, const struct reads *inputs)
 {
 	output_text(out, ",\n\"inputs\":[");
 	for (size_t i = 0; i < inputs->count; i++) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/base/output.h"
-#include "replayer/cause/comparison.h"
+#include "replayer/cause/calls/comparison.h"
 
 /* Lists the first `limit` differences, or all if that is 0. */
 bool report_json(struct comparison *comparison, uint64_t limit, struct output *out);
