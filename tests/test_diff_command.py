@@ -103,8 +103,8 @@ class Report(diff_support.TestCase):
                     call("settle", call(name)), call("audit\033", repeat=audits)]
         self.assertEqual(self.report(run("01", *steps("charge", 1)),
                                      run("02", *steps("refund", 9), status=3)), """\
-A: a.json  (./prog; exit status 0)
-B: b.json  (./prog; exit status 3)
+A: a.json  ./prog  exit status 0
+B: b.json  ./prog  exit status 3
 
 3 differences. The first is in thread 1:
     main  (prog.c:40)

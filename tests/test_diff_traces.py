@@ -95,11 +95,29 @@ class Traces(support.TestCase):
         self.record_both("output", 11, 11)
         self.assertEqual(set(self.diff(status=0)), {"same", "differences", "inputs", "hidden"})
 
-    def test_a_tree_file_against_a_trace(self):
+    def test_tree_files_lead_to_their_traces(self):
         self.record_both("plain", 5000, 700)
+        for flags in [], ["--lines"], ["--hide", "twice"]:
+            with self.subTest(flags):
+                for side in "ab":
+                    self.write(f"{side}.json", self.calltrace("tree", *flags, f"{side}.dir").stdout)
+                found = self.calltrace_json("diff", "--json", "a.json", "b.json", status=1)
+                self.assert_parts_at_700(found)
         self.write("a.json", self.calltrace("tree", "a.dir").stdout)
-        self.assertRegex(self.report(a="a.json"), r"(?s)A:  usual.*B:  rare.*Tree files hold only")
         self.calltrace("diff", "a.json", "a.dir")
+        (self.folder / "a.dir").rename(self.folder / "renamed")
+        self.assertIn(line_of("the choice"), self.report(a="a.json"))
+        (self.folder / "away").mkdir()
+        (self.folder / "renamed").rename(self.folder / "away/a.dir")
+        self.assertRegex(self.report(a="a.json"), r"(?s)A:  usual.*B:  rare.*were not found")
+
+    def test_quick_only_and_hide(self):
+        self.record_both("plain", 5000, 700)
+        self.assertEqual(set(self.diff("--quick")), {"same", "differences", "inputs", "hidden"})
+        self.diff("--hide", "usual", "--hide", "rare", status=0)
+        [found] = self.diff("--only", "main", "--only", "rare")["differences"]
+        self.assertEqual((found["path"], found["change"], found["b"]["fn"]),
+                         (["main"], "only_b", "rare"))
 
     def test_a_rebuilt_program_is_the_same(self):
         for flags in [], ["-s"]:

@@ -35,6 +35,8 @@ static void describe_run(struct tree *tree, struct replay *replay, bool internal
 
 	vec_each(word, &manifest->command)
 		vec_push(&tree->command, xstrdup(*word));
+	tree->trace = tree_trace_id(manifest);
+	tree->directory = manifest->directory ? xstrdup(manifest->directory) : NULL;
 	tree->exit = manifest->exit;
 	if (tree->threads.count)
 		qsort(tree->threads.items, tree->threads.count, sizeof *tree->threads.items,

@@ -28,6 +28,8 @@ struct tree {
 	struct node_store *store;
 	VEC(char *) command;
 	VEC(struct tree_thread) threads;
+	char *trace;	 /* the id of the trace that it came from, or NULL */
+	char *directory; /* where the program started, or NULL */
 	VEC(struct tree_module) modules;
 	struct json_object *select; /* the options that cut it; NULL for none */
 	VEC(char *) folded;	    /* the modules whose own functions are folded away */
@@ -40,3 +42,7 @@ struct tree {
 
 void tree_thread_deinit(struct tree_thread *thread);
 void tree_deinit(struct tree *tree);
+
+/* The id by which a tree names its trace. Moving or copying the trace keeps it. The caller frees
+ * it. */
+char *tree_trace_id(const struct manifest *manifest);

@@ -2,17 +2,18 @@
 #include "common/base/commands.h"
 #include "common/base/diag.h"
 #include "replayer/build/from_trace.h"
+#include "replayer/cause/calls/describe.h"
 #include "replayer/cause/calls/report.h"
+#include "replayer/cause/calls/traces.h"
 #include "replayer/commands/shared_options.h"
 #include "replayer/commands/standard_output.h"
 #include "replayer/formats/read_tree.h"
+#include "replayer/select/select.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#define STORE_BUDGET MIB(40) /* for each tree */
 
 enum {
 	STATUS_SAME = 0,
@@ -23,8 +24,9 @@ enum {
 struct diff_options {
 	const char *files[SIDES];
 	struct noise_options noise;
+	struct selection cut;
 	uint64_t limit;
-	bool json;
+	bool json, quick;
 };
 
 static void take_limit(void *field, const struct option_row *row, const char *value)
@@ -48,6 +50,8 @@ static void take_ignore(void *field, const struct option_row *row, const char *v
 static const struct option_row table[] = {
 	{ "--json", .help = "print one JSON object, with every difference",
 	  OPTION_FLAG(struct diff_options, json) },
+	{ "--quick", .help = "compare the calls, and replay no further",
+	  OPTION_FLAG(struct diff_options, quick) },
 	{ "--all",
 	  .help = "also compare the dynamic loader, the inside of the C library, and system calls "
 		  "that only manage memory",
@@ -57,6 +61,7 @@ static const struct option_row table[] = {
 	  "these paths",
 	  .repeats = true,
 	  OPTION_INTO(take_ignore, struct noise_options, struct diff_options, noise) },
+	{ OPTION_GROUP(filter_options, struct selection, struct diff_options, cut) },
 	{ "--limit", "N", "list at most N differences, not as many as fit 60 lines",
 	  OPTION_INTO(take_limit, uint64_t, struct diff_options, limit) },
 	{ OPTION_DEBUG_DIR },
@@ -104,7 +109,8 @@ struct reading {
 	struct tree trees[SIDES];
 	const char *names[SIDES];
 	int fds[SIDES];
-	char *error; /* in B's file; it waits, so that A's is always the one that is told */
+	char *found[SIDES]; /* the traces of tree files */
+	char *error;	    /* in B's file; it waits, so that A's is always the one that is told */
 };
 
 static void read_side(void *context, enum side side)
@@ -112,8 +118,7 @@ static void read_side(void *context, enum side side)
 	struct reading *reading = context;
 	struct tree *tree = &reading->trees[side];
 
-	*tree = (struct tree){ .functions = functions_create() };
-	tree->store = store_create(STORE_BUDGET);
+	comparison_tree_init(tree);
 	if (reading->fds[side] < 0) {
 		tree_from_trace(tree, &(struct tree_source){ .trace = reading->names[side] });
 		return;
@@ -155,35 +160,94 @@ static bool wants_colour(void)
 	       !(terminal && strcmp(terminal, "dumb") == 0);
 }
 
+static void find_traces(struct comparison *comparison, struct reading *reading)
+{
+	const char *traces[SIDES];
+
+	for (enum side side = 0; side < SIDES; side++) {
+		const char *id = reading->trees[side].trace;
+
+		if (reading->fds[side] >= 0 && id)
+			reading->found[side] = trace_find(id, reading->names[side]);
+		traces[side] = reading->fds[side] < 0 ? reading->names[side] : reading->found[side];
+	}
+	comparison->lacks_traces = !traces[SIDE_A] || !traces[SIDE_B];
+	if (!comparison->lacks_traces)
+		memcpy(comparison->traces, traces, sizeof traces);
+}
+
+/* A glob may well match in one run alone. */
+static void check_globs(const struct selection *cut, const struct tree trees[SIDES])
+{
+	struct function_table *both = functions_create();
+
+	for (enum side side = 0; side < SIDES; side++)
+		for (function_id id = 1; id < functions_limit(trees[side].functions); id++)
+			functions_intern(both, functions_get(trees[side].functions, id));
+	selection_check_globs(cut, both);
+	functions_destroy(both);
+}
+
+static void compare_output(struct comparison *comparison, const struct call_verdict *verdict)
+{
+	if (comparison->traces[SIDE_A] && !comparison_is_partial(comparison) &&
+	    (!verdict->count || verdict->is_only_exit))
+		comparison->output_differs = outputs_differ(comparison->traces);
+}
+
+static void add_to_json(void *context, const struct call_verdict *verdict, struct output *out)
+{
+	(void)out;
+	compare_output(context, verdict);
+}
+
+static bool report_text(struct comparison *comparison, uint64_t limit, struct output *out)
+{
+	struct call_report *report = call_report_create(comparison, limit, wants_colour());
+	const bool differ = call_report_verdict(report)->count != 0;
+	struct draft draft;
+
+	compare_output(comparison, call_report_verdict(report));
+	draft_init(&draft);
+	call_report_print(draft.file, report);
+	call_report_destroy(report);
+
+	AUTO_FREE char *text = draft_finish(&draft);
+
+	output_text(out, text);
+	return differ;
+}
+
 static int compare_files(const struct diff_options *options, struct output *out)
 {
 	struct reading reading = { 0 };
-	struct tree *trees = reading.trees;
 	struct comparison comparison;
+	const struct report_hook hook = { add_to_json, &comparison };
 
 	read_trees(&reading, options->files);
-	comparison_init(&comparison, trees, reading.names, &options->noise);
-	for (enum side side = 0; side < SIDES; side++)
-		comparison.views[side].is_trace = reading.fds[side] < 0;
+	if (selection_has_globs(&options->cut))
+		check_globs(&options->cut, reading.trees);
+	comparison_init(&comparison, reading.trees, reading.names, &options->noise);
+	if (!options->quick)
+		find_traces(&comparison, &reading);
 	vec_each(warning, &comparison.warnings)
 		diag_warn("warning: %s", *warning);
 
-	bool differ = options->json ? report_json(&comparison, options->limit, out)
-				    : report_text(&comparison, options->limit, wants_colour(), out);
+	bool differ = options->json ? report_json(&comparison, options->limit, &hook, out)
+				    : report_text(&comparison, options->limit, out);
 	bool partial = comparison_is_partial(&comparison);
 
 	comparison_deinit(&comparison);
 	for (enum side side = 0; side < SIDES; side++) {
-		store_destroy(trees[side].store);
-		functions_destroy(trees[side].functions);
-		tree_deinit(&trees[side]);
+		comparison_tree_deinit(&reading.trees[side]);
+		free(reading.found[side]);
 	}
 	return differ ? STATUS_DIFFERENT : partial ? STATUS_TROUBLE : STATUS_SAME;
 }
 
 static int run(int argc, char **argv)
 {
-	struct diff_options options = { 0 };
+	struct diff_options options = { .noise.cut = &options.cut };
 	struct output out;
 
 	parse_options(&options, argc, argv);
@@ -192,6 +256,7 @@ static int run(int argc, char **argv)
 	const int status = compare_files(&options, &out);
 
 	vec_free(&options.noise.ignore);
+	selection_deinit(&options.cut);
 	standard_output_check(output_finish(&out));
 	return status;
 }

@@ -36,7 +36,7 @@ const struct option_row filter_options[] = {
 	{ "--only", "GLOB", "keep calls by function, module, source file or kind:KIND",
 	  OPTION_GLOBS(only) },
 	{ "--hide", "GLOB", "drop calls in the same way, and move their children up",
-	  OPTION_GLOBS(hide) },
+	  .generation = 1, OPTION_GLOBS(hide) },
 	{ 0 },
 };
 

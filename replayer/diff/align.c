@@ -17,7 +17,7 @@ struct level {
 	struct runs runs[SIDES];
 	struct gap anchor;	  /* the indexes of the runs at which they agree again */
 	struct child last[SIDES]; /* the latest pair, with the repeats that it began with */
-	struct step last_at;
+	struct list_position last_at;
 	uint64_t times, path_hash;
 	uint64_t found_before; /* differences, when it was entered */
 	uint64_t end_position;
@@ -25,7 +25,7 @@ struct level {
 };
 
 struct block {
-	struct run first, second;
+	struct call_run first, second;
 	uint64_t runs, calls;
 };
 
@@ -39,7 +39,7 @@ struct aligner {
 	struct level level; /* the innermost */
 	struct spool outer; /* a stack of those around it, one for each call in `path` */
 	VEC(node_id) path;
-	VEC(struct step) steps;
+	VEC(struct list_position) steps;
 	struct block blocks[SIDES];
 	uint64_t found, position;
 	bool stopped;
@@ -94,7 +94,7 @@ static void pass_unpaired(struct aligner *aligner, enum side side, uint64_t coun
 	struct block *block = &aligner->blocks[side];
 
 	if (block->runs < 2) {
-		struct run *kept = block->runs ? &block->second : &block->first;
+		struct call_run *kept = block->runs ? &block->second : &block->first;
 
 		*kept = runs->head;
 		kept->repeat = count;
@@ -106,7 +106,7 @@ static void pass_unpaired(struct aligner *aligner, enum side side, uint64_t coun
 
 static void pass_runs(struct aligner *aligner, enum side side, uint64_t count)
 {
-	const struct run *head = &aligner->level.runs[side].head;
+	const struct call_run *head = &aligner->level.runs[side].head;
 
 	for (; count && head->repeat; count--)
 		pass_unpaired(aligner, side, head->repeat);
@@ -204,8 +204,8 @@ static void enter_pair(struct aligner *aligner, uint64_t count, uint64_t end_pos
 static void pair_heads(struct aligner *aligner)
 {
 	struct level *level = &aligner->level;
-	struct run a = level->runs[SIDE_A].head;
-	struct run b = level->runs[SIDE_B].head;
+	struct call_run a = level->runs[SIDE_A].head;
+	struct call_run b = level->runs[SIDE_B].head;
 	uint64_t count = MIN(a.repeat, b.repeat);
 	uint64_t end_position = count_add(aligner->position, count_times(b.weight, count));
 
@@ -213,8 +213,8 @@ static void pair_heads(struct aligner *aligner)
 		report_blocks(aligner);
 	level->last[SIDE_A] = (struct child){ a.node, a.repeat };
 	level->last[SIDE_B] = (struct child){ b.node, b.repeat };
-	level->last_at =
-		(struct step){ { level->runs[SIDE_A].passed, level->runs[SIDE_B].passed } };
+	level->last_at = (struct list_position){ { level->runs[SIDE_A].passed,
+						   level->runs[SIDE_B].passed } };
 	runs_take(&level->runs[SIDE_A], count);
 	runs_take(&level->runs[SIDE_B], count);
 	if (a.key == b.key)
@@ -282,8 +282,8 @@ static bool ends_cut_list(const struct level *level, enum side side)
 
 static void align_unequal_heads(struct aligner *aligner, struct level *level)
 {
-	const struct run *a = &level->runs[SIDE_A].head;
-	const struct run *b = &level->runs[SIDE_B].head;
+	const struct call_run *a = &level->runs[SIDE_A].head;
+	const struct call_run *b = &level->runs[SIDE_B].head;
 	bool are_last = !level->runs[SIDE_A].ahead.repeat && !level->runs[SIDE_B].ahead.repeat;
 	bool must_pair = a->label == b->label &&
 			 (are_last || ends_cut_list(level, SIDE_A) || ends_cut_list(level, SIDE_B));

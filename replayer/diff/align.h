@@ -12,17 +12,17 @@ enum change {
 };
 
 /* A position in a pair of lists: how many shown calls come before it in each. */
-struct step {
+struct list_position {
 	uint64_t index[SIDES];
 };
 
 struct difference {
 	enum change change;
 	const char *thread;
-	const node_id *path;	  /* the enclosing calls in A, outermost first */
-	const struct step *steps; /* where each of those is in its list */
+	const node_id *path;		   /* the enclosing calls in A, outermost first */
+	const struct list_position *steps; /* where each of those is in its list */
 	size_t depth;
-	struct step at;
+	struct list_position at;
 	const struct tree_thread *threads[SIDES]; /* NULL where a tree lacks it */
 	/* The first call on each side, whose node is 0 if there is none. A result with neither is
 	 * the program's exit. */

@@ -20,7 +20,7 @@ enum {
 
 struct scout {
 	struct runs runs; /* SEQUENCE runs ahead of `next` */
-	struct run ring[SEQUENCE];
+	struct call_run ring[SEQUENCE];
 	uint64_t next;	 /* the run that is looked up next */
 	uint64_t passed; /* the calls before it */
 	uint64_t sequence_hash;
@@ -45,7 +45,7 @@ static uint64_t distance(uint64_t a, uint64_t b)
 	return a > b ? a - b : b - a;
 }
 
-static struct run *current(struct scout *scout)
+static struct call_run *current(struct scout *scout)
 {
 	return &scout->ring[scout->next % SEQUENCE];
 }
@@ -56,7 +56,7 @@ static void hash_sequence(struct scout *scout)
 	uint64_t words[SEQUENCE];
 
 	for (size_t i = 0; i < SEQUENCE; i++) {
-		const struct run *run = &scout->ring[(scout->next + i) % SEQUENCE];
+		const struct call_run *run = &scout->ring[(scout->next + i) % SEQUENCE];
 
 		words[i] = run->key + run->repeat;
 	}

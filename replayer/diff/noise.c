@@ -4,6 +4,7 @@
 #include "common/base/macros.h"
 #include "common/symbols/system_files.h"
 #include "common/syscalls/syscalls.h"
+#include "replayer/select/select.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -21,6 +22,7 @@ static const struct {
 	{ ANYONE, ROLE_IGNORED, NOISE_IGNORED },
 	/* These interrupt whatever runs when a child ends, or a scheduler or profiler ticks. */
 	{ ANYONE, ROLE_UNTIMELY, NOISE_SIGNALS },
+	{ ANYONE, ROLE_CUT, NOISE_CUT },
 	/* The loader and its helpers. The constructors that it runs are the program's. */
 	{ ANYONE, ROLE_LOADER, NOISE_LOADER },
 	{ ROLE_LOADER, ROLE_LIBC | ROLE_SYSCALL | ROLE_MAPPING, NOISE_LOADER },
@@ -38,6 +40,7 @@ const struct noise_name noise_names[NOISE_NONE] = {
 	[NOISE_MEMORY] = { "memory", "that manage memory" },
 	[NOISE_SIGNALS] = { "signals", "under SIGCHLD, SIGURG or SIGPROF" },
 	[NOISE_IGNORED] = { "ignored", "that --ignore names" },
+	[NOISE_CUT] = { "cut", "that --only or --hide cut" },
 };
 
 bool noise_ignores(const struct noise_options *options, const char *text)
@@ -60,12 +63,8 @@ static bool manages_memory(const char *name)
 	return false;
 }
 
-enum role noise_role(const struct noise_options *options, const struct function *function)
+static enum role role_of(const struct function *function)
 {
-	if (noise_ignores(options, function->name))
-		return ROLE_IGNORED;
-	if (options->all)
-		return ROLE_PROGRAM;
 	if (function->kind == KIND_SYSCALL)
 		return manages_memory(function->name) ? ROLE_MAPPING : ROLE_SYSCALL;
 	for (size_t i = 0; function->kind == KIND_SIGNAL && i < COUNT_OF(untimely_signals); i++)
@@ -77,6 +76,18 @@ enum role noise_role(const struct noise_options *options, const struct function 
 	if (system_file_is_c_library(function->in))
 		return ROLE_LIBC;
 	return system_file_is_loader(function->in) ? ROLE_LOADER : ROLE_PROGRAM;
+}
+
+enum role noise_role(const struct noise_options *options, const struct function *function)
+{
+	const enum role role = options->all ? ROLE_PROGRAM : role_of(function);
+
+	if (noise_ignores(options, function->name))
+		return ROLE_IGNORED;
+	if (selection_choice(options->cut, function))
+		return role;
+	/* What is kept of the C library then counts as called from outside it. */
+	return (role & ~(unsigned)ROLE_LIBC) | ROLE_CUT;
 }
 
 enum noise noise_of_call(enum role caller, enum role callee)

@@ -15,6 +15,7 @@ enum role {
 	ROLE_MAPPING = 1 << 4,	/* a system call that only manages memory */
 	ROLE_IGNORED = 1 << 5,	/* named by --ignore */
 	ROLE_UNTIMELY = 1 << 6, /* a signal that arrives at an arbitrary point */
+	ROLE_CUT = 1 << 7,	/* by --only or --hide */
 };
 
 enum noise {
@@ -23,12 +24,16 @@ enum noise {
 	NOISE_MEMORY,
 	NOISE_SIGNALS,
 	NOISE_IGNORED,
+	NOISE_CUT,
 	NOISE_NONE,
 };
 
+struct selection;
+
 struct noise_options {
 	bool all;
-	VEC(const char *) ignore; /* globs */
+	VEC(const char *) ignore;    /* globs */
+	const struct selection *cut; /* its `only` and `hide` */
 };
 
 struct noise_name {

@@ -18,7 +18,7 @@ enum {
 };
 
 struct grid {
-	const struct run *a, *b;
+	const struct call_run *a, *b;
 	size_t rows, columns;
 	struct cell *cells; /* a row and a column more, for the ends */
 };
@@ -38,7 +38,7 @@ void lookahead_deinit(struct lookahead *lookahead)
 static bool interrupts(struct store_walk *scratch, const struct runs *whole,
 		       const struct runs *broken)
 {
-	const struct run *run = &whole->head;
+	const struct call_run *run = &whole->head;
 	uint64_t due = run->repeat;
 	uint64_t resumed = 0;
 
@@ -72,7 +72,7 @@ static int32_t log_of(uint64_t value)
 	return 63 - __builtin_clzl(value);
 }
 
-static int32_t pair_score(const struct run *a, const struct run *b)
+static int32_t pair_score(const struct call_run *a, const struct call_run *b)
 {
 	if (a->label != b->label)
 		return NO_PAIR;
@@ -95,8 +95,8 @@ static int32_t score_by_pairing(const struct grid *grid, size_t row, size_t colu
 	if (row == grid->rows || column == grid->columns)
 		return NO_PAIR;
 
-	const struct run *a = &grid->a[row];
-	const struct run *b = &grid->b[column];
+	const struct call_run *a = &grid->a[row];
+	const struct call_run *b = &grid->b[column];
 	const struct cell *next = cell_at(grid, row + 1, column + 1);
 
 	/* What is left of the longer run begins a block. */

@@ -25,7 +25,7 @@ struct lookahead {
 	struct store_walk walks[SIDES];
 	struct map first_offsets[SIDES];
 	VEC(struct list_offset) offsets[SIDES];
-	VEC(struct run) windows[SIDES];
+	VEC(struct call_run) windows[SIDES];
 	VEC(struct cell) cells;
 };
 

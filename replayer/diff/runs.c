@@ -26,7 +26,7 @@ static void leave_hidden(struct runs *runs)
 				   : view_summary(runs->view, runs->walk->items[parent].node)->role;
 }
 
-static struct run next_shown(struct runs *runs)
+static struct call_run next_shown(struct runs *runs)
 {
 	struct child child;
 
@@ -41,12 +41,13 @@ static struct run next_shown(struct runs *runs)
 		enum noise noise = noise_of_call(runs->inner_role, summary->role);
 
 		if (noise == NOISE_NONE)
-			return (struct run){ child.node, child.repeat, summary->key, summary->label,
-					     count_add(summary->below.shown, 1) };
+			return (struct call_run){ child.node, child.repeat, summary->key,
+						  summary->label,
+						  count_add(summary->below.shown, 1) };
 		if (!noise_takes_children(noise) && summary->children.length)
 			enter_hidden(runs, child, summary);
 	}
-	return (struct run){ 0 };
+	return (struct call_run){ 0 };
 }
 
 static void load_head(struct runs *runs)

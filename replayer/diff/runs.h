@@ -5,7 +5,7 @@
 
 #include "replayer/diff/view.h"
 
-struct run {
+struct call_run {
 	node_id node;	 /* the first of its calls */
 	uint64_t repeat; /* 0 past the end of the list */
 	uint64_t key, label;
@@ -18,11 +18,11 @@ struct runs {
 	struct store_walk *walk;
 	size_t base;
 	enum role role, inner_role; /* of the call, and of the hidden call that the walk is in */
-	struct run head;
-	struct run ahead; /* the start of the run after it */
-	uint64_t index;	  /* how many runs came before the head */
-	uint64_t passed;  /* calls, before the head */
-	uint64_t left;	  /* calls, from the head on */
+	struct call_run head;
+	struct call_run ahead; /* the start of the run after it */
+	uint64_t index;	       /* how many runs came before the head */
+	uint64_t passed;       /* calls, before the head */
+	uint64_t left;	       /* calls, from the head on */
 };
 
 /* `summary` is that of `node`, a call or a thread's list. */

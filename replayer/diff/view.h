@@ -35,7 +35,6 @@ struct summary {
 struct view {
 	const struct tree *tree;
 	const char *name; /* of its file, or its trace */
-	bool is_trace;
 	const struct noise_options *options;
 	struct path_rules *paths;
 	struct function_view *functions; /* by id */

@@ -189,13 +189,24 @@ static void read_complete(struct tree_reader *reader)
 	reader->tree->complete = lexer_boolean(&reader->lexer);
 }
 
+static void read_trace(struct tree_reader *reader)
+{
+	read_string(&reader->lexer, &reader->tree->trace);
+}
+
+static void read_directory(struct tree_reader *reader)
+{
+	read_string(&reader->lexer, &reader->tree->directory);
+}
+
 static const struct {
 	const char *key;
 	void (*read)(struct tree_reader *reader);
 } key_readers[] = {
-	{ "calltrace", read_format }, { "command", read_command },   { "threads", read_threads },
-	{ "modules", read_modules },  { "select", read_select },     { "folded", read_folded },
-	{ "exit", read_exit },	      { "complete", read_complete },
+	{ "calltrace", read_format },	 { "command", read_command },	{ "threads", read_threads },
+	{ "modules", read_modules },	 { "select", read_select },	{ "folded", read_folded },
+	{ "exit", read_exit },		 { "complete", read_complete }, { "trace", read_trace },
+	{ "directory", read_directory },
 };
 
 /* A key of a later release is passed over. */

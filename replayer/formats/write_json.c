@@ -185,6 +185,10 @@ static void write_ending(struct output *out, const struct tree *tree)
 		output_text(out, "{}");
 	output_text(out, ",\n\"folded\":");
 	output_json_strings(out, tree->folded.items, tree->folded.count);
+	if (tree->directory)
+		write_member(out, ",\n\"directory\":", tree->directory);
+	if (tree->trace)
+		write_member(out, ",\n\"trace\":", tree->trace);
 	output_text(out, ",\n\"exit\":");
 	output_json(out, exit);
 	output_text(out, tree->complete ? ",\n\"complete\":true}\n" : ",\n\"complete\":false}\n");

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/base/output.h"
+#include "replayer/cause/calls/comparison.h"
 #include "replayer/cause/calls/locate.h"
 
 #include <stdio.h>
@@ -14,16 +15,32 @@ struct closeup {
 	struct probe_mismatch mismatch;
 	bool has_probes, has_parting, has_mismatch;
 	bool output_differs; /* known only where the calls are the same */
+
+	/* From closeup_aim. */
+	bool calls_differ, is_located, is_system_result;
+	char *thread;
+	uint64_t labels[SIDES]; /* of the calls that differ; 0 for none */
+	bool is_taken;
 };
 
-/* Replays both traces up to the first difference, which is NULL if there is none. Does nothing
- * unless both views were made from traces. */
-void closeup_take(struct closeup *closeup, struct view views[SIDES],
-		  const struct difference *difference);
+/* Notes where the first difference is, while the alignment is at it. Replays nothing. */
+void closeup_aim(struct closeup *closeup, struct comparison *comparison,
+		 const struct difference *difference);
+
+/* Replays both traces up to there. With no difference in the calls, it looks for one in their
+ * results, if the output or the exits differ. Does nothing without traces, or a second time. */
+void closeup_take(struct closeup *closeup, const struct comparison *comparison);
+
+/* Whether two runs printed other bytes. Replays both. */
+bool outputs_differ(const char *const traces[SIDES]);
+
 void closeup_deinit(struct closeup *closeup);
 
 /* Prints paragraphs, each after an empty line, with as many calls as fit in `lines`. */
 void closeup_print(FILE *out, const struct closeup *closeup, size_t lines, bool colour);
+
+/* Prints only the branch and the calls that differ, in at most `lines` indented lines. */
+void closeup_print_compact(FILE *out, const struct closeup *closeup, size_t lines, bool colour);
 
 /* Writes members of a JSON object, each after a comma. */
 void closeup_write_json(struct output *out, const struct closeup *closeup);

@@ -8,7 +8,21 @@
 #include <json-c/json.h>
 #include <string.h>
 
+#define STORE_BUDGET MIB(40) /* for each tree */
 #define WARN(comparison, ...) vec_push(&(comparison)->warnings, xasprintf(__VA_ARGS__))
+
+void comparison_tree_init(struct tree *tree)
+{
+	*tree = (struct tree){ .functions = functions_create(),
+			       .store = store_create(STORE_BUDGET) };
+}
+
+void comparison_tree_deinit(struct tree *tree)
+{
+	store_destroy(tree->store);
+	functions_destroy(tree->functions);
+	tree_deinit(tree);
+}
 
 static char *select_text(const struct tree *tree)
 {

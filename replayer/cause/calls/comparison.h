@@ -9,7 +9,16 @@ struct comparison {
 	struct path_rules paths[SIDES];
 	struct reads inputs;
 	VEC(char *) warnings; /* each a reason why "same" would not be the whole truth */
+
+	/* The caller sets these, after comparison_init. */
+	const char *traces[SIDES]; /* both, or neither if nothing is to be replayed */
+	bool lacks_traces;	   /* they were wanted, but tree files did not lead to them */
+	bool output_differs;	   /* needed only where the calls are the same */
 };
+
+/* An empty tree, with a store and a table of its own. */
+void comparison_tree_init(struct tree *tree);
+void comparison_tree_deinit(struct tree *tree);
 
 /* It borrows its arguments. Each tree has a store of its own. */
 void comparison_init(struct comparison *comparison, const struct tree trees[SIDES],

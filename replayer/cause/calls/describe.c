@@ -11,7 +11,6 @@
 
 enum {
 	OUTER_SHARE = 3, /* the outer end of a long path gets one line in this many */
-	BRIEF_CALLS = 3,
 	FULL_NAME_MAX = 120,
 };
 
@@ -64,6 +63,14 @@ void describe_exit(FILE *out, struct program_exit exit)
 		fprintf(out, "killed by %s", signal_name(exit.code).text);
 	else
 		fputs("exit unknown", out);
+}
+
+void describe_command(FILE *out, char *const *words, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		fputs(i ? " " : "", out);
+		text_print_escaped(out, words[i]);
+	}
 }
 
 static void print_name(FILE *out, const struct function *function, bool in_full)
@@ -161,23 +168,29 @@ void describe_in_full(FILE *out, const struct view views[SIDES],
 	}
 }
 
-void describe_briefly(FILE *out, const struct view views[SIDES],
-		      const struct difference *difference)
+static void print_place(FILE *out, const struct view views[SIDES],
+			const struct difference *difference, size_t calls)
 {
-	size_t start = difference->depth - MIN(difference->depth, BRIEF_CALLS);
-	bool is_one_sided =
-		difference->change == CHANGE_ONLY_A || difference->change == CHANGE_ONLY_B;
+	size_t start = difference->depth - MIN(difference->depth, calls);
 
 	if (views[SIDE_A].tree->threads.count > 1 || views[SIDE_B].tree->threads.count > 1) {
 		fputs("thread ", out);
 		text_print_escaped(out, difference->thread);
-		fputs(": ", out);
+		fputs(difference->depth ? ": " : "", out);
 	}
 	fputs(start ? "… > " : "", out);
 	for (size_t i = start; i < difference->depth; i++) {
+		fputs(i > start ? " > " : "", out);
 		print_name(out, view_function(&views[SIDE_A], difference->path[i]), false);
-		fputs(i + 1 < difference->depth ? " > " : ": ", out);
 	}
+}
+
+static void print_change(FILE *out, const struct view views[SIDES],
+			 const struct difference *difference)
+{
+	bool is_one_sided =
+		difference->change == CHANGE_ONLY_A || difference->change == CHANGE_ONLY_B;
+
 	for (enum side side = 0; side < SIDES; side++) {
 		if (is_one_sided && !difference->calls[side].node)
 			continue;
@@ -185,4 +198,22 @@ void describe_briefly(FILE *out, const struct view views[SIDES],
 		fprintf(out, "%s has ", sides[side].name);
 		print_side(out, &views[side], difference, side, false);
 	}
+}
+
+struct brief describe_briefly(const struct view views[SIDES], const struct difference *difference,
+			      size_t calls)
+{
+	struct draft place, change;
+
+	draft_init(&place);
+	draft_init(&change);
+	print_place(place.file, views, difference, calls);
+	print_change(change.file, views, difference);
+	return (struct brief){ draft_finish(&place), draft_finish(&change) };
+}
+
+void brief_deinit(struct brief *brief)
+{
+	free(brief->place);
+	free(brief->change);
 }

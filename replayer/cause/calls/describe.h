@@ -29,9 +29,18 @@ void describe_side_end(FILE *out, bool colour);
 void describe_in_full(FILE *out, const struct view views[SIDES],
 		      const struct difference *difference, size_t path_lines, bool colour);
 
-/* Prints it on one line, with no newline. */
-void describe_briefly(FILE *out, const struct view views[SIDES],
-		      const struct difference *difference);
+/* A difference in two phrases. It owns them. */
+struct brief {
+	char *place;  /* "main > tax_rate", with at most so many calls; it may be empty */
+	char *change; /* "only B has fallback_rate" */
+};
+
+struct brief describe_briefly(const struct view views[SIDES], const struct difference *difference,
+			      size_t calls);
+void brief_deinit(struct brief *brief);
 
 /* Prints "exit status 1", or the like. */
 void describe_exit(FILE *out, struct program_exit exit);
+
+/* Prints the words with spaces between them. */
+void describe_command(FILE *out, char *const *words, size_t count);

@@ -1,5 +1,4 @@
 /* A diff's report as JSON, one difference a line, written as they are found. */
-#include "replayer/cause/calls/closeup.h"
 #include "replayer/cause/calls/report.h"
 #include "replayer/formats/call_json.h"
 
@@ -8,8 +7,8 @@
 struct json_report {
 	struct comparison *comparison;
 	struct output *out;
-	uint64_t limit, count;
-	bool truncated;
+	uint64_t limit;
+	struct call_verdict verdict;
 	struct closeup closeup;
 };
 
@@ -55,12 +54,15 @@ static bool write_difference(void *context, const struct difference *difference)
 	const struct view *views = report->comparison->views;
 	struct output *out = report->out;
 
-	report->truncated = report->limit && report->count == report->limit;
-	if (report->truncated)
+	report->verdict.truncated = report->limit && report->verdict.count == report->limit;
+	if (report->verdict.truncated)
 		return false;
-	if (!report->count)
-		closeup_take(&report->closeup, report->comparison->views, difference);
-	output_text(out, report->count++ ? ",\n" : "{\"same\":false,\n\"differences\":[\n");
+	if (!report->verdict.count) {
+		closeup_aim(&report->closeup, report->comparison, difference);
+		report->verdict.thread = difference->thread;
+		report->verdict.is_only_exit = !report->closeup.calls_differ;
+	}
+	output_text(out, report->verdict.count++ ? ",\n" : "{\"same\":false,\n\"differences\":[\n");
 	output_text(out, "{\"thread\":");
 	output_json_string(out, difference->thread);
 	output_text(out, ",\"path\":[");
@@ -132,18 +134,21 @@ static void write_warnings(struct output *out, const struct comparison *comparis
 	output_text(out, comparison->warnings.count ? "]" : "");
 }
 
-bool report_json(struct comparison *comparison, uint64_t limit, struct output *out)
+bool report_json(struct comparison *comparison, uint64_t limit, const struct report_hook *hook,
+		 struct output *out)
 {
 	struct json_report report = { .comparison = comparison, .out = out, .limit = limit };
 
 	align_views(comparison->views, write_difference, &report);
-	if (!report.count) {
-		closeup_take(&report.closeup, comparison->views, NULL);
+	if (!report.verdict.count) {
 		output_text(out, "{\"same\":");
 		output_text(out, comparison_is_partial(comparison) ? "false" : "true");
 		output_text(out, ",\n\"differences\":[");
 	}
-	output_text(out, report.truncated ? "],\n\"truncated\":true" : "]");
+	output_text(out, report.verdict.truncated ? "],\n\"truncated\":true" : "]");
+	if (hook)
+		hook->write(hook->context, &report.verdict, out);
+	closeup_take(&report.closeup, comparison);
 	closeup_write_json(out, &report.closeup);
 	closeup_deinit(&report.closeup);
 	write_inputs(out, &comparison->inputs);
@@ -152,5 +157,5 @@ bool report_json(struct comparison *comparison, uint64_t limit, struct output *o
 		write_exits(out, comparison->views);
 	write_warnings(out, comparison);
 	output_text(out, "}\n");
-	return report.count != 0;
+	return report.verdict.count != 0;
 }

@@ -1,36 +1,34 @@
 /* A diff's report for people: the first difference in full, what may explain it, then the rest. */
 #include "common/base/text.h"
-#include "replayer/cause/calls/closeup.h"
 #include "replayer/cause/calls/describe.h"
 #include "replayer/cause/calls/report.h"
 
 #include <inttypes.h>
 
 enum {
-	SCREEN_LINES = 60,
+	BRIEF_CALLS = 3,
+	FIRST_CALLS = 6,
 	PATH_LINES = 21,
 	PATH_LINES_WITH_VALUES = 12,
 	INPUT_LINES = 6,	  /* before the first difference; half as many after it */
-	COMMAND_MAX = 100,	  /* bytes of a command that are worth printing */
 	DIFFERENCES_MAX = 100000, /* counted, unless more are to be listed */
 };
 
 /* Like differences, described by the first of them. */
 struct group {
-	char *text;
+	struct brief brief;
 	uint64_t count; /* of differences */
 	uint64_t times; /* that they happened */
 };
 
-struct text_report {
+struct call_report {
 	struct comparison *comparison;
 	bool colour;
 	uint64_t limit;
 	VEC(struct group) groups;
 	struct map group_numbers; /* by likeness */
-	uint64_t count;
-	bool truncated;
-	const char *first_thread;
+	struct call_verdict verdict;
+	char *first_in_full;
 	uint64_t first_position;
 	struct closeup closeup;
 };
@@ -40,37 +38,44 @@ static const char *plural(uint64_t count)
 	return count == 1 ? "" : "s";
 }
 
-static void add_group(struct text_report *report, const struct difference *difference)
+static void note_first(struct call_report *report, const struct difference *difference)
 {
+	struct comparison *comparison = report->comparison;
 	struct draft draft;
 
+	closeup_aim(&report->closeup, comparison, difference);
 	draft_init(&draft);
-	if (report->groups.count) {
-		describe_briefly(draft.file, report->comparison->views, difference);
-	} else {
-		closeup_take(&report->closeup, report->comparison->views, difference);
-		describe_in_full(draft.file, report->comparison->views, difference,
-				 report->closeup.has_probes || report->closeup.has_mismatch
-					 ? PATH_LINES_WITH_VALUES
-					 : PATH_LINES,
-				 report->colour);
-		report->first_thread = difference->thread;
-		report->first_position = difference->position;
-	}
-	vec_push(&report->groups, (struct group){ .text = draft_finish(&draft) });
+	describe_in_full(draft.file, comparison->views, difference,
+			 comparison->traces[SIDE_A] ? PATH_LINES_WITH_VALUES : PATH_LINES,
+			 report->colour);
+	report->first_in_full = draft_finish(&draft);
+	report->first_position = difference->position;
+	report->verdict.thread = difference->thread;
+	report->verdict.is_only_exit = !report->closeup.calls_differ;
+}
+
+static void add_group(struct call_report *report, const struct difference *difference)
+{
+	const struct brief brief =
+		describe_briefly(report->comparison->views, difference,
+				 report->groups.count ? BRIEF_CALLS : FIRST_CALLS);
+
+	if (!report->groups.count)
+		note_first(report, difference);
+	vec_push(&report->groups, (struct group){ .brief = brief });
 	map_set(&report->group_numbers, difference->likeness, report->groups.count);
 }
 
 static bool add_difference(void *context, const struct difference *difference)
 {
-	struct text_report *report = context;
+	struct call_report *report = context;
 
-	report->truncated = report->count == MAX(report->limit, DIFFERENCES_MAX);
-	if (report->truncated)
+	report->verdict.truncated = report->verdict.count == MAX(report->limit, DIFFERENCES_MAX);
+	if (report->verdict.truncated)
 		return false;
-	report->count++;
+	report->verdict.count++;
 	if (!map_get(&report->group_numbers, difference->likeness) &&
-	    report->groups.count < (report->limit ? report->limit : SCREEN_LINES))
+	    report->groups.count < (report->limit ? report->limit : REPORT_LINES))
 		add_group(report, difference);
 
 	uint64_t number = map_get(&report->group_numbers, difference->likeness);
@@ -84,27 +89,85 @@ static bool add_difference(void *context, const struct difference *difference)
 	return true;
 }
 
-static void print_run(FILE *out, const char *letter, const struct view *view)
+struct call_report *call_report_create(struct comparison *comparison, uint64_t limit, bool colour)
 {
-	size_t printed = 0;
+	struct call_report *report = xcalloc(1, sizeof *report);
 
-	fprintf(out, "%s: ", letter);
-	text_print_escaped(out, view->name);
-	fputs("  (", out);
-	for (size_t i = 0; i < view->tree->command.count; i++) {
-		const char *word = view->tree->command.items[i];
+	*report =
+		(struct call_report){ .comparison = comparison, .colour = colour, .limit = limit };
+	align_views(comparison->views, add_difference, report);
+	return report;
+}
 
-		fputs(i ? " " : "", out);
-		printed += strlen(word) + 1;
-		if (printed > COMMAND_MAX) {
-			fputs("…", out);
-			break;
-		}
-		text_print_escaped(out, word);
+void call_report_destroy(struct call_report *report)
+{
+	vec_each(group, &report->groups)
+		brief_deinit(&group->brief);
+	closeup_deinit(&report->closeup);
+	vec_free(&report->groups);
+	map_deinit(&report->group_numbers);
+	free(report->first_in_full);
+	free(report);
+}
+
+const struct call_verdict *call_report_verdict(const struct call_report *report)
+{
+	return &report->verdict;
+}
+
+const struct closeup *call_report_closeup(struct call_report *report)
+{
+	closeup_take(&report->closeup, report->comparison);
+	return &report->closeup;
+}
+
+void call_report_print_closeup(FILE *out, struct call_report *report, size_t lines)
+{
+	closeup_print_compact(out, call_report_closeup(report), lines, report->colour);
+}
+
+/* The place gives way to the change, but keeps a third of the line. */
+static void print_brief(FILE *out, const char *lead, const struct brief *brief, const char *end)
+{
+	const char *colon = *brief->place ? ": " : "";
+	const size_t room = REPORT_COLUMNS - fit_width(lead) - strlen(colon) - fit_width(end);
+	AUTO_FREE char *change =
+		fit_middle(brief->change, room - MIN(fit_width(brief->place), room / 3));
+	AUTO_FREE char *place = fit_middle(brief->place, room - fit_width(change));
+
+	fprintf(out, "%s%s%s%s%s\n", lead, place, colon, change, end);
+}
+
+static void print_no_difference(FILE *out, const struct comparison *comparison)
+{
+	const uint64_t calls = comparison->views[SIDE_A].total.shown;
+
+	if (comparison->warnings.count)
+		fputs("No difference in what could be compared; see the warnings.\n", out);
+	else
+		fprintf(out, "No difference in %" PRIu64 " call%s.\n", calls, plural(calls));
+}
+
+void call_report_print_first(FILE *out, const struct call_report *report)
+{
+	static const char lead[] = "First difference in the calls: ";
+
+	if (!report->verdict.count || report->verdict.is_only_exit) {
+		print_no_difference(out, report->comparison);
+		return;
 	}
-	fputs(printed ? "; " : "", out);
-	describe_exit(out, view->tree->exit);
-	fputs(")\n", out);
+
+	const struct brief *brief = &report->groups.items[0].brief;
+
+	if (fit_width(brief->place) + fit_width(brief->change) + sizeof lead < REPORT_COLUMNS) {
+		print_brief(out, lead, brief, "");
+		return;
+	}
+
+	AUTO_FREE char *place = fit_middle(brief->place, REPORT_COLUMNS - sizeof lead);
+
+	fprintf(out, "%s%s%s\n", lead, place, *place ? ":" : "");
+	print_brief(out, "    ", &(struct brief){ "", brief->change }, "");
 }
 
 /* Those from position `start` up to `end`. */
@@ -152,62 +215,75 @@ static void print_hidden(FILE *out, const struct comparison *comparison)
 		      out);
 }
 
-static void print_agreement(FILE *out, struct text_report *report)
+static void print_agreement(FILE *out, struct call_report *report)
 {
 	struct comparison *comparison = report->comparison;
-	uint64_t calls = comparison->views[SIDE_A].total.shown;
 
-	if (comparison->warnings.count)
-		fputs("\nNo difference in what could be compared; see the warnings.\n", out);
-	else
-		fprintf(out, "\nNo difference in %" PRIu64 " call%s.\n", calls, plural(calls));
-	closeup_take(&report->closeup, comparison->views, NULL);
-	closeup_print(out, &report->closeup, SCREEN_LINES, report->colour);
+	fputc('\n', out);
+	print_no_difference(out, comparison);
+	closeup_print(out, call_report_closeup(report), REPORT_LINES, report->colour);
 	print_inputs(out, &comparison->inputs, "Inputs that differed, with no effect on the calls",
 		     INPUT_LINES, 0, UINT64_MAX);
 	print_hidden(out, comparison);
 }
 
-static void print_first(FILE *out, const struct text_report *report)
+static void print_first(FILE *out, const struct call_report *report)
 {
 	const struct group *first = report->groups.items;
 
 	fprintf(out, "\n%s%" PRIu64 " difference%s%s thread ",
-		report->truncated ? "More than " : "", report->count, plural(report->count),
-		report->count == 1 ? ", in" : ". The first is in");
-	text_print_escaped(out, report->first_thread);
-	fprintf(out, ":\n%s", first->text);
+		report->verdict.truncated ? "More than " : "", report->verdict.count,
+		plural(report->verdict.count),
+		report->verdict.count == 1 ? ", in" : ". The first is in");
+	text_print_escaped(out, report->verdict.thread);
+	fprintf(out, ":\n%s", report->first_in_full);
 	if (first->times > 1)
 		fprintf(out, "This happened %" PRIu64 " times.\n", first->times);
 	print_inputs(out, &report->comparison->inputs, "Inputs that differed before it",
 		     INPUT_LINES, 0, report->first_position ? report->first_position - 1 : 0);
 }
 
-/* Takes three lines besides those of the groups. */
-static void print_next(FILE *out, const struct text_report *report, size_t groups)
+void call_report_print_further(FILE *out, const struct call_report *report, size_t lines)
 {
-	uint64_t rest = report->count - report->groups.items[0].count;
+	const size_t lines_around = 2; /* the title, and what was not shown */
+	uint64_t rest = report->verdict.count;
 
-	if (rest)
-		fputs("\nNext differences:\n", out);
-	for (size_t i = 1; i < MIN(groups + 1, report->groups.count); i++) {
+	rest -= rest ? report->groups.items[0].count : 0;
+	if (!rest || (!report->limit && lines < lines_around))
+		return;
+	fputs("Next differences:\n", out);
+	for (size_t i = 1; i < report->groups.count && (report->limit || i + lines_around <= lines);
+	     i++) {
 		const struct group *group = &report->groups.items[i];
+		AUTO_FREE char *times = xasprintf("  (×%" PRIu64 ")", group->times);
 
-		fprintf(out, "    %s", group->text);
-		if (group->times > 1)
-			fprintf(out, "  (×%" PRIu64 ")", group->times);
-		fputc('\n', out);
+		print_brief(out, "    ", &group->brief, group->times > 1 ? times : "");
 		rest -= group->count;
 	}
 	if (rest)
 		fprintf(out, "    %s%" PRIu64 " not shown; --limit N lists more, and --json all\n",
-			report->truncated ? "more than " : "", rest);
+			report->verdict.truncated ? "more than " : "", rest);
 }
 
-static void print_differences(struct draft *draft, const struct text_report *report)
+static void print_missing_traces(FILE *out, const struct call_report *report)
 {
-	const size_t lines_around_groups = 3;
-	const struct view *views = report->comparison->views;
+	const struct comparison *comparison = report->comparison;
+
+	if (!comparison->lacks_traces)
+		return;
+	if (comparison->views[SIDE_A].tree->trace && comparison->views[SIDE_B].tree->trace)
+		fputs("The trees' traces were not found beside them or in this folder, so only "
+		      "the calls were compared.\n",
+		      out);
+	else if (report->verdict.count)
+		fputs("Tree files hold only calls; the traces give more, such as branches and "
+		      "values.\n",
+		      out);
+}
+
+static void print_differences(struct draft *draft, struct call_report *report)
+{
+	const size_t least_further = 3; /* lines, with the empty one before them */
 	struct draft ending;
 
 	print_first(draft->file, report);
@@ -215,43 +291,33 @@ static void print_differences(struct draft *draft, const struct text_report *rep
 	print_inputs(ending.file, &report->comparison->inputs, "Inputs that differed later",
 		     INPUT_LINES / 2, MAX(report->first_position, 1), UINT64_MAX);
 	print_hidden(ending.file, report->comparison);
-	if (!views[SIDE_A].is_trace || !views[SIDE_B].is_trace)
-		fputs("Tree files hold only calls; the traces give more, such as branches and "
-		      "values.\n",
-		      ending.file);
+	print_missing_traces(ending.file, report);
 
-	size_t end = SCREEN_LINES - draft_lines(&ending) - lines_around_groups;
-
-	closeup_print(draft->file, &report->closeup, end - draft_lines(draft), report->colour);
-
-	size_t room = end - MIN(end, draft_lines(draft));
+	const size_t end = REPORT_LINES - draft_lines(&ending);
 	AUTO_FREE char *ending_text = draft_finish(&ending);
 
-	print_next(draft->file, report, report->limit ? report->groups.count : room);
+	closeup_print(draft->file, call_report_closeup(report),
+		      end - least_further - draft_lines(draft), report->colour);
+	if (report->verdict.count > report->groups.items[0].count)
+		fputc('\n', draft->file);
+	call_report_print_further(draft->file, report, end - MIN(end, draft_lines(draft)));
 	fputs(ending_text, draft->file);
 }
 
-bool report_text(struct comparison *comparison, uint64_t limit, bool colour, struct output *out)
+void call_report_print(FILE *out, struct call_report *report)
 {
-	struct text_report report = { .comparison = comparison, .colour = colour, .limit = limit };
 	struct draft draft;
 
-	align_views(comparison->views, add_difference, &report);
 	draft_init(&draft);
-	print_run(draft.file, "A", &comparison->views[SIDE_A]);
-	print_run(draft.file, "B", &comparison->views[SIDE_B]);
-	if (report.groups.items)
-		print_differences(&draft, &report);
-	else
-		print_agreement(draft.file, &report);
+	call_report_print_header(draft.file, report->comparison, NULL);
+	if (report->groups.items) {
+		print_differences(&draft, report);
+	} else {
+		print_agreement(draft.file, report);
+		print_missing_traces(draft.file, report);
+	}
 
 	AUTO_FREE char *text = draft_finish(&draft);
 
-	output_text(out, text);
-	vec_each(group, &report.groups)
-		free(group->text);
-	closeup_deinit(&report.closeup);
-	vec_free(&report.groups);
-	map_deinit(&report.group_numbers);
-	return report.count != 0;
+	fit_print_lines(out, text);
 }
