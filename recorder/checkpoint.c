@@ -229,7 +229,7 @@ static void log_continuation(struct image *image, enum continuation kind, uint32
 	record->next = state + 2; /* behind its pages */
 }
 
-void checkpoint_take(struct thread *thread)
+static void take(struct thread *thread)
 {
 	struct image *image = thread->image;
 	struct recorder *recorder = image->recorder;
@@ -260,4 +260,12 @@ void checkpoint_take(struct thread *thread)
 	history_trim(recorder);
 	image->checkpoint_time = recorder->checkpoint_time = recorder_now();
 	image->checkpoint_cost = image->checkpoint_time - start;
+}
+
+/* Since the image was asked to share, others may have been writing to it. It asks for the
+ * checkpoint again when it has the global turn and has logged what they wrote. */
+void checkpoint_take(struct thread *thread)
+{
+	if (!thread->image->control->must_share)
+		take(thread);
 }

@@ -29,14 +29,14 @@ void death_on_stop(struct thread *thread)
 	death_allow(recorder);
 }
 
-/* One that was killed as it ran never says that it has stopped. */
+/* One that was killed as it ran never says that it has stopped. One that is in `exec` is waiting
+ * for the deaths of its other threads. */
 static bool is_running(const struct image *image)
 {
 	vec_each(thread, &image->threads)
-		if ((*thread)->death && thread_has_turn(*thread))
+		if ((*thread)->death && (thread_has_turn(*thread) || image->control->holder))
 			return false;
-	return image->shared.shares &&
-	       __atomic_load_n(&image->control->in_program, __ATOMIC_SEQ_CST);
+	return image->shared.shares && image_is_busy(image);
 }
 
 void death_allow(struct recorder *recorder)

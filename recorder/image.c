@@ -26,6 +26,12 @@ struct image *image_create(struct recorder *recorder, const struct image *parent
 	return image;
 }
 
+bool image_is_busy(const struct image *image)
+{
+	return __atomic_load_n(&image->control->in_program, __ATOMIC_SEQ_CST) ||
+	       __atomic_load_n(&image->control->holder, __ATOMIC_SEQ_CST);
+}
+
 static void write_chunk(struct image *image)
 {
 	if (image->stream && image->unwritten.count &&

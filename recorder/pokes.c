@@ -2,8 +2,10 @@
  * logs the bytes when its turn comes. */
 #include "recorder/recorder.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
@@ -16,7 +18,8 @@ bool poke_is_memory_file(struct thread *thread, int fd)
 	return !fstatfs(handle, &system) && system.f_type == PROC_SUPER_MAGIC;
 }
 
-/* The thread whose memory the file is; 0 if it is in a /proc that numbers threads otherwise. */
+/* The thread whose memory the file is. It is 0 if the file is in a /proc that numbers threads
+ * otherwise, or has outlived its thread. */
 static pid_t owner_of(struct thread *thread, int fd)
 {
 	AUTO_CLOSE int handle = tracee_open_proc(&thread->tracee, O_PATH, "fd/%d", fd);
@@ -29,7 +32,10 @@ static pid_t owner_of(struct thread *thread, int fd)
 		return 0;
 	*name = '\0';
 	name = strrchr(path, '/');
-	return name ? (pid_t)strtol(name + 1, NULL, 10) : 0;
+
+	const pid_t owner = name ? (pid_t)strtol(name + 1, NULL, 10) : 0;
+
+	return owner && kill(owner, 0) && errno == ESRCH ? 0 : owner;
 }
 
 /* Logging what memory holds is always right, so in doubt every image does. */
@@ -41,23 +47,53 @@ static bool may_reach(pid_t owner, const struct image *image)
 	return !owner;
 }
 
-void poke_prepare(struct thread *thread, int fd)
+void poke_prepare(struct thread *thread, int fd, struct address_range range)
 {
-	const pid_t owner = owner_of(thread, fd);
-
+	thread->poke.owner = owner_of(thread, fd);
+	thread->poke.range = range;
 	vec_each(image, &thread->image->recorder->images)
-		if (*image != thread->image && may_reach(owner, *image))
+		if (*image != thread->image && may_reach(thread->poke.owner, *image) &&
+		    !(shared_has_made_way(*image) && shared_has_made_way(thread->image)))
 			shared_take_turns(thread->image, *image);
 }
 
-void poke_note(struct thread *thread, int fd, struct address_range written)
+static bool has_shared_view(const struct image *image, struct address_range range)
 {
-	const pid_t owner = owner_of(thread, fd);
+	vec_each(view, &image->shared.views)
+		if (!view->is_private && view->start < range.address + range.size &&
+		    view->end > range.address)
+			return true;
+	return false;
+}
 
-	vec_each(image, &thread->image->recorder->images)
-		if (may_reach(owner, *image))
-			vec_push(&(*image)->pokes, written);
+/* Returns whether the bytes may have gone to another image's shared mapping. */
+static bool tell_images(struct thread *thread)
+{
+	const struct address_range range = thread->poke.range;
+	bool is_shared = false;
+
+	vec_each(image, &thread->image->recorder->images) {
+		if (!range.size || !may_reach(thread->poke.owner, *image))
+			continue;
+		vec_push(&(*image)->pokes, range);
+		is_shared |= *image != thread->image && has_shared_view(*image, range);
+	}
+	thread->poke.range.size = 0;
+	return is_shared;
+}
+
+void poke_finish(struct thread *thread, uint64_t size)
+{
+	thread->poke.range.size = MIN(thread->poke.range.size, size);
+	if (tell_images(thread))
+		shared_log_changes(thread); /* the writer may map that memory too */
 	poke_log(thread);
+}
+
+void poke_abandon(struct thread *thread)
+{
+	if (thread->poke.range.size)
+		tell_images(thread);
 }
 
 void poke_log(struct thread *thread)

@@ -57,7 +57,12 @@ struct thread {
 	char *name; /* by descent, as in "1.2" */
 	uint32_t children;
 	enum thread_start started;
+	bool is_paused;		 /* job control has stopped it */
 	uint64_t writing_object; /* the shared file that its current call writes to */
+	struct {
+		pid_t owner;
+		struct address_range range;
+	} poke; /* what its current call writes through /proc/PID/mem */
 
 	enum {
 		DEATH_NONE,
@@ -161,6 +166,9 @@ bool relay_take_tick(void);
 /* `parent` is the image that forks or execs, or NULL. */
 struct image *image_create(struct recorder *recorder, const struct image *parent, bool is_fork);
 
+/* Whether it is doing something under which no other process may change its memory. */
+bool image_is_busy(const struct image *image);
+
 /* Ends its stream, and starts the next that the trace has. */
 void image_next_stream(struct image *image);
 
@@ -221,6 +229,8 @@ void exec_on_stop(struct recorder *recorder, pid_t tid);	      /* exec.c */
 void request_on_stop(struct thread *thread);			      /* requests.c */
 void signal_on_stop(struct thread *thread, int number);		      /* signals.c */
 void signal_on_group_stop(struct thread *thread);
+/* If job control stopped the image while it ran alone, has it go on to a safe point. */
+void signal_move_stop(struct image *image);
 void signal_deliver(struct thread *thread, uint64_t call);
 void signal_return(struct thread *thread);
 
@@ -233,8 +243,11 @@ void death_forget(struct recorder *recorder, struct thread *thread);
 
 /* pokes.c: writes through /proc/PID/mem, at the thread's descriptor `fd`. */
 bool poke_is_memory_file(struct thread *thread, int fd);
-void poke_prepare(struct thread *thread, int fd);
-void poke_note(struct thread *thread, int fd, struct address_range written);
+void poke_prepare(struct thread *thread, int fd, struct address_range range);
+/* The call is over, and wrote at most `size` bytes. */
+void poke_finish(struct thread *thread, uint64_t size);
+/* The thread is leaving its image, perhaps in the middle of that call. */
+void poke_abandon(struct thread *thread);
 /* Logs what others have written to the thread's image. */
 void poke_log(struct thread *thread);
 

@@ -123,10 +123,10 @@ static int64_t answer(struct thread *thread, enum host_request request, const ui
 	case HOST_FIND_ROLE:
 		return find_role(thread, (int)args[0]);
 	case HOST_WILL_WRITE_MEMORY:
-		poke_prepare(thread, (int)args[0]);
+		poke_prepare(thread, (int)args[0], (struct address_range){ args[1], args[2] });
 		break;
 	case HOST_WROTE_MEMORY:
-		poke_note(thread, (int)args[2], (struct address_range){ args[0], args[1] });
+		poke_finish(thread, args[0]);
 		break;
 	case HOST_SNAPSHOT:
 		on_snapshot(thread, args[0], args[1], args[2]);

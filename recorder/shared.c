@@ -129,6 +129,11 @@ void shared_take_turns(struct image *image, struct image *other)
 	ask_to_share(image);
 }
 
+bool shared_has_made_way(const struct image *image)
+{
+	return image->shared.shares && !image->shared.unsettled;
+}
+
 static void share_with_mappers(struct image *image, const struct shared_object *object)
 {
 	vec_each(other, &image->recorder->images)
@@ -410,7 +415,8 @@ bool shared_settled(struct thread *thread)
 
 		if (!image->shared.unsettled)
 			continue;
-		if (__atomic_load_n(&image->control->in_program, __ATOMIC_SEQ_CST)) {
+		if (image_is_busy(image)) {
+			signal_move_stop(image);
 			settled = false;
 			continue;
 		}
@@ -428,16 +434,21 @@ void shared_end_turn(struct recorder *recorder)
 	recorder->shared.last_runner = NULL;
 }
 
+void shared_log_changes(struct thread *thread)
+{
+	follow_changing_files(thread);
+	vec_each(view, &thread->image->shared.views)
+		if (view->follows)
+			view_log_changes(view, thread, 0, UINT64_MAX, false);
+}
+
 void shared_turn(struct thread *thread)
 {
 	struct image *image = thread->image;
 	struct recorder *recorder = image->recorder;
 
 	shared_end_turn(recorder);
-	follow_changing_files(thread);
-	vec_each(view, &image->shared.views)
-		if (view->follows)
-			view_log_changes(view, thread, 0, UINT64_MAX, false);
+	shared_log_changes(thread);
 	if (!recorder->dying) /* else it will not run before it has asked again */
 		recorder->shared.last_runner = image;
 }

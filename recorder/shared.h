@@ -90,6 +90,10 @@ bool shared_log_again(struct thread *thread, const struct mapping *mapping);
 
 /* Has the two run one at a time from now on. */
 void shared_take_turns(struct image *image, struct image *other);
+/* Whether it will run none of the program's code without the global turn. */
+bool shared_has_made_way(const struct image *image);
+/* Logs the pages that are not as the image's replay will hold them. */
+void shared_log_changes(struct thread *thread);
 /* Notes what the last image to run has written, which has stopped. */
 void shared_end_turn(struct recorder *recorder);
 void shared_fork(struct thread *parent, struct thread *child);

@@ -193,6 +193,7 @@ void signal_on_group_stop(struct thread *thread)
 	struct user_regs_struct machine;
 
 	if (!thread->image || !thread_has_turn(thread) || !thread_runs_with_others(thread)) {
+		thread->is_paused = true;
 		tracee_listen(&thread->tracee);
 		return;
 	}
@@ -200,6 +201,17 @@ void signal_on_group_stop(struct thread *thread)
 	hold(thread, &pause, read_state(thread).blocked, false);
 	steer_to_safe_point(thread, &machine);
 	tracee_resume(&thread->tracee, 0);
+}
+
+/* The kernel reports the stop again. */
+void signal_move_stop(struct image *image)
+{
+	vec_each(thread, &image->threads) {
+		if ((*thread)->is_paused && thread_has_turn(*thread)) {
+			(*thread)->is_paused = false;
+			tracee_interrupt(&(*thread)->tracee);
+		}
+	}
 }
 
 /* Returns false if the thread died on the way. */

@@ -52,7 +52,7 @@ static struct image *fork_image(struct thread *parent, struct thread *child)
 	control->image = image->id;
 	control->log_used = 0;
 	control->last_thread = child->serial;
-	control->inspector = control->inspected = control->future_locks = 0;
+	control->holder = control->inspector = control->inspected = control->future_locks = 0;
 	control->shares_memory = control->must_share = control->checkpoint_due = false;
 	control->turn = (struct turn){ .owner = child->serial };
 	memset(control->slots_used, 0, sizeof control->slots_used);
@@ -101,6 +101,7 @@ void spawn_on_stop(struct recorder *recorder, struct thread *parent)
 		adopt(parent, child, &request);
 		tracee_resume(&child->tracee, 0);
 	}
+	parent->image->control->holder = 0; /* it may now wait for the child */
 	if (request.flags & CLONE_VFORK)
 		thread_release_turn(parent);
 	tracee_resume(&parent->tracee, 0);

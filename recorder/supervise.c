@@ -32,6 +32,8 @@ static void on_stop(struct recorder *recorder, const struct stop *stop)
 {
 	struct thread *thread = thread_find(recorder, stop->tid);
 
+	if (thread)
+		thread->is_paused = false;
 	if (stop->kind == STOP_EXEC) {
 		exec_on_stop(recorder, stop->tid);
 	} else if (!thread && stop->kind == STOP_GONE && stop->tid == recorder->root) {

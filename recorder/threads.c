@@ -117,6 +117,9 @@ void thread_leave_image(struct thread *thread, int status)
 			image->control->last_thread = 0;
 		}
 	}
+	if (image->control->holder == thread->serial)
+		image->control->holder = 0;
+	poke_abandon(thread);
 	if (image->control->inspector == thread->serial)
 		image->control->inspector = image->control->inspected = 0;
 	image->control->slots_used[thread->slot] = false;

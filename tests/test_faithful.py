@@ -80,7 +80,8 @@ class IgnoredSignals(Scenarios):
     source = "faithful/ignored.c"
 
 
-@with_scenarios("output_by_socket", "lock_owner_killed", "fork_with_no_descriptor")
+@with_scenarios("output_by_socket", "lock_owner_killed", "lock_owner_ended_by_exec",
+                "fork_with_no_descriptor")
 class OtherWays(Scenarios):
     source = "faithful/ways.c"
 
@@ -101,6 +102,29 @@ class OtherWays(Scenarios):
             shutil.copy(program, self.folder / name)
             self.assertEqual(self.record(f"./{name}", "own_memory").stderr, b"")
             self.assertEqual(self.outlines("main", "poke"), {"1": "main(poke)"})
+
+
+@with_scenarios("at_forks", "when_stopped", "into_shared_memory", "by_pwritev2",
+                "when_appending", "from_half_a_buffer", "by_received_descriptor", "by_ended_thread")
+class Pokes(Scenarios):
+    source = "faithful/pokes.c"
+
+    def test_at_checkpoints(self):
+        self.assert_verifies(self.record(self.compile(self.source, "-pthread"), "at_checkpoints",
+                                         flags=["--checkpoint-every", "1ms"]))
+
+    def test_at_execs(self):
+        recorded = self.record(self.compile(self.source, "-pthread", "-no-pie"), "at_execs")
+        self.assertEqual(recorded.stdout, b"ok\n" * 9)
+        self.assert_replays(recorded)
+
+    def test_at_output(self):
+        process = self.start(support.CALLTRACE, "record", "-o", "trace.dir",
+                             self.compile(self.source, "-pthread"), "at_output")
+        self.read_until(process.stderr.fileno(), b"written\n")
+        printed = process.communicate()[0]
+        self.assertEqual(printed.lstrip(b"."), b"xok\n")
+        self.assertEqual(self.calltrace("replay").stdout, printed)
 
 
 @with_scenarios("output_by_pidfd")

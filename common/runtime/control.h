@@ -64,8 +64,8 @@ enum host_request {
 	HOST_WILL_WRITE_FILE,	/* (device, inode) of a watched file */
 	HOST_WROTE_FILE,	/* (offset, size) in that file */
 	HOST_FIND_ROLE,		/* (fd): replies with an enum descriptor_role */
-	HOST_WILL_WRITE_MEMORY, /* (fd) of some /proc/PID/mem */
-	HOST_WROTE_MEMORY,	/* (address, size, fd) */
+	HOST_WILL_WRITE_MEMORY, /* (fd, address, size): through some /proc/PID/mem */
+	HOST_WROTE_MEMORY,	/* (how many of those bytes it may have written) */
 	HOST_DELIVER_SIGNAL, /* (the number of the call just made, or NO_CALL); does not return */
 	HOST_SIGNAL_RETURN,  /* returns only if a signal has to be delivered first */
 	HOST_SNAPSHOT,	  /* (after, number, request): brackets a call whose writes are unknown */

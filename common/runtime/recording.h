@@ -85,6 +85,7 @@ struct recording_control {
 	uint32_t image;
 	uint32_t last_thread; /* the serial of the thread that the log is about */
 	uint32_t thread_count;
+	uint32_t holder; /* the serial of a thread that keeps other processes from writing here */
 	bool in_program; /* the owner of the turn is running translated code */
 	bool must_share; /* from the supervisor: settle, and take the global turn, before going on
 			  */

@@ -177,7 +177,7 @@ int64_t call_by_table(struct runtime_thread *thread, struct syscall_call *call)
 	if (row->path_arg)
 		log_call_path(thread, call, call->args[row->path_arg - 1]);
 	if (watch.role || watch.watched)
-		output_log(call, written_fd, &watch);
+		output_log(thread, call, written_fd, &watch);
 	return call->result;
 }
 

@@ -82,13 +82,16 @@ int64_t call_fcntl(struct runtime_thread *thread, struct syscall_call *call)
 								: call_by_table(thread, call);
 }
 
-/* For one that has come from another process, and may be standard output or error again. */
+/* For one that has come from another process, and may be standard output or error again, or
+ * some /proc/PID/mem. */
 static void descriptor_received(struct runtime_thread *thread, int fd)
 {
 	struct stat file = { 0 };
-	bool is_alike = false;
 
 	own_syscall(__NR_fstat, fd, &file);
+
+	bool is_alike = file.st_mode == (S_IFREG | S_IRUSR | S_IWUSR) && !file.st_size;
+
 	for (unsigned i = 0; i < COUNT_OF(global.outputs); i++)
 		is_alike |= global.outputs[i].inode == file.st_ino &&
 			    global.outputs[i].device == file.st_dev;

@@ -89,6 +89,8 @@ int64_t call_spawn(struct runtime_thread *thread, struct syscall_call *call)
 
 	if (error)
 		return error;
+	if (!(request.flags & CLONE_VM))
+		turn_hold_memory(thread);
 	park(thread, PARKED_IN_CALL); /* the child starts out with this too */
 	if (request.flags & CLONE_VM && !(child = make_thread(thread, &request)))
 		return -EAGAIN;
@@ -109,6 +111,7 @@ int64_t call_spawn(struct runtime_thread *thread, struct syscall_call *call)
 		thread->recording.random = state;
 	}
 	turn_take(thread);
+	turn_end_hold();
 	if (result < 0 && request.flags & CLONE_PIDFD) /* it is stored before the last checks */
 		log_memory(request.pidfd_at, sizeof(int), RANGE_UNPROVEN);
 	return result;
@@ -117,11 +120,16 @@ int64_t call_spawn(struct runtime_thread *thread, struct syscall_call *call)
 /* The turn is kept, so the threads that exec kills are all at known points. */
 int64_t call_exec(struct runtime_thread *thread, struct syscall_call *call)
 {
+	turn_hold_memory(thread);
 	memcpy(&control.recording.exec_roles, descriptor_roles(thread),
 	       sizeof(struct descriptor_roles));
 	control.recording.exec_random = thread->recording.random;
 	log_path(call->args[call->number == __NR_execveat], false);
-	return gate(thread, call);
+
+	const int64_t error = gate(thread, call);
+
+	turn_end_hold();
+	return error;
 }
 
 int64_t call_exit(struct runtime_thread *thread, struct syscall_call *call)

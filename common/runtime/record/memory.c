@@ -128,11 +128,13 @@ int64_t call_mremap(struct runtime_thread *thread, struct syscall_call *call)
 	protect_region(args[0], args[1]);
 	if (args[3] & MREMAP_FIXED)
 		protect_region(args[4], args[2]);
+	turn_hold_memory(thread);
 
 	int64_t result = keep_out_of_region(gate(thread, call), args[2]);
 	uint64_t address = (uint64_t)result;
 	uint64_t flags = address == args[0] ? 0 : args[3] | MREMAP_MAYMOVE | MREMAP_FIXED;
 
+	turn_end_hold();
 	if (is_error(result))
 		return result;
 	log_call(__NR_mremap, (uint64_t[]){ args[0], args[1], args[2], flags, address }, result);

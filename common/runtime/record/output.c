@@ -43,6 +43,36 @@ static void announce_write(struct runtime_thread *thread, const struct stat *fil
 	turn_share(thread);
 }
 
+static void add_size(void *total, uint64_t address, uint64_t size, unsigned flags)
+{
+	(void)address, (void)flags;
+	*(uint64_t *)total += size;
+}
+
+static uint64_t poked_address(const struct syscall_call *call, uint64_t fd)
+{
+	if (call->number == __NR_pwrite64 || call->number == __NR_pwritev ||
+	    (call->number == __NR_pwritev2 && call->args[3] != UINT64_MAX))
+		return call->args[3];
+	return (uint64_t)own_syscall(__NR_lseek, fd, 0, SEEK_CUR);
+}
+
+/* The file may lead to a program that `exec` is still starting. By the end of the first wait the
+ * supervisor knows of it, so it is told twice. */
+static void announce_poke(struct runtime_thread *thread, const struct syscall_call *call,
+			  uint64_t fd)
+{
+	struct syscall_call whole = *call;
+	uint64_t size = 0;
+
+	whole.result = INT64_MAX;
+	syscall_sent(&whole, &checked_memory, add_size, &size);
+	for (int round = 0; round < 2; round++) {
+		host_call(HOST_WILL_WRITE_MEMORY, fd, poked_address(call, fd), size);
+		turn_share(thread);
+	}
+}
+
 static bool may_have_truncated(const struct syscall_call *call)
 {
 	return call->number == __NR_truncate || call->number == __NR_creat ||
@@ -83,10 +113,8 @@ int output_prepare(struct runtime_thread *thread, const struct syscall_call *cal
 		watch->lock = &global.output_locks[watch->role == ROLE_STDERR &&
 						   !control.recording.one_output];
 	}
-	if (watch->role == ROLE_MEMORY) {
-		host_call(HOST_WILL_WRITE_MEMORY, fd, 0, 0);
-		turn_share(thread);
-	}
+	if (watch->role == ROLE_MEMORY)
+		announce_poke(thread, call, fd);
 	if (global.watched_count && call->flags & SYSCALL_WRITES_FILE &&
 	    !own_syscall(__NR_fstat, fd, &file) && is_watched(&file)) {
 		watch->watched = true;
@@ -166,7 +194,8 @@ static bool find_written(const struct syscall_call *call, uint64_t fd, uint64_t 
 	return true;
 }
 
-void output_log(const struct syscall_call *call, uint64_t fd, const struct write_watch *watch)
+void output_log(struct runtime_thread *thread, const struct syscall_call *call, uint64_t fd,
+		const struct write_watch *watch)
 {
 	uint64_t offset = 0, size = (uint64_t)call->result;
 
@@ -175,14 +204,19 @@ void output_log(const struct syscall_call *call, uint64_t fd, const struct write
 		log_sent((void *)watch, 0, 0, 0);
 	if (call->result < 0 && watch->watched)
 		host_call(HOST_WROTE_FILE, 0, 0, 0);
+	/* A write that meets a bad buffer fails, but what came before that stays written. */
+	if (watch->role == ROLE_MEMORY)
+		host_call(HOST_WROTE_MEMORY,
+			  call->result >= 0 || call->result == -EFAULT ? size : 0, 0, 0);
 	if (call->result < 0)
 		return;
-	if (watch->numbered)
+	if (watch->numbered) {
+		turn_hold_memory(thread);
 		syscall_sent(call, &checked_memory, log_sent, (void *)watch);
+		turn_end_hold();
+	}
 	if (watch->role == ROLE_PERF_MAP || watch->role == ROLE_PYPY_LOG)
 		syscall_sent(call, &checked_memory, log_jit_text, (void *)watch);
-	if (watch->role == ROLE_MEMORY && find_written(call, fd, &offset))
-		host_call(HOST_WROTE_MEMORY, offset, size, fd);
 	if (!watch->watched)
 		return;
 	if (!find_written(call, fd, &offset))

@@ -78,6 +78,11 @@ void turn_yield(struct runtime_thread *thread);
 /* Moves to the global turn, if the supervisor has asked for that. */
 void turn_share(struct runtime_thread *thread);
 
+/* Logs what other processes have written to this one, and keeps them from writing more until the
+ * hold ends. For work that copies, moves or digests memory, which replay does from its own. */
+void turn_hold_memory(struct runtime_thread *thread);
+void turn_end_hold(void);
+
 /* Sets the ticks after which the runtime next looks for signals and waiting threads. */
 void turn_grant_ticks(struct runtime_thread *thread);
 
@@ -125,7 +130,8 @@ int output_prepare(struct runtime_thread *thread, const struct syscall_call *cal
 bool output_lock(const struct runtime_thread *thread, struct write_watch *watch);
 void output_unlock(const struct write_watch *watch);
 
-void output_log(const struct syscall_call *call, uint64_t fd, const struct write_watch *watch);
+void output_log(struct runtime_thread *thread, const struct syscall_call *call, uint64_t fd,
+		const struct write_watch *watch);
 
 /* After a call with a path, which may have opened a watched file or cut it short. */
 void output_note_path_call(struct runtime_thread *thread, const struct syscall_call *call);

@@ -201,3 +201,25 @@ void turn_share(struct runtime_thread *thread)
 	own_syscall(__NR_futex, &recording->turn.owner, FUTEX_WAKE, INT32_MAX);
 	catch_up_with_others(true);
 }
+
+/* The supervisor sets must_share and then reads `holder`, so one of us sees the other's store.
+ * The fence is saved as it is for in_program. */
+void turn_hold_memory(struct runtime_thread *thread)
+{
+	struct recording_control *recording = &control.recording;
+
+	for (;;) {
+		__atomic_store_n(&recording->holder, thread->recording.serial, __ATOMIC_RELEASE);
+		if (recording->shared_high)
+			__atomic_thread_fence(__ATOMIC_SEQ_CST);
+		if (!__atomic_load_n(&recording->must_share, __ATOMIC_SEQ_CST))
+			return;
+		turn_end_hold();
+		turn_share(thread);
+	}
+}
+
+void turn_end_hold(void)
+{
+	__atomic_store_n(&control.recording.holder, 0, __ATOMIC_RELEASE);
+}

@@ -82,18 +82,53 @@ static void output_by_pidfd(void)
 }
 
 /* The survivor waits for the owner's end, or in the lock, or tries it again and again. */
-static void lock_owner_killed(void)
+struct robust {
+	pthread_mutex_t lock;
+	volatile int is_held;
+};
+
+static struct robust *share_robust_lock(void)
 {
-	struct {
-		pthread_mutex_t lock;
-		volatile int is_held;
-	} *shared = map(PAGE, READ_WRITE, MAP_SHARED, -1);
+	struct robust *shared = map(PAGE, READ_WRITE, MAP_SHARED, -1);
 	pthread_mutexattr_t kind;
 
 	pthread_mutexattr_init(&kind);
 	pthread_mutexattr_setpshared(&kind, PTHREAD_PROCESS_SHARED);
 	pthread_mutexattr_setrobust(&kind, PTHREAD_MUTEX_ROBUST);
 	pthread_mutex_init(&shared->lock, &kind);
+	return shared;
+}
+
+static void *hold_lock(void *context)
+{
+	struct robust *shared = context;
+
+	pthread_mutex_lock(&shared->lock);
+	shared->is_held = 1;
+	pause();
+	return NULL;
+}
+
+static void lock_owner_ended_by_exec(void)
+{
+	struct robust *shared = share_robust_lock();
+	const pid_t child = fork();
+	pthread_t owner;
+
+	if (!child) {
+		CHECK(!pthread_create(&owner, NULL, hold_lock, shared));
+		while (!shared->is_held)
+			usleep(1000);
+		_exit(execlp("true", "true", NULL));
+	}
+	reap(child, 0);
+	CHECK(pthread_mutex_lock(&shared->lock) == EOWNERDEAD);
+}
+
+static void lock_owner_killed(void)
+{
+	struct robust *shared = share_robust_lock();
+
 	for (int round = 0; round < 12; round++) {
 		const pid_t owner = fork();
 		int result;
@@ -202,6 +237,7 @@ int main(int argc, char **argv)
 		SCENARIO(output_by_socket),
 		SCENARIO(output_by_pidfd),
 		SCENARIO(lock_owner_killed),
+		SCENARIO(lock_owner_ended_by_exec),
 		SCENARIO(fork_with_no_descriptor),
 		SCENARIO(change_user),
 		SCENARIO(interrupt_return),
