@@ -10,12 +10,9 @@ enum {
 /* Rust unwinds the stack and exits, so only its message marks the place of a panic. */
 #define PANIC_MESSAGE "output:panicked at"
 
-bool why_find_failure(struct replay *replay, const census *images, const char *thread,
-		      struct destination *found, struct failure *failure)
+static void find_panic(struct replay *replay, const census *images, const char *thread,
+		       struct destination *found)
 {
-	if (!where_find_among(replay, images, "failure", thread, found, failure))
-		return false;
-
 	const struct census_image *image = census_image(images, found->moment.image);
 	struct failure never = { 0 };
 	struct destination message;
@@ -27,7 +24,24 @@ bool why_find_failure(struct replay *replay, const census *images, const char *t
 		found->failure = xstrdup("a panic");
 	}
 	failure_deinit(&never);
+}
+
+bool why_find_failure(struct replay *replay, const census *images, const char *thread,
+		      struct destination *found, struct failure *failure)
+{
+	if (!where_find_among(replay, images, "failure", thread, found, failure))
+		return false;
+	find_panic(replay, images, thread, found);
 	return true;
+}
+
+void why_find_failure_in(struct replay *replay, const census *images,
+			 const struct census_image *image, struct destination *found,
+			 struct failure *failure)
+{
+	if (!where_find_failure_in(replay, images, image, found, failure) &&
+	    !failure_is_set(failure))
+		find_panic(replay, images, NULL, found);
 }
 
 static bool list_steps(struct why_answer *answer)

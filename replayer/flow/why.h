@@ -46,3 +46,8 @@ bool why_print(FILE *out, const struct flow_run *run, const struct destination *
  * `failure`. Otherwise as where_find_among. */
 bool why_find_failure(struct replay *replay, const census *images, const char *thread,
 		      struct destination *found, struct failure *failure);
+
+/* The same for one image, whatever its children did. With no such moment it gives its end. */
+void why_find_failure_in(struct replay *replay, const census *images,
+			 const struct census_image *image, struct destination *found,
+			 struct failure *failure);

@@ -52,7 +52,8 @@ static void add_thread(struct reading *reading, uint32_t serial, const char *id,
 		       bool is_own_process)
 {
 	vec_push(&reading->image.threads,
-		 (struct census_thread){ .id = xstrdup(id), .is_own_process = is_own_process });
+		 (struct census_thread){
+			 .id = xstrdup(id), .serial = serial, .is_own_process = is_own_process });
 	map_set(&reading->thread_of, serial, reading->image.threads.count);
 }
 

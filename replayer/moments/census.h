@@ -14,6 +14,7 @@ static inline struct moment moment_of_point(struct moment after_previous,
 
 struct census_thread {
 	char *id;
+	uint32_t serial;     /* by which its records name it */
 	bool is_own_process; /* a vfork child, which only borrows the image */
 	bool has_run;
 	struct moment first, last; /* at or before its first instruction; its last point */

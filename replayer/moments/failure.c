@@ -110,3 +110,11 @@ bool find_failure(const struct search *search)
 	return (image->exit.code == SIGINT && find_exception(search, image)) ||
 	       (!failure_is_set(search->failure) && take_signal(search, image));
 }
+
+bool where_find_failure_in(struct replay *replay, const census *images,
+			   const struct census_image *image, struct destination *found,
+			   struct failure *failure)
+{
+	*found = (struct destination){ .moment = moment_end(image->number) };
+	return find_failure(&(struct search){ replay, images, NULL, image, found, failure });
+}

@@ -36,6 +36,12 @@ bool where_find(struct replay *replay, const char *where, const char *thread,
 bool where_find_among(struct replay *replay, const census *images, const char *where,
 		      const char *thread, struct destination *found, struct failure *failure);
 
+/* The moment `failure` of one image, whatever its children did. False if it has none but its end.
+ */
+bool where_find_failure_in(struct replay *replay, const census *images,
+			   const struct census_image *image, struct destination *found,
+			   struct failure *failure);
+
 /* The image that crashed, or else the command's own if that failed; NULL if neither did. */
 const struct census_image *census_failed(const census *images);
 

@@ -19,7 +19,7 @@ enum symptom_kind {
 enum sign_kind {
 	SIGN_FAILURE, /* a fatal signal, an uncaught exception or a panic: as `why` takes it */
 	SIGN_WAIT,    /* where a thread was when a run that hung was ended */
-	SIGN_EXIT,    /* the system call that ended a process, with its status in rdi */
+	SIGN_EXIT,    /* the end of a process, as `why` takes it, with its status in rdi */
 	SIGN_BYTES,   /* a write, whose `address` and `size` are the first word that differs */
 	SIGN_WORK,    /* the end of the image that did the most extra work */
 };
@@ -29,10 +29,14 @@ struct sign {
 	enum sign_kind kind;
 	bool is_in[SIDES];
 	struct destination at[SIDES];
-	bool is_noise;	    /* bytes that differ only as a clock, a pid or a temporary name would */
-	char *channel;	    /* of bytes: "standard output", a file's path, "a pipe" */
+	bool is_noise;	 /* bytes that differ only as a clock, a pid or a temporary name would */
+	bool is_passing; /* bytes in a pipe or a temporary file, which are no symptom themselves */
+	uint64_t line;	 /* of bytes, from 1: in B, unless only A has them */
+	char *channel;	 /* of bytes: "standard output", a file's path, "a pipe" */
 	char *texts[SIDES]; /* of bytes: the whole line, without its end; NULL where it has none */
 };
+
+typedef VEC(struct sign) sign_list;
 
 struct symptom {
 	enum symptom_kind kind;
@@ -41,8 +45,9 @@ struct symptom {
 	/* For what the endings do not show: "standard output differs at line 3". Else NULL. */
 	char *summary;
 	/* The most telling first, in the process where it began. Then come the other differing
-	 * output, and what processes wrote differently to each other's pipes and files. */
-	VEC(struct sign) signs;
+	 * output, and what processes wrote differently to each other's pipes and files. Noise comes
+	 * last. */
+	sign_list signs;
 	uint64_t ticks[SIDES];
 };
 
