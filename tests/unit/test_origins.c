@@ -287,7 +287,7 @@ static void what_was_dropped_is_not_guessed(void **state)
 	check_all("late", written, true);
 }
 
-static void files_give_the_bytes_that_were_read(void **state)
+static void given_bytes_leave_out_what_the_run_appended(void **state)
 {
 	AUTO_FREE char *trace = xasprintf("%s/whole", folder), *path = xasprintf("%s/log", folder);
 	struct scene scene;
@@ -302,14 +302,14 @@ static void files_give_the_bytes_that_were_read(void **state)
 	while (file < end && strcmp(file->path, path) != 0)
 		file++;
 	assert_true(file < end && file->was_written);
-	assert_int_equal(inputs_file_bytes(scene.inputs, file, 2, bytes, sizeof bytes), 6);
-	assert_string_equal(bytes, "d\nnew\n");
-	assert_true(inputs_file_skip_gap(scene.inputs, file, &(uint64_t){ 7 }));
-	assert_false(inputs_file_skip_gap(scene.inputs, file, &(uint64_t){ 8 }));
+	assert_int_equal(inputs_given_bytes(scene.inputs, file, 2, bytes, sizeof bytes), 2);
+	assert_string_equal(bytes, "d\n");
+	assert_int_equal(inputs_given_range(scene.inputs, file, 1).size, 3);
+	assert_int_equal(inputs_given_range(scene.inputs, file, 4).size, 0);
 
-	const struct origin origin = inputs_file_origin(scene.inputs, file, 5, 1);
+	const struct origin origin = inputs_given_origin(scene.inputs, file, 2, 1);
 
-	assert_int_equal(inputs_line_of(scene.inputs, &origin), 2);
+	assert_int_equal(inputs_line_of(scene.inputs, &origin), 1);
 	close_scene(&scene);
 }
 
@@ -366,7 +366,7 @@ int main(void)
 		cmocka_unit_test(the_kernel_is_an_origin),
 		cmocka_unit_test(untouched_memory_has_its_mappings_origin),
 		cmocka_unit_test(what_was_dropped_is_not_guessed),
-		cmocka_unit_test(files_give_the_bytes_that_were_read),
+		cmocka_unit_test(given_bytes_leave_out_what_the_run_appended),
 		cmocka_unit_test(format_1_has_its_inputs),
 		cmocka_unit_test(layers_agree_with_a_plain_search),
 	};

@@ -1,6 +1,7 @@
 /* Explains what system calls wrote and returned. */
 #include "replayer/flow/inputs/private.h"
 
+#include <string.h>
 #include <sys/syscall.h>
 
 enum {
@@ -61,6 +62,54 @@ struct origin inputs_explain_result(const struct inputs *inputs, struct moment c
 	if (found)
 		return origin_of_call(found, true);
 	return (struct origin){ .kind = ORIGIN_SYSCALL, .moment = call };
+}
+
+static struct input_call describe(const struct system_call *call)
+{
+	return (struct input_call){ .origin = origin_of_call(call, false),
+				    .number = call->number,
+				    .serial = call->serial,
+				    .args = { call->args[0], call->args[1] },
+				    .result = call->result,
+				    .path_address = call->path_address,
+				    .path_size = call->path_size };
+}
+
+bool inputs_call(const struct inputs *inputs, uint32_t image, size_t index, struct input_call *call)
+{
+	const struct image_inputs *found = inputs_image(inputs, image);
+
+	if (!found || index >= found->calls.count)
+		return false;
+	*call = describe(&found->calls.items[index]);
+	return true;
+}
+
+bool inputs_call_at(const struct inputs *inputs, struct moment moment, struct input_call *call)
+{
+	const struct image_inputs *image = inputs_image(inputs, moment.image);
+	const struct system_call *found = image ? call_at(image, moment) : NULL;
+
+	if (found)
+		*call = describe(found);
+	return found;
+}
+
+size_t inputs_call_bytes(const struct inputs *inputs, struct moment call, void *to, size_t size)
+{
+	const struct image_inputs *image = inputs_image(inputs, call.image);
+	const struct system_call *found = image ? call_at(image, call) : NULL;
+
+	if (!found || !found->piece_count)
+		return 0;
+
+	const struct piece *piece = &image->pieces.items[found->first_piece];
+	uint64_t part = MIN(size, piece->size);
+	const uint8_t *bytes = contents_at(inputs, piece->place, &part);
+
+	if (bytes)
+		memcpy(to, bytes, part);
+	return part;
 }
 
 /* Looks for the last write to the first of some bytes, and shortens them to what it covers. */
@@ -137,8 +186,7 @@ static void explain_found(const struct inputs *inputs, const struct write_search
 			     search->skip, search->memory, sources);
 		return;
 	}
-	if (source.origin.kind == ORIGIN_DIRECTORY)
-		source.origin.offset = search->skip;
+	source.origin.offset = search->skip;
 	sources_add(sources, source);
 }
 

@@ -157,7 +157,7 @@ void descriptors_inherit(struct file_system *system, struct thread_files *files,
 }
 
 /* Only a leading ".." is resolved: after a name, which may be a link, it could lead anywhere. */
-static const char *join_path(struct inputs *inputs, const char *folder, const char *path)
+const char *inputs_resolve(struct inputs *inputs, const char *folder, const char *path)
 {
 	const bool is_absolute = path[0] == '/' || (folder && folder[0] == '/');
 	const char *base = path[0] != '/' && folder && strcmp(folder, "/") != 0 ? folder : "";
@@ -196,7 +196,7 @@ static const char *resolve(const struct step *step, uint64_t folder_fd, const ch
 
 	if (base && strlen(base) >= PATH_MAX)
 		base = "<unknown>";
-	return join_path(step->system->inputs, base, path);
+	return inputs_resolve(step->system->inputs, base, path);
 }
 
 static const char *path_of_call(const struct step *step, const struct syscall_row *row)

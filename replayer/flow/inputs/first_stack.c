@@ -7,7 +7,6 @@
 
 enum {
 	WORD = sizeof(uint64_t),
-	RANDOM_BYTES = 16,
 	POINTERS_MAX = 1 << 20,
 };
 
@@ -64,6 +63,8 @@ static void parse_from_pointer(struct inputs *inputs, struct first_stack *stack,
 	for (; word_at(copy, at) != AT_NULL; at += sizeof(Elf64_auxv_t))
 		if (word_at(copy, at) == AT_RANDOM)
 			stack->random_address = word_at(copy, at + WORD);
+	for (size_t i = 0; i < INPUT_RANDOM_BYTES; i++)
+		stack->start.random[i] = (uint8_t)word_at(copy, stack->random_address + i);
 }
 
 /* Where the string begins whose zero is just before `end`, which is not 0. */
@@ -250,7 +251,7 @@ bool first_stack_explain(const struct inputs *inputs, struct image_inputs *image
 	} else if (clip(source, stack->count_address, WORD)) {
 		source->origin.kind = ORIGIN_ARGUMENT;
 		source->origin.index = (uint32_t)stack->start.arguments.count;
-	} else if (clip(source, stack->random_address, RANDOM_BYTES)) {
+	} else if (clip(source, stack->random_address, INPUT_RANDOM_BYTES)) {
 		source->origin.kind = ORIGIN_RANDOM;
 		source->origin.name = "AT_RANDOM";
 	}

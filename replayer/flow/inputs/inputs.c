@@ -147,6 +147,7 @@ static void channel_free(struct channel *channel)
 	layers_deinit(&channel->put_layers);
 	map_deinit(&channel->verdicts);
 	map_deinit(&channel->findings);
+	given_free(channel->given);
 	free(channel);
 }
 

@@ -22,10 +22,9 @@ enum origin_kind {
 /* Where some bytes came from. Its strings last as long as the `inputs`, and may be NULL. */
 struct origin {
 	enum origin_kind kind;
-	const char *name; /* of a variable, or of a system call or an instruction */
-	const char
-		*path; /* of a file, the folder, a call's file, or the module that has a constant */
-	uint64_t offset, size; /* within the file, the variable's value or the argument */
+	const char *name;      /* of a variable, or of a system call or an instruction */
+	const char *path;      /* of a file, the folder, a call's file, or a constant's module */
+	uint64_t offset, size; /* within the file, the value, or the thing that a call wrote */
 	uint32_t index;	       /* of an argument */
 	int error;	       /* of a system call that failed, or 0 */
 	struct moment moment;  /* of the call or instruction that brought it in, if any */
@@ -91,12 +90,17 @@ struct input_variable {
 	const char *name, *value;
 };
 
+enum {
+	INPUT_RANDOM_BYTES = 16
+};
+
 /* What a program was started with. */
 struct input_start {
 	VEC(const char *) arguments;
 	VEC(struct input_variable) variables;
 	bool has_variables;    /* false if they were dropped with the trace's beginning */
 	const char *directory; /* NULL if it is unknown */
+	uint8_t random[INPUT_RANDOM_BYTES]; /* AT_RANDOM; zeros if it is unknown */
 };
 
 /* For a fork it is its parent's. NULL if there is no such image. */
@@ -112,23 +116,64 @@ struct input_file {
 	bool is_folder;
 	bool is_module;	  /* it was mapped as code */
 	bool is_internal; /* a pipe or a socket pair that a recorded process made */
+	bool has_ended;	  /* a read came to its end */
+
+	/* If the trace stores all of it, as it does for one that was mapped: a hash of that, which
+	 * is not 0, and its path with no links, which an ORIGIN_CODE has. */
+	uint64_t stored_hash;
+	const char *stored_path;
 };
 
 /* In the order of their first reads, as far as the trace tells it. */
 const struct input_file *inputs_files(const struct inputs *inputs, size_t *count);
 
-/* Copies bytes that were read, as the last read of each had it. Returns how many it found in a
- * row. */
-size_t inputs_file_bytes(const struct inputs *inputs, const struct input_file *file,
-			 uint64_t offset, void *to, size_t size);
+/* A file's *given* bytes are those that no recorded process had written, as the first read of each
+ * had them. */
 
-/* Moves `*offset` on to the first byte that was read there or later. False if there is none. */
-bool inputs_file_skip_gap(const struct inputs *inputs, const struct input_file *file,
-			  uint64_t *offset);
+struct byte_range {
+	uint64_t offset, size;
+};
 
-/* The origin of those bytes, for their line and the moment of their read. */
-struct origin inputs_file_origin(const struct inputs *inputs, const struct input_file *file,
-				 uint64_t offset, uint64_t size);
+/* The given bytes that lie in a row from `offset`, or from the first one after it. The size is 0 if
+ * there are none. */
+struct byte_range inputs_given_range(const struct inputs *inputs, const struct input_file *file,
+				     uint64_t offset);
+
+/* Copies given bytes. Returns how many it found in a row. */
+size_t inputs_given_bytes(const struct inputs *inputs, const struct input_file *file,
+			  uint64_t offset, void *to, size_t size);
+
+/* The origin of given bytes, or of the place where they would be. */
+struct origin inputs_given_origin(const struct inputs *inputs, const struct input_file *file,
+				  uint64_t offset, uint64_t size);
+
+/* Whether a file's origin begins with a byte that no recorded process had written. */
+bool inputs_is_given(const struct inputs *inputs, const struct origin *origin);
+
+/* A path as the index spells it, if it is asked about from that folder, which may be NULL. */
+const char *inputs_resolve(struct inputs *inputs, const char *folder, const char *path);
+
+/* A system call. */
+struct input_call {
+	struct origin origin; /* of what it wrote, or of its failure */
+	uint32_t number;
+	uint32_t serial;  /* of its thread */
+	uint32_t args[2]; /* the low halves of the first two */
+	int64_t result;	  /* 0 if it never finished */
+
+	/* Of the path that it was given, with its zero. The size is 0 if that is absent or empty.
+	 */
+	uint64_t path_address;
+	uint32_t path_size;
+};
+
+/* An image's calls, by their order from 0 or by their moments. False if there is no such call. */
+bool inputs_call(const struct inputs *inputs, uint32_t image, size_t index,
+		 struct input_call *call);
+bool inputs_call_at(const struct inputs *inputs, struct moment moment, struct input_call *call);
+
+/* Copies the start of the first thing that a call wrote. Returns how many bytes it has copied. */
+size_t inputs_call_bytes(const struct inputs *inputs, struct moment call, void *to, size_t size);
 
 /* The calls that failed, each as an ORIGIN_SYSCALL: the first with each name, path and error. */
 const struct origin *inputs_failures(const struct inputs *inputs, size_t *count);

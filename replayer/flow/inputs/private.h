@@ -1,8 +1,9 @@
 /* The index of inputs, as the files of this folder share it.
  *
- * gather.c reads each image's records. simulate.c then goes through the events of all images in
- * an order that could have happened, and descriptors.c turns them into takes from channels and puts
- * into them. The other files answer questions, and work out what they need when first asked. */
+ * gather.c and gather_memory.c read each image's records. simulate.c then goes through the events
+ * of all images in an order that could have happened, and descriptors.c turns them into takes from
+ * channels and puts into them. The other files answer questions, and work out what they need when
+ * first asked. */
 #pragma once
 
 #include "common/syscalls/messages.h"
@@ -39,6 +40,8 @@ struct system_call {
 	uint32_t first_take;	 /* there is one for each piece that is data */
 	uint32_t first_piece, piece_count;
 	uint32_t number;
+	uint32_t serial, args[2], path_size; /* these are as in an input_call */
+	uint64_t path_address;
 };
 
 /* A write that came after another point than its call's, or that has no call. */
@@ -196,6 +199,7 @@ struct channel {
 	struct layers take_layers, put_layers;
 	struct map verdicts; /* see writers.c */
 	struct map findings;
+	struct given *given; /* see given.c */
 };
 
 struct inputs {
@@ -286,6 +290,10 @@ size_t channel_bytes(const struct inputs *inputs, struct channel *channel, const
 
 struct origin take_origin(const struct channel *channel, const struct take *take, uint64_t skip,
 			  uint64_t size);
+
+/* given.c */
+
+void given_free(struct given *given);
 
 /* visits.c */
 

@@ -2,6 +2,7 @@
 #include "replayer/flow/inputs/descriptors.h"
 
 #include <linux/fs.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -198,6 +199,17 @@ static void take_pieces(const struct input_event *event, struct channel *channel
 	}
 }
 
+/* A file gives less than it was asked for only at its end. A stream may do so at any time. */
+static bool reaches_end(const struct channel *channel, const struct input_event *event)
+{
+	const struct system_call *call = call_of_event(event);
+	const bool has_count = call->number == SYS_read || call->number == SYS_pread64;
+
+	if (has_count && !channel->is_stream && !channel->is_outside)
+		return (uint64_t)call->result < event->args[2];
+	return !call->result && (!has_count || event->args[2]);
+}
+
 static void follow_read(struct inputs *inputs, struct description *from,
 			const struct input_event *event)
 {
@@ -209,6 +221,7 @@ static void follow_read(struct inputs *inputs, struct description *from,
 
 	note_read(inputs, channel, from->path, call->moment);
 	channel->file.is_folder |= call->number == SYS_getdents || call->number == SYS_getdents64;
+	channel->file.has_ended |= reaches_end(channel, event);
 	if (!call->result)
 		return;
 
@@ -345,6 +358,18 @@ struct channel *transfers_starved(const struct thread_files *files, const struct
 	return from->in->head.offset + size_read(event) > from->in->tail.offset ? from->in : NULL;
 }
 
+static void note_stored(const struct inputs *inputs, const struct mapping_change *mapping)
+{
+	struct input_file *file = &mapping->channel->file;
+
+	if (mapping->place.kind != PLACE_FILE || file->stored_hash)
+		return;
+	memcpy(&file->stored_hash, &inputs->hashes.items[mapping->place.number],
+	       sizeof file->stored_hash);
+	file->stored_hash |= 1;
+	file->stored_path = mapping->path;
+}
+
 void transfers_follow_mapping(struct file_system *system, const struct thread_files *files,
 			      const struct input_event *event)
 {
@@ -363,6 +388,7 @@ void transfers_follow_mapping(struct file_system *system, const struct thread_fi
 	mapping->channel->file.is_module |= mapping->is_code;
 	mapping->take = (uint32_t)mapping->channel->takes.count;
 	note_read(system->inputs, mapping->channel, path, mapping->moment);
+	note_stored(system->inputs, mapping);
 	take.transfer.size = contents_size(system->inputs, mapping->place, mapping->size);
 	add_take(mapping->channel, take);
 }
