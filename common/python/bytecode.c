@@ -147,10 +147,9 @@ uint64_t python_code_units(const struct python_reader *reader, uint64_t code)
 		     : python_object_size(reader, code);
 }
 
-struct python_bytecode python_frame_bytecode(const struct python_reader *reader, uint64_t frame)
+struct python_bytecode python_code_bytecode(const struct python_reader *reader, uint64_t code)
 {
 	const struct python_bytecode_layout *layout = python_bytecode_layout_of(reader->layout);
-	const uint64_t code = python_frame_code(reader, frame);
 	struct python_bytecode bytecode = { reader, layout, code,
 					    code + reader->layout->code_bytecode,
 					    python_code_units(reader, code) };
@@ -158,8 +157,16 @@ struct python_bytecode python_frame_bytecode(const struct python_reader *reader,
 	if (layout->code_bytes)
 		bytecode.start = python_bytes_content(
 			reader, python_read_word(reader, code + layout->code_bytes));
-	else if (layout->code_copies &&
-		 python_bytecode_index(&bytecode, python_frame_position(reader, frame)) < 0)
+	return bytecode;
+}
+
+struct python_bytecode python_frame_bytecode(const struct python_reader *reader, uint64_t frame)
+{
+	struct python_bytecode bytecode =
+		python_code_bytecode(reader, python_frame_code(reader, frame));
+
+	if (bytecode.layout->code_copies &&
+	    python_bytecode_index(&bytecode, python_frame_position(reader, frame)) < 0)
 		bytecode.start = own_copy(&bytecode, frame);
 	return bytecode;
 }
@@ -208,6 +215,18 @@ static uint8_t opcode_under_instruction(const struct python_bytecode *bytecode, 
 	return opcodes ? python_read_byte(bytecode->reader, opcodes + index) : 0;
 }
 
+uint8_t python_opcode_at(const struct python_bytecode *bytecode, uint64_t index)
+{
+	const unsigned minor = bytecode->layout->minor;
+	uint8_t opcode = python_read_byte(bytecode->reader, bytecode->start + index * PYTHON_UNIT);
+
+	if (python_opcode_meaning(minor, opcode).operation == PYTHON_OP_MONITORED_LINE)
+		opcode = opcode_under_line(bytecode, index);
+	if (python_opcode_meaning(minor, opcode).operation == PYTHON_OP_MONITORED_INSTRUCTION)
+		opcode = opcode_under_instruction(bytecode, index);
+	return opcode;
+}
+
 struct python_instruction python_instruction_at(const struct python_bytecode *bytecode,
 						int64_t index)
 {
@@ -218,12 +237,8 @@ struct python_instruction python_instruction_at(const struct python_bytecode *by
 		return python_opcode_meaning(minor, 0);
 
 	struct python_instruction found =
-		python_opcode_meaning(minor, python_read_byte(bytecode->reader, at));
+		python_opcode_meaning(minor, python_opcode_at(bytecode, unit));
 
-	if (found.operation == PYTHON_OP_MONITORED_LINE)
-		found = python_opcode_meaning(minor, opcode_under_line(bytecode, unit));
-	if (found.operation == PYTHON_OP_MONITORED_INSTRUCTION)
-		found = python_opcode_meaning(minor, opcode_under_instruction(bytecode, unit));
 	found.argument = python_read_byte(bytecode->reader, at + 1);
 	return found;
 }

@@ -73,6 +73,9 @@ struct python_bytecode {
 
 uint64_t python_code_units(const struct python_reader *reader, uint64_t code);
 
+/* The code object's own, which is not a thread's copy. */
+struct python_bytecode python_code_bytecode(const struct python_reader *reader, uint64_t code);
+
 /* The frame must not be a shim. */
 struct python_bytecode python_frame_bytecode(const struct python_reader *reader, uint64_t frame);
 
@@ -88,6 +91,9 @@ PYTHON_INLINE uint64_t python_frame_position(const struct python_reader *reader,
 
 /* The unit at such a position, or PYTHON_NO_INSTRUCTION. */
 int64_t python_bytecode_index(const struct python_bytecode *bytecode, uint64_t position);
+
+/* The opcode at an index that is in range, as it was before sys.monitoring moved it away. */
+uint8_t python_opcode_at(const struct python_bytecode *bytecode, uint64_t index);
 
 /* PYTHON_OP_OTHER if the index is out of range. A cache may look like anything. */
 struct python_instruction python_instruction_at(const struct python_bytecode *bytecode,

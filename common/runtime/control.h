@@ -51,7 +51,7 @@ enum runtime_entry {
 enum host_request {
 	HOST_NONE,
 	HOST_TRANSLATE,	   /* (pc, enum runtime_entry) */
-	HOST_CODE_CHANGED, /* (start, end, enum code_change) */
+	HOST_CODE_CHANGED, /* (start, end, enum code_fate) */
 	HOST_LOG,	   /* recording: the log is full; replay: it is used up */
 	HOST_MAPPED, /* (number, result, its arguments): a call involved a file or shared memory */
 	HOST_LEAVE_REGION, /* (address, size) of a new mapping; replies with where it is now */
@@ -87,7 +87,7 @@ enum {
 	ATTACH_PRIVATELY = 1, /* added to the offset that runtime_attach is given */
 };
 
-enum code_change {
+enum code_fate {
 	CODE_UNMAPPED,
 	CODE_PROTECTED, /* its protection or content may differ, but it is still the same file */
 };

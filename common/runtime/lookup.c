@@ -106,7 +106,7 @@ uint64_t lookup_continuation(struct runtime_thread *thread)
 	return find(thread->regs.pc, ENTRY_DIRECT);
 }
 
-void lookup_note_change(uint64_t start, uint64_t size, enum code_change change)
+void lookup_note_change(uint64_t start, uint64_t size, enum code_fate change)
 {
 	const struct code_window *window = window_from(start);
 	uint64_t end = ALIGN_UP(start + size, PAGE_BYTES);

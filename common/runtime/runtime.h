@@ -83,7 +83,7 @@ uint64_t lookup_continuation(struct runtime_thread *thread);
 void lookup_note_memory_call(uint64_t number, const uint64_t *args, int64_t result);
 
 /* Tells the supervisor if there is code in the range. */
-void lookup_note_change(uint64_t start, uint64_t size, enum code_change change);
+void lookup_note_change(uint64_t start, uint64_t size, enum code_fate change);
 
 /* Leaves the registers as the `syscall` instruction at pc would. */
 void guest_finish_syscall(struct runtime_thread *thread, int64_t result);

@@ -157,8 +157,7 @@ static void split_at(struct code_space *space, uint64_t address)
 	insert_area(space, position_from(space, address), upper);
 }
 
-void space_change(struct code_space *space, guest_addr start, guest_addr end,
-		  enum code_change change)
+void space_change(struct code_space *space, guest_addr start, guest_addr end, enum code_fate change)
 {
 	bool unit_lost = false, own_touched = false;
 	size_t kept = 0;

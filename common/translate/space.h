@@ -65,7 +65,7 @@ void space_change_origin(struct code_space *space, const struct code_origin *fro
 
 /* Drops the translations of a range. */
 void space_change(struct code_space *space, guest_addr start, guest_addr end,
-		  enum code_change change);
+		  enum code_fate change);
 
 /* The area that holds an address, or NULL. It holds until the space next changes. */
 const struct code_area *space_area_at(const struct code_space *space, guest_addr address);

@@ -17,6 +17,7 @@ struct code_change {
 	const char *paths[SIDES]; /* of the module, or of the Python file */
 	/* The line's text where that can be had, else its instructions or bytecode that differ. */
 	const char *texts[SIDES];
+	const char *details[SIDES]; /* always the latter; NULL where it has none of its own */
 	/* False if it may only be the compiler's doing: other inlining, registers or order. */
 	bool is_plain;
 };

@@ -2,6 +2,7 @@
  * trace's system calls and mappings, made from its records. */
 #pragma once
 
+#include "common/trace/files.h"
 #include "replayer/moments/census.h"
 
 struct inputs;
@@ -174,6 +175,22 @@ bool inputs_call_at(const struct inputs *inputs, struct moment moment, struct in
 
 /* Copies the start of the first thing that a call wrote. Returns how many bytes it has copied. */
 size_t inputs_call_bytes(const struct inputs *inputs, struct moment call, void *to, size_t size);
+
+/* A file that an image mapped as code. */
+struct input_module {
+	const char *path;
+	struct file_hash hash;
+	uint32_t number; /* equal for equal contents */
+};
+
+/* Lists an image's, in order and maybe more than once. `*position` starts as 0. False at the end.
+ */
+bool inputs_next_module(const struct inputs *inputs, uint32_t image, size_t *position,
+			struct input_module *module);
+
+/* The whole file; or NULL, if the trace's copy is damaged. */
+const uint8_t *inputs_module_bytes(const struct inputs *inputs, const struct input_module *module,
+				   uint64_t *size);
 
 /* The calls that failed, each as an ORIGIN_SYSCALL: the first with each name, path and error. */
 const struct origin *inputs_failures(const struct inputs *inputs, size_t *count);

@@ -170,3 +170,29 @@ void inputs_explain_untouched(const struct inputs *inputs, struct moment moment,
 			inputs, image, moment,
 			(struct source){ .address = address + done, .size = size - done }, sources);
 }
+
+bool inputs_next_module(const struct inputs *inputs, uint32_t image, size_t *position,
+			struct input_module *module)
+{
+	const struct image_inputs *own = inputs_image(inputs, image);
+
+	while (own && *position < own->mappings.changes.count) {
+		const struct mapping_change *change = &own->mappings.changes.items[(*position)++];
+
+		if (change->is_code && change->path && change->place.kind == PLACE_FILE) {
+			*module = (struct input_module){ change->path,
+							 inputs->hashes.items[change->place.number],
+							 change->place.number };
+			return true;
+		}
+	}
+	return false;
+}
+
+const uint8_t *inputs_module_bytes(const struct inputs *inputs, const struct input_module *module,
+				   uint64_t *size)
+{
+	*size = UINT64_MAX;
+	return contents_at(inputs, (struct place){ .kind = PLACE_FILE, .number = module->number },
+			   size);
+}
