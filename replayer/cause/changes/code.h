@@ -25,13 +25,19 @@ struct code_change {
 /* Whether the other run has another file in this module's place. */
 bool code_module_differs(struct code_changes *changes, enum side side, struct module *module);
 
-/* The change on the line of an instruction, by the module's own address; or NULL. */
+/* The change on the line of an instruction, by the module's own address, or else in a table or in
+ * the first value of a variable that the line names; or NULL. */
 const struct code_change *code_change_of_native(struct code_changes *changes, enum side side,
 						struct module *module, uint64_t address);
 
 /* The change of a constant in a module's data, which an ORIGIN_CODE gives; or NULL. */
 const struct code_change *code_change_of_constant(struct code_changes *changes, enum side side,
 						  const struct origin *origin);
+
+/* The same for the bytes that a load has read, by the module's own address. */
+const struct code_change *code_change_of_data(struct code_changes *changes, enum side side,
+					      struct module *module, uint64_t address,
+					      uint64_t size);
 
 /* For a module that differs: a number that an instruction's line has in both runs, however the line
  * has moved or has been changed. With no line, that of its place in the function. */

@@ -27,10 +27,10 @@ struct contrast {
 	struct match_list lists[SIDES];
 	struct map changes[SIDES]; /* by index */
 	uint8_t *verdicts[SIDES];  /* NULL until one is needed */
-	size_t changed_lines;
+	size_t changed_lines;	   /* of those that do more than move values */
 };
 
-static const struct outline no_outline;
+static const struct outline no_outline = { .build = UINT64_MAX };
 static const struct outline_line no_line;
 
 void *contrasts_keep(struct contrasts *contrasts, void *memory)
@@ -253,8 +253,12 @@ static enum verdict judge_arrangement(const struct couple *couple)
 	enum verdict verdict = VERDICT_SAME;
 	const struct outline_op *of_a, *of_b;
 
+	/* Even a compiler that does not optimise may write a whole line out several times. */
 	if (a->sketch.size != b->sketch.size)
-		return outlines[SIDE_A]->is_literal ? VERDICT_DOUBTFUL : VERDICT_SAME;
+		return outlines[SIDE_A]->is_literal && a->sketch.hash * b->sketch.size !=
+							       b->sketch.hash * a->sketch.size
+			       ? VERDICT_DOUBTFUL
+			       : VERDICT_SAME;
 	for (size_t i = 0, j = 0; (of_a = next_op(a, &i)) && (of_b = next_op(b, &j));) {
 		const enum verdict found = of_a->meanings[0] == of_b->meanings[0]
 						   ? judge_targets(couple->contrast, of_a, of_b)
@@ -314,7 +318,8 @@ static void judge_all(struct contrast *contrast)
 
 			verdicts[i] = is_known ? contrast->verdicts[SIDE_A][partner]
 					       : (uint8_t)judge(contrast, side, i);
-			contrast->changed_lines += !is_known && verdicts[i];
+			contrast->changed_lines +=
+				!is_known && verdicts[i] && list->items[i].sketch->size;
 		}
 	}
 }
@@ -337,6 +342,21 @@ static bool is_shown(const struct couple *couple, enum side side, const struct o
 	return op->meanings[0] != 0;
 }
 
+static char *text_with_targets(const struct outline_line *line, const struct outline_op *op)
+{
+	char *text = xstrdup(op->text);
+
+	for (size_t i = 0; line->file && i < OP_TARGETS && op->targets[i]; i++) {
+		AUTO_FREE char *before = text;
+		const char *joint = i ? " or" : " to";
+
+		text = op->targets[i] == TARGET_EXIT ? xasprintf("%s%s the end", before, joint)
+						     : xasprintf("%s%s line %" PRIu32, before,
+								 joint, (uint32_t)op->targets[i]);
+	}
+	return text;
+}
+
 /* Sets `*address` to that of the first. NULL if there are none. */
 static char *list_ops(const struct couple *couple, enum side side, enum showing showing,
 		      uint64_t *address)
@@ -349,10 +369,13 @@ static char *list_ops(const struct couple *couple, enum side side, enum showing 
 			continue;
 
 		AUTO_FREE char *before = list;
+		AUTO_FREE char *text = showing == SHOW_MEANINGS
+					       ? text_with_targets(couple->lines[side], op)
+					       : xstrdup(op->text);
 
 		*address = before ? *address : op->address;
-		list = before ? xasprintf("%s; %s", before, count > OPS_SHOWN ? "…" : op->text)
-			      : xstrdup(op->text);
+		list = before ? xasprintf("%s; %s", before, count > OPS_SHOWN ? "…" : text)
+			      : xstrdup(text);
 	}
 	return list;
 }
@@ -408,7 +431,8 @@ static const struct code_change *make_change(const struct contrast *contrast, en
 	const bool reads_same = has_texts && !strcmp(change->texts[SIDE_A], change->texts[SIDE_B]);
 
 	change->is_plain = verdict == VERDICT_PLAIN || (has_texts && !reads_same) ||
-			   (verdict == VERDICT_REGISTERS && contrast->changed_lines == 1);
+			   (verdict == VERDICT_REGISTERS && contrast->changed_lines == 1 &&
+			    contrast->lists[side].items[index].sketch->size);
 	/* The text does not show a change of a macro. */
 	for (enum side each = 0; each < SIDES; each++)
 		if (reads_same || !change->texts[each])

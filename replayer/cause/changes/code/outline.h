@@ -28,6 +28,7 @@ struct outline_op {
 	uint64_t address;	      /* the rest is for machine code */
 	uint64_t data;		      /* the address of the data that it names, or 0 */
 	uint32_t data_size;	      /* 0 if it may use any part of that */
+	bool writes_data;	      /* and does not read it */
 	bool is_inlined; /* it is no instruction, but stands for a call that was inlined */
 };
 

@@ -80,15 +80,17 @@ struct machine_instruction {
 	struct outline_op op;
 	uint8_t length;
 	bool is_jump, is_branch, is_negated; /* within the function */
-	bool ends_block, returns;
+	bool ends_block;
+	bool names_source; /* it takes the address of __FILE__ */
 	uint64_t target;
+	uint64_t constant; /* that it loads or stores, or 0 */
 };
 
 /* What the instructions of a function are read with. */
 struct instruction_reader {
 	struct binary *binary;
 	const struct machine_function *function;
-	struct position position; /* of the next instruction */
+
 	bool has_frame_pointer;
 };
 
@@ -136,6 +138,7 @@ char *binary_string_at(const struct binary *binary, uint64_t address, uint64_t l
 
 /* constants.c */
 
-/* The change in these bytes of data; with a size of 0, anywhere in their object. Or NULL. */
+/* The change in these bytes of data; with a size of 0, anywhere in their variable or table. Or
+ * NULL. */
 const struct code_change *binary_constant_change(struct binary *binary, uint64_t address,
 						 uint64_t size);

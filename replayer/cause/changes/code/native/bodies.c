@@ -9,6 +9,7 @@
 
 enum {
 	JUMPS_MAX = 8,
+	MACRO_LINES = 8, /* over which one use of a macro may spread */
 	FILE_NUMBER_SHIFT = 32,
 	FILE_NUMBERS = 0xffff,
 };
@@ -17,6 +18,7 @@ struct dealing {
 	struct binary *binary;
 	struct machine_function *function;
 	struct instruction_reader reader;
+	struct position position; /* of the latest instruction that has one */
 	bool has_lines, is_own;
 	uint64_t build;
 	VEC(struct machine_instruction) instructions; /* as the function's `places` */
@@ -80,7 +82,7 @@ static void add_own_body(struct dealing *dealing)
 	}
 	if (dealing->has_lines && !position.file)
 		position = module_position_at(module, start);
-	dealing->reader.position = position;
+	dealing->position = position;
 	dealing->is_own = position.file && source_is_own(position.file->path, NULL);
 	add_body(dealing, module_name_at(module, start), position)->outline.is_literal = is_literal;
 }
@@ -124,12 +126,11 @@ static void read_span(struct dealing *dealing, struct span span)
 
 		/* Code that has no line stays with the code before it. */
 		if (position.line)
-			dealing->reader.position = position;
+			dealing->position = position;
 		if (!instruction_read(&dealing->reader, &code, &instruction))
 			return;
 		if (dealing->has_lines && (position.line || !place.number))
-			place = place_of(dealing, module_inlined_at(module, at),
-					 dealing->reader.position);
+			place = place_of(dealing, module_inlined_at(module, at), dealing->position);
 		address_list_add(&function->lines, at, function->places.count);
 		vec_push(&function->places, place);
 		vec_push(&dealing->instructions, instruction);
@@ -177,6 +178,28 @@ static uint64_t destination(const struct dealing *dealing, const struct body *bo
 		address = next->is_jump ? next->target : address + next->length;
 	}
 	return 0;
+}
+
+/* Finds __LINE__: a constant that is its line's number, or one that may be, next to __FILE__. */
+static void mark_line_numbers(struct dealing *dealing)
+{
+	const struct body_place *places = dealing->function->places.items;
+	struct map with_file = { 0 };
+
+	for (size_t i = 0; i < dealing->instructions.count; i++)
+		if (dealing->instructions.items[i].names_source)
+			map_set(&with_file, places[i].number, 1);
+	for (size_t i = 0; i < dealing->instructions.count; i++) {
+		struct machine_instruction *instruction = &dealing->instructions.items[i];
+		const uint64_t distance = instruction->constant - (uint32_t)places[i].number;
+		const bool is_near =
+			!dealing->has_lines || distance + MACRO_LINES <= 2UL * MACRO_LINES;
+
+		if (instruction->constant && ((dealing->has_lines && !distance) ||
+					      (is_near && map_get(&with_file, places[i].number))))
+			instruction->op.exact = instruction->op.alias = mix_text(0, "__LINE__");
+	}
+	map_deinit(&with_file);
 }
 
 /* Returns a hash of all their meanings. */
@@ -251,6 +274,7 @@ void function_read(struct binary *binary, struct machine_function *function)
 	address_list_sort(&function->lines);
 	if (!dealing.has_lines)
 		number_blocks(&dealing);
+	mark_line_numbers(&dealing);
 
 	const uint64_t shape = add_ops(&dealing);
 

@@ -15,6 +15,7 @@ enum {
 	COMPARED_MAX = 1 << 22,
 	CONTEXT = 16, /* bytes before what has no name */
 	STRING_MAX = 4096,
+	TABLE_BYTES = 64,
 };
 
 /* The same data in both binaries. */
@@ -74,13 +75,22 @@ static void describe(const struct stretch *stretch, enum side side, uint64_t off
 	free(value);
 }
 
-/* Takes the values. */
+/* Takes the values. The result is the same from whichever side it was asked for. */
 static struct code_change *make_change(const struct stretch *stretch, uint64_t offset,
 				       char *values[SIDES])
 {
-	struct code_change *change =
-		contrasts_keep(stretch->binaries[SIDE_A]->contrasts, xcalloc(1, sizeof *change));
+	struct binary *in_a = stretch->binaries[SIDE_A];
+	const uint64_t key = mix_number(stretch->spans[SIDE_A].start + offset,
+					~(stretch->spans[SIDE_B].start + offset));
+	struct code_change *change = map_get_pointer(&in_a->constants, key);
 
+	if (change) {
+		free(values[SIDE_A]);
+		free(values[SIDE_B]);
+		return change;
+	}
+	change = contrasts_keep(in_a->contrasts, xcalloc(1, sizeof *change));
+	map_set_pointer(&in_a->constants, key, change);
 	change->function = stretch->name ?: module_name(stretch->binaries[SIDE_B]->module);
 	change->is_plain = true;
 	for (enum side side = 0; side < SIDES; side++)
@@ -259,12 +269,31 @@ static struct code_change *compare_unnamed(struct binary *binary, uint64_t addre
 		return compare_string(binary, own, other, start, text);
 	start = ALIGN_DOWN(offset, WORD);
 
-	const uint64_t place = place_in(own, other, start), end = ALIGN_UP(offset + size, WORD);
+	const uint64_t place = place_in(own, other, start),
+		       end = MIN(ALIGN_UP(offset + size, WORD), own.left);
 	const struct stretch stretch =
 		stretch_of(binary, (struct span){ own.address + start, own.address + end },
 			   (struct span){ place, place + end - start });
 
 	return place ? compare(&stretch, offset - start, offset - start + size) : NULL;
+}
+
+/* Nothing tells where such a table ends, so a change may be in what follows it. */
+static struct code_change *compare_unnamed_table(struct binary *binary, uint64_t address)
+{
+	const uint64_t first_target = address + number_at(binary, address, sizeof(int32_t));
+	const bool is_of_jumps =
+		elf_file_is_code(module_file(binary->module), first_target, NULL) &&
+		first_target != address;
+	const struct code_change *found = is_of_jumps || binary->counts_strings
+						  ? NULL
+						  : compare_unnamed(binary, address, TABLE_BYTES);
+	struct code_change *change =
+		found ? contrasts_keep(binary->contrasts, xmemdup(found, sizeof *found)) : NULL;
+
+	if (change)
+		change->is_plain = false;
+	return change;
 }
 
 const struct code_change *binary_constant_change(struct binary *binary, uint64_t address,
@@ -278,8 +307,9 @@ const struct code_change *binary_constant_change(struct binary *binary, uint64_t
 	if (!change) {
 		if (binary_object_at(binary, address, &object))
 			change = compare_object(binary, &object, address, size);
-		else if (size)
-			change = compare_unnamed(binary, address, size);
+		else
+			change = size ? compare_unnamed(binary, address, size)
+				      : compare_unnamed_table(binary, address);
 		map_set_pointer(&binary->constants, key, change ?: &none);
 	}
 	return change == &none ? NULL : change;

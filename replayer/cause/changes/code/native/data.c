@@ -28,9 +28,19 @@ static const Elf64_Phdr *segment_at(const struct binary *binary, uint64_t addres
 	return NULL;
 }
 
+/* The start-up code takes this address, where any variable or none may follow. */
+static bool is_data_end(const struct binary *binary, uint64_t address)
+{
+	struct section data;
+
+	return elf_file_find_section(module_file(binary->module), ".data", &data) &&
+	       address == ALIGN_UP(data.header.sh_addr + data.header.sh_size, sizeof address);
+}
+
 bool binary_is_fixed_address(const struct binary *binary, uint64_t number)
 {
-	return module_file(binary->module)->header.e_type == ET_EXEC && segment_at(binary, number);
+	return module_file(binary->module)->header.e_type == ET_EXEC &&
+	       (segment_at(binary, number) || is_data_end(binary, number));
 }
 
 bool binary_is_pointer(const struct binary *binary, uint64_t slot, uint64_t value)
@@ -167,15 +177,24 @@ static struct referent known_as(char *text)
 	return (struct referent){ text, mix_text(0, text), false };
 }
 
+/* A program that exports nothing does not say how many symbols it has, so symtab.h has none. */
 static bool find_import(struct binary *binary, uint64_t slot, struct referent *referent)
 {
-	struct symbol symbol;
+	const struct elf_file *elf = module_file(binary->module);
+	Elf64_Sym symbol;
 
 	index_objects(binary);
-	if (map_get(&binary->imports, slot) <= 1 ||
-	    !symtab_get(symtab_of(binary), map_get(&binary->imports, slot) - 1, &symbol))
+	if (map_get(&binary->imports, slot) <= 1)
 		return false;
-	*referent = known_as(spelling_of(symbol.name, false));
+
+	struct cursor entry =
+		elf_file_at(elf, elf_file_dynamic(elf, DT_SYMTAB) +
+					 (map_get(&binary->imports, slot) - 1) * sizeof symbol);
+	const struct strings names = strings_from(elf_file_dynamic_table(elf, DT_STRTAB, DT_STRSZ));
+
+	if (!cursor_copy(&entry, &symbol, sizeof symbol))
+		return false;
+	*referent = known_as(spelling_of(strings_get(names, symbol.st_name), false));
 	return true;
 }
 
@@ -236,6 +255,16 @@ static struct referent number_referent(const uint8_t *bytes, uint64_t size)
 	return (struct referent){ text, hash_64(bytes, size, 0), false };
 }
 
+static char *counted_string_at(const struct binary *binary, uint64_t slot)
+{
+	const uint64_t start = module_pointer(binary->module, slot);
+	struct cursor rest = elf_file_at(module_file(binary->module), slot + sizeof start);
+	const uint64_t length = cursor_unsigned(&rest, sizeof length);
+
+	return length && is_in(binary, start, ".rodata") ? binary_string_at(binary, start, length)
+							 : NULL;
+}
+
 static struct referent unnamed_referent(struct binary *binary, uint64_t address, uint64_t size,
 					uint64_t length)
 {
@@ -248,6 +277,11 @@ static struct referent unnamed_referent(struct binary *binary, uint64_t address,
 		return number_referent(bytes, size);
 	if (text)
 		return known_as(text_quoted(text));
+	/* Rust's formats are lists of strings, each a pointer and a length. */
+	if (binary->counts_strings && is_in(binary, address, ".data.rel.ro"))
+		text = counted_string_at(binary, address);
+	if (text)
+		return known_as(text_quoted(text));
 	return (struct referent){ xstrdup("data"), 1, true };
 }
 
@@ -257,6 +291,8 @@ struct referent binary_referent(struct binary *binary, uint64_t address, uint64_
 	struct referent referent;
 	struct symbol object;
 
+	if (!size && is_data_end(binary, address))
+		return unnamed_referent(binary, address, size, length);
 	if (binary_object_at(binary, address, &object)) {
 		AUTO_FREE char *name = binary_object_name(&object);
 

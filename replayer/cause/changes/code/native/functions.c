@@ -10,7 +10,7 @@ enum {
 	/* Above this, it takes too long to read every function's DWARF. */
 	INLINERS_SEARCHED_MAX = 20000,
 	NAMESAKES_MAX = 64,
-	LIKE_ENOUGH = 30,
+	PADDING_MAX = 15,
 };
 
 static struct machine_function *function_starting(const struct binary *binary, uint64_t start)
@@ -22,7 +22,8 @@ static struct machine_function *function_starting(const struct binary *binary, u
 
 static bool is_whole(struct code_range range)
 {
-	return range.role == CODE_FUNCTION || range.role == CODE_UNKNOWN ||
+	return range.role == CODE_FUNCTION ||
+	       (range.role == CODE_UNKNOWN && range.end - range.start > PADDING_MAX) ||
 	       (range.role == CODE_FRAGMENT && range.owner == range.start);
 }
 
@@ -167,12 +168,10 @@ static void pair_by_order(struct binary *in_a, struct binary *in_b)
 	match_lists(lists, 0);
 	for (size_t i = 0; i < lists[SIDE_A].count; i++) {
 		const struct match_item *a = &lists[SIDE_A].items[i];
-		const struct match_item *b =
-			a->partner == NO_PARTNER ? NULL : &lists[SIDE_B].items[a->partner];
 
-		if (b && sketch_likeness(a->sketch, b->sketch) >= LIKE_ENOUGH)
+		if (a->partner != NO_PARTNER)
 			make_twins(&in_a->functions.items[a->number],
-				   &in_b->functions.items[b->number]);
+				   &in_b->functions.items[lists[SIDE_B].items[a->partner].number]);
 	}
 	free(lists[SIDE_A].items);
 	free(lists[SIDE_B].items);

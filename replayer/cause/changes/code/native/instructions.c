@@ -12,6 +12,7 @@ enum {
 	TEXT_SIZE = 256,
 	LENGTH_WITHIN = 4, /* instructions from a string's address to its length */
 	JUMP_CONDITIONS = 0xf,
+	OPCODE_LOOPS = 0xe0, /* the conditional jumps come before these */
 	PROLOGUE_BYTES = 16,
 };
 
@@ -25,6 +26,7 @@ struct reading {
 	struct decoded decoded;
 	struct cursor rest;
 	uint64_t pc;
+	struct machine_instruction *instruction;
 	struct outline_op *op;
 	/* What its constant or its memory stands for. */
 	struct referent referent;
@@ -67,9 +69,21 @@ static uint64_t string_length(const struct reading *reading)
 	return 1;
 }
 
+/* __FILE__ tells only where the program was built. The text has its quotes. */
+static bool is_source_name(const char *text)
+{
+	static const char *const endings[] = { ".c\"",	 ".h\"",   ".cc\"", ".cpp\"",
+					       ".cxx\"", ".hpp\"", ".rs\"" };
+	const char *dot = strrchr(text, '.');
+
+	for (size_t i = 0; dot && !strchr(text, '%') && i < COUNT_OF(endings); i++)
+		if (!strcmp(dot, endings[i]))
+			return true;
+	return false;
+}
+
 static uint64_t refer(struct reading *reading, uint64_t address, uint64_t size)
 {
-	const struct source_file *file = reading->reader->position.file;
 
 	free(reading->referent.text);
 	reading->referent = binary_referent(reading->reader->binary, address, size,
@@ -79,10 +93,10 @@ static uint64_t refer(struct reading *reading, uint64_t address, uint64_t size)
 		reading->op->data = address;
 		reading->op->data_size = (uint32_t)size;
 	}
-	/* __FILE__ tells only where the program was built. */
-	if (file && *reading->referent.text == '"' &&
-	    !strncmp(reading->referent.text + 1, file->name, strlen(file->name)))
+	if (is_source_name(reading->referent.text)) {
+		reading->instruction->names_source = true;
 		reading->referent.meaning = 1;
+	}
 	return reading->referent.meaning;
 }
 
@@ -103,6 +117,7 @@ static uint64_t memory_meaning(struct reading *reading, const ZydisDecodedOperan
 
 	if (is_stack(reading, memory->base) && !memory->index)
 		return 0;
+	reading->op->writes_data = writes && !(operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ);
 	if (memory->base == ZYDIS_REGISTER_RIP)
 		where = refer(reading, reading->rest.address + displacement, size);
 	else if (binary_is_fixed_address(reading->reader->binary, displacement))
@@ -127,8 +142,9 @@ static bool is_within(const struct machine_function *function, uint64_t address)
 }
 
 /* A jump to another function is a call. A branch means the same as its opposite. */
-static void read_transfer(struct reading *reading, struct machine_instruction *instruction)
+static void read_transfer(struct reading *reading)
 {
+	struct machine_instruction *instruction = reading->instruction;
 	const ZydisDecodedInstruction *insn = &reading->decoded.insn;
 	const ZydisDecodedOperand *operand = &reading->decoded.operands[0];
 	const bool is_direct = operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
@@ -217,9 +233,8 @@ static void set_operation(struct reading *reading, struct operation operation)
 		op->meanings[0] = mix_number(operation.name, refer(reading, operation.number, 0));
 	} else {
 		op->meanings[0] = mix_number(operation.name, operation.number);
-		if (operation.name == ZYDIS_MNEMONIC_MOV && operation.number &&
-		    operation.number == reading->reader->position.line)
-			op->alias = mix_text(0, "__LINE__");
+		if (operation.name == ZYDIS_MNEMONIC_MOV)
+			reading->instruction->constant = operation.number;
 	}
 }
 
@@ -261,14 +276,24 @@ static void read_work(struct reading *reading)
 		reading->op->meanings[1] = memory_meaning(reading, memory);
 }
 
-static char *text_of(const struct reading *reading, const struct machine_instruction *instruction)
+/* As other tools spell them. */
+static const char *branch_name(const ZydisDecodedInstruction *insn)
+{
+	static const char *const names[] = { "jo", "jno", "jb", "jae", "je", "jne", "jbe", "ja",
+					     "js", "jns", "jp", "jnp", "jl", "jge", "jle", "jg" };
+
+	return insn->opcode < OPCODE_LOOPS ? names[insn->opcode & JUMP_CONDITIONS]
+					   : ZydisMnemonicGetString(insn->mnemonic);
+}
+
+static char *text_of(const struct reading *reading)
 {
 	const struct decoded *decoded = &reading->decoded;
 	ZydisFormatter formatter;
 	char text[TEXT_SIZE] = "";
 
-	if (instruction->is_jump || instruction->is_branch)
-		return xstrdup(ZydisMnemonicGetString(decoded->insn.mnemonic));
+	if (reading->instruction->is_jump || reading->instruction->is_branch)
+		return xstrdup(branch_name(&decoded->insn));
 	ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_INTEL);
 	formatter.hex_uppercase = false;
 	formatter.addr_padding_absolute = formatter.disp_padding = formatter.imm_padding =
@@ -292,7 +317,10 @@ static char *text_of(const struct reading *reading, const struct machine_instruc
 bool instruction_read(struct instruction_reader *reader, struct cursor *code,
 		      struct machine_instruction *instruction)
 {
-	struct reading reading = { .reader = reader, .pc = code->address, .op = &instruction->op };
+	struct reading reading = { .reader = reader,
+				   .pc = code->address,
+				   .instruction = instruction,
+				   .op = &instruction->op };
 	struct outline_op *op = &instruction->op;
 
 	if (!decode(code, &reading.decoded))
@@ -307,21 +335,20 @@ bool instruction_read(struct instruction_reader *reader, struct cursor *code,
 	case ZYDIS_CATEGORY_INTERRUPT:
 		return true;
 	case ZYDIS_CATEGORY_RET:
-		instruction->ends_block = instruction->returns = true;
+		instruction->ends_block = true;
 		break;
 	case ZYDIS_CATEGORY_CALL:
 	case ZYDIS_CATEGORY_COND_BR:
 	case ZYDIS_CATEGORY_UNCOND_BR:
-		read_transfer(&reading, instruction);
+		read_transfer(&reading);
 		break;
 	default:
 		read_work(&reading);
 	}
-	op->text = text_of(&reading, instruction);
+	op->text = text_of(&reading);
 	/* The text of an address may differ where its meaning does not. */
-	op->exact = op->alias
-			    ?: reading.referent.text ? op->meanings[0] + op->meanings[1]
-						     : mix_text(0, op->text);
+	op->exact =
+		reading.referent.text ? op->meanings[0] + op->meanings[1] : mix_text(0, op->text);
 	free(reading.referent.text);
 	return true;
 }

@@ -65,13 +65,16 @@ static struct contrast *contrast_of_body(struct binary *binary, struct body *bod
 	return body->contrast;
 }
 
-/* Whether a variable's first value differs is known, but not whether it still has that. */
-static const struct code_change *change_of_data(struct binary *binary,
-						const struct outline_line *line)
+/* In the data that a line names. A line that only takes a variable's address may be about to set
+ * it. */
+static const struct code_change *change_in_reach(struct binary *binary,
+						 const struct outline_line *line)
 {
 	vec_each(op, &line->ops) {
 		const struct code_change *change =
-			op->data ? binary_constant_change(binary, op->data, op->data_size) : NULL;
+			op->data && !op->writes_data
+				? binary_constant_change(binary, op->data, op->data_size)
+				: NULL;
 
 		if (change && (op->data_size || !binary_is_writable(binary, op->data)))
 			return change;
@@ -95,7 +98,7 @@ const struct code_change *code_change_of_native(struct code_changes *changes, en
 
 	if (change && change->is_plain)
 		return change;
-	return change_of_data(binary, &outline->lines.items[index]) ?: change;
+	return change_in_reach(binary, &outline->lines.items[index]) ?: change;
 }
 
 const struct code_change *code_change_of_constant(struct code_changes *changes, enum side side,
@@ -113,6 +116,15 @@ const struct code_change *code_change_of_constant(struct code_changes *changes, 
 				binary, segment->p_vaddr + origin->offset - segment->p_offset,
 				origin->size ?: 1);
 	return NULL;
+}
+
+const struct code_change *code_change_of_data(struct code_changes *changes, enum side side,
+					      struct module *module, uint64_t address,
+					      uint64_t size)
+{
+	struct binary *binary = binary_of(changes, side, module);
+
+	return binary ? binary_constant_change(binary, address, size) : NULL;
 }
 
 /* For a line of A, or one that many lines after it. */

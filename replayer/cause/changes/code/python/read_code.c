@@ -27,6 +27,7 @@ struct bytecode_step {
 	uint32_t argument;
 	uint32_t next; /* the unit after it and its caches */
 	uint32_t line; /* or 0 */
+	bool works;    /* it is more than a filler or a jump */
 };
 
 struct reading {
@@ -37,7 +38,8 @@ struct reading {
 	uint64_t code;
 	VEC(struct bytecode_step) steps;
 	struct map step_at; /* from a unit to an index plus 1 */
-	size_t objects_left;
+	struct map working_lines;
+	size_t objects_left; /* of the constant that is being read */
 };
 
 /* The compiler adds and drops these because of other lines. */
@@ -85,8 +87,8 @@ static bool read_steps(struct reading *reading, const struct opcode *opcodes)
 	uint32_t argument = 0;
 
 	for (uint32_t unit = 0; unit < bytecode.units;) {
-		struct bytecode_step step = { &opcodes[python_opcode_at(&bytecode, unit)], 0, 0,
-					      0 };
+		struct bytecode_step step = { .opcode =
+						      &opcodes[python_opcode_at(&bytecode, unit)] };
 
 		/* A JIT keeps the instruction that it has replaced to itself. */
 		if (unit > UNITS_MAX || !step.opcode->kind || is(&step, "ENTER_EXECUTOR"))
@@ -253,12 +255,17 @@ static bool returns_none(const struct reading *reading, const struct bytecode_st
 	       python_kind_of(reading->reader, constant_of(reading, step)) == PYTHON_IS_NONE;
 }
 
-/* The line that next does something, once control is at that unit. */
-static uint64_t destination(const struct reading *reading, uint32_t unit)
+/* The line that comes next, once control has gone from a step to that unit. Jumps are followed,
+ * but for one that is a statement of its own. */
+static uint64_t destination(const struct reading *reading, const struct bytecode_step *from,
+			    uint32_t unit)
 {
 	const struct bytecode_step *step;
 
 	for (unsigned i = 0; i < JUMPS_MAX && (step = step_at(reading, unit)); i++) {
+		if (step->line && step->line != from->line &&
+		    !map_get(&reading->working_lines, step->line))
+			return step->line;
 		if (returns_none(reading, step))
 			return TARGET_EXIT;
 		if (!is_plain_jump(step) && !is_filler(step))
@@ -292,8 +299,8 @@ static void add_branch(const struct reading *reading, struct outline_line *line,
 	struct outline_op *op = add_op(line, name, NULL);
 
 	op->meanings[0] = mix_text(0, strstr(name, "NONE") ? "if None" : "if");
-	op->targets[is_negated] = destination(reading, jump_target(reading, step));
-	op->targets[!is_negated] = destination(reading, step->next);
+	op->targets[is_negated] = destination(reading, step, jump_target(reading, step));
+	op->targets[!is_negated] = destination(reading, step, step->next);
 }
 
 /* From 3.13 a class stores where it begins, and which attributes its methods set. */
@@ -326,46 +333,54 @@ static void add_step(struct reading *reading, struct outline_line *line,
 	}
 }
 
-/* Whether a jump or a return is all that its line has: `break`, `continue` or `return`. */
-static bool stands_alone(const struct outline *outline, const struct bytecode_step *step)
-{
-	const uint32_t index = outline_find(outline, step->line);
-
-	return index == NO_PARTNER || !outline->lines.items[index].ops.count;
-}
-
-static void add_leaving(const struct reading *reading, struct outline *outline,
+/* A jump or a return counts only if it is all that its line has: `break`, `continue` or `return`.
+ */
+static void add_leaving(const struct reading *reading, struct outline_line *line,
 			const struct bytecode_step *step)
 {
 	const bool jumps = is_plain_jump(step);
 
-	if (step->line && (jumps || returns_none(reading, step)) && stands_alone(outline, step))
-		add_op(outline_add_line(outline, step->line, outline->path), "LEAVE", NULL)
-			->targets[0] =
-			jumps ? destination(reading, jump_target(reading, step)) : TARGET_EXIT;
+	if ((jumps || returns_none(reading, step)) && !line->ops.count)
+		add_op(line, "LEAVE", NULL)->targets[0] =
+			jumps ? destination(reading, step, jump_target(reading, step))
+			      : TARGET_EXIT;
 }
 
-static void add_steps(struct reading *reading, struct outline *outline)
+/* Marks the steps that do the work of their lines. */
+static void find_work(struct reading *reading)
 {
 	const struct bytecode_step *skipped = NULL;
 
 	vec_each(step, &reading->steps) {
 		const struct bytecode_step *next = step_at(reading, step->next);
 
-		if (step == skipped || !step->line)
+		if (step == skipped)
 			continue;
-
-		struct outline_line *line = outline_add_line(outline, step->line, outline->path);
-
 		if (returns_none(reading, step))
 			skipped = is(step, "RETURN_CONST") ? NULL : next;
 		else if (is_class_note(reading, next))
 			skipped = next;
 		else if (!is_filler(step) && !is_plain_jump(step))
-			add_step(reading, line, step);
+			step->works = true;
+		if (step->works)
+			map_set(&reading->working_lines, step->line, 1);
 	}
-	vec_each(step, &reading->steps)
-		add_leaving(reading, outline, step);
+}
+
+static void add_steps(struct reading *reading, struct outline *outline)
+{
+	find_work(reading);
+	vec_each(step, &reading->steps) {
+		if (!step->line)
+			continue;
+
+		struct outline_line *line = outline_add_line(outline, step->line, outline->path);
+
+		if (step->works)
+			add_step(reading, line, step);
+		else if (!map_get(&reading->working_lines, step->line))
+			add_leaving(reading, line, step);
+	}
 }
 
 bool python_read_outline(const struct python_process *python,
@@ -383,5 +398,6 @@ bool python_read_outline(const struct python_process *python,
 		add_steps(&reading, outline);
 	vec_free(&reading.steps);
 	map_deinit(&reading.step_at);
+	map_deinit(&reading.working_lines);
 	return is_known;
 }
