@@ -171,8 +171,7 @@ static bool read_result(struct visit *visit, uint64_t *value)
 	return true;
 }
 
-/* Nothing tells the type, so a number that is far from 0 is left in hex. */
-static char *number_text(uint64_t value)
+char *survey_number_text(uint64_t value)
 {
 	if (value < DECIMAL_MAX || -value < NEGATIVE_MAX)
 		return xasprintf("%" PRId64, (int64_t)value);
@@ -181,7 +180,7 @@ static char *number_text(uint64_t value)
 	return xasprintf("%#" PRIx64, value);
 }
 
-static char *value_of_name(const struct native_scope *scope, const char *name)
+char *survey_value_of_name(const struct native_scope *scope, const char *name)
 {
 	struct failure ignored = { 0 };
 	struct native_place place = { 0 };
@@ -205,10 +204,10 @@ static void label_native(struct visit *visit)
 	if (sample->label.name) {
 		sample->rank = stores ? LABEL_STORED : LABEL_LOADED;
 		if (!stores || run_instruction(visit))
-			sample->label.value = value_of_name(&scope, sample->label.name);
+			sample->label.value = survey_value_of_name(&scope, sample->label.name);
 	} else if (is_direct && run_instruction(visit) && read_result(visit, &value)) {
 		sample->rank = LABEL_VALUE;
-		sample->label.value = number_text(value);
+		sample->label.value = survey_number_text(value);
 	}
 }
 

@@ -48,3 +48,11 @@ bool survey_take(struct survey *survey);
 const struct sample *survey_sample(const struct survey *survey, uint32_t node);
 
 void survey_deinit(struct survey *survey);
+
+/* Values as a label has them, which the caller frees. */
+
+/* Nothing tells the type, so a number that is far from 0 is left in hex. */
+char *survey_number_text(uint64_t value);
+
+/* NULL if the scope has no such variable. */
+char *survey_value_of_name(const struct native_scope *scope, const char *name);

@@ -212,7 +212,7 @@ static bool is_beyond(const struct comparing *comparing, const struct edit *edit
 	       edit->start[other] + edit->count[other] == comparing->sides[other].list.count;
 }
 
-static void take_edit(struct comparing *comparing, const struct edit *edit, bool takes_moved)
+static void take_edit(struct comparing *comparing, const struct edit *edit)
 {
 	const struct line *in_a = comparing->sides[SIDE_A].list.items;
 	const struct line *in_b = comparing->sides[SIDE_B].list.items;
@@ -223,7 +223,7 @@ static void take_edit(struct comparing *comparing, const struct edit *edit, bool
 	for (size_t i = 0; i < edit->count[SIDE_B] && has_room(comparing); i++) {
 		const size_t index = edit->start[SIDE_B] + i;
 		const size_t partner = find_partner(comparing, edit, from, index);
-		const bool is_wanted = takes_moved || !has_moved(comparing, SIDE_B, index);
+		const bool is_wanted = !has_moved(comparing, SIDE_B, index);
 
 		if (partner != SIZE_MAX) {
 			const struct line lines[SIDES] = { in_a[partner], in_b[index] };
@@ -239,9 +239,25 @@ static void take_edit(struct comparing *comparing, const struct edit *edit, bool
 	}
 	if (comparing->real_signs == before && has_room(comparing) &&
 	    from < edit->start[SIDE_A] + edit->count[SIDE_A] &&
-	    !is_beyond(comparing, edit, SIDE_A) &&
-	    (takes_moved || !has_moved(comparing, SIDE_A, from)))
+	    !is_beyond(comparing, edit, SIDE_A) && !has_moved(comparing, SIDE_A, from))
 		add_lone_line(comparing, SIDE_A, in_a[from]);
+}
+
+/* Where lines have only moved, the sign is the two that stand at the first place that differs. */
+static void take_moved(struct comparing *comparing, const struct edit *edit)
+{
+	struct line lines[SIDES];
+	struct word words[SIDES];
+
+	for (enum side side = 0; side < SIDES; side++) {
+		if (edit->start[side] >= comparing->sides[side].list.count)
+			return;
+		lines[side] = comparing->sides[side].list.items[edit->start[side]];
+	}
+	if (find_words(comparing, lines, words) == SIZE_MAX)
+		return;
+	add_sign(comparing, lines, words, false);
+	vec_last(comparing->signs)->has_moved = true;
 }
 
 /* With no real difference, the lines stand side by side. */
@@ -284,9 +300,10 @@ static void compare_channel(struct comparing *comparing, const struct output_cha
 		(const uint64_t *[]){ sides[SIDE_A].keys.items, sides[SIDE_B].keys.items },
 		(size_t[]){ sides[SIDE_A].keys.count, sides[SIDE_B].keys.count }, EDITS_MAX);
 
-	for (int takes_moved = 0; takes_moved <= 1 && !comparing->real_signs; takes_moved++)
-		vec_each(edit, &edits)
-			take_edit(comparing, edit, takes_moved);
+	vec_each(edit, &edits)
+		take_edit(comparing, edit);
+	if (!comparing->real_signs && edits.count)
+		take_moved(comparing, edits.items);
 	if (!comparing->real_signs)
 		take_slight(comparing);
 	vec_free(&edits);

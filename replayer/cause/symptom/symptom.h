@@ -30,6 +30,7 @@ struct sign {
 	bool is_in[SIDES];
 	struct destination at[SIDES];
 	bool is_noise;	 /* bytes that differ only as a clock, a pid or a temporary name would */
+	bool has_moved;	 /* bytes of a channel that has the same lines in another order */
 	bool is_passing; /* bytes in a pipe or a temporary file, which are no symptom themselves */
 	uint64_t line;	 /* of bytes, from 1: in B, unless only A has them */
 	char *channel;	 /* of bytes: "standard output", a file's path, "a pipe" */

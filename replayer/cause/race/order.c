@@ -1,0 +1,254 @@
+/* Finds a read that got its value from another write than in the good run, though both runs have
+ * the same writes to make: one came too early, or had not come yet. */
+#include "replayer/cause/race/private.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* One cell in both runs. */
+struct ordering {
+	const struct trail *trail;
+	const struct cell *cell;
+	const struct cell *in_a; /* it has no history if that is not known */
+	struct race *race;
+};
+
+/* B's own string for one of A's threads, or NULL. */
+static const char *twin_of(const struct ordering *ordering, struct memory_access in_a)
+{
+	return in_a.thread ? pair_twin_thread(ordering->trail->pair, SIDE_A, in_a.moment.image,
+					      in_a.thread)
+			   : NULL;
+}
+
+static const struct memory_access *find_writer(const struct cell *cell, uint64_t pc)
+{
+	vec_each(writer, &cell->writers)
+		if (writer->moment.pc == pc)
+			return writer;
+	return NULL;
+}
+
+/* Whether the use's instruction ever read in A from the same instruction as in B. */
+static bool is_usual(const struct ordering *ordering, bool needs_same_thread)
+{
+	const struct memory_access source = ordering->cell->source;
+
+	vec_each(handover, &ordering->in_a->handovers)
+		if (handover->write.moment.pc == source.moment.pc &&
+		    (!needs_same_thread || twin_of(ordering, handover->write) == source.thread))
+			return true;
+	return false;
+}
+
+static void tell(const struct ordering *ordering, struct memory_access access, enum deed deed)
+{
+	tell_access(ordering->race, ordering->trail->run, ordering->cell, access.moment, deed);
+	tell_order(ordering->race, SIDE_B, access.thread, deed == DEED_READS ? "reads" : "writes");
+}
+
+static void tell_write_of_a(const struct ordering *ordering, struct memory_access write,
+			    const char *in_b)
+{
+	struct step *step = tell_access(ordering->race, &ordering->trail->pair->runs[SIDE_A],
+					ordering->in_a, write.moment, DEED_WRITES);
+
+	step->side = SIDE_A;
+	step->values[SIDE_A] = step->values[SIDE_B];
+	step->values[SIDE_B] = xstrdup(in_b);
+}
+
+/* Shows where a thread was held up while another overtook it. */
+static void tell_halt(const struct ordering *ordering, const struct thread_turn *turn)
+{
+	struct step *step = tell_place(ordering->race, ordering->trail->run, turn->stop);
+
+	step->values[SIDE_B] = xstrdup(turn->end == TURN_BLOCKED ? "waits" : "loses its turn");
+}
+
+static bool finish(const struct ordering *ordering, bool is_traced)
+{
+	const char *name = NULL;
+
+	vec_each(step, &ordering->race->steps)
+		name = name ?: step->name;
+	tell_title(ordering->race, "threads", name);
+	ordering->race->is_traced = is_traced;
+	return true;
+}
+
+static bool is_source_foreign(const struct cell *cell)
+{
+	return cell->source.thread && cell->source.thread != cell->use.thread;
+}
+
+/* A made the same write, and yet never read from it. */
+static bool take_early_write(const struct ordering *ordering)
+{
+	const struct cell *cell = ordering->cell;
+	const struct memory_access *same = find_writer(ordering->in_a, cell->source.moment.pc);
+
+	if (!is_source_foreign(cell) || !same || !ordering->in_a->handovers.count ||
+	    is_usual(ordering, false))
+		return false;
+
+	const struct memory_access read = vec_last(&ordering->in_a->handovers)->read;
+
+	if (moment_compare(read.moment, same->moment) > 0)
+		return false;
+	tell(ordering, cell->source, DEED_WRITES);
+	tell(ordering, cell->use, DEED_READS);
+	tell_order(ordering->race, SIDE_A, read.thread, "reads");
+	tell_order(ordering->race, SIDE_A, same->thread, "writes");
+	return finish(ordering, true);
+}
+
+/* A write that A's read got its value from, or if A never read, any write of A's; which in B had
+ * not been made by then. */
+static const struct memory_access *find_missing(const struct ordering *ordering)
+{
+	const struct cell *cell = ordering->cell, *in_a = ordering->in_a;
+	const size_t count = in_a->handovers.count ?: in_a->writers.count;
+
+	for (size_t i = count; i-- && !is_usual(ordering, false);) {
+		const struct memory_access *write = in_a->handovers.count
+							    ? &in_a->handovers.items[i].write
+							    : &in_a->writers.items[i];
+		const struct memory_access *made = find_writer(cell, write->moment.pc);
+		const char *thread = twin_of(ordering, *write);
+
+		if (thread && thread != cell->use.thread &&
+		    (!made || moment_compare(made->moment, cell->use.moment) > 0))
+			return write;
+	}
+	return NULL;
+}
+
+/* A thread that has ended, or waits for others, may have left the write out for some reason. */
+static bool take_late_write(const struct ordering *ordering)
+{
+	const struct cell *cell = ordering->cell;
+	const struct memory_access *write = find_missing(ordering);
+	const char *writer = write ? twin_of(ordering, *write) : NULL;
+	const struct thread_turn *halt =
+		writer ? turn_before(&ordering->trail->turns, writer, cell->use.moment) : NULL;
+	const struct memory_access *made = write ? find_writer(cell, write->moment.pc) : NULL;
+
+	if (!write || (halt && halt->end == TURN_FINISHED && !made))
+		return false;
+	if (halt)
+		tell_halt(ordering, halt);
+	tell(ordering, cell->use, DEED_READS);
+	if (made) {
+		tell(ordering, *made, DEED_WRITES);
+	} else {
+		tell_write_of_a(ordering, *write, "not yet");
+		tell_order(ordering->race, SIDE_B, writer, "has not written yet");
+	}
+	tell_order(ordering->race, SIDE_A, write->thread, "writes");
+	tell_order(ordering->race, SIDE_A, cell->use.thread, "reads");
+	if (!halt && !made)
+		vec_push(&ordering->race->threads, xstrdup(writer));
+	return finish(ordering, made || !halt || halt->end == TURN_INTERRUPTED);
+}
+
+/* Both runs have the same threads make the same writes, and another is the last. */
+static bool take_last_write(const struct ordering *ordering)
+{
+	const struct cell *cell = ordering->cell;
+
+	if (!cell->source.thread || !cell->is_source_blind ||
+	    ordering->in_a->handovers.count != 1 || is_usual(ordering, true))
+		return false;
+
+	const struct handover *usual = ordering->in_a->handovers.items;
+	const struct memory_access *overwritten = NULL, *first_in_a = NULL;
+
+	vec_each(writer, &cell->writers)
+		if (writer->moment.pc == usual->write.moment.pc &&
+		    writer->thread == twin_of(ordering, usual->write))
+			overwritten = writer;
+	vec_each(writer, &ordering->in_a->writers)
+		if (writer->moment.pc == cell->source.moment.pc &&
+		    twin_of(ordering, *writer) == cell->source.thread)
+			first_in_a = writer;
+	if (!overwritten || !first_in_a || overwritten->thread == cell->source.thread ||
+	    moment_compare(overwritten->moment, cell->source.moment) > 0)
+		return false;
+	tell(ordering, *overwritten, DEED_WRITES);
+	tell(ordering, cell->source, DEED_WRITES);
+	tell(ordering, cell->use, DEED_READS);
+	tell_order(ordering->race, SIDE_A, first_in_a->thread, "writes");
+	tell_order(ordering->race, SIDE_A, usual->write.thread, "writes");
+	tell_order(ordering->race, SIDE_A, usual->read.thread, "reads");
+	return finish(ordering, true);
+}
+
+/* The instructions are the interpreter's, so A cannot be compared. A value that another thread
+ * sets only after the failure has come too late; one that it changed while the failing call was
+ * held up, too early. */
+static bool take_python(const struct ordering *ordering)
+{
+	const struct cell *cell = ordering->cell;
+	const struct trail *trail = ordering->trail;
+
+	if (!is_source_foreign(cell) && cell->later_write.thread) {
+		tell(ordering, cell->use, DEED_READS);
+		tell(ordering, cell->later_write, DEED_WRITES);
+		return finish(ordering, !moment_compare(cell->use.moment, trail->start));
+	}
+
+	const struct thread_turn *halt =
+		turn_before(&trail->turns, cell->use.thread, cell->source.moment);
+	const struct thread_turn *writer =
+		turn_before(&trail->turns, cell->source.thread, cell->use.moment);
+
+	if (!is_source_foreign(cell) || !halt || !writer ||
+	    cell->use.thread == trail->turns.items->thread)
+		return false;
+	tell_halt(ordering, halt);
+	tell(ordering, cell->source, DEED_WRITES);
+	tell(ordering, cell->use, DEED_READS);
+	return finish(ordering, false);
+}
+
+/* The cells that more than one thread may have had to do with, as they are in A. */
+static cell_list watch_in_a(const struct trail *trail)
+{
+	const struct census_image *twin = pair_twin(trail->pair, SIDE_B, trail->image->number);
+	struct run *run = &trail->pair->runs[SIDE_A];
+	cell_list cells = { 0 };
+
+	vec_each(cell, &trail->cells)
+		vec_push(&cells, (struct cell){ cell->address, cell->size,
+						.use.moment.pc = cell->use.moment.pc });
+	if (twin && cells.count && !trail->cells.items->name) {
+		turn_list turns = turns_read(run, twin);
+
+		history_take(run, &turns, &cells);
+		vec_free(&turns);
+	}
+	return cells;
+}
+
+bool find_wrong_order(const struct trail *trail, struct race *race)
+{
+	if (!trail->image)
+		return false;
+
+	cell_list in_a = watch_in_a(trail);
+	bool is_found = false;
+
+	for (size_t i = 0; i < in_a.count && !is_found; i++) {
+		const struct ordering ordering = { trail, &trail->cells.items[i], &in_a.items[i],
+						   race };
+
+		if (ordering.cell->name)
+			is_found = take_python(&ordering);
+		else if (ordering.cell->use.thread)
+			is_found = take_early_write(&ordering) || take_late_write(&ordering) ||
+				   take_last_write(&ordering);
+	}
+	cells_free(&in_a);
+	return is_found;
+}

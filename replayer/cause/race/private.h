@@ -1,0 +1,64 @@
+/* What the files of this folder offer each other. */
+#pragma once
+
+#include "replayer/cause/race/history.h"
+#include "replayer/cause/race/race.h"
+#include "replayer/flow/slice.h"
+
+/* trail.c: the way back from a sign in B, as far as a small budget goes. */
+
+struct trail {
+	struct pair *pair;
+	struct run *run;     /* B */
+	struct moment start; /* the sign's */
+	VEC(struct slice) slices;
+	struct map moments; /* of their nodes */
+
+	/* Of the first image on the way that has threads; with none, the lists are empty. */
+	const struct census_image *image;
+	turn_list turns;
+	cell_list cells; /* the nearest to the sign first */
+};
+
+void trail_init(struct trail *trail, struct pair *pair, const struct sign *sign);
+void trail_deinit(struct trail *trail);
+
+bool trail_passes(const struct trail *trail, struct moment moment);
+
+/* Whether the cell's values may lead on to a moment that the budget did not reach. */
+bool trail_may_reach(const struct trail *trail, const struct cell *cell, struct moment moment);
+
+/* python.c: adds the shared variables that the lines on the way name. */
+void trail_add_python_cells(struct trail *trail);
+
+/* tell.c: makes the report. */
+
+enum deed {
+	DEED_READS,
+	DEED_WRITES,
+};
+
+/* Adds a step with no values, and returns it. It holds until the next is added. */
+struct step *tell_place(struct race *race, struct run *run, struct moment moment);
+
+/* The same, and says what the instruction there does to the cell. */
+struct step *tell_access(struct race *race, struct run *run, const struct cell *cell,
+			 struct moment moment, enum deed deed);
+
+/* What the program calls some memory, in the scope of a moment's own line; or NULL. */
+char *tell_name(struct run *run, struct moment moment, uint64_t address, uint64_t size);
+
+/* Adds to the order of one run, as in "1.1 reads". */
+void tell_order(struct race *race, enum side side, const char *who, const char *verb);
+
+/* Lists the threads of B's steps, and gives the title. `what` they are, and `name` may be NULL. */
+void tell_title(struct race *race, const char *what, const char *name);
+
+/* Each of these looks for one kind of race. If it returns false it has left `race` empty. */
+
+bool find_deadlock(struct pair *pair, const struct symptom *symptom, struct race *race);
+bool find_mixed_output(struct pair *pair, const struct sign *sign, struct race *race);
+bool find_lost_update(const struct trail *trail, struct race *race);
+bool find_stale_check(const struct trail *trail, struct race *race);
+bool find_wrong_order(const struct trail *trail, struct race *race);
+bool find_file_race(const struct trail *trail, struct race *race);

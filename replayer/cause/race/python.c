@@ -1,0 +1,141 @@
+/* Finds the variables that Python's threads may share, among those that the lines on a trail name.
+ */
+#include "common/python/types.h"
+#include "replayer/cause/race/private.h"
+#include "replayer/flow/seeds/operands.h"
+#include "replayer/state/python/values.h"
+
+#include <string.h>
+
+enum {
+	SAMPLED_TURNS = 4,
+	TURN_SAMPLES = 5,
+	SAMPLE_TICKS = 24, /* the least between two samples */
+};
+
+/* Where a container has its length; 0 if the object is none. */
+static uint64_t length_address(const struct python_process *python, uint64_t object)
+{
+	const uint64_t size_at = object + python->reader.layout->object_size;
+
+	switch (python_kind_of(&python->reader, object)) {
+	case PYTHON_IS_LIST:
+	case PYTHON_IS_DEQUE:
+	case PYTHON_IS_DICT:
+	case PYTHON_IS_DEFAULT_DICT:
+	case PYTHON_IS_ORDERED_DICT:
+		return size_at;
+	case PYTHON_IS_SET:
+		return size_at + sizeof(uint64_t);
+	default:
+		return 0;
+	}
+}
+
+static void add_cell(struct trail *trail, uint64_t address, const char *name, uint64_t container,
+		     struct moment moment)
+{
+	struct cell *cell = cells_add(&trail->cells, address, sizeof(uint64_t));
+
+	if (!cell || cell->name)
+		return;
+	cell->name = xstrdup(name);
+	cell->container = container;
+	cell->use = (struct memory_access){ moment, turn_at(&trail->turns, moment)->thread };
+}
+
+static void add_operands(struct trail *trail, const struct scene *scene, const char *text,
+			 struct moment moment)
+{
+	const struct python_process *python = &scene->reader->python;
+	const uint64_t frame = scene->python->address;
+	struct python_variables variables =
+		python_frame_variables(python, frame, PYTHON_FRAME_OWN | PYTHON_GLOBAL);
+	operand_list operands = operands_of_line(text, true);
+
+	vec_each(operand, &operands) {
+		const struct python_place place =
+			python_place_of(python, &variables, operand->text);
+		AUTO_FREE char *name = xasprintf("%.*s", (int)place.length, operand->text);
+
+		if (!place.object)
+			continue;
+		if (place.slot &&
+		    (place.slot < frame || place.slot >= python_frame_stack_base(python, frame)))
+			add_cell(trail, place.slot, name, 0, moment);
+		if (length_address(python, place.object))
+			add_cell(trail, length_address(python, place.object), name, place.object,
+				 moment);
+	}
+	operands_free(&operands);
+	python_variables_deinit(&variables);
+}
+
+/* With no source, all that the function names will do. */
+static char *names_of_frame(const struct scene *scene)
+{
+	struct python_variables variables = python_frame_variables(
+		&scene->reader->python, scene->python->address, PYTHON_FRAME_OWN | PYTHON_GLOBAL);
+	char *text = xstrdup("");
+
+	vec_each(variable, &variables) {
+		AUTO_FREE char *before = text;
+
+		text = xasprintf("%s %s +", before, variable->name);
+	}
+	python_variables_deinit(&variables);
+	return text;
+}
+
+static void add_line(struct trail *trail, struct moment moment)
+{
+	struct replay *replay = timeline_visit(trail->run->flow.timeline, moment);
+	struct scene scene;
+
+	if (!replay)
+		return;
+	scene_init(&scene, &trail->run->flow, replay);
+	if (scene.python) {
+		const size_t before = trail->cells.count;
+		const char *text = scene.site.text ?: "";
+		AUTO_FREE char *target = xasprintf("%.*s", (int)strcspn(text, "="), text);
+		AUTO_FREE char *all = names_of_frame(&scene);
+
+		add_operands(trail, &scene, text, moment);
+		add_operands(trail, &scene, target, moment);
+		if (!scene.site.text || (!before && !trail->cells.count))
+			add_operands(trail, &scene, all, moment);
+	}
+	scene_deinit(&scene);
+	replay_close(replay);
+}
+
+/* It looks at the last few nodes that each of the last few turns has. */
+void trail_add_python_cells(struct trail *trail)
+{
+	const struct thread_turn *turn = NULL;
+	size_t turns = 0, samples = 0;
+	uint64_t ticks = 0;
+
+	if (trail->start.image == trail->image->number)
+		add_line(trail, trail->start);
+	vec_each(slice, &trail->slices)
+		vec_each(node, &slice->nodes) {
+			if (node->moment.image != trail->image->number || node->flags & FLOW_SEED)
+				continue;
+			if (turn != turn_at(&trail->turns, node->moment)) {
+				turn = turn_at(&trail->turns, node->moment);
+				samples = 0;
+				if (turns++ == SAMPLED_TURNS)
+					return;
+			}
+			/* The samples thin out, so as to get past the printing of a value. */
+			if (samples == TURN_SAMPLES ||
+			    (samples && ticks - node->moment.ticks < (uint64_t)SAMPLE_TICKS
+									     << samples))
+				continue;
+			ticks = node->moment.ticks;
+			samples++;
+			add_line(trail, node->moment);
+		}
+}
