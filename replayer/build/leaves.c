@@ -7,6 +7,7 @@
 #include <linux/close_range.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 void stack_add_leaf(struct builder *builder, struct stack *stack, const struct leaf *leaf)
@@ -59,15 +60,28 @@ static void set_path(struct traced_thread *thread, const char *path)
 		folder ? xasprintf("%s%s%s", folder, *path ? "/" : "", path) : xstrdup(path);
 }
 
+/* Whether it makes a file or a folder as mkstemp and mkdtemp do. */
+static bool makes_fresh_path(const struct record_syscall *record)
+{
+	const uint64_t number = record->number, exclusive = O_CREAT | O_EXCL;
+	const uint64_t *args = record->args + (number == SYS_openat || number == SYS_mkdirat);
+
+	if (number == SYS_open || number == SYS_openat)
+		return (args[1] & exclusive) == exclusive && !(args[2] & (S_IRWXG | S_IRWXO));
+	return (number == SYS_mkdir || number == SYS_mkdirat) && !(args[1] & (S_IRWXG | S_IRWXO));
+}
+
 static void add_leaf(struct builder *builder, struct traced_thread *thread, const int64_t *result)
 {
 	struct open_syscall *open = &thread->syscall;
-	const struct call_detail detail = { .path = open->path ? open->path
-							       : descriptor_path(thread),
-					    .has_ret = result,
-					    .ret = result ? *result : 0,
-					    .has_data = open->has_data,
-					    .data = open->data };
+	const struct call_detail detail = {
+		.path = open->path ? open->path : descriptor_path(thread),
+		.has_ret = result,
+		.ret = result ? *result : 0,
+		.has_data = open->has_data,
+		.is_fresh = result && *result >= 0 && makes_fresh_path(&open->record),
+		.data = open->data
+	};
 	const struct call call = { .function = function_of(builder, open->record.number),
 				   .end = result ? END_RETURNED : END_OPEN,
 				   .detail = &detail };

@@ -300,8 +300,10 @@ static void stage_detail(struct node_store *store, const struct call_detail *det
 		.size = (uint32_t)(sizeof *staged + padded),
 		.has_ret = detail->has_ret,
 		.has_data = detail->has_data,
-		.has_path = detail->path != NULL,
-		.has_values = !detail->path && detail->values,
+		.is_fresh = detail->is_fresh,
+		.text = detail->path ? DETAIL_PATH
+			: text	     ? DETAIL_VALUES
+				     : DETAIL_NO_TEXT,
 	};
 	memset(staged->path + length, 0, padded - length);
 }

@@ -28,7 +28,8 @@ enum call_end {
 struct call_detail {
 	const char *path; /* or NULL */
 	bool has_ret, has_data;
-	int64_t ret; /* of a system call; from -4095 to -1 it gives "error" too */
+	bool is_fresh; /* a system call made its path anew, and for its owner alone */
+	int64_t ret;   /* of a system call; from -4095 to -1 it gives "error" too */
 	uint64_t data;
 	uint64_t omitted;
 	const char *values; /* "args" and "ret" as JSON keys, each after a comma; or NULL */

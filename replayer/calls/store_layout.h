@@ -23,12 +23,19 @@ struct node_record {
 	struct child children[];
 };
 
+enum detail_text {
+	DETAIL_NO_TEXT,
+	DETAIL_PATH,
+	DETAIL_VALUES, /* they are stored instead of the path, which only system calls have */
+};
+
 struct detail_record {
 	int64_t ret;
 	uint64_t data, omitted;
 	uint32_t size; /* with the path, its NUL, and zeros up to a whole word */
-	bool has_ret, has_data, has_path;
-	bool has_values; /* they are stored instead of the path, which only system calls have */
+	bool has_ret, has_data;
+	bool is_fresh;
+	uint8_t text; /* enum detail_text */
 	char path[];
 };
 

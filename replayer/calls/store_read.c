@@ -35,10 +35,11 @@ static const struct call_detail *copy_detail(struct node_store *store,
 					     const struct detail_record *detail)
 {
 	store->detail = (struct call_detail){
-		.path = detail->has_path ? store->path : NULL,
-		.values = detail->has_values ? store->path : NULL,
+		.path = detail->text == DETAIL_PATH ? store->path : NULL,
+		.values = detail->text == DETAIL_VALUES ? store->path : NULL,
 		.has_ret = detail->has_ret,
 		.has_data = detail->has_data,
+		.is_fresh = detail->is_fresh,
 		.ret = detail->ret,
 		.data = detail->data,
 		.omitted = detail->omitted,

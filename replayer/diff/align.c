@@ -27,6 +27,7 @@ struct level {
 struct block {
 	struct call_run first, second;
 	uint64_t runs, calls;
+	function_id unique[UNIQUE_MAX + 1]; /* one may be that of the first call */
 };
 
 struct aligner {
@@ -67,7 +68,8 @@ static void report(struct aligner *aligner, struct difference difference)
 			struct call call = call_of(aligner, side, node);
 
 			words[2 + side] = (uint64_t)call_error(&call);
-			words[2 + SIDES + side] = view_summary(&aligner->views[side], node)->label;
+			words[2 + SIDES + side] = view_summary(&aligner->views[side], node)->label ^
+						  difference.unique[side][0];
 		}
 	}
 	difference.thread = difference.threads[difference.threads[SIDE_A] ? SIDE_A : SIDE_B]->id;
@@ -88,6 +90,18 @@ static void report_last_pair(struct aligner *aligner, enum change change)
 	report(aligner, (struct difference){ change, .calls = { last[SIDE_A], last[SIDE_B] } });
 }
 
+static void note_unique(struct block *block, const struct summary *summary)
+{
+	const function_id function = summary->unique ? summary->unique : summary->unique_below;
+
+	for (size_t i = 0; i < COUNT_OF(block->unique) && block->unique[i] != function; i++) {
+		if (!block->unique[i]) {
+			block->unique[i] = function;
+			return;
+		}
+	}
+}
+
 static void pass_unpaired(struct aligner *aligner, enum side side, uint64_t count)
 {
 	struct runs *runs = &aligner->level.runs[side];
@@ -99,6 +113,7 @@ static void pass_unpaired(struct aligner *aligner, enum side side, uint64_t coun
 		*kept = runs->head;
 		kept->repeat = count;
 	}
+	note_unique(block, view_summary(runs->view, runs->head.node));
 	block->runs++;
 	block->calls = count_add(block->calls, count);
 	runs_take(runs, count);
@@ -125,6 +140,16 @@ static bool starts_with_surplus(const struct aligner *aligner, enum side side)
 	       block->calls != other->calls && (block->runs == 1 || other->runs);
 }
 
+static void list_unique(const struct aligner *aligner, enum side side, function_id *listed)
+{
+	const struct block *block = &aligner->blocks[side];
+	const function_id first = call_of(aligner, side, block->first.node).function;
+
+	for (size_t i = 0, count = 0; i < COUNT_OF(block->unique) && count < UNIQUE_MAX; i++)
+		if (block->unique[i] != first)
+			listed[count++] = block->unique[i];
+}
+
 static void report_blocks(struct aligner *aligner)
 {
 	struct block *blocks = aligner->blocks;
@@ -143,6 +168,7 @@ static void report_blocks(struct aligner *aligner)
 			difference.calls[side] = (struct child){ blocks[side].first.node,
 								 blocks[side].first.repeat };
 			difference.block[side] = blocks[side].calls;
+			list_unique(aligner, side, difference.unique[side]);
 		}
 	}
 	difference.change = !blocks[SIDE_B].runs   ? CHANGE_ONLY_A
@@ -303,6 +329,11 @@ static void align_unequal_heads(struct aligner *aligner, struct level *level)
 	struct gap gap = gap_to_anchor(aligner, level);
 	bool paired = resync_find_pair(&aligner->lookahead, level->runs, &gap);
 
+	/* Two blocks that began with the same function would not say how they differ. */
+	if (a->label == b->label && gap.runs[SIDE_A] && gap.runs[SIDE_B]) {
+		pair_heads(aligner);
+		return;
+	}
 	pass_runs(aligner, SIDE_A, gap.runs[SIDE_A]);
 	pass_runs(aligner, SIDE_B, gap.runs[SIDE_B]);
 	if (paired)

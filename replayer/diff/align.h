@@ -11,6 +11,10 @@ enum change {
 	CHANGE_RESULT,
 };
 
+enum {
+	UNIQUE_MAX = 3
+};
+
 /* A position in a pair of lists: how many shown calls come before it in each. */
 struct list_position {
 	uint64_t index[SIDES];
@@ -28,7 +32,10 @@ struct difference {
 	 * the program's exit. */
 	struct child calls[SIDES];
 	uint64_t block[SIDES]; /* how many calls in a row differ, with those; else 0 */
-	uint64_t times;	       /* how often it happened, through repeats of the calls around it */
+	/* The first functions in or under those calls that the other run never calls, apart from
+	 * that of the first call; then zeros. */
+	function_id unique[SIDES][UNIQUE_MAX];
+	uint64_t times; /* how often it happened, through repeats of the calls around it */
 	uint64_t
 		likeness; /* equal for the same change to the same functions under the same calls */
 	uint64_t position; /* of the first difference: how many shown calls came before it */

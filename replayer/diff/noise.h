@@ -16,6 +16,19 @@ enum role {
 	ROLE_IGNORED = 1 << 5,	/* named by --ignore */
 	ROLE_UNTIMELY = 1 << 6, /* a signal that arrives at an arbitrary point */
 	ROLE_CUT = 1 << 7,	/* by --only or --hide */
+	ROLE_PYTHON = 1 << 8,	/* it reads through buffers with no call to show for it */
+	ROLE_READ = 1 << 9,	/* a system call that reads */
+	ROLE_TIMING = 1 << 10,	/* one that waits for a lock, or asks for the time or for chance */
+	ROLE_READER = 1 << 11,	/* a library's function that reads through a buffer */
+	ROLE_REFILL = 1 << 12,	/* it fills or empties a buffer */
+	ROLE_BUFFER_END = 1 << 13,	/* it is called at the end of a buffer, and leads to that */
+	ROLE_CODE_FINDER = 1 << 14,	/* it gives a module's bytecode, from a cache or not */
+	ROLE_CODE_CACHE = 1 << 15,	/* it runs or not, as that cache stands */
+	ROLE_INLINED_BUILTIN = 1 << 16, /* a warm call site does its work without calling it */
+
+	/* These belong to a call, not to its function. */
+	ROLE_NOTABLE = 1 << 17, /* it or a call under it did not return, or is no plain refill */
+	ROLE_WAY_TO_FOLDER = 1 << 18, /* it finds no link in a folder above the working one */
 };
 
 enum noise {
@@ -25,6 +38,10 @@ enum noise {
 	NOISE_SIGNALS,
 	NOISE_IGNORED,
 	NOISE_CUT,
+	NOISE_BUFFERS,
+	NOISE_TIMING,
+	NOISE_BYTECODE,
+	NOISE_BUILTINS,
 	NOISE_NONE,
 };
 
@@ -54,5 +71,12 @@ enum noise noise_of_call(enum role caller, enum role callee);
 
 static inline bool noise_takes_children(enum noise noise)
 {
-	return noise == NOISE_IGNORED || noise == NOISE_SIGNALS;
+	return noise == NOISE_IGNORED || noise == NOISE_SIGNALS || noise == NOISE_BUFFERS ||
+	       noise == NOISE_BYTECODE;
+}
+
+/* Whether what such a call reads is still an input. */
+static inline bool noise_keeps_reads(enum noise noise)
+{
+	return noise == NOISE_BUFFERS || noise == NOISE_BYTECODE;
 }

@@ -18,6 +18,7 @@ enum {
 	KNOWN_MAX = 1 << 16,
 	RANDOM_LEAST = 6, /* the letters that mkstemp fills in */
 	RANDOM_MOST = 12,
+	FRESH_MOST = 36,    /* in a name that was made as mkstemp does: a UUID */
 	RANDOM_CHANGES = 3, /* between capitals, small letters and digits: more than a word has */
 	RANDOM_UNLIKE = 4,  /* characters in which two random names differ */
 };
@@ -56,6 +57,9 @@ void path_rules_deinit(struct path_rules *rules)
 		regfree(&rules->patterns[i]);
 	free(rules->patterns);
 	map_deinit(&rules->known);
+	map_deinit(&rules->fresh);
+	free(rules->folders[0]);
+	free(rules->folders[1]);
 }
 
 static bool is_temporary(const struct path_rules *rules, const char *path)
@@ -118,6 +122,47 @@ static char *path_masked(const struct path_rules *rules, const char *path)
 	return copy;
 }
 
+/* What follows a folder in a path that is that folder or lies in it, or else NULL. */
+static const char *below(const char *folder, const char *path)
+{
+	const size_t length = folder ? strlen(folder) : 0;
+
+	if (!length || strncmp(path, folder, length) != 0)
+		return NULL;
+	return path[length] == '/' || !path[length] ? path + length : NULL;
+}
+
+void path_rules_pair(struct path_rules rules[2], const struct tree trees[2])
+{
+	const char *a = trees[0].directory, *b = trees[1].directory;
+
+	for (size_t i = 0; i < 2; i++) {
+		rules[i].tree = &trees[i];
+		rules[i].other = &rules[!i];
+		if (!a || !b || strcmp(a, b) == 0)
+			continue;
+		rules[i].folders[strlen(a) < strlen(b)] = path_masked(rules, a);
+		rules[i].folders[strlen(a) >= strlen(b)] = path_masked(rules, b);
+	}
+}
+
+bool path_is_above_folder(const struct path_rules *rules, const char *path)
+{
+	return path && rules->folders[0] && below(path, rules->tree->directory);
+}
+
+/* Both folders count in both runs, since each may use the same file in one of them. */
+static uint64_t hash_masked(const struct path_rules *rules, const char *masked)
+{
+	for (size_t i = 0; i < COUNT_OF(rules->folders); i++) {
+		const char *rest = below(rules->folders[i], masked);
+
+		if (rest)
+			return XXH3_64bits_withSeed(rest, strlen(rest), 1);
+	}
+	return XXH3_64bits(masked, strlen(masked));
+}
+
 uint64_t path_hash(struct path_rules *rules, const char *path)
 {
 	if (!path)
@@ -129,7 +174,7 @@ uint64_t path_hash(struct path_rules *rules, const char *path)
 	if (!hash) {
 		AUTO_FREE char *masked = path_masked(rules, path);
 
-		hash = XXH3_64bits(masked, strlen(masked)) | 1;
+		hash = hash_masked(rules, masked) | 1;
 		if (rules->known.count == KNOWN_MAX)
 			map_deinit(&rules->known);
 		map_set(&rules->known, key, hash);
@@ -137,70 +182,140 @@ uint64_t path_hash(struct path_rules *rules, const char *path)
 	return hash;
 }
 
+void path_note_fresh(struct path_rules *rules, const char *path)
+{
+	const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+
+	map_set(&rules->fresh, XXH3_64bits(name, strlen(name)), 1);
+}
+
+/* Two file names, and the part of each that differs. */
+struct name_pair {
+	const char *a, *b;
+	size_t start, end_a, end_b;
+};
+
+static struct name_pair name_pair_of(const char *a, const char *b)
+{
+	struct name_pair pair = { a, b, 0, strlen(a), strlen(b) };
+
+	while (a[pair.start] && a[pair.start] == b[pair.start])
+		pair.start++;
+	while (MIN(pair.end_a, pair.end_b) > pair.start && a[pair.end_a - 1] == b[pair.end_b - 1]) {
+		pair.end_a--;
+		pair.end_b--;
+	}
+	return pair;
+}
+
 static bool is_name_letter(char letter)
 {
-	return class_of(letter) || letter == '_';
+	return class_of(letter) || letter == '_' || letter == '-';
 }
 
-/* Whether two file names are one template, filled in twice. */
-static bool are_random_twins(const char *a, const char *b)
+/* In how many places they differ, or 0 unless they are one template, filled in twice. */
+static size_t count_unlike(const struct name_pair *pair)
 {
-	size_t start = 0;
-	size_t end = strlen(a);
+	static const char digits[] = "0123456789";
 	size_t unlike = 0;
 
-	if (strlen(b) != end)
+	/* A random number need not be padded. */
+	if (pair->end_a != pair->end_b)
+		return pair->start + strspn(pair->a + pair->start, digits) >= pair->end_a &&
+				       pair->start + strspn(pair->b + pair->start, digits) >=
+					       pair->end_b
+			       ? MIN(pair->end_a, pair->end_b) - pair->start
+			       : 0;
+	for (size_t i = pair->start; i < pair->end_a; i++) {
+		if (!is_name_letter(pair->a[i]) || !is_name_letter(pair->b[i]))
+			return 0;
+		unlike += pair->a[i] != pair->b[i];
+	}
+	return unlike;
+}
+
+static bool mixes_classes(const struct name_pair *pair)
+{
+	return class_changes(pair->a + pair->start, pair->end_a - pair->start) ||
+	       class_changes(pair->b + pair->start, pair->end_b - pair->start);
+}
+
+/* Whether this run alone made the name, and was not told to. */
+static bool is_fresh(const struct path_rules *rules, const char *name, size_t length)
+{
+	const uint64_t hash = XXH3_64bits(name, length);
+
+	if (!map_get(&rules->fresh, hash) || map_get(&rules->other->fresh, hash))
 		return false;
-	while (start < end && a[start] == b[start])
-		start++;
-	while (end > start && a[end - 1] == b[end - 1])
-		end--;
-	for (size_t i = start; i < end; i++) {
-		if (!is_name_letter(a[i]) || !is_name_letter(b[i]))
+	for (size_t i = 0; i < rules->tree->command.count; i++)
+		if (memmem(rules->tree->command.items[i], strlen(rules->tree->command.items[i]),
+			   name, length))
 			return false;
-		unlike += a[i] != b[i];
-	}
-	return unlike >= RANDOM_UNLIKE && end - start <= RANDOM_MOST &&
-	       class_changes(a + start, end - start) + class_changes(b + start, end - start) > 0;
+	return true;
 }
 
-static bool masks_match(const struct path_rules *rules, const char *a, const char *b)
+/* A program may add an ending to the name that it got. */
+static bool are_fresh(const struct path_rules *rules, const struct name_pair *pair)
 {
-	AUTO_FREE char *masked_a = path_masked(rules, a);
-	AUTO_FREE char *masked_b = path_masked(rules, b);
-
-	return strcmp(masked_a, masked_b) == 0;
+	for (size_t more = 0; rules->other && pair->end_a + more <= strlen(pair->a); more++)
+		if (is_fresh(rules, pair->a, pair->end_a + more) &&
+		    is_fresh(rules->other, pair->b, pair->end_b + more))
+			return true;
+	return false;
 }
 
-/* Gives `b` each of `a`'s names that is a twin of its own. */
-static void copy_twins(const char *a, char *b)
+static bool are_twins(const struct path_rules *rules, const char *a, const char *b, bool temporary)
 {
-	for (;; a++, b++) {
-		size_t length_a = strcspn(a, "/");
-		size_t length_b = strcspn(b, "/");
-		AUTO_FREE char *name_a = xasprintf("%.*s", (int)length_a, a);
-		AUTO_FREE char *name_b = xasprintf("%.*s", (int)length_b, b);
+	const struct name_pair pair = name_pair_of(a, b);
+	const size_t unlike = count_unlike(&pair), length = pair.end_a - pair.start;
 
-		if (are_random_twins(name_a, name_b))
-			memcpy(b, a, length_a);
-		a += length_a;
-		b += length_b;
+	if (unlike < RANDOM_UNLIKE)
+		return false;
+	if (temporary && length <= RANDOM_MOST && mixes_classes(&pair))
+		return true;
+	return length <= FRESH_MOST && (mixes_classes(&pair) || unlike >= RANDOM_LEAST) &&
+	       are_fresh(rules, &pair);
+}
+
+/* A copy of `b`, which the caller frees, that has each of `a`'s names that is a twin of its own. */
+static char *with_twins(const struct path_rules *rules, const char *a, const char *b,
+			bool temporary)
+{
+	char *copy = xmalloc(strlen(a) + strlen(b) + 1), *end = copy;
+
+	for (;; a++, b++, *end++ = '/') {
+		AUTO_FREE char *name_a = xasprintf("%.*s", (int)strcspn(a, "/"), a);
+		AUTO_FREE char *name_b = xasprintf("%.*s", (int)strcspn(b, "/"), b);
+
+		end = stpcpy(end, are_twins(rules, name_a, name_b, temporary) ? name_a : name_b);
+		a += strlen(name_a);
+		b += strlen(name_b);
 		if (!*a || !*b)
-			return;
+			break;
 	}
+	memcpy(end, b, strlen(b) + 1);
+	return copy;
 }
 
-bool paths_match(const struct path_rules *rules, const char *a, const char *b)
+static bool match_as_twins(struct path_rules *rules, const char *a, const char *b, bool temporary)
+{
+	AUTO_FREE char *renamed = with_twins(rules, a, b, temporary);
+
+	return path_hash(rules, a) == path_hash(rules, renamed);
+}
+
+bool paths_match(struct path_rules *rules, const char *a, const char *b)
 {
 	if (!a || !b)
 		return a == b;
-	if (strcmp(a, b) == 0 || masks_match(rules, a, b))
+	if (path_hash(rules, a) == path_hash(rules, b))
 		return true;
-	if (!is_temporary(rules, a))
-		return false;
 
-	AUTO_FREE char *renamed = xstrdup(b);
+	const bool temporary = is_temporary(rules, a);
+	const char *rest_a = rules->folders[0] ? below(rules->tree->directory, a) : NULL;
+	const char *rest_b = rest_a ? below(rules->other->tree->directory, b) : NULL;
+	AUTO_FREE char *moved = rest_b ? xasprintf("%s%s", rules->tree->directory, rest_b) : NULL;
 
-	copy_twins(a, renamed);
-	return masks_match(rules, a, renamed);
+	return match_as_twins(rules, a, b, temporary) ||
+	       (moved && match_as_twins(rules, a, moved, temporary));
 }

@@ -4,11 +4,13 @@
 #include "common/base/diag.h"
 #include "replayer/diff/modules.h"
 
+#include <errno.h>
 #include <string.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #define SUMMARY_WINDOW MIB(64)
+#define BUFFER_SIZE_MIN 1024 /* the others are multiples of it */
 #define PENDING_WINDOW MIB(1)
 
 /* A row's hash is a polynomial in ROW_BASE, modulo this Mersenne prime. */
@@ -26,6 +28,8 @@ struct function_view {
 	uint64_t label;
 	enum role role;
 	enum call_kind kind;
+	bool is_unique; /* the other tree does not have it */
+	bool writes, reads_link;
 	bool reads; /* even where it has no "data", having met the end of a file */
 };
 
@@ -113,9 +117,9 @@ static uint64_t label_of(struct view *view, const struct function *function,
 			 module + (function->kind == KIND_INLINED ? KIND_NATIVE : function->kind));
 }
 
-static void view_functions(struct view *view, const struct tree *other)
+/* By the hash of each module's name. */
+static struct map mark_modules(const struct tree *tree, const struct tree *other)
 {
-	const struct tree *tree = view->tree;
 	struct map marks = { 0 };
 
 	for (size_t i = 0; i < tree->modules.count; i++) {
@@ -128,6 +132,24 @@ static void view_functions(struct view *view, const struct tree *other)
 			map_get(&marks, key) | (main ? MODULE_MAIN : 0) |
 				(module_changed(tree, module, other) ? MODULE_CHANGED : 0));
 	}
+	return marks;
+}
+
+static struct map labels_of_other(struct view *view, const struct tree *other)
+{
+	struct map marks = mark_modules(other, view->tree), labels = { 0 };
+
+	for (function_id id = 1; id < functions_limit(other->functions); id++)
+		map_set(&labels, label_of(view, functions_get(other->functions, id), &marks), 1);
+	map_deinit(&marks);
+	return labels;
+}
+
+static void view_functions(struct view *view, const struct tree *other)
+{
+	const struct tree *tree = view->tree;
+	struct map marks = mark_modules(tree, other), others = labels_of_other(view, other);
+
 	view->functions = xcalloc(functions_limit(tree->functions), sizeof *view->functions);
 	for (function_id id = 1; id < functions_limit(tree->functions); id++) {
 		const struct function *function = functions_get(tree->functions, id);
@@ -136,10 +158,34 @@ static void view_functions(struct view *view, const struct tree *other)
 		seen->label = label_of(view, function, &marks);
 		seen->role = noise_role(view->options, function);
 		seen->kind = function->kind;
+		seen->is_unique = !map_get(&others, seen->label);
+		seen->writes = strcmp(function->name, "write") == 0;
+		seen->reads_link = strcmp(function->name, "readlink") == 0;
 		for (size_t i = 0; i < COUNT_OF(reading_calls); i++)
 			seen->reads |= strcmp(function->name, reading_calls[i]) == 0;
 	}
 	map_deinit(&marks);
+	map_deinit(&others);
+}
+
+static enum role role_of_call(const struct view *view, const struct call *call)
+{
+	const struct function_view *function = &view->functions[call->function];
+	const struct call_detail *detail = call->detail;
+	const int error = call_error(call);
+
+	if (detail && detail->path && noise_ignores(view->options, detail->path))
+		return ROLE_IGNORED;
+	if (call->end != END_RETURNED)
+		return function->role | ROLE_NOTABLE;
+	if (!detail)
+		return function->role;
+	if ((function->reads && error) || (function->writes && detail->ret % BUFFER_SIZE_MIN))
+		return function->role | ROLE_NOTABLE;
+	if (function->reads_link && error == EINVAL &&
+	    path_is_above_folder(view->paths, detail->path))
+		return function->role | ROLE_WAY_TO_FOLDER;
+	return function->role;
 }
 
 /* All but the children; `key` so far covers the call alone. */
@@ -158,11 +204,14 @@ static void begin_summary(struct view *view, node_id node, struct summary *summa
 		.key = XXH3_64bits(words, sizeof words),
 		.children = EMPTY_ROW,
 		.below.omitted = detail ? detail->omitted : 0,
-		.role = path && noise_ignores(view->options, path) ? ROLE_IGNORED : function->role,
+		.role = role_of_call(view, &call),
+		.unique = function->is_unique ? call.function : 0,
 		.is_read = path && (detail->has_data ||
 				    (function->reads && detail->has_ret && detail->ret == 0)),
 		.is_gap = function->kind == KIND_GAP,
 	};
+	if (path && detail->is_fresh)
+		path_note_fresh(view->paths, path);
 }
 
 static void finish_summary(struct view *view, node_id node, struct summary *summary)
@@ -195,12 +244,20 @@ static void add_child(struct view *view, struct summary *parent, struct child ch
 	enum noise noise = noise_of_call(parent->role, summary->role);
 	struct tally *tally = &parent->below;
 
+	if (noise_keeps_reads(noise))
+		add_times(&tally->reads, count_add(summary->below.reads, summary->is_read),
+			  child.repeat);
 	if (noise_takes_children(noise)) {
 		add_times(&tally->hidden[noise], store_weight(view->tree->store, child.node),
 			  child.repeat);
 		return;
 	}
 	tally_add(tally, &summary->below, child.repeat);
+	parent->role |= summary->role & ROLE_NOTABLE;
+	if (!parent->unique_below)
+		parent->unique_below = noise == NOISE_NONE && summary->unique
+					       ? summary->unique
+					       : summary->unique_below;
 	if (noise != NOISE_NONE) {
 		add_times(&tally->hidden[noise], 1, child.repeat);
 		row_append(&parent->children, summary->children, child.repeat);

@@ -28,6 +28,8 @@ struct summary {
 	struct row_hash children; /* those that are shown in its list, from any depth */
 	struct tally below;	  /* without the call itself, but with its own `omitted` */
 	enum role role;
+	/* Its function, if the other tree lacks that, and the first such one shown under it. */
+	function_id unique, unique_below;
 	bool is_read; /* a system call that read from a path */
 	bool is_gap;
 };

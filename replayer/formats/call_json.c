@@ -131,6 +131,8 @@ static void output_detail(struct output *out, const struct call_detail *detail, 
 		output_text(out, ",\"path\":");
 		output_json_string(out, detail->path);
 	}
+	if (detail->is_fresh)
+		output_text(out, ",\"fresh\":true");
 	if (detail->values)
 		output_text(out, detail->values);
 	if (detail->has_ret) {

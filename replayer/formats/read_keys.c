@@ -178,6 +178,11 @@ static void read_data(struct key_reader *reader)
 	reader->detail.data = text[length] ? XXH3_64bits(text, strlen(text)) : word;
 }
 
+static void read_fresh(struct key_reader *reader)
+{
+	reader->detail.is_fresh = lexer_boolean(reader->lexer);
+}
+
 static const struct {
 	const char *key;
 	void (*read)(struct key_reader *reader);
@@ -190,6 +195,7 @@ static const struct {
 	{ "error", read_error },     { "end", read_end },
 	{ "omitted", read_omitted }, { "inherited", read_inherited },
 	{ "also", read_also },	     { "inlined", read_inlined },
+	{ "fresh", read_fresh },
 };
 
 /* A key of a later release is passed over. */

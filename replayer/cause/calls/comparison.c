@@ -88,7 +88,6 @@ static void view_side(void *context, enum side side)
 	const struct viewing *viewing = context;
 	struct path_rules *paths = &viewing->comparison->paths[side];
 
-	path_rules_init(paths);
 	view_init(&viewing->comparison->views[side], viewing->names[side], &viewing->trees[side],
 		  &viewing->trees[!side], viewing->options, paths);
 }
@@ -97,6 +96,9 @@ void comparison_init(struct comparison *comparison, const struct tree trees[SIDE
 		     const char *const names[SIDES], const struct noise_options *options)
 {
 	*comparison = (struct comparison){ 0 };
+	for (enum side side = 0; side < SIDES; side++)
+		path_rules_init(&comparison->paths[side]);
+	path_rules_pair(comparison->paths, trees);
 	both_sides(view_side, &(struct viewing){ comparison, trees, names, options });
 	for (enum side side = 0; side < SIDES; side++)
 		warn_of_holes(comparison, &comparison->views[side]);

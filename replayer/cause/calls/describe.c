@@ -5,6 +5,7 @@
 #include "common/base/names.h"
 #include "common/base/text.h"
 #include "replayer/calls/shorten.h"
+#include "replayer/cause/calls/fit.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -12,6 +13,7 @@
 enum {
 	OUTER_SHARE = 3, /* the outer end of a long path gets one line in this many */
 	FULL_NAME_MAX = 120,
+	DISTINCTION_COLUMNS = 32,
 };
 
 static const struct {
@@ -94,22 +96,73 @@ static void print_origin(FILE *out, const struct function *function)
 	}
 }
 
-static void print_result(FILE *out, const struct call *call, bool is_the_change)
+/* A program that is replaced or ends does not return from asking for that. */
+static const char *open_end(const struct function *function)
+{
+	if (function->kind == KIND_SYSCALL &&
+	    strncmp(function->name, "execve", strlen("execve")) == 0)
+		return " succeeds";
+	if (function->kind == KIND_SYSCALL && strncmp(function->name, "exit", strlen("exit")) == 0)
+		return "";
+	return " never finishes";
+}
+
+static void print_result(FILE *out, const struct function *function, const struct call *call,
+			 bool is_the_change)
 {
 	if (call_error(call))
 		fprintf(out, " fails with %s", errno_name(call_error(call)).text);
 	else if (is_the_change && call->detail && call->detail->has_ret)
 		fprintf(out, " returns %" PRId64, call->detail->ret);
 	else if (is_the_change)
-		fputs(call->end == END_OPEN	 ? " never finishes"
+		fputs(call->end == END_OPEN	 ? open_end(function)
 		      : call->end == END_UNWOUND ? " is unwound"
 						 : " returns",
 		      out);
 }
 
-static void print_side(FILE *out, const struct view *view, const struct difference *difference,
-		       enum side side, bool in_full)
+static void print_unique(FILE *out, const struct view *view, const function_id *unique,
+			 enum side side)
 {
+	for (size_t i = 0; i < UNIQUE_MAX && unique[i]; i++) {
+		fputs(i ? ", " : ", with ", out);
+		print_name(out, functions_get(view->tree->functions, unique[i]), false);
+	}
+	if (unique[0])
+		fprintf(out, " (never in %s)", sides[!side].name);
+}
+
+/* What tells a call from the one that replaces it, where their short names do not. */
+static void print_distinction(FILE *out, const struct function *own, const struct function *other,
+			      enum side side)
+{
+	const char *kind = call_kind_word(own->kind);
+
+	if (strcmp(shorten_name(own->name).text, shorten_name(other->name).text) != 0)
+		return;
+	if (strcmp(own->name, other->name) != 0) {
+		char *fitted[SIDES];
+		AUTO_FREE char *own_name = text_escaped(own->name);
+		AUTO_FREE char *other_name = text_escaped(other->name);
+
+		fit_pair(fitted, (const char *[]){ own_name, other_name }, DISTINCTION_COLUMNS);
+		fprintf(out, " as %s", fitted[0]);
+		free(fitted[0]);
+		free(fitted[1]);
+	} else if (own->in && (!other->in || strcmp(own->in, other->in) != 0)) {
+		fputs(" of ", out);
+		text_print_escaped(out, own->in);
+	} else if (own->kind != other->kind) {
+		fprintf(out, " (%s)", kind ? kind : "native");
+	} else if (side == SIDE_B) {
+		fputs(" with other calls or results", out);
+	}
+}
+
+static void print_side(FILE *out, const struct view views[SIDES],
+		       const struct difference *difference, enum side side, bool in_full)
+{
+	const struct view *view = &views[side];
 	struct child child = difference->calls[side];
 
 	if (!child.node) {
@@ -130,7 +183,11 @@ static void print_side(FILE *out, const struct view *view, const struct differen
 		text_print_escaped(out, call.detail->path);
 		fputc('"', out);
 	}
-	print_result(out, &call, difference->change == CHANGE_RESULT);
+	print_result(out, function, &call, difference->change == CHANGE_RESULT);
+	if (difference->change == CHANGE_REPLACED)
+		print_distinction(out, function,
+				  view_function(&views[!side], difference->calls[!side].node),
+				  side);
 	if (child.repeat > 1)
 		fprintf(out, " %" PRIu64 " times", child.repeat);
 	else if (difference->change == CHANGE_REPEAT)
@@ -139,6 +196,7 @@ static void print_side(FILE *out, const struct view *view, const struct differen
 		print_origin(out, function);
 	if (more)
 		fprintf(out, ", then %" PRIu64 " more call%s", more, more == 1 ? "" : "s");
+	print_unique(out, view, difference->unique[side], side);
 }
 
 void describe_in_full(FILE *out, const struct view views[SIDES],
@@ -163,7 +221,7 @@ void describe_in_full(FILE *out, const struct view views[SIDES],
 	}
 	for (enum side side = 0; side < SIDES; side++) {
 		describe_side_start(out, side, colour);
-		print_side(out, &views[side], difference, side, true);
+		print_side(out, views, difference, side, true);
 		describe_side_end(out, colour);
 	}
 }
@@ -196,7 +254,7 @@ static void print_change(FILE *out, const struct view views[SIDES],
 			continue;
 		fputs(is_one_sided ? "only " : side == SIDE_B ? "; " : "", out);
 		fprintf(out, "%s has ", sides[side].name);
-		print_side(out, &views[side], difference, side, false);
+		print_side(out, views, difference, side, false);
 	}
 }
 

@@ -167,7 +167,7 @@ static bool seek_difference(struct cursor *cursor, const struct difference *diff
 /* The loader binds a function after the program has chosen to call it. */
 static bool next_may_be_binding(const struct cursor *cursor)
 {
-	return next_noise(cursor) == NOISE_LOADER && innermost(cursor)->role == ROLE_PROGRAM;
+	return next_noise(cursor) == NOISE_LOADER && innermost(cursor)->role & ROLE_PROGRAM;
 }
 
 static bool next_is_common_noise(struct cursor cursors[SIDES])

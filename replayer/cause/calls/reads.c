@@ -23,7 +23,8 @@ struct open_call {
 	struct child child; /* with the repeats that are still to come */
 	enum role role;
 	bool is_shown;
-	bool again; /* it, or a call around it, is past its first round */
+	bool is_muted; /* nothing under it is shown */
+	bool again;    /* it, or a call around it, is past its first round */
 };
 
 struct finder {
@@ -109,17 +110,18 @@ static void visit_call(struct finder *finder, struct child child)
 	struct open_call parent = *vec_last(&finder->open);
 	struct summary summary = *view_summary(finder->view, child.node);
 	enum noise noise = noise_of_call(parent.role, summary.role);
-	bool is_shown = noise == NOISE_NONE;
+	bool is_muted = parent.is_muted || noise_takes_children(noise);
+	bool is_shown = noise == NOISE_NONE && !is_muted;
 
-	if (noise_takes_children(noise))
+	if (noise_takes_children(noise) && !noise_keeps_reads(noise))
 		return;
-	if (is_shown && summary.is_read)
+	if ((noise == NOISE_NONE || noise_keeps_reads(noise)) && summary.is_read)
 		visit_read(finder, child);
 	if (summary.below.reads) {
-		vec_push(&finder->open,
-			 (struct open_call){ child, summary.role, is_shown, parent.again });
+		vec_push(&finder->open, (struct open_call){ child, summary.role, is_shown, is_muted,
+							    parent.again });
 		begin_round(finder);
-	} else {
+	} else if (!is_muted) {
 		finder->position = count_add(
 			finder->position,
 			count_times(count_add(summary.below.shown, is_shown), child.repeat));

@@ -48,6 +48,23 @@ static void write_extent(struct output *out, const struct difference *difference
 	}
 }
 
+static void write_unique(struct output *out, const struct view views[SIDES],
+			 const struct difference *difference)
+{
+	if (!difference->unique[SIDE_A][0] && !difference->unique[SIDE_B][0])
+		return;
+	for (enum side side = 0; side < SIDES; side++) {
+		output_text(out, side == SIDE_A ? ",\"unique\":{\"a\":[" : "],\"b\":[");
+		for (size_t i = 0; i < UNIQUE_MAX && difference->unique[side][i]; i++) {
+			output_text(out, i ? "," : "");
+			output_json_string(out, functions_get(views[side].tree->functions,
+							      difference->unique[side][i])
+							->name);
+		}
+	}
+	output_text(out, "]}");
+}
+
 static bool write_difference(void *context, const struct difference *difference)
 {
 	struct json_report *report = context;
@@ -77,6 +94,7 @@ static bool write_difference(void *context, const struct difference *difference)
 	output_text(out, ",\"b\":");
 	write_call(out, &views[SIDE_B], difference->calls[SIDE_B]);
 	write_extent(out, difference);
+	write_unique(out, views, difference);
 	output_text(out, "}");
 	return !out->error;
 }

@@ -194,21 +194,25 @@ static void print_inputs(FILE *out, const struct reads *inputs, const char *titl
 
 static void print_hidden(FILE *out, const struct comparison *comparison)
 {
-	const char *lead = "\nLeft out of the two trees:";
-	bool any = false;
+	size_t column = 0;
 
 	for (enum noise noise = 0; noise < NOISE_NONE; noise++) {
-		uint64_t count = comparison_hidden(comparison, noise);
+		const uint64_t count = comparison_hidden(comparison, noise);
 
 		if (!count)
 			continue;
-		fprintf(out, "%s %" PRIu64 " ", any ? "," : lead, count);
-		if (!any)
-			fprintf(out, "call%s ", plural(count));
-		fputs(noise_names[noise].words, out);
-		any = true;
+
+		const char *words = noise_names[noise].words;
+		AUTO_FREE char *item =
+			column ? xasprintf("%" PRIu64 " %s", count, words)
+			       : xasprintf("Left out of the two trees: %" PRIu64 " call%s %s",
+					   count, plural(count), words);
+		const bool fits = column && column + strlen(item) + strlen(", .") <= REPORT_COLUMNS;
+
+		fprintf(out, "%s%s", fits ? ", " : column ? ",\n" : "\n", item);
+		column = (fits ? column + strlen(", ") : 0) + strlen(item);
 	}
-	if (any)
+	if (column)
 		fputs(comparison->views->options->all
 			      ? ".\n"
 			      : ".\n--all compares those too, unless --ignore names them.\n",
