@@ -108,6 +108,89 @@ class Noise(diff_support.TestCase):
                           status=not same)
 
 
+class Surroundings(diff_support.TestCase):
+    def test_the_working_folder_in_a_path(self):
+        cases = [("/w/a/x", "/w/deep/b/x", True), ("/w/a", "/w/deep/b", True),
+                 ("/w/a/x", "/w/a/x", True), ("/w/a/x", "/w/deep/b/y", False),
+                 ("/w/ab/x", "/w/deep/bb/x", False), ("/w/a/x", "/x", False)]
+        for a, b, same in cases:
+            with self.subTest(a=a, b=b):
+                self.diff(tree(syscall("stat", path=a), directory="/w/a"),
+                          tree(syscall("stat", path=b), directory="/w/deep/b"), status=not same)
+
+    def test_the_way_to_the_working_folder(self):
+        def run(*folders):
+            links = [syscall("readlink", path=each, ret=-22) for each in folders]
+            return tree(libc("realpath", *links), directory=folders[-1])
+        self.assert_same(run("/w", "/w/a"), run("/w", "/w/deep", "/w/deep/b"))
+
+    def test_names_that_were_made_as_mkstemp_does(self):
+        def run(name, fresh=True, **keys):
+            return tree(syscall("openat", path=name, ret=3, fresh=fresh),
+                        syscall("stat", path=f"/w/{name}/inner"),
+                        syscall("unlink", path=f"{name}-journal"), **keys)
+        cases = [("n.Q7x9Lp", "n.a1B2c3", True), ("jobabcdefgh.txt", "jobzyxwvuts.txt", True),
+                 ("go123456789", "go4876543210", True), ("good.txt", "evil.txt", False),
+                 ("part01", "part02", False), ("n.Q7x9Lp", "other.a1B2c3", False)]
+        for a, b, same in cases:
+            with self.subTest(a=a, b=b):
+                self.diff(run(a), run(b), status=not same)
+        self.diff(run("n.Q7x9Lp", fresh=False), run("n.a1B2c3", fresh=False))
+        self.diff(run("n.Q7x9Lp", command=["cp", "x", "n.Q7x9Lp"]), run("n.a1B2c3"))
+
+    def test_a_wait_for_a_lock_unless_it_never_ends(self):
+        def run(*waits):
+            return tree(libc("pthread_mutex_lock", *waits))
+        woken = run(syscall("futex", ret=0))
+        self.assert_same(woken, run(syscall("futex", ret=-11)))
+        self.assertEqual(self.assert_same(woken, run())["hidden"], {"timing": 1})
+        self.assertEqual(self.changes(woken, run(syscall("futex", end="open"))),
+                         [("pthread_mutex_lock", "only_b", None, "futex")])
+
+    def test_a_refill_unless_it_fails(self):
+        def run(at, refill):
+            return tree(*[libc("fscanf", *[libc("_IO_file_read", refill)] * (turn == at))
+                          for turn in range(3)])
+        usual = run(1, read("in", "01"))
+        result = self.assert_same(usual, run(2, read("in", "02")))
+        self.assertEqual((result["hidden"], result["inputs"]), ({"buffers": 4}, [{"path": "in"}]))
+        [failed] = self.diff(usual, run(1, syscall("read", path="in", ret=-5)))["differences"]
+        self.assertEqual((failed["path"], failed["b"]["error"]), (["fscanf"], "EIO"))
+
+
+class Wording(diff_support.TestCase):
+    def test_a_call_that_one_run_alone_makes_is_named_in_a_block(self):
+        turns = [call("even"), call("odd")] * 200
+        a = tree(call("main", call("even"), call("odd"), call("end")))
+        b = tree(call("main", *turns, call("odd", call("retry")), call("panic"), *turns, call("end")))
+        [found] = self.diff(a, b)["differences"]
+        self.assertEqual(found["unique"], {"a": [], "b": ["retry", "panic"]})
+        self.assertIn("more calls, with retry, panic (never in A)", self.report(a, b))
+
+    def test_a_program_that_starts_is_no_call_that_never_finishes(self):
+        report = self.report(tree(syscall("execve", path="cc", end="open")),
+                             tree(syscall("execve", path="cc", ret=-2)))
+        self.assertRegex(report, 'A:  execve "cc" succeeds.*\n.*B:  execve "cc" fails with ENOENT')
+
+    def test_calls_of_one_name_are_told_apart(self):
+        def line(a, b):
+            report = self.report(tree(call("x"), call("main", a)), tree(call("y"), call("main", b)))
+            return report[report.index("main: "):].splitlines()[0]
+        self.assertEqual(line(call("f", module="liba.so"), call("f", module="libb.so")),
+                         "main: A has f of liba.so; B has f of libb.so")
+        long = "f<" + "deep<" * 40
+        self.assertRegex(line(call(long + "int" + ">" * 41), call(long + "char" + ">" * 41)),
+                         "A has .*int.*; B has .*char")
+
+    def test_long_commands_are_cut_where_they_agree_and_lines_fit(self):
+        def run(word):
+            return tree(call("main", syscall("stat", path="/long" * 60 + word)),
+                        command=["prog", *["--flag"] * 40, word, *["--more"] * 40])
+        lines = self.report(run("yes"), run("no")).splitlines()
+        self.assertLessEqual(max(map(len, lines)), 120)
+        self.assertRegex(lines[0] + lines[1], " yes .* no ")
+
+
 class Inputs(diff_support.TestCase):
     def test_other_bytes_are_an_input_and_no_difference(self):
         a = tree(read("same", "01"), read("in", "02", repeat=3), read("pipe:[1]", "03"))

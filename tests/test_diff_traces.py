@@ -33,7 +33,7 @@ class Traces(support.TestCase):
 
     def test_one_turn_of_many(self):
         self.record_both("plain", 5000, 700)
-        for flags in [], ["--all"], ["--ignore", "twice"]:
+        for flags in [], ["--all"], ["--ignore", "getpid"]:
             with self.subTest(flags):
                 self.assert_parts_at_700(self.diff(*flags))
         report = self.report()
@@ -127,6 +127,58 @@ class Traces(support.TestCase):
                     self.record(program, "callback", "700", trace=trace)
                 self.assertEqual([each["module"] for each in self.diff(status=0)["inputs"]],
                                  ["copy"])
+
+    def test_a_difference_far_into_a_run(self):
+        for way in "plain", "thread", "child":
+            with self.subTest(way):
+                program = self.compile("late_parting.c", "-g", "-pthread")
+                for trace, item in ("a.dir", "0"), ("b.dir", "700000"):
+                    self.record(program, way, item, trace=trace)
+                found = self.diff()
+                self.assertRegex(found["branch"]["b"]["src"], "late_parting.c:33$")
+                around = found["around"]["b"]
+                self.assertEqual([each["arguments"] for each in around["enclosing"][-2:]],
+                                 ["count=750000", "item=700000"])
+                self.assertEqual(around["enclosing"][-2]["result"], "750000")
+                self.assertEqual(around["finished"],
+                                 [{"fn": "grind", "arguments": "rounds=500000", "result": "500000"}])
+                plain = self.calltrace_json("diff", "--json", "a.dir", "b.dir", status=1,
+                                            env={"CALLTRACE_PLAIN": "focus"}) if way == "child" else found
+                self.assertEqual(plain, found)
+
+    def test_ignored_calls_stay_out_of_the_closer_look(self):
+        self.record_both("plain", 5000, 700)
+        found = self.diff("--ignore", "twice")
+        self.assertEqual((found["branch"]["b"]["src"], found["around"]["b"]["finished"]),
+                         (line_of("the choice"), []))
+        self.record_both("output", 11, 12)
+        name = self.diff(status=0)["first_result"]["b"]["fn"]
+        self.assertNotEqual(self.diff("--ignore", name, status=0)["first_result"]["b"]["fn"], name)
+
+    def test_real_programs_in_other_folders_with_other_buffers(self):
+        script = ("import csv, tempfile\ndef use(row): pass\n"
+                  "for mode in 'r', 'rb':\n    for row in open('rows', mode): use(row)\n"
+                  "tempfile.NamedTemporaryFile(prefix='job', dir='.').close()\n")
+        commands = [["sed", "-i", "-n", "$=", "rows"], ["realpath", "rows"],
+                    ["/usr/bin/python3", "-B", "-c", script]]
+        for command in commands:
+            with self.subTest(command[0]):
+                for side, start in ("a", 10000), ("b", 100000):
+                    (self.folder / side).mkdir(exist_ok=True)
+                    self.write(f"{side}/rows", "".join(f"{start + n}\n" for n in range(3000)))
+                    self.record(*command, trace=self.folder / f"{side}.dir", cwd=self.folder / side,
+                                env={"PYTHONHASHSEED": "0"})
+                self.diff("--quick", status=0)
+
+    def test_bytecode_that_is_cached_and_call_sites_that_are_warm(self):
+        self.write("table.py", "def size(row):\n    return len(row)\n")
+        self.write("other.py", "")
+        self.write("app.py", "import table, other\nfor n in range(99): table.size('ab')\n")
+        for trace in "a.dir", "b.dir":
+            self.record("/usr/bin/python3", "app.py", trace=trace,
+                        env={"PYTHONHASHSEED": "0", "PYTHONDONTWRITEBYTECODE": ""})
+        self.assertTrue((self.folder / "__pycache__").exists())
+        self.assertLessEqual({"bytecode", "builtins"}, set(self.diff("--quick", status=0)["hidden"]))
 
     def test_a_folder_that_is_no_trace(self):
         (self.folder / "empty").mkdir()

@@ -8,7 +8,8 @@ enum fast_path {
 	FAST_PATH_SHORTCUTS, /* the builder's, for ordinary calls, jumps and returns */
 	FAST_PATH_XSAVE,     /* replay runs xsave and xrstor themselves, where their layout is as
 				recorded */
-	FAST_PATH_FOCUS, /* lines and values are sought only under the calls that --root chooses */
+	FAST_PATH_FOCUS, /* lines and values are sought only under the calls that --root chooses, or
+			    that a diff shows */
 	FAST_PATH_COUNT,
 };
 

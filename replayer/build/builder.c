@@ -25,6 +25,7 @@ void builder_destroy(struct builder *builder)
 		vec_free(&builder->listeners->listeners);
 	free(builder->listeners);
 	focus_destroy(builder->focus);
+	spans_destroy(builder->spans);
 	places_deinit(builder);
 	vec_free(&builder->counts);
 	map_deinit(&builder->syscall_functions);
@@ -76,6 +77,8 @@ static struct traced_thread *add_thread(struct traced_image *image, uint32_t ser
 
 	vec_each(word, &image->command)
 		vec_push(&entry.command, xstrdup(*word));
+	if (image->builder->marks_milestones)
+		milestones_begin_thread(image, &entry);
 	vec_push(&tree->threads, entry);
 	thread->entry = tree->threads.count;
 	thread->descriptors = descriptors;
@@ -337,7 +340,12 @@ static void on_begin(void *builder, struct replay_view *view, const struct repla
 	image->view = view;
 	image->space = view->space;
 	turn_to(view);
-	focus_begin_image(image);
+	if (image->builder->spans)
+		spans_begin_image(image);
+	else if (image->builder->marks_milestones)
+		replay_view_look_after(view, MILESTONE_TICKS);
+	else
+		focus_begin_image(image);
 	if (!parent || !parent->thread || !parent->thread->stack)
 		return;
 	vec_each(word, &parent->command)
@@ -379,14 +387,17 @@ struct replay_observer builder_observer(struct builder *builder, unsigned jobs)
 
 	return (struct replay_observer){
 		.context = builder,
-		.extras = audience && !builder->focus ? audience->flavour : 0,
+		.extras = audience && !builder->focus && !builder->spans ? audience->flavour : 0,
 		.jobs = audience ? 1 : jobs,
 		.enough = builder->is_for_listeners ? &builder->has_had_enough : NULL,
 		.begin = on_begin,
 		.end = on_end,
 		.events = on_events,
 		.record = on_record,
-		.look = audience ? focus_look : NULL,
+		.look = builder->spans		    ? spans_look
+			: audience		    ? focus_look
+			: builder->marks_milestones ? milestones_look
+						    : NULL,
 		.look_context = builder
 	};
 }

@@ -31,6 +31,25 @@ void builder_focus(struct builder *builder, const struct function_choice *roots)
  * Generated code is like that. */
 bool builder_missed_roots(const struct builder *builder);
 
+/* Gives each thread of the tree its milestones. It needs a store and no listeners, and comes before
+ * builder_observer. */
+void builder_mark_milestones(struct builder *builder);
+
+/* Steps of a thread that has milestones, counted from 1, in any order. */
+struct near_steps {
+	const struct tree_thread *thread;
+	const uint64_t *steps;
+	size_t count;
+};
+
+/* Has the listeners hear only that thread, and only around those steps; after the last they leave.
+ * The rest of the run costs what it would with no listeners. Before builder_observer, and with no
+ * store. */
+void builder_listen_near(struct builder *builder, const struct near_steps *near);
+
+/* After the run: whether it ended early, since the calls were not where the milestones say. */
+bool builder_lost_its_place(const struct builder *builder);
+
 /* What to run the replay with. With listeners, images run one at a time whatever `jobs` is. */
 struct replay_observer builder_observer(struct builder *builder, unsigned jobs);
 
@@ -60,7 +79,9 @@ struct open_call {
 	function_id function;	       /* may change while the call is open */
 	bool is_inherited;	       /* it began before the window, the fork or the thread */
 	bool is_added;		       /* by listener_add_leaf */
-	uint64_t children;	       /* so far */
+	uint64_t number;   /* under builder_listen_near, in its thread's preorder from 1; 0 if it
+			      began unheard */
+	uint64_t children; /* so far */
 
 	const struct call_detail *detail;     /* of a leaf, or NULL */
 	const struct record_syscall *syscall; /* of a system call, or NULL */
@@ -83,6 +104,7 @@ struct listener {
 	void *context;
 	size_t note_size; /* how many bytes listener_note gives it for each call */
 	bool needs_values;
+	uint64_t patience; /* unless it is 0, it leaves after so many more events */
 
 	/* Comes before the parent counts the call among its children. */
 	void (*open)(struct listener *listener, const struct open_call *call);
@@ -111,6 +133,10 @@ struct listener {
 	/* A look at a Python frame. `call` is the innermost Python call. */
 	void (*python)(struct listener *listener, const struct open_call *call,
 		       const struct look *look);
+
+	/* Under builder_listen_near, it is about to hear nothing, for a while or for good. The
+	 * calls that end meanwhile are never closed. */
+	void (*pause)(struct listener *listener);
 
 	/* Comes before the calls that are still open in the image are closed. */
 	void (*image_end)(struct listener *listener);

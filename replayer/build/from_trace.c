@@ -87,6 +87,8 @@ static enum replay_status build(struct tree *tree, const struct tree_source *sou
 
 	python_listener_init(&python, source->lines ? lines : NULL, source->values && tree->store);
 	replay_set_window(replay, source->window);
+	if (source->milestones)
+		builder_mark_milestones(builder);
 	if (source->values && tree->store)
 		builder_listen(builder, &values);
 	if (lines)
@@ -143,23 +145,25 @@ enum replay_status counts_from_trace(struct function_table *functions,
 	return status;
 }
 
-bool listen_to_trace(struct listener *listener, const char *trace)
+bool listen_to_trace(struct listener *listener, const char *trace, const struct near_steps *near)
 {
 	struct replay *replay = replay_open(trace, FAILURE_IS_FATAL);
 	struct tree tree = { .functions = functions_create() };
 	struct builder *builder = builder_create(&tree, BUILD_FOR_LISTENERS);
 
 	builder_listen(builder, listener);
+	if (near)
+		builder_listen_near(builder, near);
 
 	const struct replay_observer observer = builder_observer(builder, 1);
 
 	replay_run(replay, &observer);
 
-	const bool was_preorder = listener_hears_preorder(listener);
+	const bool kept_its_place = !builder_lost_its_place(builder);
 
 	builder_destroy(builder);
 	functions_destroy(tree.functions);
 	tree_deinit(&tree);
 	replay_close(replay);
-	return was_preorder;
+	return kept_its_place;
 }

@@ -13,6 +13,7 @@ struct tree_source {
 	bool values;	 /* give calls their "args" and "ret" */
 	bool lines;	 /* add a leaf for each arrival at a line */
 	bool inlined;	 /* add the calls that were inlined */
+	bool milestones; /* give its threads those; not with values, lines or inlined calls */
 	bool line_texts; /* give the tree the source of its lines */
 
 	/* Unless its `includes` is NULL, those three are needed only under these calls. */
@@ -29,5 +30,5 @@ enum replay_status counts_from_trace(struct function_table *functions,
 				     const struct tree_source *source, uint64_t **counts);
 
 /* Tells one listener the calls of the default tree, and replays no further once it has left.
- * Returns what listener_hears_preorder would say at the end. */
-bool listen_to_trace(struct listener *listener, const char *trace);
+ * `near` may be NULL, or is for builder_listen_near. Returns false if that lost its place. */
+bool listen_to_trace(struct listener *listener, const char *trace, const struct near_steps *near);

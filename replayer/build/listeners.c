@@ -116,12 +116,17 @@ bool open_call_is_on_top(const struct open_call *call)
 
 /* Opening and closing. */
 
+static size_t entry_of(const struct audience *audience, const struct stack *stack)
+{
+	const struct traced_thread *running = audience->image->thread;
+
+	return stack->entry ? stack->entry : running ? running->entry : 1;
+}
+
 static struct open_call *push(const struct audience *audience, struct stack *stack, size_t frame,
 			      function_id function)
 {
 	struct kept_call *new = xmalloc(sizeof *new + audience->notes_size);
-	const struct traced_thread *running = audience->image->thread;
-	const size_t entry = stack->entry ? stack->entry : running ? running->entry : 1;
 
 	/* The arguments are large, and most calls never get any. */
 	memset(&new->call, 0, offsetof(struct open_call, arguments));
@@ -130,17 +135,19 @@ static struct open_call *push(const struct audience *audience, struct stack *sta
 	new->has_callees = false;
 	new->call.below = stack->innermost;
 	new->call.stack = stack;
-	new->call.thread = entry - 1;
+	new->call.thread = entry_of(audience, stack) - 1;
 	new->call.function = function;
 	stack->innermost = &new->call;
 	return stack->innermost;
 }
 
-static void tell_open(struct audience *audience, const struct open_call *call)
+static void tell_open(struct audience *audience, struct open_call *call)
 {
 	const enum telling outer = audience->telling;
 	struct kept_call *parent = kept(open_call_parent(call));
 
+	if (audience->image->builder->spans && !audience->is_resuming)
+		call->number = spans_note_open(audience->image->builder);
 	focus_note_open(audience->image, call);
 	audience->telling = TELLING_OTHER;
 	TELL(audience, open, call);
@@ -164,10 +171,13 @@ static void open_frame(struct audience *audience, struct stack *stack, size_t in
 static bool is_heard(const struct audience *audience, const struct stack *stack,
 		     function_id function)
 {
-	for (; stack; stack = stack->host)
-		if (stack->innermost)
+	struct builder *builder = audience->image->builder;
+
+	for (const struct stack *each = stack; each; each = each->host)
+		if (each->innermost)
 			return true;
-	return focus_is_root(audience->image->builder, function);
+	return builder->spans ? spans_hear(builder, entry_of(audience, stack))
+			      : focus_is_root(builder, function);
 }
 
 /* A child process gets its parent's frames without opening them, and a root opens before the image
@@ -212,6 +222,8 @@ static const struct call_detail *pop(struct audience *audience, struct stack *st
 		ENSURE(listener_annotate(audience->listeners.items[0], detail->values));
 	TELL(audience, close, call);
 	focus_note_close(audience->image);
+	if (audience->image->builder->spans)
+		spans_note_close(audience->image->builder);
 	audience->telling = outer;
 	if (!audience->keys_length)
 		return detail;
@@ -300,6 +312,40 @@ void listener_add_leaf(struct listener *listener, function_id function, const ch
 	ENSURE(audience->telling == TELLING_CODE);
 	if (running_stack(audience))
 		stack_add_leaf(listener->builder, running_stack(audience), &leaf);
+}
+
+void audience_pause(struct audience *audience)
+{
+	TELL(audience, pause);
+}
+
+struct open_call *open_call_discard(struct open_call *call)
+{
+	struct open_call *below = (struct open_call *)call->below;
+
+	free(call);
+	return below;
+}
+
+size_t audience_resume(struct audience *audience, struct stack *stack, struct open_call *parked)
+{
+	size_t count = 0;
+
+	while (parked && (kept(parked)->frame >= stack->frames.count ||
+			  !(stack->frames.items[kept(parked)->frame].flags & FRAME_PARKED)))
+		parked = open_call_discard(parked);
+	stack->innermost = parked;
+	stack->has_untold = false;
+	audience->is_resuming = true;
+	for (size_t i = 0; i < stack->frames.count; i++) {
+		if (!(stack->frames.items[i].flags & FRAME_SHOWN))
+			continue;
+		count++;
+		if (!parked || i > kept(parked)->frame)
+			open_frame(audience, stack, i);
+	}
+	audience->is_resuming = false;
+	return count;
 }
 
 void audience_end_image(struct audience *audience)
@@ -440,6 +486,9 @@ size_t audience_follow_events(struct audience *audience, const struct call_event
 			return at;
 		if (length > count - at || builder->has_had_enough)
 			continue;
+		vec_each(each, &audience->listeners)
+			if ((*each)->patience && !--(*each)->patience)
+				listener_leave(*each);
 		if (now.site == EVENT_ARGUMENTS || now.site == EVENT_RESULT) {
 			if (now.value == sizeof(struct event_values))
 				take_values(audience, now.site, events + at + 1);

@@ -63,6 +63,7 @@ enum frame_flag {
 	FRAME_BOTTOM = 1 << 11,	    /* no call, but the floor of a stack */
 	FRAME_RAISED = 1 << 12,	    /* a Python frame that an exception is leaving */
 	FRAME_IDENTIFIED = 1 << 13, /* only so that no identity is all zeros */
+	FRAME_PARKED = 1 << 14,	    /* it was open when a span ended */
 };
 
 /* What a call of some function is, in some context. */
@@ -173,6 +174,7 @@ struct traced_image {
 	uint64_t jit_expiry;
 	VEC(char *) command;
 	struct attention attention;
+	uint64_t last_milestone;	/* its ticks, or 0 */
 	struct stack_reader *restoring; /* while a checkpoint gives it its threads */
 };
 
@@ -201,6 +203,7 @@ struct audience {
 
 	struct traced_image *image; /* the one that they are being told of */
 	enum telling telling;
+	bool is_resuming; /* the calls that open began unheard */
 	bool has_result;
 	struct event_values result; /* of the `ret` whose event comes next */
 	uint64_t indirect_jump;	    /* whose arrival comes next, or 0 */
@@ -217,6 +220,8 @@ struct builder {
 	struct audience *listeners; /* NULL if there are none */
 	struct audience *audience;  /* the same, while the present image is awake; else NULL */
 	struct focus *focus;	    /* NULL unless they hear only some calls */
+	struct spans *spans;	    /* NULL unless they hear only some steps */
+	bool marks_milestones;
 	bool may_take_shortcuts;
 	struct stack_search *search; /* the one that it works for, or NULL */
 	bool internals, is_for_listeners;
@@ -260,6 +265,36 @@ size_t audience_follow_events(struct audience *audience, const struct call_event
 void audience_catch_up(struct audience *audience);
 
 void audience_look(struct audience *audience, const struct look *look);
+
+void audience_pause(struct audience *audience);
+
+/* Gives a stack back those of `parked` and the calls below it that are still open, frees the
+ * others, and tells of its newer frames. Returns how many calls are open. */
+size_t audience_resume(struct audience *audience, struct stack *stack, struct open_call *parked);
+
+/* Frees a call without telling of its end, and returns the one below it. */
+struct open_call *open_call_discard(struct open_call *call);
+
+/* spans/: finding the calls of a tree again by ticks. */
+
+enum {
+	MILESTONE_TICKS = 1 << 16 /* before an image's first, and at least between two */
+};
+
+void milestones_begin_thread(const struct traced_image *image, struct tree_thread *entry);
+void milestones_look(void *context, struct replay_view *view, const struct look *look);
+
+void spans_destroy(struct spans *spans);
+void spans_begin_image(struct traced_image *image);
+void spans_look(void *context, struct replay_view *view, const struct look *look);
+
+/* Whether listeners hear the thread that has this entry. */
+bool spans_hear(const struct builder *builder, size_t entry);
+
+/* Listeners are about to be told that a call opens, whose number is returned; or have been told
+ * that one closes. */
+uint64_t spans_note_open(struct builder *builder);
+void spans_note_close(struct builder *builder);
 
 /* focus.c: which calls listeners hear, and when an image is awake. */
 

@@ -16,6 +16,7 @@ static void free_strings(char **items, size_t count)
 
 void tree_thread_deinit(struct tree_thread *thread)
 {
+	vec_free(&thread->milestones);
 	free(thread->id);
 	free(thread->started);
 	free_strings(thread->command.items, thread->command.count);

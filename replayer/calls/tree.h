@@ -9,12 +9,22 @@ enum {
 	TREE_FORMAT = 1
 };
 
+/* How far a thread had got at a tick of its image. A *step* is a call's beginning or its end. */
+struct milestone {
+	uint64_t ticks;
+	uint64_t opened, steps; /* so far, with repeats counted */
+};
+
 struct tree_thread {
 	char *id;
 	char *started; /* "exec", "thread" or "fork" */
 	VEC(char *) command;
 	node_id calls;	  /* a list */
 	uint64_t omitted; /* calls that an option cut off with their roots */
+
+	/* Only if they were asked for: see builder_mark_milestones. */
+	uint32_t image;
+	VEC(struct milestone) milestones;
 };
 
 struct tree_module {

@@ -120,7 +120,8 @@ static void read_side(void *context, enum side side)
 
 	comparison_tree_init(tree);
 	if (reading->fds[side] < 0) {
-		tree_from_trace(tree, &(struct tree_source){ .trace = reading->names[side] });
+		tree_from_trace(tree, &(struct tree_source){ .trace = reading->names[side],
+							     .milestones = true });
 		return;
 	}
 

@@ -8,7 +8,8 @@
 #include <string.h>
 
 #include "replayer/build/from_trace.h"
-#include "replayer/cause/calls/probe.h"
+#include "replayer/cause/calls/report.h"
+#include "replayer/select/select.h"
 
 static char folder[] = "/tmp/test-probe-XXXXXX";
 
@@ -27,7 +28,7 @@ static int record_runs(void **state)
 		return -1;
 	return run_shell(xasprintf(
 		"d=%s && gcc -g tests/programs/values/choice.c -o $d/choice && "
-		"for run in 33 73 34; do ${CALLTRACE:-build/calltrace} record -o $d/$run -- "
+		"for run in 33 x3 34; do ${CALLTRACE:-build/calltrace} record -o $d/$run -- "
 		"$d/choice ${run%%?} ${run#?} || exit; done",
 		folder));
 }
@@ -38,44 +39,52 @@ static int remove_runs(void **state)
 	return run_shell(xasprintf("rm -r %s", folder));
 }
 
-struct finder {
-	uint64_t calls, rounds, number;
-	char *thread;
+struct pair {
+	char *traces[SIDES];
+	struct tree trees[SIDES];
+	struct selection cut;
+	struct noise_options options;
+	struct comparison comparison;
+	struct call_report *report;
 };
 
-static void find_fourth_round(struct listener *listener, const struct open_call *call)
+static const struct closeup *look_closer(struct pair *pair, const char *a, const char *b)
 {
-	struct finder *finder = listener->context;
-
-	finder->calls++;
-	if (strcmp(listener_function(listener, call)->name, "decide") == 0 &&
-	    ++finder->rounds == 4) {
-		finder->number = finder->calls;
-		finder->thread = xstrdup(listener_thread_id(listener, call));
-		listener_leave(listener);
+	*pair = (struct pair){ .options.cut = &pair->cut };
+	for (enum side side = 0; side < SIDES; side++) {
+		pair->traces[side] = xasprintf("%s/%s", folder, side == SIDE_A ? a : b);
+		comparison_tree_init(&pair->trees[side]);
+		tree_from_trace(
+			&pair->trees[side],
+			&(struct tree_source){ .trace = pair->traces[side], .milestones = true });
 	}
+	comparison_init(&pair->comparison, pair->trees, (const char *const *)pair->traces,
+			&pair->options);
+	for (enum side side = 0; side < SIDES; side++)
+		pair->comparison.traces[side] = pair->traces[side];
+	pair->report = call_report_create(&pair->comparison, 1, false);
+	return call_report_closeup(pair->report);
 }
 
-static bool probe_fourth_round(struct probe *probe, const char *run, uint64_t before)
+static void pair_deinit(struct pair *pair)
 {
-	AUTO_FREE char *trace = xasprintf("%s/%s", folder, run);
-	struct finder finder = { 0 };
-
-	listen_to_trace(&(struct listener){ .context = &finder, .open = find_fourth_round }, trace);
-
-	AUTO_FREE char *thread = finder.thread;
-
-	return probe_take(probe, trace, &(struct probe_position){ thread, finder.number, before });
+	call_report_destroy(pair->report);
+	comparison_deinit(&pair->comparison);
+	for (enum side side = 0; side < SIDES; side++) {
+		comparison_tree_deinit(&pair->trees[side]);
+		free(pair->traces[side]);
+	}
 }
 
 static void names_the_branch_and_the_values(void **state)
 {
-	struct probe a, b;
+	struct pair pair;
+	const struct closeup *closeup = look_closer(&pair, "33", "x3");
+	const struct probe a = closeup->probes[SIDE_A], b = closeup->probes[SIDE_B];
 	struct probe_parting parting;
 
 	(void)state;
-	assert_true(probe_fourth_round(&a, "33", 1));
-	assert_true(probe_fourth_round(&b, "73", 1));
+	assert_true(closeup->has_probes);
 	assert_string_equal(vec_last(&a.enclosing)->arguments, "round=3, chosen=3");
 	assert_string_equal(vec_last(&a.enclosing)[-1].name, "main");
 	assert_string_equal(vec_last(&a.enclosing)[-1].result, "0");
@@ -89,31 +98,37 @@ static void names_the_branch_and_the_values(void **state)
 	assert_string_equal(parting.b->way, "taken");
 	assert_memory_equal(*vec_last(&parting.a->code), "jne ", 4);
 	assert_false(probes_part(&a, &a, &parting));
-	probe_deinit(&a);
-	probe_deinit(&b);
+	pair_deinit(&pair);
 }
 
 static void reaches_the_end_of_a_call_and_no_further(void **state)
 {
+	struct pair pair;
+	struct probe_position position = look_closer(&pair, "33", "x3")->locations[SIDE_A].gap;
 	struct probe probe;
 
 	(void)state;
-	assert_true(probe_fourth_round(&probe, "33", 2));
+	position.finished[position.finished_count++] = position.next;
+	position.next.number = 0;
+	assert_true(probe_take(&probe, pair.traces[SIDE_A], &position));
 	assert_null(probe.next.name);
 	assert_string_equal(vec_last(&probe.finished)->name, "rare");
 	probe_deinit(&probe);
-	assert_false(probe_fourth_round(&probe, "33", 3));
+	position.next = (struct call_extent){ position.finished[1].number + 1, 1 };
+	assert_false(probe_take(&probe, pair.traces[SIDE_A], &position));
+	pair_deinit(&pair);
 }
 
 static void finds_the_first_result_that_differs(void **state)
 {
 	AUTO_FREE char *a = xasprintf("%s/33", folder);
 	AUTO_FREE char *b = xasprintf("%s/34", folder);
+	const struct noise_options options = { .cut = &(struct selection){ .depth = 0 } };
 	struct probe_mismatch mismatch;
 
 	(void)state;
-	assert_false(probe_find_mismatch(&mismatch, a, a));
-	assert_true(probe_find_mismatch(&mismatch, a, b));
+	assert_false(probe_find_mismatch(&mismatch, (const char *[]){ a, a }, &options));
+	assert_true(probe_find_mismatch(&mismatch, (const char *[]){ a, b }, &options));
 	assert_string_equal(*vec_last(&mismatch.path), "main");
 	assert_string_equal(mismatch.a.name, "twice");
 	assert_string_equal(mismatch.a.result, "6");

@@ -51,31 +51,20 @@ static void compare_results(struct closeup *closeup, const struct comparison *co
 		return;
 	closeup->output_differs = comparison->output_differs;
 	if (closeup->output_differs || align_exits_differ(comparison->views))
-		closeup->has_mismatch = probe_find_mismatch(
-			&closeup->mismatch, comparison->traces[SIDE_A], comparison->traces[SIDE_B]);
+		closeup->has_mismatch = probe_find_mismatch(&closeup->mismatch, comparison->traces,
+							    comparison->views->options);
 }
 
-/* Whether it has the calls that `calltrace tree` writes by default, which are what a probe counts.
- */
-static bool is_default_tree(const struct tree *tree)
+/* A tree file has none, and may have other calls than the trace gives by default. */
+static bool has_milestones(const struct comparison *comparison)
 {
-	for (function_id id = 1; id < functions_limit(tree->functions); id++) {
-		const enum call_kind kind = functions_get(tree->functions, id)->kind;
+	for (enum side side = 0; side < SIDES; side++) {
+		const struct tree *tree = comparison->views[side].tree;
 
-		if (kind == KIND_LINE || kind == KIND_INLINED ||
-		    (kind == KIND_PYTHON && !tree->folded.count))
+		if (!tree->threads.count || !tree->threads.items[0].milestones.count)
 			return false;
 	}
-	return !tree->select;
-}
-
-static bool needs_rebuilding(const struct comparison *comparison)
-{
-	for (enum side side = 0; side < SIDES; side++)
-		if (comparison->views[side].name != comparison->traces[side] &&
-		    !is_default_tree(comparison->views[side].tree))
-			return true;
-	return false;
+	return true;
 }
 
 static uint64_t label_at(struct view *view, struct child call)
@@ -91,8 +80,6 @@ static void locate(struct closeup *closeup, struct view views[SIDES],
 		difference->change == CHANGE_RESULT &&
 		view_function(&views[SIDE_A], difference->calls[SIDE_A].node)->kind == KIND_SYSCALL;
 	closeup->is_located = locate_difference(closeup->locations, views, difference);
-	for (enum side side = 0; side < SIDES; side++)
-		closeup->locations[side].gap.thread = closeup->thread;
 }
 
 static bool is_in_calls(const struct difference *difference)
@@ -109,7 +96,7 @@ void closeup_aim(struct closeup *closeup, struct comparison *comparison,
 	closeup->thread = xstrdup(difference->thread);
 	for (enum side side = 0; side < SIDES; side++)
 		closeup->labels[side] = label_at(&comparison->views[side], difference->calls[side]);
-	if (!needs_rebuilding(comparison))
+	if (has_milestones(comparison))
 		locate(closeup, comparison->views, difference);
 }
 
@@ -135,31 +122,10 @@ static bool locate_if_same(void *context, const struct difference *difference)
 	return false;
 }
 
-static void locate_in_default_trees(struct closeup *closeup, const struct comparison *comparison)
-{
-	struct rebuilding rebuilding = { .closeup = closeup };
-	struct tree trees[SIDES];
-
-	for (enum side side = 0; side < SIDES; side++) {
-		rebuilding.was_cut |= comparison->views[side].tree->select != NULL;
-		comparison_tree_init(&trees[side]);
-		tree_from_trace(&trees[side],
-				&(struct tree_source){ .trace = comparison->traces[side] });
-	}
-	comparison_init(&rebuilding.comparison, trees, comparison->traces,
-			comparison->views->options);
-	align_views(rebuilding.comparison.views, locate_if_same, &rebuilding);
-	comparison_deinit(&rebuilding.comparison);
-	for (enum side side = 0; side < SIDES; side++)
-		comparison_tree_deinit(&trees[side]);
-}
-
-static void probe_difference(struct closeup *closeup, const struct comparison *comparison)
+static void take_probes(struct closeup *closeup, const struct comparison *comparison)
 {
 	struct probe *probes = closeup->probes;
 
-	if (needs_rebuilding(comparison))
-		locate_in_default_trees(closeup, comparison);
 	closeup->has_probes = closeup->is_located;
 	for (enum side side = 0; side < SIDES && closeup->has_probes; side++)
 		closeup->has_probes = probe_take(&probes[side], comparison->traces[side],
@@ -168,15 +134,38 @@ static void probe_difference(struct closeup *closeup, const struct comparison *c
 			       probes_part(&probes[SIDE_A], &probes[SIDE_B], &closeup->parting);
 }
 
+static void probe_default_trees(struct closeup *closeup, const struct comparison *comparison)
+{
+	struct rebuilding rebuilding = { .closeup = closeup };
+	struct tree trees[SIDES];
+
+	for (enum side side = 0; side < SIDES; side++) {
+		rebuilding.was_cut |= comparison->views[side].tree->select != NULL;
+		comparison_tree_init(&trees[side]);
+		tree_from_trace(&trees[side],
+				&(struct tree_source){ .trace = comparison->traces[side],
+						       .milestones = true });
+	}
+	comparison_init(&rebuilding.comparison, trees, comparison->traces,
+			comparison->views->options);
+	align_views(rebuilding.comparison.views, locate_if_same, &rebuilding);
+	take_probes(closeup, comparison);
+	comparison_deinit(&rebuilding.comparison);
+	for (enum side side = 0; side < SIDES; side++)
+		comparison_tree_deinit(&trees[side]);
+}
+
 void closeup_take(struct closeup *closeup, const struct comparison *comparison)
 {
 	if (!comparison->traces[SIDE_A] || closeup->is_taken)
 		return;
 	closeup->is_taken = true;
-	if (closeup->calls_differ)
-		probe_difference(closeup, comparison);
-	else
+	if (!closeup->calls_differ)
 		compare_results(closeup, comparison);
+	else if (has_milestones(comparison))
+		take_probes(closeup, comparison);
+	else
+		probe_default_trees(closeup, comparison);
 }
 
 void closeup_deinit(struct closeup *closeup)

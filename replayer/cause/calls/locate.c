@@ -8,7 +8,9 @@ enum {
 };
 
 struct open_call {
-	uint64_t ordinal, before; /* as `parent` and `before` in struct probe_position */
+	struct call_extent extent;
+	struct call_extent finished[PROBE_FINISHED_MAX]; /* a ring of its last children */
+	uint64_t finished_count;
 	enum role role;
 	bool is_hidden;
 	struct child next; /* with the repeats that are left; none at the end of the list */
@@ -55,11 +57,31 @@ static uint64_t next_width(const struct cursor *cursor)
 	return noise == NOISE_NONE ? 1 : next_summary(cursor)->children.length;
 }
 
+/* Whether the closer look passes over the next call. */
+static bool next_is_unwanted(const struct cursor *cursor)
+{
+	const enum noise noise = next_noise(cursor);
+
+	return noise_takes_children(noise) || noise == NOISE_CUT || noise == NOISE_TIMING;
+}
+
+static struct call_extent next_extent(const struct cursor *cursor)
+{
+	return (struct call_extent){ cursor->passed + 1,
+				     store_weight(cursor->view->tree->store,
+						  innermost(cursor)->next.node) };
+}
+
+/* So many rounds of the next call have just been passed. */
 static void count_children(struct cursor *cursor, uint64_t count)
 {
 	struct open_call *call = innermost(cursor);
+	const uint64_t weight = next_extent(cursor).weight;
 
-	call->before += count;
+	for (uint64_t back = MIN(count, PROBE_FINISHED_MAX); back && !next_is_unwanted(cursor);
+	     back--)
+		call->finished[call->finished_count++ % PROBE_FINISHED_MAX] =
+			(struct call_extent){ cursor->passed + 1 - back * weight, weight };
 	call->next.repeat -= count;
 	if (!call->next.repeat)
 		load_next(cursor);
@@ -67,9 +89,7 @@ static void count_children(struct cursor *cursor, uint64_t count)
 
 static void skip(struct cursor *cursor, uint64_t count)
 {
-	uint64_t weight = store_weight(cursor->view->tree->store, innermost(cursor)->next.node);
-
-	cursor->passed = count_add(cursor->passed, count_times(weight, count));
+	cursor->passed = count_add(cursor->passed, count_times(next_extent(cursor).weight, count));
 	count_children(cursor, count);
 }
 
@@ -82,10 +102,11 @@ static void open_list(struct cursor *cursor, node_id node, struct open_call call
 
 static void enter(struct cursor *cursor)
 {
-	const struct open_call call = { .ordinal = ++cursor->passed,
+	const struct open_call call = { .extent = next_extent(cursor),
 					.is_hidden = next_noise(cursor) != NOISE_NONE,
 					.role = next_summary(cursor)->role };
 
+	cursor->passed++;
 	open_list(cursor, innermost(cursor)->next.node, call);
 }
 
@@ -179,12 +200,20 @@ static bool next_is_common_noise(struct cursor cursors[SIDES])
 	return next_summary(&cursors[SIDE_A])->label == next_summary(&cursors[SIDE_B])->label;
 }
 
+static void skip_unwanted(struct cursor *cursor)
+{
+	while (!at_end(cursor) && next_is_unwanted(cursor) && !next_width(cursor))
+		skip(cursor, innermost(cursor)->next.repeat);
+}
+
 /* The runs parted somewhere between the last shown call that they share and the next. */
 static void pass_common_noise(struct cursor cursors[SIDES])
 {
 	struct cursor *a = &cursors[SIDE_A], *b = &cursors[SIDE_B];
 
 	for (;;) {
+		skip_unwanted(a);
+		skip_unwanted(b);
 		if (at_end(a) && at_end(b) && innermost(a)->is_hidden && innermost(b)->is_hidden) {
 			leave(a);
 			leave(b);
@@ -227,7 +256,8 @@ static void collect_paths(struct location *location, struct cursor *cursor, uint
 		note_path(location, store_call(store, child.node));
 		store_walk_enter(&walk, child.node);
 		while (walk.count && steps++ < PATH_SEARCH_STEPS) {
-			if (!store_walk_next(store, &walk, &child))
+			if (!store_walk_next(store, &walk, &child) ||
+			    view_summary(cursor->view, child.node)->role & ROLE_IGNORED)
 				continue;
 			note_path(location, store_call(store, child.node));
 			store_walk_enter(&walk, child.node);
@@ -236,6 +266,31 @@ static void collect_paths(struct location *location, struct cursor *cursor, uint
 		calls -= count;
 	}
 	vec_free(&walk);
+}
+
+static struct probe_position position_of(const struct cursor *cursor,
+					 const struct tree_thread *thread)
+{
+	const struct open_call *parent = innermost(cursor);
+	const size_t depth = cursor->open.count - 1;
+	struct probe_position position = {
+		.thread = thread,
+		.passed = cursor->passed,
+		.depth = depth,
+		.enclosing_count = MIN(depth, PROBE_ENCLOSING_MAX),
+		.finished_count = MIN(parent->finished_count, PROBE_FINISHED_MAX),
+	};
+
+	for (size_t i = 0; i < position.enclosing_count; i++)
+		position.enclosing[i] =
+			cursor->open.items[depth + 1 - position.enclosing_count + i].extent;
+	for (size_t i = 0; i < position.finished_count; i++)
+		position.finished[i] =
+			parent->finished[(parent->finished_count - position.finished_count + i) %
+					 PROBE_FINISHED_MAX];
+	if (!at_end(cursor))
+		position.next = next_extent(cursor);
+	return position;
 }
 
 bool locate_difference(struct location locations[SIDES], struct view views[SIDES],
@@ -252,10 +307,7 @@ bool locate_difference(struct location locations[SIDES], struct view views[SIDES
 
 		locations[side] = (struct location){ 0 };
 		if (found) {
-			locations[side].gap =
-				(struct probe_position){ difference->threads[side]->id,
-							 innermost(cursor)->ordinal,
-							 innermost(cursor)->before };
+			locations[side].gap = position_of(cursor, difference->threads[side]);
 			collect_paths(&locations[side], cursor, difference->block[side]);
 		}
 		vec_free(&cursor->walk);

@@ -1,30 +1,33 @@
-/* Counts a thread's calls up to a position, and describes those around it. */
+/* Listens to a thread around a gap between its calls, and describes the calls there. */
 #include "replayer/build/from_trace.h"
 #include "replayer/build/source/values.h"
 #include "replayer/cause/calls/probe_branches.h"
 
-#include <string.h>
-
 enum {
-	CALLS_AWAITED = 200000 /* past the position, for the results of the calls still open */
+	CALLS_AWAITED = 200000, /* past the gap, for the results of the calls still open */
+	STEPS_MAX = 2 * (PROBE_ENCLOSING_MAX + PROBE_FINISHED_MAX + 1),
 };
 
 struct prober {
 	struct probe *probe;
 	const struct probe_position *position;
-	uint64_t opened, roots; /* in the thread */
-	uint64_t later;		/* calls of any thread, since the position */
+	uint64_t parent; /* its number, or 0 */
 	bool reached;
-	uint64_t enclosing[PROBE_ENCLOSING_MAX]; /* the numbers of the probe's */
-	const struct open_call *child;		 /* the parent's open child, or NULL */
-	uint64_t child_index;
+	const struct open_call *child; /* the parent's open child, or NULL */
 	struct branch_ring parent_branches, child_branches;
 };
 
-/* A call's note holds its number in the thread's preorder. It is 0 if the call was not counted. */
-static uint64_t *number_of(const struct listener *listener, const struct open_call *call)
+static bool is_finished(const struct probe_position *position, const struct open_call *call)
 {
-	return listener_note(listener, call);
+	for (size_t i = 0; i < position->finished_count; i++)
+		if (position->finished[i].number == call->number)
+			return true;
+	return false;
+}
+
+static bool is_next(const struct prober *prober, const struct open_call *call)
+{
+	return call->number && call->number == prober->position->next.number;
 }
 
 static void reach(struct listener *listener, const struct open_call *parent)
@@ -36,95 +39,80 @@ static void reach(struct listener *listener, const struct open_call *parent)
 	prober->reached = true;
 	prober->probe->branches =
 		branches_describe(&prober->parent_branches, listener_view(listener)->space);
-	for (; parent && count < PROBE_ENCLOSING_MAX; parent = open_call_parent(parent))
+	for (; parent && count < prober->position->enclosing_count;
+	     parent = open_call_parent(parent))
 		chain[count++] = parent;
-	for (size_t i = 0; i < count; i++) {
-		prober->enclosing[i] = *number_of(listener, chain[count - 1 - i]);
-		vec_push(&prober->probe->enclosing,
-			 probe_call_describe(listener, chain[count - 1 - i]));
-	}
-}
-
-static void stop_waiting(struct listener *listener)
-{
-	const struct prober *prober = listener->context;
-
-	if (prober->child)
-		prober->probe->next = probe_call_describe(listener, prober->child);
-	listener_leave(listener);
+	while (count)
+		vec_push(&prober->probe->enclosing, probe_call_describe(listener, chain[--count]));
 }
 
 static void on_open(struct listener *listener, const struct open_call *call)
 {
 	struct prober *prober = listener->context;
+	const struct open_call *parent = open_call_parent(call);
 
-	if (prober->reached) {
-		if (++prober->later > CALLS_AWAITED)
-			stop_waiting(listener);
-		return;
-	}
-	if (strcmp(listener_thread_id(listener, call), prober->position->thread) != 0)
+	if (prober->reached)
 		return;
 	if (!listener_hears_preorder(listener)) {
 		listener_leave(listener);
 		return;
 	}
-
-	const struct open_call *parent = open_call_parent(call);
-
-	*number_of(listener, call) = ++prober->opened;
-	if ((parent ? *number_of(listener, parent) : 0) != prober->position->parent)
+	if (parent ? !parent->number || parent->number != prober->parent : prober->parent)
 		return;
 	prober->child = call;
-	prober->child_index = parent ? parent->children : prober->roots++;
-	if (prober->child_index == prober->position->before)
+	if (is_next(prober, call))
 		reach(listener, parent);
-	prober->parent_branches.count = prober->child_branches.count = 0;
+	/* After a call that is left out, which one run alone may make, the lists start apart. */
+	branches_clear(&prober->parent_branches, !is_finished(prober->position, call));
+	branches_clear(&prober->child_branches, !call->number);
 }
 
-static void close_child(struct listener *listener, const struct open_call *call)
+static void describe_next(struct listener *listener, const struct open_call *call)
 {
 	struct prober *prober = listener->context;
 
+	probe_call_deinit(&prober->probe->next);
+	prober->probe->next = probe_call_describe(listener, call);
+}
+
+static void on_pause(struct listener *listener)
+{
+	struct prober *prober = listener->context;
+
+	if (prober->child && is_next(prober, prober->child))
+		describe_next(listener, prober->child);
 	prober->child = NULL;
-	if (prober->position->before - prober->child_index > PROBE_FINISHED_MAX)
-		return;
-
-	struct probe_call described = probe_call_describe(listener, call);
-
-	if (prober->reached) {
-		prober->probe->next = described;
-		return;
-	}
-	described.branches =
-		branches_describe(&prober->child_branches, listener_view(listener)->space);
-	vec_push(&prober->probe->finished, described);
+	branches_clear(&prober->parent_branches, true);
+	branches_clear(&prober->child_branches, true);
 }
 
 static void on_close(struct listener *listener, const struct open_call *call)
 {
 	struct prober *prober = listener->context;
-	struct probe_calls *enclosing = &prober->probe->enclosing;
-	const uint64_t number = *number_of(listener, call);
+	const struct probe_position *position = prober->position;
+	const struct code_space *space = listener_view(listener)->space;
+	struct probe *probe = prober->probe;
 
-	if (!number)
-		return;
 	if (call == prober->child)
-		close_child(listener, call);
-	if (number == prober->position->parent && !prober->reached) {
-		if (call->children == prober->position->before && listener_hears_preorder(listener))
-			reach(listener, call);
-		else
-			listener_leave(listener);
+		prober->child = NULL;
+	if (!call->number)
+		return;
+	if (is_next(prober, call))
+		describe_next(listener, call);
+	if (is_finished(position, call)) {
+		vec_push(&probe->finished, probe_call_describe(listener, call));
+		vec_last(&probe->finished)->branches =
+			branches_describe(&prober->child_branches, space);
+		prober->reached |= !prober->parent && !position->next.number;
 	}
-	for (size_t i = 0; i < enclosing->count; i++) {
-		if (prober->enclosing[i] != number)
+	if (call->number == prober->parent && !position->next.number &&
+	    listener_hears_preorder(listener))
+		reach(listener, call);
+	for (size_t i = 0; i < probe->enclosing.count; i++) {
+		if (position->enclosing[i].number != call->number)
 			continue;
-		free(enclosing->items[i].result);
-		enclosing->items[i].result =
-			values_result_text(listener_view(listener)->space, call);
-		if (i == 0)
-			listener_leave(listener);
+		free(probe->enclosing.items[i].result);
+		probe->enclosing.items[i].result = values_result_text(space, call);
 	}
 }
 
@@ -132,30 +120,55 @@ static void on_branch(struct listener *listener, const struct open_call *call, u
 		      uint64_t to)
 {
 	struct prober *prober = listener->context;
-	const uint64_t number = *number_of(listener, call);
 
-	if (number && number == prober->position->parent)
+	if (call->number && call->number == prober->parent)
 		branches_add(&prober->parent_branches, from, to);
-	else if (call == prober->child)
+	else if (call->number && is_finished(prober->position, call))
 		branches_add(&prober->child_branches, from, to);
+}
+
+struct wanted_steps {
+	uint64_t items[STEPS_MAX];
+	size_t count;
+	uint64_t calls_max; /* a call that ends after so many have begun is not waited for */
+};
+
+/* A root has a depth of 1. */
+static void want(struct wanted_steps *steps, struct call_extent call, uint64_t depth)
+{
+	const uint64_t last = call.number + call.weight - 1;
+
+	steps->items[steps->count++] = 2 * call.number - depth;
+	if (last <= steps->calls_max)
+		steps->items[steps->count++] = 2 * last - (depth - 1);
 }
 
 bool probe_take(struct probe *probe, const char *trace, const struct probe_position *position)
 {
-	struct prober prober = { .probe = probe, .position = position };
+	const size_t enclosing = position->enclosing_count;
+	struct prober prober = { .probe = probe,
+				 .position = position,
+				 .parent = enclosing ? position->enclosing[enclosing - 1].number
+						     : 0 };
 	struct listener listener = { .context = &prober,
-				     .note_size = sizeof(uint64_t),
 				     .needs_values = true,
 				     .open = on_open,
 				     .close = on_close,
-				     .branch = on_branch };
+				     .branch = on_branch,
+				     .pause = on_pause };
+	struct wanted_steps steps = { .calls_max = count_add(position->passed, CALLS_AWAITED) };
 
 	*probe = (struct probe){ 0 };
-
-	const bool was_preorder = listen_to_trace(&listener, trace);
-
-	if (prober.reached ||
-	    (!position->parent && prober.roots && prober.roots == position->before && was_preorder))
+	for (size_t i = 0; i < enclosing; i++)
+		want(&steps, position->enclosing[i], position->depth + 1 + i - enclosing);
+	for (size_t i = 0; i < position->finished_count; i++)
+		want(&steps, position->finished[i], position->depth + 1);
+	if (position->next.number)
+		want(&steps, position->next, position->depth + 1);
+	if (steps.count &&
+	    listen_to_trace(&listener, trace,
+			    &(struct near_steps){ position->thread, steps.items, steps.count }) &&
+	    prober.reached)
 		return true;
 	probe_deinit(probe);
 	return false;

@@ -5,6 +5,8 @@
 #pragma once
 
 #include "common/base/alloc.h"
+#include "replayer/calls/tree.h"
+#include "replayer/diff/noise.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -15,11 +17,20 @@ enum {
 	PROBE_BRANCHES_MAX = 256,
 };
 
+/* A call of a thread, with repeats counted. */
+struct call_extent {
+	uint64_t number; /* in the thread's preorder, from 1 */
+	uint64_t weight; /* the calls in it, itself included */
+};
+
 /* A gap between the calls of one thread, in the tree that `calltrace tree` writes by default. */
 struct probe_position {
-	const char *thread; /* its id */
-	uint64_t parent;    /* in the thread's preorder, from 1, repeats counted; 0 for the roots */
-	uint64_t before;    /* how many of that call's children come before, repeats counted */
+	const struct tree_thread *thread; /* with its milestones */
+	uint64_t passed, depth;		  /* how many calls have begun, and are open */
+
+	/* As in struct probe. `next` has the number 0 if there is none. */
+	struct call_extent enclosing[PROBE_ENCLOSING_MAX], finished[PROBE_FINISHED_MAX], next;
+	size_t enclosing_count, finished_count;
 };
 
 struct probe_branch {
@@ -33,6 +44,7 @@ struct probe_branch {
 struct probe_branches {
 	struct probe_branch *items; /* oldest first */
 	size_t count, capacity;
+	bool has_lost_start;
 };
 
 struct probe_call {
@@ -84,7 +96,9 @@ struct probe_mismatch {
 	struct probe_call a, b;
 };
 
-/* Compares numbers, strings and the start of what each `write` sent, but not addresses.
+/* Compares numbers, strings and the start of what each `write` sent, but not addresses, nor
+ * the calls that the options name. It gives up early in a long run.
  * False, with the mismatch empty, if none differs before the calls themselves do. */
-bool probe_find_mismatch(struct probe_mismatch *mismatch, const char *trace_a, const char *trace_b);
+bool probe_find_mismatch(struct probe_mismatch *mismatch, const char *const traces[2],
+			 const struct noise_options *options);
 void probe_mismatch_deinit(struct probe_mismatch *mismatch);

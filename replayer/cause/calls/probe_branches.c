@@ -8,6 +8,12 @@
 #include <inttypes.h>
 #include <string.h>
 
+void branches_clear(struct branch_ring *ring, bool has_lost_start)
+{
+	ring->count = 0;
+	ring->has_lost_start = has_lost_start;
+}
+
 void branches_add(struct branch_ring *ring, uint64_t from, uint64_t to)
 {
 	const size_t at = ring->count++ % PROBE_BRANCHES_MAX;
@@ -56,7 +62,8 @@ static struct probe_branch describe(const struct code_space *space, uint64_t fro
 struct probe_branches branches_describe(const struct branch_ring *ring,
 					const struct code_space *space)
 {
-	struct probe_branches branches = { 0 };
+	struct probe_branches branches = { .has_lost_start = ring->has_lost_start ||
+							     ring->count > PROBE_BRANCHES_MAX };
 
 	for (uint64_t i = ring->count - MIN(ring->count, PROBE_BRANCHES_MAX); i < ring->count; i++)
 		vec_push(&branches, describe(space, ring->items[i % PROBE_BRANCHES_MAX].from,
@@ -124,7 +131,7 @@ static bool part_from_end(const struct probe_branches *a, const struct probe_bra
 static bool lists_part(const struct probe_branches *a, const struct probe_branches *b,
 		       struct probe_parting *parting)
 {
-	if (a->count < PROBE_BRANCHES_MAX && b->count < PROBE_BRANCHES_MAX)
+	if (!a->has_lost_start && !b->has_lost_start)
 		return part_from_start(a, b, parting);
 	return part_from_end(a, b, parting);
 }

@@ -7,6 +7,7 @@
 #include "replayer/build/from_trace.h"
 #include "replayer/build/source/values.h"
 #include "replayer/cause/calls/probe.h"
+#include "replayer/select/select.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -15,7 +16,7 @@
 enum {
 	/* A larger number in an untyped result is as likely to be a piece of an address. */
 	UNTYPED_MAX = 1 << 20,
-	DIGESTS_MAX = 1 << 25,
+	EVENTS_MAX = 1 << 22, /* in each replay */
 };
 
 /* What the C library's functions of these names return differs in any two runs. */
@@ -39,7 +40,7 @@ struct search {
 		FETCHING
 	} pass;
 	struct map threads; /* by the hash of their ids */
-	size_t noted;
+	const struct noise_options *options;
 	const struct thread_digests *found;
 	size_t found_at;
 	struct probe_mismatch *mismatch;
@@ -159,12 +160,33 @@ static bool differs(struct thread_digests *thread, size_t at, struct digest dige
 	       digest.result != thread->digests.items[at].result;
 }
 
+/* A call's note says whether it is ignored, or under one that is. */
+static void on_open(struct listener *listener, const struct open_call *call)
+{
+	const struct search *search = listener->context;
+	const struct open_call *parent = open_call_parent(call);
+
+	*(bool *)listener_note(listener, call) =
+		(parent && *(bool *)listener_note(listener, parent)) ||
+		noise_ignores(search->options, listener_function(listener, call)->name) ||
+		(call->detail && call->detail->path &&
+		 noise_ignores(search->options, call->detail->path));
+}
+
+static bool is_left_out(const struct listener *listener, const struct open_call *call)
+{
+	const struct search *search = listener->context;
+
+	return *(bool *)listener_note(listener, call) ||
+	       !selection_choice(search->options->cut, listener_function(listener, call));
+}
+
 static void on_close(struct listener *listener, const struct open_call *call)
 {
 	struct search *search = listener->context;
 	AUTO_FREE char *written = written_text(call);
 
-	if (!written && !is_compared(listener, call))
+	if ((!written && !is_compared(listener, call)) || is_left_out(listener, call))
 		return;
 
 	AUTO_FREE char *result = written ? xstrdup(written) : comparable_result(listener, call);
@@ -175,8 +197,6 @@ static void on_close(struct listener *listener, const struct open_call *call)
 
 	if (search->pass == NOTING) {
 		vec_push(&thread->digests, digest);
-		if (++search->noted == DIGESTS_MAX)
-			listener_leave(listener);
 	} else if (search->pass == COMPARING && differs(thread, at, digest)) {
 		search->found = thread;
 		search->found_at = at;
@@ -194,24 +214,30 @@ static struct thread_digests *thread_in(const struct search *search, size_t slot
 
 static void run_pass(struct search *search, const char *trace)
 {
-	struct listener listener = { .context = search, .needs_values = true, .close = on_close };
+	struct listener listener = { .context = search,
+				     .note_size = sizeof(bool),
+				     .needs_values = true,
+				     .patience = EVENTS_MAX,
+				     .open = on_open,
+				     .close = on_close };
 
-	listen_to_trace(&listener, trace);
+	listen_to_trace(&listener, trace, NULL);
 	for (size_t i = 0; i < search->threads.capacity; i++)
 		if (thread_in(search, i))
 			thread_in(search, i)->seen = 0;
 	search->pass++;
 }
 
-bool probe_find_mismatch(struct probe_mismatch *mismatch, const char *trace_a, const char *trace_b)
+bool probe_find_mismatch(struct probe_mismatch *mismatch, const char *const traces[2],
+			 const struct noise_options *options)
 {
-	struct search search = { .mismatch = mismatch };
+	struct search search = { .mismatch = mismatch, .options = options };
 
 	*mismatch = (struct probe_mismatch){ 0 };
-	run_pass(&search, trace_a);
-	run_pass(&search, trace_b);
+	run_pass(&search, traces[0]);
+	run_pass(&search, traces[1]);
 	if (search.found)
-		run_pass(&search, trace_a);
+		run_pass(&search, traces[0]);
 	for (size_t i = 0; i < search.threads.capacity; i++) {
 		if (thread_in(&search, i))
 			vec_free(&thread_in(&search, i)->digests);
