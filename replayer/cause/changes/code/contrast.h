@@ -9,7 +9,7 @@ struct contrast;
 /* All zeros, with the pair, is an empty one. It owns what its functions return. */
 struct contrasts {
 	struct pair *pair;
-	struct map by_outlines;
+	struct map by_outlines, by_lines;
 	VEC(struct contrast *) all;
 	VEC(void *) owned;
 };

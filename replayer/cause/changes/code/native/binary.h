@@ -122,6 +122,9 @@ bool binary_is_fixed_address(const struct binary *binary, uint64_t number);
 /* Whether the word in a slot is an address. Objects must have been looked for. */
 bool binary_is_pointer(const struct binary *binary, uint64_t slot, uint64_t value);
 
+/* Whether a switch statement's table may begin there. */
+bool binary_has_jumps_at(const struct binary *binary, uint64_t address);
+
 bool binary_is_writable(const struct binary *binary, uint64_t address);
 
 /* The variable or the table that has the address. */

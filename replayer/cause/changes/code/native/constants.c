@@ -33,14 +33,18 @@ static uint64_t number_at(const struct binary *binary, uint64_t address, size_t 
 	return bytes.left < size ? 0 : cursor_signed(&bytes, size);
 }
 
+static bool holds_pointer(const struct binary *binary, uint64_t address)
+{
+	return address % WORD == 0 &&
+	       binary_is_pointer(binary, address, module_pointer(binary->module, address));
+}
+
 /* The text is NULL unless the word is a pointer. */
 static struct referent pointer_at(struct binary *binary, uint64_t address)
 {
-	const uint64_t pointer = address % WORD ? 0 : module_pointer(binary->module, address);
-
-	if (!binary_is_pointer(binary, address, pointer))
+	if (!holds_pointer(binary, address))
 		return (struct referent){ 0 };
-	return binary_referent(binary, pointer, 0,
+	return binary_referent(binary, module_pointer(binary->module, address), 0,
 			       binary->counts_strings ? number_at(binary, address + WORD, WORD) ?: 1
 						      : 0);
 }
@@ -117,6 +121,21 @@ static char *value_text(const struct stretch *stretch, enum side side, uint64_t 
 	return xasprintf("%" PRId64, (int64_t)number_at(binary, span.start + offset, size));
 }
 
+/* Where a program is not moved, a number may only look like an address. */
+static bool is_same_number(const struct stretch *stretch, uint64_t offset, const char *a,
+			   const char *b)
+{
+	const uint64_t word =
+		number_at(stretch->binaries[SIDE_A], stretch->spans[SIDE_A].start + offset, WORD);
+	const bool are_strings = a && b && *a == '"' && *b == '"' &&
+				 !number_at(stretch->binaries[SIDE_A], word - 1, 1);
+
+	return !are_strings &&
+	       module_file(stretch->binaries[SIDE_A]->module)->header.e_type == ET_EXEC &&
+	       word == number_at(stretch->binaries[SIDE_B], stretch->spans[SIDE_B].start + offset,
+				 WORD);
+}
+
 /* Compares the pointer that a word holds. False if it is none in either binary. */
 static bool compare_pointers(const struct stretch *stretch, uint64_t offset,
 			     struct code_change **change)
@@ -127,7 +146,7 @@ static bool compare_pointers(const struct stretch *stretch, uint64_t offset,
 		pointer_at(stretch->binaries[SIDE_B], stretch->spans[SIDE_B].start + offset);
 	const bool is_pointer = a.text || b.text;
 
-	if (a.meaning != b.meaning) {
+	if (a.meaning != b.meaning && !is_same_number(stretch, offset, a.text, b.text)) {
 		*change = make_change(stretch, offset,
 				      (char *[]){ a.text ?: xstrdup("0"), b.text ?: xstrdup("0") });
 	} else {
@@ -265,7 +284,8 @@ static struct code_change *compare_unnamed(struct binary *binary, uint64_t addre
 	AUTO_FREE char *text =
 		binary_string_at(binary, own.address + start, binary->counts_strings ? size : 0);
 
-	if (text && strlen(text) > 2 && strlen(text) >= offset - start)
+	if (text && strlen(text) > 2 && strlen(text) >= offset - start &&
+	    !holds_pointer(binary, ALIGN_DOWN(address, WORD)))
 		return compare_string(binary, own, other, start, text);
 	start = ALIGN_DOWN(offset, WORD);
 
@@ -281,13 +301,13 @@ static struct code_change *compare_unnamed(struct binary *binary, uint64_t addre
 /* Nothing tells where such a table ends, so a change may be in what follows it. */
 static struct code_change *compare_unnamed_table(struct binary *binary, uint64_t address)
 {
-	const uint64_t first_target = address + number_at(binary, address, sizeof(int32_t));
-	const bool is_of_jumps =
-		elf_file_is_code(module_file(binary->module), first_target, NULL) &&
-		first_target != address;
-	const struct code_change *found = is_of_jumps || binary->counts_strings
-						  ? NULL
-						  : compare_unnamed(binary, address, TABLE_BYTES);
+	uint64_t size = 0;
+
+	while (size < TABLE_BYTES && !binary_has_jumps_at(binary, address + size))
+		size += sizeof(int32_t);
+
+	const struct code_change *found =
+		size && !binary->counts_strings ? compare_unnamed(binary, address, size) : NULL;
 	struct code_change *change =
 		found ? contrasts_keep(binary->contrasts, xmemdup(found, sizeof *found)) : NULL;
 

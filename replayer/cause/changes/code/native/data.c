@@ -37,24 +37,6 @@ static bool is_data_end(const struct binary *binary, uint64_t address)
 	       address == ALIGN_UP(data.header.sh_addr + data.header.sh_size, sizeof address);
 }
 
-bool binary_is_fixed_address(const struct binary *binary, uint64_t number)
-{
-	return module_file(binary->module)->header.e_type == ET_EXEC &&
-	       (segment_at(binary, number) || is_data_end(binary, number));
-}
-
-bool binary_is_pointer(const struct binary *binary, uint64_t slot, uint64_t value)
-{
-	const Elf64_Phdr *home = segment_at(binary, slot);
-
-	if (module_file(binary->module)->header.e_type == ET_EXEC)
-		return segment_at(binary, value) != NULL;
-	/* Packed relocations are not listed. */
-	return map_get(&binary->imports, slot) ||
-	       (home && home->p_flags & PF_W && value >= PAGE_BYTES && segment_at(binary, value) &&
-		elf_file_dynamic(module_file(binary->module), DT_RELR));
-}
-
 static bool is_in(const struct binary *binary, uint64_t address, const char *name)
 {
 	struct section section;
@@ -75,6 +57,38 @@ static bool is_code(const struct binary *binary, uint64_t address)
 {
 	return elf_file_is_code(module_file(binary->module), address, NULL) &&
 	       !is_in(binary, address, ".rodata");
+}
+
+bool binary_is_fixed_address(const struct binary *binary, uint64_t number)
+{
+	if (module_file(binary->module)->header.e_type != ET_EXEC)
+		return false;
+	if (!is_code(binary, number))
+		return segment_at(binary, number) || is_data_end(binary, number);
+
+	const struct code_range range = module_code_at(binary->module, number);
+
+	return range.start == number || range.role == CODE_STUB;
+}
+
+bool binary_is_pointer(const struct binary *binary, uint64_t slot, uint64_t value)
+{
+	const Elf64_Phdr *home = segment_at(binary, slot);
+
+	/* Packed relocations are not listed. */
+	return map_get(&binary->imports, slot) || binary_is_fixed_address(binary, value) ||
+	       (home && home->p_flags & PF_W && value >= PAGE_BYTES && segment_at(binary, value) &&
+		elf_file_dynamic(module_file(binary->module), DT_RELR));
+}
+
+bool binary_has_jumps_at(const struct binary *binary, uint64_t address)
+{
+	struct cursor near = elf_file_at(module_file(binary->module), address), far = near;
+	const uint64_t distance = cursor_signed(&near, sizeof(int32_t));
+
+	return (distance && is_code(binary, address + distance) && !is_code(binary, address)) ||
+	       (module_file(binary->module)->header.e_type == ET_EXEC &&
+		is_code(binary, cursor_unsigned(&far, sizeof address)));
 }
 
 /* The compiler numbers static variables, as in "count.3", and the numbers move. */
@@ -255,6 +269,14 @@ static struct referent number_referent(const uint8_t *bytes, uint64_t size)
 	return (struct referent){ text, hash_64(bytes, size, 0), false };
 }
 
+/* One of addresses, whose first bytes may look like a string. */
+static bool is_table(const struct binary *binary, uint64_t address)
+{
+	return address % sizeof(int32_t) == 0 &&
+	       (binary_has_jumps_at(binary, address) ||
+		binary_is_fixed_address(binary, module_pointer(binary->module, address)));
+}
+
 static char *counted_string_at(const struct binary *binary, uint64_t slot)
 {
 	const uint64_t start = module_pointer(binary->module, slot);
@@ -271,8 +293,14 @@ static struct referent unnamed_referent(struct binary *binary, uint64_t address,
 	const Elf64_Phdr *segment = segment_at(binary, address);
 	const bool is_fixed = segment && !(segment->p_flags & PF_W);
 	const uint8_t *bytes = module_bytes(binary->module, address, size);
-	AUTO_FREE char *text = is_fixed && !size ? binary_string_at(binary, address, length) : NULL;
+	AUTO_FREE char *text = is_fixed && !size && !is_table(binary, address)
+				       ? binary_string_at(binary, address, length)
+				       : NULL;
 
+	if (is_fixed && size &&
+	    binary_is_fixed_address(binary, module_pointer(binary->module, address)) &&
+	    size % sizeof address == 0)
+		return known_as(xstrdup("address"));
 	if (is_fixed && size && bytes)
 		return number_referent(bytes, size);
 	if (text)
