@@ -13,7 +13,6 @@ struct sleeper {
 	struct sleeper *holder;
 	struct moment taken; /* by the holder */
 	bool is_in_circle;
-	char *lock; /* its name, or NULL */
 };
 
 typedef VEC(struct sleeper) sleeper_list;
@@ -94,13 +93,12 @@ static bool find_circle(struct run *run, const turn_list *turns, sleeper_list *s
 }
 
 /* Python's locks lie outside its objects, so the line has to name them. */
-static char *name_lock(struct run *run, const struct sleeper *sleeper)
+static char *name_lock(struct run *run, struct moment moment, uint64_t futex)
 {
 	struct flow_site site = { 0 };
-	char *name = tell_name(run, sleeper->wait.moment, sleeper->futex, sizeof(uint32_t));
+	char *name = tell_name(run, moment, futex, sizeof(uint32_t));
 
-	if (!name && site_at(&run->flow, sleeper->wait.moment, &site) && site.is_python &&
-	    site.text) {
+	if (!name && site_at(&run->flow, moment, &site) && site.is_python && site.text) {
 		operand_list operands = operands_of_line(site.text, true);
 
 		name = operands.count ? xstrdup(vec_last(&operands)->text) : NULL;
@@ -115,52 +113,77 @@ static char *name_lock(struct run *run, const struct sleeper *sleeper)
 	return name;
 }
 
-static int compare_steps(const void *a, const void *b)
+/* The taking of a lock, or the wait for one. */
+struct lock_event {
+	struct moment moment;
+	const struct sleeper *sleeper; /* that waits for the lock */
+	bool takes;
+};
+
+static int compare_events(const void *a, const void *b)
 {
-	return moment_compare(((const struct step *)a)->moment, ((const struct step *)b)->moment);
+	return moment_compare(((const struct lock_event *)a)->moment,
+			      ((const struct lock_event *)b)->moment);
 }
 
-static void tell_lock(struct race *race, struct run *run, const struct sleeper *sleeper,
-		      struct moment moment, char *deed)
+static void tell_event(struct race *race, struct run *run, const struct lock_event *event)
 {
-	struct step *step = tell_place(race, run, moment);
+	const struct sleeper *sleeper = event->sleeper;
+	char *name = name_lock(run, event->moment, sleeper->futex);
+	struct step *step = tell_place(race, run, event->moment);
+	AUTO_FREE char *deed =
+		xasprintf("%s %s", event->takes ? "takes" : "waits for", name ?: "a lock");
 
-	step->name = sleeper->lock ? xstrdup(sleeper->lock) : NULL;
-	step->values[SIDE_B] = deed;
+	step->name = name;
+	step->values[SIDE_B] = event->takes
+				       ? xstrdup("takes it")
+				       : xasprintf("waits for %s", sleeper->holder->wait.thread);
+	tell_order(race, SIDE_B, step->site.thread, deed);
 }
 
-static void tell_sleepers(struct race *race, struct run *run, const sleeper_list *sleepers,
-			  bool has_circle)
+/* Those of the first thread, if it has two names for them. */
+static char *name_locks(const struct race *race)
 {
-	AUTO_FREE char *locks = NULL;
+	const char *first = race->steps.items->name, *second = NULL;
 
-	vec_each(sleeper, sleepers) {
-		if (!has_circle)
-			tell_lock(race, run, sleeper, sleeper->wait.moment, xstrdup("waits"));
-		if (!sleeper->is_in_circle)
-			continue;
+	vec_each(step, &race->steps)
+		if (!second && first && step->name && strcmp(step->name, first) != 0 &&
+		    strcmp(step->site.thread, race->steps.items->site.thread) == 0)
+			second = step->name;
+	return second ? xasprintf("the locks %s and %s", first, second) : xstrdup("their locks");
+}
 
-		AUTO_FREE char *before = locks;
+static void tell_circle(struct race *race, struct run *run, const sleeper_list *sleepers)
+{
+	AUTO_FREE struct lock_event *events = xcalloc(2 * sleepers->count, sizeof *events);
+	size_t count = 0;
 
-		sleeper->lock = name_lock(run, sleeper);
-		locks = xasprintf("%s%s%s", before ?: "", before ? " and " : "",
-				  sleeper->lock ?: "a lock");
-		tell_lock(race, run, sleeper, sleeper->taken, xstrdup("takes it"));
-		tell_lock(race, run, sleeper, sleeper->wait.moment,
-			  xasprintf("waits for %s", sleeper->holder->wait.thread));
-	}
-	qsort(race->steps.items, race->steps.count, sizeof(struct step), compare_steps);
-	vec_each(step, &race->steps) {
-		const bool takes = *step->values[SIDE_B] == 't';
-		AUTO_FREE char *deed = has_circle
-					       ? xasprintf("%s %s", takes ? "takes" : "waits for",
-							   step->name ?: "a lock")
-					       : xstrdup("waits");
+	vec_each(sleeper, sleepers)
+		if (sleeper->is_in_circle) {
+			events[count++] = (struct lock_event){ sleeper->taken, sleeper, true };
+			events[count++] =
+				(struct lock_event){ sleeper->wait.moment, sleeper, false };
+		}
+	qsort(events, count, sizeof *events, compare_events);
+	for (size_t i = 0; i < count; i++)
+		tell_event(race, run, &events[i]);
 
-		tell_order(race, SIDE_B, step->site.thread, deed);
-	}
+	AUTO_FREE char *locks = name_locks(race);
+
 	tell_title(race, "threads", locks);
-	race->is_traced = has_circle;
+	race->is_traced = true;
+}
+
+/* With no circle it may be a wake-up that came too early, but nothing shows that. */
+static void tell_waits(struct race *race, struct run *run, const sleeper_list *sleepers)
+{
+	for (size_t i = sleepers->count; i--;) {
+		const struct memory_access wait = sleepers->items[i].wait;
+
+		tell_place(race, run, wait.moment)->values[SIDE_B] = xstrdup("waits");
+		tell_order(race, SIDE_B, wait.thread, "waits");
+	}
+	tell_title(race, "threads", NULL);
 }
 
 bool find_deadlock(struct pair *pair, const struct symptom *symptom, struct race *race)
@@ -178,10 +201,10 @@ bool find_deadlock(struct pair *pair, const struct symptom *symptom, struct race
 	const bool has_circle = sleepers.count > 1 && find_circle(run, &turns, &sleepers);
 	const bool is_found = has_circle || (is_all && sleepers.count);
 
-	if (is_found)
-		tell_sleepers(race, run, &sleepers, has_circle);
-	vec_each(sleeper, &sleepers)
-		free(sleeper->lock);
+	if (has_circle)
+		tell_circle(race, run, &sleepers);
+	else if (is_found)
+		tell_waits(race, run, &sleepers);
 	vec_free(&sleepers);
 	vec_free(&turns);
 	return is_found;

@@ -158,18 +158,29 @@ static void tell_file(struct file_search *search, const struct file_call *call,
 	tell_title(race, "processes", base_name(call->path));
 }
 
+/* A short text may pass through tables of characters, where the slice loses it. */
+static bool is_printed(const struct trail *trail, const struct file_call *call)
+{
+	const char *line = trail->sign->texts[SIDE_B], *usual = trail->sign->texts[SIDE_A];
+	AUTO_FREE char *text = xasprintf("%.*s", (int)strcspn(call->text, "\n"), call->text);
+
+	return line && usual && *text && strstr(line, text) && !strstr(usual, text);
+}
+
 /* Whether the symptom's data came through the file, or its process failed on what it saw there. */
 static bool leads_to_symptom(const struct file_search *search, const struct file_call *call)
 {
 	const struct trail *trail = search->trail;
 	const call_list *calls = map_get_pointer(&search->by_path, (uintptr_t)call->path);
 
+	if (trail->sign->channel && !strcmp(base_name(trail->sign->channel), base_name(call->path)))
+		return true;
 	vec_each(slice, &trail->slices)
 		vec_each(end, &slice->ends)
 			if (end->origin.path == call->path)
 				return true;
 	vec_each(other, calls)
-		if (trail_passes(trail, (*other)->moment))
+		if (trail_passes(trail, (*other)->moment) || is_printed(trail, *other))
 			return true;
 	return call->moment.image == trail->start.image && (call->error || !call->outcome) &&
 	       call == *vec_last(calls);

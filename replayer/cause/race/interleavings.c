@@ -6,6 +6,7 @@
 
 enum {
 	TRIALS_MAX = 6,
+	TRIAL_STEPS = 24,
 	TRIAL_TICKS = 32,
 };
 
@@ -51,13 +52,17 @@ static struct replay *read_instead(struct replay *at_read, const struct cell *ce
 	return copy;
 }
 
-static bool go_apart(struct replay *const copies[2], struct moment from)
+/* The first instructions are compared one by one, as both ways may soon call the same function. */
+static bool go_apart(struct replay *const copies[2])
 {
-	for (uint64_t ticks = 1; ticks <= TRIAL_TICKS; ticks += 1 + ticks / 4) {
-		const struct moment until = { from.image, .ticks = from.ticks + ticks };
+	for (size_t step = 0; step < TRIAL_STEPS + TRIAL_TICKS; step++) {
+		const struct moment now = replay_now(copies[0]);
+		const struct moment next = { now.image, .ticks = now.ticks + 1 };
 
 		for (size_t i = 0; i < 2; i++)
-			if (replay_run_to(copies[i], until) != ARRIVED || replay_fault(copies[i]))
+			if ((step < TRIAL_STEPS ? replay_step(copies[i])
+						: replay_run_to(copies[i], next)) != ARRIVED ||
+			    replay_fault(copies[i]))
 				return false;
 		if (replay_regs(copies[0]).pc != replay_regs(copies[1]).pc)
 			return true;
@@ -87,7 +92,7 @@ static bool would_decide_otherwise(struct run *run, const struct interleaving *f
 	for (size_t i = 0; i < 2 && bits[0] != bits[1]; i++)
 		copies[i] = read_instead(replay, found->cell, bits[i], &failure);
 
-	const bool differs = copies[0] && copies[1] && !failure.message && go_apart(copies, read);
+	const bool differs = copies[0] && copies[1] && !failure.message && go_apart(copies);
 
 	for (size_t i = 0; i < 2; i++)
 		if (copies[i])
@@ -109,7 +114,6 @@ static void tell_gap(struct race *race, const struct trail *trail, const struct 
 {
 	const struct cell *cell = found->cell;
 	const struct burst *after = found->after;
-	const char *name = NULL;
 
 	tell_deed(race, trail, cell, found->before->last_read, DEED_READS);
 	tell_deed(race, trail, cell, found->intruder->last_write, DEED_WRITES);
@@ -117,9 +121,7 @@ static void tell_gap(struct race *race, const struct trail *trail, const struct 
 		tell_deed(race, trail, cell, after->first_read, DEED_READS);
 	if (after->first_write.pc)
 		tell_deed(race, trail, cell, after->first_write, DEED_WRITES);
-	vec_each(step, &race->steps)
-		name = name ?: step->name;
-	tell_title(race, "threads", name);
+	tell_title(race, "threads", NULL);
 }
 
 /* The write was made from the read, as far as the trail shows. */

@@ -68,11 +68,7 @@ static void tell_halt(const struct ordering *ordering, const struct thread_turn 
 
 static bool finish(const struct ordering *ordering, bool is_traced)
 {
-	const char *name = NULL;
-
-	vec_each(step, &ordering->race->steps)
-		name = name ?: step->name;
-	tell_title(ordering->race, "threads", name);
+	tell_title(ordering->race, "threads", NULL);
 	ordering->race->is_traced = is_traced;
 	return true;
 }

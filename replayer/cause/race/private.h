@@ -5,11 +5,20 @@
 #include "replayer/cause/race/race.h"
 #include "replayer/flow/slice.h"
 
+#include <string.h>
+
+/* The part of a line that it may assign to, which the caller frees. */
+static inline char *assigned_text(const char *line)
+{
+	return xasprintf("%.*s", (int)strcspn(line, "="), line);
+}
+
 /* trail.c: the way back from a sign in B, as far as a small budget goes. */
 
 struct trail {
 	struct pair *pair;
-	struct run *run;     /* B */
+	struct run *run; /* B */
+	const struct sign *sign;
 	struct moment start; /* the sign's */
 	VEC(struct slice) slices;
 	struct map moments; /* of their nodes */
@@ -51,7 +60,8 @@ char *tell_name(struct run *run, struct moment moment, uint64_t address, uint64_
 /* Adds to the order of one run, as in "1.1 reads". */
 void tell_order(struct race *race, enum side side, const char *who, const char *verb);
 
-/* Lists the threads of B's steps, and gives the title. `what` they are, and `name` may be NULL. */
+/* Lists the threads of B's steps, and gives the title. `what` they are; with no `name` it takes
+ * that of a step. */
 void tell_title(struct race *race, const char *what, const char *name);
 
 /* Each of these looks for one kind of race. If it returns false it has left `race` empty. */

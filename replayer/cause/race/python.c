@@ -98,7 +98,7 @@ static void add_line(struct trail *trail, struct moment moment)
 	if (scene.python) {
 		const size_t before = trail->cells.count;
 		const char *text = scene.site.text ?: "";
-		AUTO_FREE char *target = xasprintf("%.*s", (int)strcspn(text, "="), text);
+		AUTO_FREE char *target = assigned_text(text);
 		AUTO_FREE char *all = names_of_frame(&scene);
 
 		add_operands(trail, &scene, text, moment);

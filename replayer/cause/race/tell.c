@@ -2,6 +2,7 @@
 #include "common/symbols/module.h"
 #include "common/symbols/spots.h"
 #include "replayer/cause/race/private.h"
+#include "replayer/flow/seeds/operands.h"
 #include "replayer/flow/survey.h"
 #include "replayer/state/python/values.h"
 
@@ -116,9 +117,33 @@ struct step *tell_place(struct race *race, struct run *run, struct moment moment
 	return step;
 }
 
+/* The first operand in some text that lies at the address. */
+static char *name_in_text(const struct scene *scene, const char *text, uint64_t address)
+{
+	const struct native_scope scope = scene_scope(scene, scene->native);
+	operand_list operands = operands_of_line(text, false);
+	char *name = NULL;
+
+	vec_each(operand, &operands) {
+		struct failure ignored = { 0 };
+		struct native_place place = { 0 };
+
+		if (!name && native_find(&scope, operand->text, &place, &ignored) &&
+		    place.pieces.count && place.pieces.items->home == NATIVE_IN_MEMORY &&
+		    place.pieces.items->address == address)
+			name = xstrdup(operand->text);
+		native_place_deinit(&place);
+		failure_deinit(&ignored);
+	}
+	operands_free(&operands);
+	return name;
+}
+
 static char *name_in_scene(const struct scene *scene, uint64_t address, uint64_t size)
 {
-	char *name = NULL;
+	const char *text = scene->site.text && !scene->python ? scene->site.text : "";
+	AUTO_FREE char *target = assigned_text(text);
+	char *name = name_in_text(scene, text, address) ?: name_in_text(scene, target, address);
 
 	for (size_t i = scene->native; !name && !scene->python &&
 				       i < MIN(scene->stack.native.frames.count, scene->native + 2);
@@ -210,7 +235,23 @@ static int compare_ids(const void *a, const void *b)
 	return strverscmp(*(char *const *)a, *(char *const *)b);
 }
 
-void tell_title(struct race *race, const char *what, const char *name)
+/* A caller's line helps where a thread's steps are in several functions. */
+static void drop_needless_callers(struct race *race)
+{
+	bool is_needed = false;
+
+	vec_each(step, &race->steps)
+		vec_each(other, &race->steps)
+			is_needed |= !strcmp(step->site.thread, other->site.thread) &&
+				     strcmp(step->site.function, other->site.function) != 0;
+	vec_each(step, &race->steps)
+		if (!is_needed) {
+			free(step->called_at);
+			step->called_at = NULL;
+		}
+}
+
+static void list_threads(struct race *race)
 {
 	vec_each(step, &race->steps) {
 		bool is_listed = step->side != SIDE_B;
@@ -222,9 +263,16 @@ void tell_title(struct race *race, const char *what, const char *name)
 	}
 	if (race->threads.count)
 		qsort(race->threads.items, race->threads.count, sizeof(char *), compare_ids);
+}
 
+void tell_title(struct race *race, const char *what, const char *name)
+{
 	AUTO_FREE char *list = xstrdup("");
 
+	drop_needless_callers(race);
+	list_threads(race);
+	vec_each(step, &race->steps)
+		name = name ?: step->name;
 	vec_each(thread, &race->threads) {
 		AUTO_FREE char *before = list;
 

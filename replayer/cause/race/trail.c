@@ -7,6 +7,7 @@
 enum {
 	SLICE_BUDGET = 12000000,
 	DECISIONS_MAX = 3, /* of constants, and of stores */
+	CHOICE_STEPS = 12,
 	NODES_SEARCHED = 1 << 14,
 };
 
@@ -69,35 +70,69 @@ static void add_decision(const struct trail *trail, struct moment moment, seed_l
 	replay_close(replay);
 }
 
-/* A race often shows only in what was decided: a constant status, or a store that was made twice.
- */
-static void follow_decisions(struct trail *trail)
+/* A compiler may load a constant first, and only then test whether to keep it. */
+static void add_later_decision(const struct trail *trail, struct moment moment, seed_list *seeds)
 {
-	const struct slice *slice =
-		trail->slices.count ? trail->slices.items : &(struct slice){ 0 };
-	const char *last_thread = NULL;
-	seed_list seeds = { 0 };
-	size_t stores = 0;
+	struct replay *replay = timeline_visit(trail->run->flow.timeline, moment);
 
-	if (trail->start.ticks != UINT64_MAX)
-		add_decision(trail, trail->start, &seeds);
-	for (size_t i = 0, constants = 0; i < slice->ends.count && constants < DECISIONS_MAX; i++)
-		if (slice->ends.items[i].origin.kind == ORIGIN_CODE && ++constants)
-			add_decision(trail, slice->nodes.items[slice->ends.items[i].node].moment,
-				     &seeds);
+	if (!replay)
+		return;
+
+	const uint64_t sp = replay_regs(replay).gpr[GPR_RSP];
+
+	for (size_t i = 0; i < CHOICE_STEPS && replay_step(replay) == ARRIVED &&
+			   replay_regs(replay).gpr[GPR_RSP] == sp;
+	     i++)
+		moment = replay_now(replay);
+	vec_push(seeds, (struct seed){ moment, .kind = SEED_BRANCH });
+	replay_close(replay);
+}
+
+/* The constants that the sign has from the user's own code. */
+static void add_choices(const struct trail *trail, const struct slice *slice, seed_list *seeds)
+{
+	size_t count = 0;
+
+	vec_each(end, &slice->ends) {
+		const struct moment moment = slice->nodes.items[end->node].moment;
+
+		if (end->origin.kind != ORIGIN_CODE || count++ >= DECISIONS_MAX)
+			continue;
+		add_decision(trail, moment, seeds);
+		if (end->node && !slice->nodes.items[end->node].flags)
+			add_later_decision(trail, moment, seeds);
+	}
+}
+
+/* The last stores of the last few other threads. */
+static void add_stores(const struct trail *trail, const struct slice *slice, seed_list *seeds)
+{
+	const char *own = turn_at(&trail->turns, trail->start)->thread, *last = NULL;
+	size_t count = 0;
+
 	vec_each(node, &slice->nodes) {
-		if (!trail->image || node->moment.image != trail->image->number ||
-		    !(node->flags & FLOW_STORES) || stores == DECISIONS_MAX)
+		if (node->moment.image != trail->image->number || !(node->flags & FLOW_STORES))
 			continue;
 
 		const char *thread = turn_at(&trail->turns, node->moment)->thread;
 
-		if (thread != last_thread &&
-		    thread != turn_at(&trail->turns, trail->start)->thread) {
-			add_decision(trail, node->moment, &seeds);
-			stores++;
-		}
-		last_thread = thread;
+		if (thread != last && thread != own && count++ < DECISIONS_MAX)
+			add_decision(trail, node->moment, seeds);
+		last = thread;
+	}
+}
+
+/* A race often shows only in what was decided: a constant status, or a store that was made twice.
+ */
+static void follow_decisions(struct trail *trail)
+{
+	seed_list seeds = { 0 };
+
+	add_decision(trail, trail->start, &seeds);
+	vec_each(slice, &trail->slices) {
+		add_choices(trail, slice, &seeds);
+		if (trail->image)
+			add_stores(trail, slice, &seeds);
 	}
 	follow(trail, seeds.items, seeds.count);
 	vec_free(&seeds);
@@ -186,9 +221,12 @@ void trail_init(struct trail *trail, struct pair *pair, const struct sign *sign)
 	struct failure ignored = { 0 };
 	struct subject subject;
 
-	*trail = (struct trail){ pair, &pair->runs[SIDE_B], .start = sign->at[SIDE_B].moment };
+	*trail =
+		(struct trail){ pair, &pair->runs[SIDE_B], sign, .start = sign->at[SIDE_B].moment };
 	if (subject_find(&trail->run->flow, &sign->at[SIDE_B], NULL, &subject, &ignored))
 		follow(trail, subject.seeds.items, subject.seeds.count);
+	if (subject.moment.pc)
+		trail->start = subject.moment;
 	choose_image(trail);
 	if (!subject.has_interpreter)
 		follow_decisions(trail);

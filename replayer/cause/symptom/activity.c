@@ -75,15 +75,19 @@ static void note_write(struct gathering *gathering, const struct walked_thread *
 					      .fd = (uint32_t)thread->call.args[0] });
 }
 
+/* What an image writes over is gone. What another wrote may be the later, so that is kept. */
 static void note_creation(struct gathering *gathering, const struct walked_thread *thread,
-			  bool is_exclusive)
+			  uint64_t flags)
 {
 	struct outlet *outlet = outlet_of_call(gathering, thread);
 
-	if (outlet) {
-		outlet->is_exclusive |= is_exclusive;
-		outlet->is_removed = false;
-	}
+	if (!outlet)
+		return;
+	outlet->is_exclusive |= !!(flags & O_EXCL);
+	outlet->is_removed = false;
+	while (flags & O_TRUNC && outlet->writes.count &&
+	       vec_last(&outlet->writes)->moment.image == thread->call_moment.image)
+		outlet->writes.count--;
 }
 
 static void note_name(struct gathering *gathering, const struct walked_thread *thread)
@@ -99,9 +103,9 @@ static void note_name(struct gathering *gathering, const struct walked_thread *t
 		outlet->is_removed |= is_removal;
 		outlet->is_renamed |= is_move;
 	} else if ((number == SYS_open || number == SYS_openat) && flags & O_CREAT) {
-		note_creation(gathering, thread, flags & O_EXCL);
+		note_creation(gathering, thread, flags);
 	} else if (number == SYS_mkdir || number == SYS_mkdirat) {
-		note_creation(gathering, thread, (uint32_t)flags == S_IRWXU);
+		note_creation(gathering, thread, (uint32_t)flags == S_IRWXU ? O_EXCL : 0);
 	}
 }
 

@@ -1,12 +1,12 @@
 /* Compares what two runs wrote, line by line, and makes signs of the words that differ. */
+#include "replayer/cause/changes/sequences.h"
 #include "replayer/cause/symptom/private.h"
 #include "replayer/cause/symptom/words.h"
-#include "replayer/diff/edits.h"
 
 #include <string.h>
 
 enum {
-	EDITS_MAX = 256,
+	LINES_MAX = 1 << 19, /* from the first that differs */
 	CHANNEL_SIGNS_MAX = 3,
 	ROLE_SIGNS_MAX = 8,
 	PARTNER_REACH = 16, /* lines in which a changed line's other form is looked for */
@@ -25,7 +25,8 @@ struct lines {
 	VEC(struct line) list;
 	VEC(uint64_t) keys;
 	struct map counts; /* by key */
-	bool is_cut;	   /* more was written than was loaded */
+	uint64_t lines_before;
+	bool is_cut; /* more was written than is listed */
 };
 
 struct comparing {
@@ -36,18 +37,35 @@ struct comparing {
 	size_t real_signs;
 };
 
-static void split(struct lines *lines, const struct written *written)
+/* How many bytes the whole lines have with which both runs begin. */
+static size_t common_start(const struct written sides[SIDES])
 {
-	const char *at = written->bytes.items, *end = at ? at + written->bytes.count : NULL;
+	size_t whole = 0;
+
+	for (size_t i = 0; i < MIN(sides[SIDE_A].bytes.count, sides[SIDE_B].bytes.count) &&
+			   sides[SIDE_A].bytes.items[i] == sides[SIDE_B].bytes.items[i];
+	     i++)
+		if (sides->bytes.items[i] == '\n')
+			whole = i + 1;
+	return whole;
+}
+
+static void split(struct lines *lines, const struct written *written, size_t skipped)
+{
+	const char *at = written->bytes.items ?: "", *end = at + written->bytes.count;
 
 	lines->written = written;
 	lines->is_cut = written->outlet && written->end < written->outlet->writes.count;
 	lines->list.count = lines->keys.count = 0;
+	lines->lines_before = written->lines_before;
 	map_deinit(&lines->counts);
+	for (; skipped; skipped--)
+		lines->lines_before += *at++ == '\n';
 	while (at < end) {
 		const char *line_end = memchr(at, '\n', (size_t)(end - at)) ?: end;
 
-		if (line_end == end && lines->is_cut)
+		lines->is_cut |= lines->list.count == LINES_MAX;
+		if ((line_end == end && lines->is_cut) || lines->list.count == LINES_MAX)
 			break;
 
 		const uint64_t key = words_hash(&lines->vocabulary, at, line_end);
@@ -57,6 +75,21 @@ static void split(struct lines *lines, const struct written *written)
 		map_set(&lines->counts, key, map_get(&lines->counts, key) + 1);
 		at = line_end + 1;
 	}
+}
+
+static hunk_list align(const struct lines sides[SIDES])
+{
+	snippet_list lists[SIDES] = { 0 };
+
+	for (enum side side = 0; side < SIDES; side++)
+		vec_each(key, &sides[side].keys)
+			vec_push(&lists[side], (struct snippet){ (const char *)key, sizeof *key });
+
+	const hunk_list hunks = sequences_align(lists);
+
+	vec_free(&lists[SIDE_A]);
+	vec_free(&lists[SIDE_B]);
+	return hunks;
 }
 
 static bool words_equal(struct word a, struct word b)
@@ -134,7 +167,7 @@ static void add_sign(struct comparing *comparing, const struct line lines[SIDES]
 					  written->bytes.count - 1);
 
 		sign.is_in[side] = true;
-		sign.line = written->lines_before + lines[side].index + 1;
+		sign.line = comparing->sides[side].lines_before + lines[side].index + 1;
 		sign.texts[side] = text_of(lines[side]);
 		sign.at[side] = written_locate(&comparing->pair->runs[side], written, offset,
 					       MIN(MAX(words[side].size, 1), SIGN_BYTES_MAX));
@@ -172,11 +205,11 @@ static size_t likeness(const struct comparing *comparing, size_t in_a, size_t in
 }
 
 /* The line of A that a line of B stands for, from `from` on; or SIZE_MAX. */
-static size_t find_partner(const struct comparing *comparing, const struct edit *edit, size_t from,
+static size_t find_partner(const struct comparing *comparing, const struct hunk *hunk, size_t from,
 			   size_t in_b)
 {
-	const size_t end = edit->start[SIDE_A] + edit->count[SIDE_A];
-	const size_t end_b = edit->start[SIDE_B] + edit->count[SIDE_B];
+	const size_t end = hunk->start[SIDE_A] + hunk->count[SIDE_A];
+	const size_t end_b = hunk->start[SIDE_B] + hunk->count[SIDE_B];
 	size_t best = SIZE_MAX, most = 0;
 
 	if (end - from == end_b - in_b)
@@ -204,25 +237,25 @@ static bool has_room(const struct comparing *comparing)
 }
 
 /* Past the end of what was loaded of the other run, nothing is known. */
-static bool is_beyond(const struct comparing *comparing, const struct edit *edit, enum side side)
+static bool is_beyond(const struct comparing *comparing, const struct hunk *hunk, enum side side)
 {
 	const enum side other = other_side(side);
 
 	return comparing->sides[other].is_cut &&
-	       edit->start[other] + edit->count[other] == comparing->sides[other].list.count;
+	       hunk->start[other] + hunk->count[other] == comparing->sides[other].list.count;
 }
 
-static void take_edit(struct comparing *comparing, const struct edit *edit)
+static void take_hunk(struct comparing *comparing, const struct hunk *hunk)
 {
 	const struct line *in_a = comparing->sides[SIDE_A].list.items;
 	const struct line *in_b = comparing->sides[SIDE_B].list.items;
 	const size_t before = comparing->real_signs;
-	size_t from = edit->start[SIDE_A];
-	bool has_lone = is_beyond(comparing, edit, SIDE_B);
+	size_t from = hunk->start[SIDE_A];
+	bool has_lone = is_beyond(comparing, hunk, SIDE_B);
 
-	for (size_t i = 0; i < edit->count[SIDE_B] && has_room(comparing); i++) {
-		const size_t index = edit->start[SIDE_B] + i;
-		const size_t partner = find_partner(comparing, edit, from, index);
+	for (size_t i = 0; i < hunk->count[SIDE_B] && has_room(comparing); i++) {
+		const size_t index = hunk->start[SIDE_B] + i;
+		const size_t partner = find_partner(comparing, hunk, from, index);
 		const bool is_wanted = !has_moved(comparing, SIDE_B, index);
 
 		if (partner != SIZE_MAX) {
@@ -238,21 +271,21 @@ static void take_edit(struct comparing *comparing, const struct edit *edit)
 		}
 	}
 	if (comparing->real_signs == before && has_room(comparing) &&
-	    from < edit->start[SIDE_A] + edit->count[SIDE_A] &&
-	    !is_beyond(comparing, edit, SIDE_A) && !has_moved(comparing, SIDE_A, from))
+	    from < hunk->start[SIDE_A] + hunk->count[SIDE_A] &&
+	    !is_beyond(comparing, hunk, SIDE_A) && !has_moved(comparing, SIDE_A, from))
 		add_lone_line(comparing, SIDE_A, in_a[from]);
 }
 
 /* Where lines have only moved, the sign is the two that stand at the first place that differs. */
-static void take_moved(struct comparing *comparing, const struct edit *edit)
+static void take_moved(struct comparing *comparing, const struct hunk *hunk)
 {
 	struct line lines[SIDES];
 	struct word words[SIDES];
 
 	for (enum side side = 0; side < SIDES; side++) {
-		if (edit->start[side] >= comparing->sides[side].list.count)
+		if (hunk->start[side] >= comparing->sides[side].list.count)
 			return;
-		lines[side] = comparing->sides[side].list.items[edit->start[side]];
+		lines[side] = comparing->sides[side].list.items[hunk->start[side]];
 	}
 	if (find_words(comparing, lines, words) == SIZE_MAX)
 		return;
@@ -287,26 +320,42 @@ static void take_slight(struct comparing *comparing)
 	}
 }
 
+static void take_last_newline(struct comparing *comparing)
+{
+	struct line lines[SIDES];
+	struct word words[SIDES];
+
+	for (enum side side = 0; side < SIDES; side++) {
+		if (!comparing->sides[side].list.count)
+			return;
+		lines[side] = *vec_last(&comparing->sides[side].list);
+		words[side] = (struct word){ lines[side].end, 1, false };
+	}
+	if (*lines[SIDE_A].end != *lines[SIDE_B].end)
+		add_sign(comparing, lines, words, false);
+}
+
 static void compare_channel(struct comparing *comparing, const struct output_channel *channel)
 {
+	const size_t skipped = common_start(channel->sides);
 	struct lines *sides = comparing->sides;
 
 	comparing->channel = channel;
 	comparing->real_signs = 0;
 	for (enum side side = 0; side < SIDES; side++)
-		split(&sides[side], &channel->sides[side]);
+		split(&sides[side], &channel->sides[side], skipped);
 
-	edit_list edits = edits_find(
-		(const uint64_t *[]){ sides[SIDE_A].keys.items, sides[SIDE_B].keys.items },
-		(size_t[]){ sides[SIDE_A].keys.count, sides[SIDE_B].keys.count }, EDITS_MAX);
+	hunk_list hunks = align(sides);
 
-	vec_each(edit, &edits)
-		take_edit(comparing, edit);
-	if (!comparing->real_signs && edits.count)
-		take_moved(comparing, edits.items);
+	vec_each(hunk, &hunks)
+		take_hunk(comparing, hunk);
+	if (!comparing->real_signs && hunks.count)
+		take_moved(comparing, hunks.items);
 	if (!comparing->real_signs)
 		take_slight(comparing);
-	vec_free(&edits);
+	if (!comparing->real_signs && !sides[SIDE_A].is_cut && !sides[SIDE_B].is_cut)
+		take_last_newline(comparing);
+	vec_free(&hunks);
 }
 
 static bool is_same(const struct output_channel *channel)

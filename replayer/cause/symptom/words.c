@@ -4,6 +4,7 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <time.h>
 
 enum {
 	CLOCK_SLACK_SECONDS = 2,
@@ -11,15 +12,14 @@ enum {
 	DIGITS_MAX = 19,
 	RANDOM_NAME_LEAST = 6,
 	HEX_DIGITS_MAX = 16,
+	MINUTE = 60,
+	ZONE_STEP = 15 * MINUTE, /* time zones differ by multiples of it */
+	DAY = 24 * 60 * MINUTE,
+	FIRST_YEAR = 1900, /* of a struct tm */
 };
 
 /* Where the kernel puts programs, heaps, mappings and stacks. */
 #define ADDRESSES_START 0x550000000000UL
-
-/* In each, 9 is a digit. */
-static const char *const clock_shapes[] = {
-	"9999-99-99T99:99:99", "9999-99-99", "9999/99/99", "99:99:99", "9:99:99", NULL
-};
 
 static const char *const time_units[] = { "s",	  "ms",	  "us",	    "µs",      "ns",	  "sec",
 					  "secs", "msec", "second", "seconds", "elapsed", NULL };
@@ -54,19 +54,15 @@ static const char *skip_fraction(const char *at, const char *end, const char *ma
 								     : at;
 }
 
-static size_t clock_size(const char *text, const char *end)
+/* In a shape, 9 is a digit, and - may be a slash. */
+static bool has_shape(const char *text, const char *end, const char *shape)
 {
-	for (const char *const *shape = clock_shapes; *shape; shape++) {
-		const char *at = text, *wanted = *shape;
-
-		while (*wanted && at < end &&
-		       (*wanted == '9' ? is_digit_at(at, end) : *at == *wanted))
-			at++, wanted++;
-		if (!*wanted && !is_digit_at(at, end))
-			return (size_t)((strchr(*shape, ':') ? skip_fraction(at, end, ".,") : at) -
-					text);
-	}
-	return 0;
+	for (; *shape; text++, shape++)
+		if (text == end ||
+		    !(*shape == '9' ? is_digit_at(text, end)
+				    : *text == *shape || (*shape == '-' && *text == '/')))
+			return false;
+	return !is_digit_at(text, end);
 }
 
 static bool is_time_unit(const char *text, const char *end)
@@ -102,6 +98,48 @@ static uint64_t value_of(const char *text, const char *end, unsigned base)
 		value = value * base +
 			(uint64_t)(is_digit_at(text, end) ? *text - '0' : (*text | ' ') - 'a' + 10);
 	return value;
+}
+
+/* The number in the digits from `*at` on, which moves past them and the mark after them. */
+static int take_field(const char **at, const char *end)
+{
+	const char *start = *at, *last = skip_digits(start, end);
+
+	*at = last + (last < end);
+	return (int)value_of(start, last, 10);
+}
+
+/* A date is noise only if the run was made on that day, in some time zone. */
+static struct word date_at(const struct vocabulary *vocabulary, const char *text, const char *end)
+{
+	const char *at = text;
+	struct tm date = { .tm_year = take_field(&at, end) - FIRST_YEAR };
+
+	date.tm_mon = take_field(&at, end) - 1;
+	date.tm_mday = take_field(&at, end);
+
+	const uint64_t noon = (uint64_t)timegm(&date) + DAY / 2;
+	const size_t size = strlen("9999-99-99");
+
+	return (struct word){ text, size + (text + size < end && text[size] == 'T'),
+			      noon + DAY >= vocabulary->earliest &&
+				      noon <= vocabulary->latest + DAY };
+}
+
+/* Likewise a time of day, unless it is so small as to be a time since the start. */
+static struct word time_at(const struct vocabulary *vocabulary, const char *text, const char *end)
+{
+	const char *at = text;
+	const int hours = take_field(&at, end), minutes = take_field(&at, end);
+	const char *last = skip_fraction(skip_digits(at, end), end, ".,");
+	const uint64_t seconds = (uint64_t)minutes * MINUTE + (uint64_t)take_field(&at, end);
+	const uint64_t length = vocabulary->latest - vocabulary->earliest;
+
+	return (struct word){ text, (size_t)(last - text),
+			      (!hours && seconds <= length) ||
+				      (seconds + ZONE_STEP - vocabulary->earliest % ZONE_STEP) %
+						      ZONE_STEP <=
+					      length };
 }
 
 /* A whole number of seconds is more often a setting than a measurement. */
@@ -147,10 +185,11 @@ struct word word_at(const struct vocabulary *vocabulary, const char *text, const
 		return (struct word){ text, size, true };
 	if (!is_digit_at(text, end))
 		return (struct word){ text, size, false };
-
-	const size_t clock = clock_size(text, end);
-
-	return clock ? (struct word){ text, clock, true } : number_at(vocabulary, text, end);
+	if (has_shape(text, end, "9999-99-99"))
+		return date_at(vocabulary, text, end);
+	if (has_shape(text, end, "99:99:99") || has_shape(text, end, "9:99:99"))
+		return time_at(vocabulary, text, end);
+	return number_at(vocabulary, text, end);
 }
 
 uint64_t words_hash(const struct vocabulary *vocabulary, const char *text, const char *end)
