@@ -131,6 +131,7 @@ class Surroundings(diff_support.TestCase):
                         syscall("unlink", path=f"{name}-journal"), **keys)
         cases = [("n.Q7x9Lp", "n.a1B2c3", True), ("jobabcdefgh.txt", "jobzyxwvuts.txt", True),
                  ("go123456789", "go4876543210", True), ("good.txt", "evil.txt", False),
+                 ("nHazYF8", "nFMkYF8", True), ("part10", "part25", False),
                  ("part01", "part02", False), ("n.Q7x9Lp", "other.a1B2c3", False)]
         for a, b, same in cases:
             with self.subTest(a=a, b=b):

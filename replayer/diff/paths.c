@@ -240,6 +240,18 @@ static bool mixes_classes(const struct name_pair *pair)
 	       class_changes(pair->b + pair->start, pair->end_b - pair->start);
 }
 
+/* Among many random names, some pairs agree in most places. What surrounds the rest still shows
+ * them to be random. */
+static bool lies_in_random_words(const struct name_pair *pair)
+{
+	const size_t around = RANDOM_LEAST / 2, start = pair->start - MIN(pair->start, around);
+
+	return class_changes(pair->a + start, MIN(strlen(pair->a), pair->end_a + around) - start) +
+		       class_changes(pair->b + start,
+				     MIN(strlen(pair->b), pair->end_b + around) - start) >
+	       RANDOM_CHANGES;
+}
+
 /* Whether this run alone made the name, and was not told to. */
 static bool is_fresh(const struct path_rules *rules, const char *name, size_t length)
 {
@@ -268,12 +280,13 @@ static bool are_twins(const struct path_rules *rules, const char *a, const char 
 {
 	const struct name_pair pair = name_pair_of(a, b);
 	const size_t unlike = count_unlike(&pair), length = pair.end_a - pair.start;
+	const bool is_mixed = unlike >= RANDOM_UNLIKE && mixes_classes(&pair);
 
-	if (unlike < RANDOM_UNLIKE)
-		return false;
-	if (temporary && length <= RANDOM_MOST && mixes_classes(&pair))
+	if (temporary && length <= RANDOM_MOST && is_mixed)
 		return true;
-	return length <= FRESH_MOST && (mixes_classes(&pair) || unlike >= RANDOM_LEAST) &&
+	return length <= FRESH_MOST &&
+	       (is_mixed || unlike >= RANDOM_LEAST ||
+		(unlike > 1 && lies_in_random_words(&pair))) &&
 	       are_fresh(rules, &pair);
 }
 
