@@ -163,7 +163,8 @@ class Wording(diff_support.TestCase):
     def test_a_call_that_one_run_alone_makes_is_named_in_a_block(self):
         turns = [call("even"), call("odd")] * 200
         a = tree(call("main", call("even"), call("odd"), call("end")))
-        b = tree(call("main", *turns, call("odd", call("retry")), call("panic"), *turns, call("end")))
+        b = tree(call("main", *turns, call("odd", call("retry")), call("panic"), *turns,
+                      call("end")))
         [found] = self.diff(a, b)["differences"]
         self.assertEqual(found["unique"], {"a": [], "b": ["retry", "panic"]})
         self.assertIn("more calls, with retry, panic (never in A)", self.report(a, b))

@@ -140,11 +140,10 @@ class Traces(support.TestCase):
                 self.assertEqual([each["arguments"] for each in around["enclosing"][-2:]],
                                  ["count=750000", "item=700000"])
                 self.assertEqual(around["enclosing"][-2]["result"], "750000")
-                self.assertEqual(around["finished"],
-                                 [{"fn": "grind", "arguments": "rounds=500000", "result": "500000"}])
-                plain = self.calltrace_json("diff", "--json", "a.dir", "b.dir", status=1,
-                                            env={"CALLTRACE_PLAIN": "focus"}) if way == "child" else found
-                self.assertEqual(plain, found)
+                self.assertEqual(around["finished"], [
+                    {"fn": "grind", "arguments": "rounds=500000", "result": "500000"}])
+        self.assertEqual(found, self.calltrace_json("diff", "--json", "a.dir", "b.dir", status=1,
+                                                    env={"CALLTRACE_PLAIN": "focus"}))
 
     def test_ignored_calls_stay_out_of_the_closer_look(self):
         self.record_both("plain", 5000, 700)
@@ -178,7 +177,8 @@ class Traces(support.TestCase):
             self.record("/usr/bin/python3", "app.py", trace=trace,
                         env={"PYTHONHASHSEED": "0", "PYTHONDONTWRITEBYTECODE": ""})
         self.assertTrue((self.folder / "__pycache__").exists())
-        self.assertLessEqual({"bytecode", "builtins"}, set(self.diff("--quick", status=0)["hidden"]))
+        hidden = self.diff("--quick", status=0)["hidden"]
+        self.assertLessEqual({"bytecode", "builtins"}, set(hidden))
 
     def test_a_folder_that_is_no_trace(self):
         (self.folder / "empty").mkdir()
