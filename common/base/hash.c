@@ -24,6 +24,11 @@ uint64_t hash_64(const void *bytes, size_t size, uint64_t seed)
 				: XXH3_64bits_withSeed(bytes, size, seed);
 }
 
+uint64_t hash_string(const char *text, uint64_t seed)
+{
+	return hash_64(text, strlen(text), seed);
+}
+
 void hash_128(const void *bytes, size_t size, uint8_t result[HASH_128_BYTES])
 {
 	XXH128_canonical_t canonical;

@@ -9,6 +9,7 @@ enum {
 };
 
 uint64_t hash_64(const void *bytes, size_t size, uint64_t seed);
+uint64_t hash_string(const char *text, uint64_t seed);
 
 /* The bytes come in the order in which `xxhsum -H2` prints them. */
 void hash_128(const void *bytes, size_t size, uint8_t result[HASH_128_BYTES]);

@@ -199,6 +199,16 @@ static void windows_of_a_long_text_join_up(void **state)
 		      "y1100000\n");
 }
 
+static void a_block_longer_than_a_window_is_passed(void **state)
+{
+	(void)state;
+	record("seq 1000001 2300000 >rows; a r rows; sed -i '2,600001d; 1200000s/^2/9/' rows; b r "
+	       "rows");
+	assert_touch(SIDE_B, in_file(SIDE_B, "rows", 16, 4000000), TOUCH_NONE, "");
+	assert_touch(SIDE_A, in_file(SIDE_A, "rows", 4800008, 4000000), TOUCH_NONE, "");
+	assert_touch(SIDE_A, in_file(SIDE_A, "rows", 9599992, 1), TOUCH_BYTES, "rows:600000");
+}
+
 static void lines_beyond_the_list_are_touched(void **state)
 {
 	(void)state;
@@ -291,6 +301,20 @@ static void a_module_from_another_path(void **state)
 	assert_non_null(changes_lone_path(changes, SIDE_B, &module->origins[SIDE_B]));
 }
 
+static void python_is_compared_by_source_and_not_by_cache(void **state)
+{
+	(void)state;
+	record("mkdir __pycache__; echo x=1 >m.py; echo x=1 >n.py; echo 1 >__pycache__/n.v.pyc; "
+	       "set -- r m.py s n.py r __pycache__/n.v.pyc; a $@; "
+	       "echo x=2 >m.py; echo x=10 >n.py; echo 2 >__pycache__/n.v.pyc; b $@");
+	assert_strong("m.py: m.py | m.py\nn.py: n.py | n.py\n");
+
+	const struct origin origin = in_file(SIDE_B, "m.py", 2, 1);
+
+	changes_focus(changes, SIDE_B, &origin);
+	assert_string_equal(assert_touch(SIDE_B, origin, TOUCH_BYTES, "m.py")->title, "m.py:1");
+}
+
 static void chance_has_readable_values(void **state)
 {
 	(void)state;
@@ -338,12 +362,14 @@ int main(void)
 		TEST(what_was_not_read_or_was_written_is_no_change),
 		TEST(a_shorter_file_lacks_lines),
 		TEST(windows_of_a_long_text_join_up),
+		TEST(a_block_longer_than_a_window_is_passed),
 		TEST(lines_beyond_the_list_are_touched),
 		TEST(one_long_line_differs_only_in_its_word),
 		TEST(binary_files_differ_by_bytes),
 		TEST(a_missing_file_ends_a_search),
 		TEST(listings_and_statuses),
 		TEST(a_module_from_another_path),
+		TEST(python_is_compared_by_source_and_not_by_cache),
 		TEST(chance_has_readable_values),
 		TEST(a_trace_of_format_1_equals_itself),
 		TEST(format_1_compares_with_format_2),

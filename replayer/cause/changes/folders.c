@@ -22,11 +22,6 @@ struct folder_listing {
 	struct map known; /* their hashes */
 };
 
-static uint64_t hash_of(const char *text)
-{
-	return hash_64(text, strlen(text), 0);
-}
-
 /* The old getdents has a name's first letter where getdents64 has its type. */
 static struct folder_listing listing_read(const struct inputs *inputs,
 					  const struct input_file *file)
@@ -45,9 +40,9 @@ static struct folder_listing listing_read(const struct inputs *inputs,
 			break;
 		name -= (uint8_t)name[-1] > DT_WHT;
 		if (!strcmp(name, ".") || !strcmp(name, "..") ||
-		    map_get(&listing.known, hash_of(name)))
+		    map_get(&listing.known, hash_string(name, 0)))
 			continue;
-		map_set(&listing.known, hash_of(name), true);
+		map_set(&listing.known, hash_string(name, 0), true);
 		vec_push(&listing.names, (struct listed_name){ name, { at, length } });
 	}
 	return listing;
@@ -101,7 +96,8 @@ static struct entry *compare_orders(struct changes *changes, const struct file_p
 				if (at[side] == listings[side].names.count)
 					return NULL;
 				names[side] = listings[side].names.items[at[side]++].text;
-			} while (!map_get(&listings[other_side(side)].known, hash_of(names[side])));
+			} while (!map_get(&listings[other_side(side)].known,
+					  hash_string(names[side], 0)));
 	for (enum side side = 0; side < SIDES; side++) {
 		change.origins[side] = origin_of(changes, pair, side, ".");
 		change.values[side] =
@@ -121,7 +117,7 @@ void folders_compare(struct changes *changes, struct file_pair *pair)
 	for (enum side side = 0; side < SIDES; side++)
 		vec_each(name, &listings[side].names) {
 			if (!pair->files[other_side(side)]->has_ended ||
-			    map_get(&listings[other_side(side)].known, hash_of(name->text)))
+			    map_get(&listings[other_side(side)].known, hash_string(name->text, 0)))
 				continue;
 			vec_push(&pair->records[side], name->record);
 			map_set_pointer(&pair->names[side], name->record.offset,

@@ -20,6 +20,7 @@ struct reader {
 	const struct inputs *inputs;
 	const struct input_file *file;
 	uint64_t offset, line, end;
+	uint64_t start; /* of the bytes that it has loaded */
 	char *bytes;
 	size_t size;
 	bool has_last_piece; /* the window reaches the end */
@@ -39,6 +40,7 @@ static void load(struct reader *reader, size_t most)
 
 	reader->size = inputs_given_bytes(reader->inputs, reader->file, reader->offset,
 					  reader->bytes, wanted);
+	reader->start = reader->offset;
 	if (reader->size < wanted)
 		reader->end = reader->offset + reader->size;
 }
@@ -182,6 +184,36 @@ static struct hunk cut_at_stop(const struct text_comparison *text, enum side sid
 	return hunk;
 }
 
+/* Whether the other window's middle lies about as far from the end in this text. */
+static bool is_shifted(const struct text_comparison *text, enum side side)
+{
+	const struct reader *own = &text->readers[side], *other = &text->readers[other_side(side)];
+	AUTO_FREE char *bytes = xmalloc(WINDOW_BYTES);
+	const size_t middle = other->size / 2, sample = MIN(other->size - middle, PIECE_MAX);
+	const uint64_t expected = own->end - MIN(own->end, other->end - other->start - middle);
+	const size_t size =
+		inputs_given_bytes(own->inputs, own->file,
+				   expected - MIN(expected, WINDOW_BYTES / 2), bytes, WINDOW_BYTES);
+
+	return sample && memmem(bytes, size, other->bytes + middle, sample);
+}
+
+/* A hunk that fills the windows may be a block that only the longer text has. */
+static struct hunk cut_to_surplus(const struct text_comparison *text, struct hunk hunk)
+{
+	for (enum side side = 0; side < SIDES; side++) {
+		const struct reader *own = &text->readers[side],
+				    *other = &text->readers[other_side(side)];
+
+		if (!own->has_last_piece && own->end - own->start > other->end - other->start &&
+		    is_shifted(text, side)) {
+			hunk.count[other_side(side)] = 0;
+			hunk.count[side] = (hunk.count[side] + 1) / 2;
+		}
+	}
+	return hunk;
+}
+
 /* The hunk at the windows' ends may be only their doing. It is left to the next windows, but for as
  * much as these must get on by. Returns whether the texts are done. */
 static bool add_last_hunk(struct text_comparison *text, struct hunk hunk)
@@ -202,6 +234,8 @@ static bool add_last_hunk(struct text_comparison *text, struct hunk hunk)
 	}
 	if (!is_done && has_got_on)
 		hunk.count[SIDE_A] = hunk.count[SIDE_B] = 0;
+	else if (!is_done)
+		hunk = cut_to_surplus(text, hunk);
 	add_edits(text, hunk);
 	return is_done;
 }
@@ -220,13 +254,11 @@ static bool compare_windows(struct text_comparison *text)
 	hunk_list hunks = sequences_align(text->pieces);
 
 	vec_each(hunk, &hunks) {
-		if (hunk->start[SIDE_A] + hunk->count[SIDE_A] == text->pieces[SIDE_A].count)
-			if (hunk->start[SIDE_B] + hunk->count[SIDE_B] ==
-			    text->pieces[SIDE_B].count) {
-				last = *hunk;
-				break;
-			}
-		add_edits(text, *hunk);
+		if (hunk->start[SIDE_A] + hunk->count[SIDE_A] == text->pieces[SIDE_A].count &&
+		    hunk->start[SIDE_B] + hunk->count[SIDE_B] == text->pieces[SIDE_B].count)
+			last = *hunk;
+		else
+			add_edits(text, *hunk);
 	}
 	vec_free(&hunks);
 	return add_last_hunk(text, last);

@@ -114,7 +114,7 @@ const struct input_call *paths_status_call(const struct changes *changes, enum s
 
 static uint64_t name_key(const char *path)
 {
-	return hash_64(path_last_part(path), strlen(path_last_part(path)), 0);
+	return hash_string(path_last_part(path), 0);
 }
 
 /* Whether it says only that something had not happened yet. */

@@ -16,11 +16,6 @@ struct start_changes {
 /* A shell sets these by itself. */
 static const char *const shell_variables[] = { "_", "OLDPWD", "SHLVL" };
 
-static uint64_t hash_of(const char *text)
-{
-	return hash_64(text, strlen(text), 0);
-}
-
 const char *start_folder(const struct changes *changes, enum side side)
 {
 	return changes->start->starts[side]->directory;
@@ -89,14 +84,15 @@ static void compare_variable(struct changes *changes, const struct map by_name[S
 	const char *values[SIDES];
 
 	for (enum side side = 0; side < SIDES; side++) {
-		const struct input_variable *own = map_get_pointer(&by_name[side], hash_of(name));
+		const struct input_variable *own =
+			map_get_pointer(&by_name[side], hash_string(name, 0));
 
 		values[side] = own ? own->value : NULL;
 		change.origins[side].name = own ? own->name : name;
 		change.origins[side].index =
 			own ? (uint32_t)(own - start->starts[side]->variables.items) : 0;
 	}
-	if (map_get(&start->variables, hash_of(name)) ||
+	if (map_get(&start->variables, hash_string(name, 0)) ||
 	    (values[SIDE_A] && values[SIDE_B] && !strcmp(values[SIDE_A], values[SIDE_B])))
 		return;
 	change.weight = weight_of_values(changes, values);
@@ -105,7 +101,7 @@ static void compare_variable(struct changes *changes, const struct map by_name[S
 			change.weight = WEIGHT_NOISE;
 	change.name = xstrdup(name);
 	change.title = xasprintf("the environment variable %s", name);
-	map_set_pointer(&start->variables, hash_of(name), add_text(changes, change, values));
+	map_set_pointer(&start->variables, hash_string(name, 0), add_text(changes, change, values));
 }
 
 /* Of two variables with one name, getenv finds the first. */
@@ -118,8 +114,9 @@ static void compare_variables(struct changes *changes)
 		return;
 	for (enum side side = 0; side < SIDES; side++)
 		vec_each(variable, &starts[side]->variables)
-			if (!map_get(&by_name[side], hash_of(variable->name)))
-				map_set_pointer(&by_name[side], hash_of(variable->name), variable);
+			if (!map_get(&by_name[side], hash_string(variable->name, 0)))
+				map_set_pointer(&by_name[side], hash_string(variable->name, 0),
+						variable);
 	for (enum side side = 0; side < SIDES; side++)
 		vec_each(variable, &starts[side]->variables)
 			compare_variable(changes, by_name, variable->name);
@@ -220,7 +217,7 @@ void start_free(struct start_changes *start)
 
 const struct input_change *changes_variable(const struct changes *changes, const char *name)
 {
-	struct entry *entry = map_get_pointer(&changes->start->variables, hash_of(name));
+	struct entry *entry = map_get_pointer(&changes->start->variables, hash_string(name, 0));
 
 	return entry ? entry_change(changes, entry) : NULL;
 }
@@ -229,9 +226,9 @@ const struct input_change *changes_variable(const struct changes *changes, const
 static struct entry *variable_of(const struct changes *changes, enum side side,
 				 const struct origin *origin)
 {
-	struct entry *entry =
-		origin->name ? map_get_pointer(&changes->start->variables, hash_of(origin->name))
-			     : NULL;
+	struct entry *entry = origin->name ? map_get_pointer(&changes->start->variables,
+							     hash_string(origin->name, 0))
+					   : NULL;
 	const char *first = entry ? entry_change(changes, entry)->values[side] : NULL;
 
 	if (!entry || !origin->size)

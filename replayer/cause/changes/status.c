@@ -91,6 +91,21 @@ static bool is_telling(const struct changes *changes, const char *path, enum sta
 	       (field != STATUS_SIZE || !files_differ_at(changes, SIDE_B, path));
 }
 
+/* A copy in another folder has another time as a matter of course, and so has a changed file. */
+static enum change_weight weight_of(const struct changes *changes,
+				    const struct input_call *const calls[SIDES],
+				    enum status_field field, bool was_written)
+{
+	const char *path = calls[SIDE_B]->origin.path;
+
+	if ((was_written && field >= STATUS_SIZE) || python_is_cache(path))
+		return WEIGHT_NOISE;
+	if (field == STATUS_MODIFIED && (files_differ_at(changes, SIDE_B, path) ||
+					 strcmp(calls[SIDE_A]->origin.path, path) != 0))
+		return WEIGHT_NOISE;
+	return WEIGHT_USUAL;
+}
+
 void status_compare(struct changes *changes, const struct input_call *const calls[SIDES],
 		    bool was_written, struct entry *entries[STATUS_FIELDS])
 {
@@ -102,10 +117,9 @@ void status_compare(struct changes *changes, const struct input_call *const call
 	for (enum side side = 0; side < SIDES; side++)
 		read_status(inputs_of(changes, side), calls[side], values[side]);
 	for (enum status_field field = 0; field < STATUS_FIELDS; field++) {
-		const bool is_noise =
-			(was_written && field >= STATUS_SIZE) || python_is_cache(path);
 		struct input_change change = { .kind = ORIGIN_SYSCALL,
-					       .weight = is_noise ? WEIGHT_NOISE : WEIGHT_USUAL,
+					       .weight = weight_of(changes, calls, field,
+								   was_written),
 					       .is_in = { true, true } };
 
 		if (values[SIDE_A][field] == values[SIDE_B][field] ||

@@ -118,11 +118,6 @@ void twins_close(struct twins *twins)
 	free(twins);
 }
 
-static uint64_t hash_of(const char *text, uint64_t seed)
-{
-	return hash_64(text, strlen(text), seed) | 1;
-}
-
 /* By the longest start of a path that has been renamed, and what follows that. */
 static uint64_t renamed_key(const struct map *names, const char *path, size_t length)
 {
@@ -130,7 +125,7 @@ static uint64_t renamed_key(const struct map *names, const char *path, size_t le
 		const uint64_t number = map_get(names, hash_64(path, length, 0));
 
 		if (number)
-			return hash_of(path + length, number);
+			return hash_string(path + length, number) | 1;
 	}
 	return 0;
 }
@@ -142,7 +137,7 @@ static uint64_t by_working_folder(struct twins *twins, enum side side, const cha
 
 static uint64_t by_named_path(struct twins *twins, enum side side, const char *path)
 {
-	return map_get(&twins->named[side], hash_64(path, strlen(path), 0));
+	return map_get(&twins->named[side], hash_string(path, 0));
 }
 
 static uint64_t by_named_folder(struct twins *twins, enum side side, const char *path)
@@ -159,7 +154,7 @@ static uint64_t by_last_parts(const char *path, size_t parts)
 		return 0;
 	for (; parts; parts--)
 		length = folder_length(path, length);
-	return hash_of(path + length, 0);
+	return hash_string(path + length, 0) | 1;
 }
 
 /* The name of a module with no version in it. */
@@ -180,7 +175,7 @@ static uint64_t key_of(struct twins *twins, enum rule rule, enum side side, cons
 	case BY_WORKING_FOLDER:
 		return by_working_folder(twins, side, twin->path);
 	case BY_PATH:
-		return hash_of(twin->path, 0);
+		return hash_string(twin->path, 0) | 1;
 	case BY_MASKED_PATH:
 		return path_hash(&twins->rules, twin->path);
 	case BY_NAMED_PATH:

@@ -6,7 +6,7 @@
 
 const char *inputs_intern(struct inputs *inputs, const char *text)
 {
-	for (uint64_t key = hash_64(text, strlen(text), 0);; key++) {
+	for (uint64_t key = hash_string(text, 0);; key++) {
 		char *known = map_get_pointer(&inputs->texts, key);
 
 		if (!known)
