@@ -178,7 +178,7 @@ static void find_readings(const struct changes *changes, enum side side,
 	struct input_call call, twin;
 
 	readings[side] = (struct reading){ .origin = *origin };
-	readings[other] = (struct reading){ .origin = { origin->kind, origin->name } };
+	readings[other] = (struct reading){ .origin = { origin->kind, .name = origin->name } };
 	if (origin->kind == ORIGIN_RANDOM && !origin->moment.pc) {
 		readings[side] = reading_at_start(inputs_of(changes, side), origin->moment.image);
 		if (image)

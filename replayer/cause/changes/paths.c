@@ -1,5 +1,6 @@
 /* Compares how the calls about each path ended, and finds the paths that only one run asked about.
  * Calls that concern no path count as being about an empty one. */
+#include "common/base/diag.h"
 #include "common/base/hash.h"
 #include "common/base/names.h"
 #include "common/syscalls/syscalls.h"
@@ -30,17 +31,15 @@ struct asked_path {
 };
 
 struct path_changes {
-	VEC(struct asked_path) asked[SIDES];
-	struct map index_of[SIDES]; /* by a path's address; plus 1 */
+	twin_list asked[SIDES];	   /* each item is an asked_path */
+	struct map by_path[SIDES]; /* from a path's address to that */
 	VEC(struct lone_path) lone[SIDES];
 	struct map failed_names[SIDES]; /* from a last part's hash to a failure of only that run */
 };
 
 static struct asked_path *find(const struct changes *changes, enum side side, const char *path)
 {
-	const uint64_t index = map_get(&changes->paths->index_of[side], (uintptr_t)path);
-
-	return index ? &changes->paths->asked[side].items[index - 1] : NULL;
+	return map_get_pointer(&changes->paths->by_path[side], (uintptr_t)path);
 }
 
 static bool is_same_kind(const struct input_call *a, const struct input_call *b)
@@ -67,13 +66,14 @@ static void note_call(struct changes *changes, enum side side, const struct inpu
 
 	if (!row || call->number == SYS_futex)
 		return;
-	if (!find(changes, side, path)) {
-		vec_push(&paths->asked[side], (struct asked_path){ .path = path ?: "" });
-		map_set(&paths->index_of[side], (uintptr_t)path, paths->asked[side].count);
-	}
 
 	struct asked_path *asked = find(changes, side, path);
 
+	if (!asked) {
+		asked = xmemdup(&(struct asked_path){ .path = path ?: "" }, sizeof *asked);
+		vec_push(&paths->asked[side], (struct twin){ .path = asked->path, .item = asked });
+		map_set_pointer(&paths->by_path[side], (uintptr_t)path, asked);
+	}
 	asked->was_written |= row->flags & SYSCALL_WRITES_FILE && !call->origin.error;
 	if (!outcome_like(asked, call, true))
 		vec_push(&asked->outcomes, (struct outcome){ .call = *call });
@@ -202,6 +202,9 @@ static void compare_existence(struct changes *changes, struct asked_path *const 
 {
 	struct outcome *const first[SIDES] = { asked[SIDE_A]->outcomes.items,
 					       asked[SIDE_B]->outcomes.items };
+
+	ENSURE(first[SIDE_A] && first[SIDE_B]);
+
 	const int in_a = first[SIDE_A]->call.origin.error, in_b = first[SIDE_B]->call.origin.error;
 
 	if (!asked[SIDE_B]->failure && !asked[SIDE_A]->was_written && !asked[SIDE_B]->was_written &&
@@ -265,38 +268,30 @@ static void add_lone(struct changes *changes, enum side side, struct asked_path 
 /* Where an argument names another file, the argument is the change, and not that file's absence. */
 void paths_compare(struct changes *changes)
 {
-	struct path_changes *paths = changes->paths;
-	twin_list lists[SIDES] = { 0 };
+	twin_list *lists = changes->paths->asked;
 
-	for (enum side side = 0; side < SIDES; side++)
-		vec_each(asked, &paths->asked[side])
-			vec_push(&lists[side], (struct twin){ .path = asked->path });
 	twins_find(changes->twins, lists, false);
-	for (enum side side = 0; side < SIDES; side++) {
-		for (size_t i = 0; i < lists[side].count; i++) {
-			const struct twin *twin = &lists[side].items[i];
-			struct asked_path *asked = &paths->asked[side].items[i];
-
+	for (enum side side = 0; side < SIDES; side++)
+		vec_each(twin, &lists[side])
 			if (twin->twinship != TWIN_SAME)
-				add_lone(changes, side, asked);
-			if (side == SIDE_B && twin->twinship && twin->twinship != TWIN_NAMED)
-				compare_twins(
-					changes,
-					(struct asked_path *[]){
-						&paths->asked[SIDE_A].items[twin->index], asked });
-		}
-		vec_free(&lists[side]);
-	}
+				add_lone(changes, side, twin->item);
+	vec_each(twin, &lists[SIDE_B])
+		if (twin->other && twin->twinship != TWIN_NAMED)
+			compare_twins(changes,
+				      (struct asked_path *[]){ twin->other->item, twin->item });
 }
 
 void paths_free(struct path_changes *paths)
 {
 	for (enum side side = 0; side < SIDES; side++) {
-		vec_each(asked, &paths->asked[side])
+		vec_each(twin, &paths->asked[side]) {
+			struct asked_path *asked = twin->item;
+
 			vec_free(&asked->outcomes);
+		}
 		vec_free(&paths->asked[side]);
 		vec_free(&paths->lone[side]);
-		map_deinit(&paths->index_of[side]);
+		map_deinit_with_values(&paths->by_path[side]);
 		map_deinit(&paths->failed_names[side]);
 	}
 	free(paths);

@@ -1,7 +1,7 @@
 /* The changes, as the files of this folder share them.
  *
  * Each file finds one kind, and answers whether an origin touches one. twins.c pairs the runs'
- * paths for paths.c, which compares how calls ended, and for files.c, which compares what was read.
+ * paths for paths.c, which compares how calls ended, and for files/, which compares what was read.
  */
 #pragma once
 
@@ -89,9 +89,10 @@ enum twinship {
 
 struct twin {
 	const char *path;
+	void *item; /* the caller's */
 	bool is_module;
 	enum twinship twinship;
-	size_t index; /* of its twin in the other list */
+	const struct twin *other; /* in the other list, or NULL */
 };
 
 typedef VEC(struct twin) twin_list;
@@ -100,7 +101,7 @@ typedef VEC(struct twin) twin_list;
 struct twins *twins_open(const struct changes *changes);
 void twins_close(struct twins *twins);
 
-/* Fills in `twinship` and `index`. With `by_name`, the last parts of paths are enough. */
+/* Fills in `twinship` and `other`. With `by_name`, the last parts of paths are enough. */
 void twins_find(struct twins *twins, twin_list lists[SIDES], bool by_name);
 
 const char *path_last_part(const char *path);
@@ -167,7 +168,7 @@ void chance_focus(struct changes *changes, enum side side, const struct origin *
 char *readable_time(int64_t seconds, uint64_t nanoseconds);
 char *readable_bytes(const uint8_t *bytes, size_t size);
 
-/* files.c */
+/* files/files.c */
 
 void files_compare(struct changes *changes);
 void files_free(struct file_changes *files);
@@ -182,7 +183,7 @@ bool files_differ_at(const struct changes *changes, enum side side, const char *
 const char *files_opened_as(const struct changes *changes, enum side side,
 			    const struct origin *origin);
 
-/* python.c */
+/* files/python.c */
 
 /* Whether it is a cache of Python's bytecode, or the folder of such. */
 bool python_is_cache(const char *path);

@@ -214,8 +214,8 @@ static void apply(struct twins *twins, enum rule rule, twin_list lists[SIDES])
 			continue;
 		map_set(&first, key, next[i]);
 		lists[SIDE_A].items[i - 1].twinship = twin->twinship = twinship;
-		lists[SIDE_A].items[i - 1].index = b;
-		twin->index = i - 1;
+		lists[SIDE_A].items[i - 1].other = twin;
+		twin->other = &lists[SIDE_A].items[i - 1];
 	}
 	map_deinit(&first);
 }

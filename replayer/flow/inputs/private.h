@@ -6,10 +6,10 @@
  * first asked. */
 #pragma once
 
+#include "common/base/layers.h"
 #include "common/syscalls/messages.h"
 #include "common/trace/records.h"
 #include "replayer/flow/inputs/inputs.h"
-#include "replayer/flow/inputs/layers.h"
 
 #define NONE UINT32_MAX /* for an index */
 

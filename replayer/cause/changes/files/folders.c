@@ -1,6 +1,6 @@
 /* Compares the listings of a folder: the names that only one run saw, and the order of the rest. */
 #include "common/base/hash.h"
-#include "replayer/cause/changes/file_pair.h"
+#include "replayer/cause/changes/files/file_pair.h"
 
 #include <dirent.h>
 #include <stddef.h>

@@ -1,5 +1,5 @@
 /* Pairs the files that the runs read, and compares each pair in the way that suits it. */
-#include "replayer/cause/changes/file_pair.h"
+#include "replayer/cause/changes/files/file_pair.h"
 
 #include <string.h>
 
@@ -152,47 +152,45 @@ static bool is_compared(const struct inputs *inputs, const struct input_file *fi
 	return !file->was_written || inputs_given_range(inputs, file, 0).size;
 }
 
+static twin_list list_files(struct changes *changes, enum side side)
+{
+	twin_list list = { 0 };
+	size_t count;
+	const struct input_file *all = inputs_files(inputs_of(changes, side), &count);
+
+	for (const struct input_file *file = all; file < all + count; file++) {
+		if (file->stored_path)
+			map_set_pointer(&changes->files->opened_as[side],
+					(uintptr_t)file->stored_path, file->path);
+		if (is_compared(inputs_of(changes, side), file))
+			vec_push(&list, (struct twin){ .path = file->path,
+						       .item = (void *)(uintptr_t)file,
+						       .is_module = file->is_module });
+	}
+	return list;
+}
+
 void files_compare(struct changes *changes)
 {
-	struct file_changes *files = changes->files = xcalloc(1, sizeof *files);
-	VEC(const struct input_file *) read[SIDES] = { 0 };
-	twin_list lists[SIDES] = { 0 };
+	changes->files =
+		xmemdup(&(struct file_changes){ .changes = changes }, sizeof *changes->files);
 
-	files->changes = changes;
-	for (enum side side = 0; side < SIDES; side++) {
-		size_t count;
-		const struct input_file *all = inputs_files(inputs_of(changes, side), &count);
+	twin_list lists[SIDES] = { list_files(changes, SIDE_A), list_files(changes, SIDE_B) };
 
-		for (const struct input_file *file = all; file < all + count; file++) {
-			if (file->stored_path)
-				map_set_pointer(&files->opened_as[side],
-						(uintptr_t)file->stored_path, file->path);
-			if (!is_compared(inputs_of(changes, side), file))
-				continue;
-			vec_push(&read[side], file);
-			vec_push(&lists[side],
-				 (struct twin){ .path = file->path, .is_module = file->is_module });
-		}
-	}
 	twins_find(changes->twins, lists, true);
-	for (size_t b = 0; b < lists[SIDE_B].count; b++) {
-		const struct twin *twin = &lists[SIDE_B].items[b];
-
-		if (!twin->twinship)
+	vec_each(twin, &lists[SIDE_B]) {
+		if (!twin->other)
 			continue;
 
-		struct file_pair pair = { .files = { read[SIDE_A].items[twin->index],
-						     read[SIDE_B].items[b] },
+		struct file_pair pair = { .files = { twin->other->item, twin->item },
 					  .has_moved = twin->twinship != TWIN_SAME,
 					  .weight = weight_of(twin->path) };
 
 		compare(changes, &pair);
-		keep_if_different(files, &pair);
+		keep_if_different(changes->files, &pair);
 	}
-	for (enum side side = 0; side < SIDES; side++) {
-		vec_free(&read[side]);
-		vec_free(&lists[side]);
-	}
+	vec_free(&lists[SIDE_A]);
+	vec_free(&lists[SIDE_B]);
 	python_compare_cached(changes);
 }
 

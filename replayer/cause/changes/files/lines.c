@@ -1,6 +1,6 @@
 /* Finds the lines that differ between two texts of any length. It passes over equal bytes, and
  * aligns a window of lines from the first that differs. */
-#include "replayer/cause/changes/file_pair.h"
+#include "replayer/cause/changes/files/file_pair.h"
 
 #include <inttypes.h>
 #include <string.h>

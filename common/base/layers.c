@@ -1,5 +1,5 @@
 /* Ranges that are laid over each other in order: finds which was on top at a place and a time. */
-#include "replayer/flow/inputs/layers.h"
+#include "common/base/layers.h"
 
 #include "common/base/macros.h"
 

@@ -1,7 +1,7 @@
 /* Compares Python files of which a run read only the cached bytecode. That holds the path of its
  * source, so equal code may differ there. The source's size and time, which Python checks, say
  * more. */
-#include "replayer/cause/changes/file_pair.h"
+#include "replayer/cause/changes/files/file_pair.h"
 
 #include <string.h>
 
@@ -14,12 +14,6 @@ enum {
 /* What one run saw of a Python file. */
 struct sighting {
 	const struct input_file *source, *cache;
-};
-
-struct sightings {
-	VEC(struct sighting) list;
-	twin_list paths;     /* of the sources */
-	struct map index_of; /* by a path's address; plus 1 */
 };
 
 bool python_is_cache(const char *path)
@@ -48,9 +42,11 @@ static const char *source_of(struct inputs *inputs, const char *path)
 	return inputs_resolve(inputs, NULL, source);
 }
 
-static struct sightings sightings_of(struct inputs *inputs)
+/* By the paths of the sources. Each item is a sighting, which the caller frees. */
+static twin_list list_sightings(struct inputs *inputs)
 {
-	struct sightings seen = { 0 };
+	twin_list list = { 0 };
+	struct map by_path = { 0 };
 	size_t count;
 	const struct input_file *files = inputs_files(inputs, &count);
 
@@ -60,18 +56,18 @@ static struct sightings sightings_of(struct inputs *inputs)
 
 		if (!path || !inputs_given_range(inputs, file, 0).size)
 			continue;
-		if (!map_get(&seen.index_of, (uintptr_t)path)) {
-			vec_push(&seen.list, (struct sighting){ 0 });
-			vec_push(&seen.paths, (struct twin){ .path = path });
-			map_set(&seen.index_of, (uintptr_t)path, seen.list.count);
+
+		struct sighting *sighting = map_get_pointer(&by_path, (uintptr_t)path);
+
+		if (!sighting) {
+			sighting = xcalloc(1, sizeof *sighting);
+			vec_push(&list, (struct twin){ .path = path, .item = sighting });
+			map_set_pointer(&by_path, (uintptr_t)path, sighting);
 		}
-
-		struct sighting *sighting =
-			&seen.list.items[map_get(&seen.index_of, (uintptr_t)path) - 1];
-
 		*(is_source ? &sighting->source : &sighting->cache) = file;
 	}
-	return seen;
+	map_deinit(&by_path);
+	return list;
 }
 
 static bool status_differs(const struct changes *changes, const char *const paths[SIDES],
@@ -98,9 +94,10 @@ static bool bytecode_differs(const struct changes *changes,
 }
 
 /* Another size is sure. Another time, or other bytecode from another path, may be the same code. */
-static void compare(struct changes *changes, const struct sighting *a, const struct sighting *b,
-		    const char *const paths[SIDES], bool has_moved)
+static void compare(struct changes *changes, const struct twin *twin)
 {
+	const struct sighting *a = twin->other->item, *b = twin->item;
+	const char *const paths[SIDES] = { twin->other->path, twin->path };
 	const struct input_file *const files[SIDES] = { a->source ?: a->cache,
 							b->source ?: b->cache };
 	const bool are_cached = !a->source && !b->source;
@@ -114,7 +111,7 @@ static void compare(struct changes *changes, const struct sighting *a, const str
 					    : status_differs(changes, paths, STATUS_MODIFIED)))
 		return;
 
-	struct entry *entry = files_add_module(changes, files, paths, has_moved);
+	struct entry *entry = files_add_module(changes, files, paths, twin->twinship != TWIN_SAME);
 
 	if (!has_other_size && (!are_cached || strcmp(paths[SIDE_A], paths[SIDE_B]) != 0))
 		entry_change(changes, entry)->weight = WEIGHT_USUAL;
@@ -122,24 +119,16 @@ static void compare(struct changes *changes, const struct sighting *a, const str
 
 void python_compare_cached(struct changes *changes)
 {
-	struct sightings seen[SIDES] = { sightings_of(inputs_of(changes, SIDE_A)),
-					 sightings_of(inputs_of(changes, SIDE_B)) };
-	twin_list paths[SIDES] = { seen[SIDE_A].paths, seen[SIDE_B].paths };
+	twin_list lists[SIDES] = { list_sightings(inputs_of(changes, SIDE_A)),
+				   list_sightings(inputs_of(changes, SIDE_B)) };
 
-	twins_find(changes->twins, paths, true);
-	for (size_t b = 0; b < paths[SIDE_B].count; b++) {
-		const struct twin *twin = &paths[SIDE_B].items[b];
-
-		if (twin->twinship)
-			compare(changes, &seen[SIDE_A].list.items[twin->index],
-				&seen[SIDE_B].list.items[b],
-				(const char *[]){ paths[SIDE_A].items[twin->index].path,
-						  twin->path },
-				twin->twinship != TWIN_SAME);
-	}
+	twins_find(changes->twins, lists, true);
+	vec_each(twin, &lists[SIDE_B])
+		if (twin->other)
+			compare(changes, twin);
 	for (enum side side = 0; side < SIDES; side++) {
-		vec_free(&seen[side].list);
-		vec_free(&seen[side].paths);
-		map_deinit(&seen[side].index_of);
+		vec_each(twin, &lists[side])
+			free(twin->item);
+		vec_free(&lists[side]);
 	}
 }

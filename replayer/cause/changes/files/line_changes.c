@@ -1,5 +1,5 @@
 /* Makes changes of the lines that differ, and finds the one that an origin touches. */
-#include "replayer/cause/changes/file_pair.h"
+#include "replayer/cause/changes/files/file_pair.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* Compares two files that are no text, or were read in parts, byte by byte at the same offsets. */
-#include "replayer/cause/changes/file_pair.h"
+#include "replayer/cause/changes/files/file_pair.h"
 
 #include <inttypes.h>
 #include <string.h>
