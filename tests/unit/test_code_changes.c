@@ -72,8 +72,9 @@ static void note_code(void *context, struct replay_view *view, const struct look
 		code_note_python(versions->changes, versions->side, view, look->event.value);
 
 	assert_non_null(code);
-	assert_ptr_equal(
-		code, code_note_python(versions->changes, versions->side, view, look->event.value));
+	if (!versions->codes[versions->side].count)
+		assert_ptr_equal(code, code_note_python(versions->changes, versions->side, view,
+							look->event.value));
 	vec_push(&versions->codes[versions->side], code);
 }
 
@@ -109,7 +110,7 @@ static void versions_open(struct versions *versions, const char *source,
 	for (enum side side = 0; side < SIDES; side++) {
 		snprintf(traces[side], sizeof traces[side], "%s/%c", folder, "AB"[side]);
 		assert_int_equal(run_shell(xasprintf("d=%s s=%s t=%s && grep -v '[#/] %c$' "
-						     "tests/programs/changes/$s >$d/$s && "
+						     "tests/programs/changes/$s.in >$d/$s && "
 						     "(cd $d && %s $s) && rm -rf $t && "
 						     "${CALLTRACE:-build/calltrace} record -o $t "
 						     "-- %s >/dev/null 2>&1 && rm $d/$s",

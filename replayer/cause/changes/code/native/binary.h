@@ -29,6 +29,7 @@ struct body {
 	struct outline outline;
 	struct machine_function *home;
 	struct contrast *contrast; /* NULL until it is needed */
+	uint64_t twin_start;	   /* of the function that has what it was contrasted with */
 };
 
 struct binary {

@@ -59,6 +59,7 @@ static struct contrast *contrast_of_body(struct binary *binary, struct body *bod
 	if (!body->contrast) {
 		const struct body *twin = twin_body(binary, body);
 
+		body->twin_start = twin ? twin->outline.start : 0;
 		body->contrast = contrast_of(binary->contrasts, binary->side, &body->outline,
 					     twin ? &twin->outline : NULL);
 	}
@@ -162,7 +163,6 @@ uint64_t code_key_of_native(struct code_changes *changes, enum side side, struct
 
 	if (!partner && line->file)
 		partner = contrast_neighbour(contrast, index, &distance);
-	return partner ? key_in_a(partner, body->home->twin ? body->home->twin->code.start : 0,
-				  distance)
+	return partner ? key_in_a(partner, body->twin_start, distance)
 		       : ~key_in_a(line, body->outline.start, 0);
 }

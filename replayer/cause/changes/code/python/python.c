@@ -234,10 +234,11 @@ uint64_t code_key_of_python_line(struct code_changes *changes, const struct pyth
 const struct code_change *code_change_of_python(struct code_changes *changes,
 						const struct python_code *code, uint32_t line)
 {
-	const struct python_code *twin = twin_of(changes->pythons, code);
 	const uint32_t index = outline_find(&code->outline, line);
+	const struct python_code *twin =
+		index == NO_PARTNER ? NULL : twin_of(changes->pythons, code);
 
-	if (!twin || index == NO_PARTNER)
+	if (!twin)
 		return NULL;
 
 	const struct code_change *change = contrast_change(
