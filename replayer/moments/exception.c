@@ -118,3 +118,24 @@ bool find_exception(const struct search *search, const struct census_image *imag
 	raises_deinit(&raises);
 	return is_found;
 }
+
+bool where_find_escape_before(struct replay *replay, const census *images, struct moment moment,
+			      struct destination *found, struct failure *failure)
+{
+	const struct search search = { replay, images, NULL, census_image(images, moment.image),
+				       found,  failure };
+	bool is_whole;
+	struct raises raises =
+		raises_follow(&search, search.image,
+			      checkpoint_before(&search, search.image, SIZE_MAX, &is_whole), true);
+	const struct escape *last = NULL;
+
+	vec_each(escape, &raises.escapes)
+		if (escape->text && moment_compare(escape->raise.moment, moment) < 0)
+			last = escape;
+
+	const bool is_found = last && take(&search, last->raise, last->text);
+
+	raises_deinit(&raises);
+	return is_found;
+}

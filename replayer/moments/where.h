@@ -42,6 +42,11 @@ bool where_find_failure_in(struct replay *replay, const census *images,
 			   const struct census_image *image, struct destination *found,
 			   struct failure *failure);
 
+/* The raise of the last exception of Python's that went from the user's code to a library's before
+ * the moment, and stayed there, as one that ends a thread does. False if there is none. */
+bool where_find_escape_before(struct replay *replay, const census *images, struct moment moment,
+			      struct destination *found, struct failure *failure);
+
 /* The image that crashed, or else the command's own if that failed; NULL if neither did. */
 const struct census_image *census_failed(const census *images);
 

@@ -122,6 +122,10 @@ static struct step *tell_call(struct race *race, struct run *run, const struct f
 	AUTO_FREE char *who =
 		xasprintf("%s (%s)", step->site.thread, run_program(run, call->moment.image));
 
+	if (!step->site.src) {
+		free(step->site.function);
+		step->site.function = xstrdup(run_program(run, call->moment.image));
+	}
 	step->name = xstrdup(base_name(call->path));
 	step->values[SIDE_B] = deed_text(call);
 	tell_order(race, SIDE_B, who, step->values[SIDE_B]);

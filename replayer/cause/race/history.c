@@ -82,6 +82,7 @@ static void note_write(struct watched *watched, struct memory_access write)
 	burst->last_write = write.moment;
 	burst->last_read = (struct moment){ 0 };
 	watched->last_write = write;
+	cell->writes++;
 	if (moment_compare(write.moment, cell->use.moment) < 0) {
 		cell->source = write;
 		cell->is_source_blind = !burst->first_read.pc;

@@ -32,6 +32,7 @@ struct cell {
 	uint64_t container; /* the Python object whose length it is, or 0 */
 
 	VEC(struct burst) bursts;
+	uint64_t writes;
 	struct memory_access source;	   /* the last write before the use... */
 	bool is_source_blind;		   /* ...which its thread made without reading first */
 	struct memory_access later_write;  /* the first after the use, by another thread */

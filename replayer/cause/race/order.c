@@ -5,6 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+	FEW_WRITES = 8
+};
+
 /* One cell in both runs. */
 struct ordering {
 	const struct trail *trail;
@@ -39,6 +43,29 @@ static bool is_usual(const struct ordering *ordering, bool needs_same_thread)
 		    (!needs_same_thread || twin_of(ordering, handover->write) == source.thread))
 			return true;
 	return false;
+}
+
+/* Memory that is written again and again may hold other objects in the two runs. Then it counts
+ * only if the symptom follows at once. */
+static bool is_comparable(const struct ordering *ordering)
+{
+	const struct trail *trail = ordering->trail;
+
+	return MAX(ordering->cell->writes, ordering->in_a->writes) <= FEW_WRITES ||
+	       (!trail->sign->channel && trail->sign->kind != SIGN_EXIT &&
+		turn_at(&trail->turns, ordering->cell->use.moment) ==
+			turn_at(&trail->turns, trail->start));
+}
+
+/* Whether all that one run had written by a moment, the other writes too. */
+static bool has_same_writers(const struct cell *cell, struct moment moment,
+			     const struct cell *other)
+{
+	vec_each(writer, &cell->writers)
+		if (moment_compare(writer->moment, moment) < 0 &&
+		    !find_writer(other, writer->moment.pc))
+			return false;
+	return true;
 }
 
 static void tell(const struct ordering *ordering, struct memory_access access, enum deed deed)
@@ -90,7 +117,8 @@ static bool take_early_write(const struct ordering *ordering)
 
 	const struct memory_access read = vec_last(&ordering->in_a->handovers)->read;
 
-	if (moment_compare(read.moment, same->moment) > 0)
+	if (moment_compare(read.moment, same->moment) > 0 ||
+	    !has_same_writers(ordering->in_a, read.moment, cell))
 		return false;
 	tell(ordering, cell->source, DEED_WRITES);
 	tell(ordering, cell->use, DEED_READS);
@@ -130,7 +158,8 @@ static bool take_late_write(const struct ordering *ordering)
 		writer ? turn_before(&ordering->trail->turns, writer, cell->use.moment) : NULL;
 	const struct memory_access *made = write ? find_writer(cell, write->moment.pc) : NULL;
 
-	if (!write || (halt && halt->end == TURN_FINISHED && !made))
+	if (!write || (halt && halt->end == TURN_FINISHED && !made) ||
+	    !has_same_writers(cell, cell->use.moment, ordering->in_a))
 		return false;
 	if (halt)
 		tell_halt(ordering, halt);
@@ -187,11 +216,13 @@ static bool take_python(const struct ordering *ordering)
 {
 	const struct cell *cell = ordering->cell;
 	const struct trail *trail = ordering->trail;
+	const bool is_at_failure = trail->sign->kind == SIGN_FAILURE &&
+				   !moment_compare(cell->use.moment, trail->start);
 
 	if (!is_source_foreign(cell) && cell->later_write.thread) {
 		tell(ordering, cell->use, DEED_READS);
 		tell(ordering, cell->later_write, DEED_WRITES);
-		return finish(ordering, !moment_compare(cell->use.moment, trail->start));
+		return finish(ordering, is_at_failure);
 	}
 
 	const struct thread_turn *halt =
@@ -200,12 +231,14 @@ static bool take_python(const struct ordering *ordering)
 		turn_before(&trail->turns, cell->source.thread, cell->use.moment);
 
 	if (!is_source_foreign(cell) || !halt || !writer ||
-	    cell->use.thread == trail->turns.items->thread)
+	    (cell->use.thread == trail->turns.items->thread && writer->end == TURN_FINISHED))
 		return false;
 	tell_halt(ordering, halt);
 	tell(ordering, cell->source, DEED_WRITES);
 	tell(ordering, cell->use, DEED_READS);
-	return finish(ordering, false);
+	return finish(ordering,
+		      is_at_failure && halt == turn_before(&trail->turns, cell->use.thread,
+							   cell->use.moment));
 }
 
 /* The cells that more than one thread may have had to do with, as they are in A. */
@@ -241,7 +274,7 @@ bool find_wrong_order(const struct trail *trail, struct race *race)
 
 		if (ordering.cell->name)
 			is_found = take_python(&ordering);
-		else if (ordering.cell->use.thread)
+		else if (ordering.cell->use.thread && is_comparable(&ordering))
 			is_found = take_early_write(&ordering) || take_late_write(&ordering) ||
 				   take_last_write(&ordering);
 	}

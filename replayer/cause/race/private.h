@@ -40,6 +40,10 @@ bool trail_may_reach(const struct trail *trail, const struct cell *cell, struct 
 /* python.c: adds the shared variables that the lines on the way name. */
 void trail_add_python_cells(struct trail *trail);
 
+/* trial.c: whether the read's thread soon goes another way if it gets what the cell holds later. */
+bool trial_goes_another_way(struct run *run, const struct cell *cell, struct moment read,
+			    struct moment later);
+
 /* tell.c: makes the report. */
 
 enum deed {

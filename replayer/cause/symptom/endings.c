@@ -299,8 +299,31 @@ static void judge(struct judging *judging, const struct census_image *top, bool 
 	destination_deinit(&in_a.at);
 }
 
+/* Python reports an exception that ends a thread, and goes on. */
+static void take_thread_ending(struct judging *judging, const sign_list *printed)
+{
+	struct run *run = &judging->pair->runs[SIDE_B];
+	struct symptom *symptom = judging->symptom;
+	struct ending ending = { .kind = SYMPTOM_EXCEPTION };
+
+	vec_each(sign, printed)
+		if (!ending.at.failure && !sign->is_noise && sign->is_in[SIDE_B] &&
+		    starts_with(sign->texts[SIDE_B], "Exception in thread "))
+			where_find_escape_before(run->replay, &run->images, sign->at[SIDE_B].moment,
+						 &ending.at, &run->failure);
+	if (!ending.at.failure)
+		return;
+	add_failure(symptom, SIDE_B, &ending);
+	if (!symptom->kind) {
+		symptom->kind = SYMPTOM_EXCEPTION;
+		free(symptom->endings[SIDE_B]);
+		symptom->endings[SIDE_B] = ending_text(run, &ending, ending.at.moment);
+	}
+	destination_deinit(&ending.at);
+}
+
 void endings_compare(struct pair *pair, const struct activity activities[SIDES],
-		     bool output_differs, struct symptom *symptom)
+		     const sign_list *printed, struct symptom *symptom)
 {
 	const struct census_image *in_a = census_main(&pair->runs[SIDE_A].images);
 	const struct census_image *in_b = census_main(&pair->runs[SIDE_B].images);
@@ -310,10 +333,11 @@ void endings_compare(struct pair *pair, const struct activity activities[SIDES],
 
 	symptom->endings[SIDE_A] = exit_text(in_a);
 	symptom->endings[SIDE_B] = exit_text(in_b);
-	if (!top && output_differs)
+	if (!top && signs_first_real(printed))
 		top = has_failed(in_b) ? in_b : find_complaint(&judging);
 	if (top)
 		judge(&judging, top, is_alike);
+	take_thread_ending(&judging, printed);
 	vec_each(ending, &judging.chain)
 		destination_deinit(&ending->at);
 	vec_free(&judging.chain);

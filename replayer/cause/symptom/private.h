@@ -4,10 +4,13 @@
 #include "replayer/cause/symptom/channels.h"
 #include "replayer/cause/symptom/symptom.h"
 
+/* symptom.c: the first that is no noise, or NULL. */
+const struct sign *signs_first_real(const sign_list *signs);
+
 /* endings.c: sets the endings, and the kind and the signs if B failed in another way than A.
- * Unless the output differs, runs that ended alike are taken at their word. */
+ * Unless what they printed differs, runs that ended alike are taken at their word. */
 void endings_compare(struct pair *pair, const struct activity activities[SIDES],
-		     bool output_differs, struct symptom *symptom);
+		     const sign_list *printed, struct symptom *symptom);
 
 /* output.c: adds the signs of the channels that have this role, which have been loaded. */
 void output_compare(struct pair *pair, const struct activity activities[SIDES],

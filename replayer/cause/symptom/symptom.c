@@ -52,7 +52,7 @@ static void take_work(const struct pair *pair, struct symptom *symptom)
 	vec_push(&symptom->signs, sign);
 }
 
-static const struct sign *first_real(const sign_list *signs)
+const struct sign *signs_first_real(const sign_list *signs)
 {
 	vec_each(sign, signs)
 		if (!sign->is_noise)
@@ -100,10 +100,10 @@ static void choose(struct pair *pair, const struct activity activities[SIDES],
 	sign_list output = { 0 };
 
 	compare_role(pair, activities, &channels, CHANNEL_PRINTED, &output);
-	endings_compare(pair, activities, first_real(&output), symptom);
+	endings_compare(pair, activities, &output, symptom);
 	compare_role(pair, activities, &channels, CHANNEL_KEPT, &output);
-	if (!symptom->kind && first_real(&output))
-		take_output(symptom, first_real(&output));
+	if (!symptom->kind && signs_first_real(&output))
+		take_output(symptom, signs_first_real(&output));
 	if (!symptom->kind && ticks[SIDE_A] && ticks[SIDE_B] / WORK_FACTOR >= ticks[SIDE_A])
 		take_work(pair, symptom);
 	if (symptom->kind && pair->runs[SIDE_B].images.count > 1)

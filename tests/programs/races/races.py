@@ -6,7 +6,7 @@ from pathlib import Path
 
 GATES, READY = [int(sys.argv[2]), int(sys.argv[3])], int(sys.argv[4])
 counter = 0
-jobs = ["only"]
+jobs, cache = ["only"], {"key": 1}
 left, right = threading.Lock(), threading.Lock()
 
 
@@ -15,7 +15,7 @@ class Account:
 
 
 account = Account()
-account.balance = 100
+account.balance = 1000
 
 
 def gate(worker: int) -> None:
@@ -33,9 +33,9 @@ def update(worker: int) -> None:
 
 
 def withdraw(worker: int) -> None:
-    if account.balance >= 70:  # withdraw checks
+    if account.balance >= 700:  # withdraw checks
         gate(worker)
-        account.balance -= 70  # withdraw takes
+        account.balance -= 700  # withdraw takes
     else:
         gate(worker)
 
@@ -43,12 +43,16 @@ def withdraw(worker: int) -> None:
 def pop(worker: int) -> None:
     if jobs:  # pop checks
         gate(worker)
-        try:
-            jobs.pop()  # pop takes
-        except IndexError:
-            print(len(jobs), "left", flush=True)
+        jobs.pop()  # pop takes
     else:
         gate(worker)
+
+
+def evict(worker: int) -> None:
+    is_cached = "key" in cache
+    gate(worker)
+    if is_cached:
+        del cache["key"]  # evict deletes
 
 
 def lock(worker: int) -> None:
