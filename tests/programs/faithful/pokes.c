@@ -111,7 +111,8 @@ static void at_output(void)
 	const pid_t child = fork();
 
 	if (!child)
-		_exit(write(STDOUT_FILENO, memset(text, '.', sizeof text), sizeof text) != sizeof text);
+		_exit(write(STDOUT_FILENO, memset(text, '.', sizeof text), sizeof text) !=
+		      sizeof text);
 	for (int waiting = 0; !waiting; usleep(1000))
 		CHECK(!ioctl(STDOUT_FILENO, FIONREAD, &waiting));
 	poke(open_memory(child, 0), text + sizeof text - 1);
