@@ -14,6 +14,10 @@ enum {
 	CALLERS_SEARCHED = 8
 };
 
+/* The insides of an atomic or a mutex mean nothing to its user. */
+static const char *const library_members[] = { ".__",	       "->__",	      "._M",	 "->_M",
+					       ".inner.futex", ".data.value", ".v.value" };
+
 /* The scene of a moment. */
 struct stop_at {
 	struct replay *replay;
@@ -153,13 +157,12 @@ static char *name_in_scene(const struct scene *scene, uint64_t address, uint64_t
 		name = native_name_of(&scope, address, size);
 	}
 
-	/* The members of a library's class, such as an atomic or a mutex, mean nothing to a user.
-	 */
-	for (char *dot = name; dot && (dot = strpbrk(dot + 1, ".>"));)
-		if (dot[1] == '_' && (dot[2] == '_' || dot[2] == 'M')) {
-			dot[*dot == '>' ? -1 : 0] = '\0';
-			break;
-		}
+	for (size_t i = 0; name && i < COUNT_OF(library_members); i++) {
+		char *member = strstr(name, library_members[i]);
+
+		if (member)
+			*member = '\0';
+	}
 	return name;
 }
 

@@ -174,7 +174,7 @@ static void note_interruption(struct gathering *gathering, const struct walk *wa
 
 	interruption->signal = signal;
 	vec_each(thread, &walk->threads)
-		if (!thread->has_ended && thread->point.pc)
+		if (!thread->has_ended && thread->point.ticks)
 			vec_push(&interruption->waiters,
 				 (struct waiter){ thread->is_waiting ? thread->call_moment
 								     : thread->point,

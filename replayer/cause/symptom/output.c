@@ -265,9 +265,10 @@ static void take_hunk(struct comparing *comparing, const struct hunk *hunk)
 			from = partner + 1;
 			if (is_wanted && find_words(comparing, lines, words) != SIZE_MAX)
 				add_sign(comparing, lines, words, false);
-		} else if (is_wanted && !has_lone) {
+		} else if (is_wanted && !has_lone &&
+			   (in_b[index].end > in_b[index].text || i + 1 == hunk->count[SIDE_B])) {
 			add_lone_line(comparing, SIDE_B, in_b[index]);
-			has_lone = in_b[index].end > in_b[index].text;
+			has_lone = true;
 		}
 	}
 	if (comparing->real_signs == before && has_room(comparing) &&

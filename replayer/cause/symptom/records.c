@@ -16,9 +16,17 @@ static void switch_to(struct walk *walk, uint32_t serial)
 static void take_point(struct walk *walk, const struct record_point *point)
 {
 	struct walked_thread *thread = walk->running;
+	const struct moment before = walk->after_point;
 
-	thread->is_waiting &= point->ticks == walk->after_point.ticks;
-	walk->after_point = thread->point = moment_of_point(walk->after_point, point);
+	thread->is_waiting &= point->ticks == before.ticks;
+	walk->after_point = moment_of_point(before, point);
+	if (point->head.detail != POINT_TICK && point->head.detail != POINT_KILLED)
+		thread->point = walk->after_point;
+	else if (point->ticks > before.ticks)
+		thread->point =
+			(struct moment){ before.image,
+					 point->ticks - 1 == before.ticks ? before.points : 0,
+					 point->ticks - 1, 0 };
 	walk->after_point.points++;
 	if (point->head.kind != RECORD_SYSCALL)
 		return;

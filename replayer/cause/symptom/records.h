@@ -6,7 +6,9 @@
 
 struct walked_thread {
 	uint32_t serial;
-	struct moment point; /* its latest */
+	/* Its latest point; or for one at a tick, the tick before, since another thread or a
+	 * handler has the moment of the point itself. */
+	struct moment point;
 	struct record_syscall call;
 	struct moment call_moment;
 	bool is_waiting; /* its latest call has not returned, or a signal has just interrupted it */
