@@ -65,3 +65,13 @@ struct effects {
 
 /* An instruction that is not known has none. */
 void effects_decode(const struct guest_insn *insn, struct effects *effects);
+
+/* Where the operand lies, just before the instruction. */
+static inline uint64_t access_address(const struct access *access, const struct guest_regs *regs,
+				      uint64_t fs_base)
+{
+	return (uint64_t)access->displacement +
+	       (access->base == NO_REGISTER ? 0 : regs->gpr[access->base]) +
+	       (access->index == NO_REGISTER ? 0 : regs->gpr[access->index] * access->scale) +
+	       (access->is_thread_local ? fs_base : 0);
+}

@@ -50,3 +50,7 @@ void cells_free(cell_list *cells);
 
 /* Fills in what happened to the cells. It stops early if they are touched very often. */
 void history_take(struct run *run, const turn_list *turns, cell_list *cells);
+
+/* Moves each cell that its use's instruction never read to what that instruction first reads while
+ * there are threads. Returns whether any has moved. */
+bool cells_relocate(struct run *run, const turn_list *turns, cell_list *cells);

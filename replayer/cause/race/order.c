@@ -13,7 +13,7 @@ enum {
 struct ordering {
 	const struct trail *trail;
 	const struct cell *cell;
-	const struct cell *in_a; /* it has no history if that is not known */
+	const struct cell *in_a; /* NULL for Python */
 	struct race *race;
 };
 
@@ -241,43 +241,65 @@ static bool take_python(const struct ordering *ordering)
 							   cell->use.moment));
 }
 
-/* The cells that more than one thread may have had to do with, as they are in A. */
-static cell_list watch_in_a(const struct trail *trail)
+/* Cells at the same places, with no history, whose use is any run of the same instruction. */
+static cell_list blank_cells(const cell_list *cells)
 {
-	const struct census_image *twin = pair_twin(trail->pair, SIDE_B, trail->image->number);
-	struct run *run = &trail->pair->runs[SIDE_A];
-	cell_list cells = { 0 };
+	cell_list blank = { 0 };
 
-	vec_each(cell, &trail->cells)
-		vec_push(&cells, (struct cell){ cell->address, cell->size,
+	vec_each(cell, cells)
+		vec_push(&blank, (struct cell){ cell->address, cell->size,
 						.use.moment.pc = cell->use.moment.pc });
-	if (twin && cells.count && !trail->cells.items->name) {
-		turn_list turns = turns_read(run, twin);
+	return blank;
+}
 
-		history_take(run, &turns, &cells);
-		vec_free(&turns);
+static bool compare_cells(const struct trail *trail, const cell_list *in_a, struct race *race)
+{
+	for (size_t i = 0; i < in_a->count; i++) {
+		const struct ordering ordering = { trail, &trail->cells.items[i], &in_a->items[i],
+						   race };
+
+		if (ordering.cell->use.thread && is_comparable(&ordering) &&
+		    (take_early_write(&ordering) || take_late_write(&ordering) ||
+		     take_last_write(&ordering)))
+			return true;
 	}
-	return cells;
+	return false;
+}
+
+static bool compare_with_a(const struct trail *trail, const struct census_image *twin,
+			   struct race *race)
+{
+	struct run *run = &trail->pair->runs[SIDE_A];
+	turn_list turns = turns_read(run, twin);
+	cell_list same = blank_cells(&trail->cells), moved = { 0 };
+
+	history_take(run, &turns, &same);
+
+	bool is_found = compare_cells(trail, &same, race);
+
+	if (!is_found && cells_relocate(run, &turns, &same)) {
+		moved = blank_cells(&same);
+		history_take(run, &turns, &moved);
+		is_found = compare_cells(trail, &moved, race);
+	}
+	cells_free(&same);
+	cells_free(&moved);
+	vec_free(&turns);
+	return is_found;
 }
 
 bool find_wrong_order(const struct trail *trail, struct race *race)
 {
-	if (!trail->image)
+	if (!trail->cells.count)
 		return false;
+	if (!trail->cells.items->name) {
+		const struct census_image *twin =
+			pair_twin(trail->pair, SIDE_B, trail->image->number);
 
-	cell_list in_a = watch_in_a(trail);
-	bool is_found = false;
-
-	for (size_t i = 0; i < in_a.count && !is_found; i++) {
-		const struct ordering ordering = { trail, &trail->cells.items[i], &in_a.items[i],
-						   race };
-
-		if (ordering.cell->name)
-			is_found = take_python(&ordering);
-		else if (ordering.cell->use.thread && is_comparable(&ordering))
-			is_found = take_early_write(&ordering) || take_late_write(&ordering) ||
-				   take_last_write(&ordering);
+		return twin && compare_with_a(trail, twin, race);
 	}
-	cells_free(&in_a);
-	return is_found;
+	vec_each(cell, &trail->cells)
+		if (take_python(&(struct ordering){ trail, cell, NULL, race }))
+			return true;
+	return false;
 }

@@ -19,6 +19,12 @@ struct written {
 	VEC(char) bytes;
 };
 
+/* Whether more was written than has been loaded. */
+static inline bool written_is_cut(const struct written *written)
+{
+	return written->outlet && written->end < written->outlet->writes.count;
+}
+
 struct output_channel {
 	enum channel_role role;
 	const char *name; /* B's; a path is relative to its folder if it lies there */
@@ -31,8 +37,10 @@ typedef VEC(struct output_channel) channel_list;
 channel_list channels_pair(const struct pair *pair, const struct activity activities[SIDES]);
 void channels_free(channel_list *channels);
 
-/* Gets the bytes of the channels that have this role, as far as a budget allows. */
-void channels_load(struct pair *pair, channel_list *channels, enum channel_role role);
+/* Gets the bytes of the channels that have this role, as far as a budget allows. That is
+ * smaller if they are only an aside to a symptom that is known. */
+void channels_load(struct pair *pair, channel_list *channels, enum channel_role role,
+		   bool is_aside);
 
 /* The write that had some of the loaded bytes, and as many of them as lay side by side there. */
 struct destination written_locate(struct run *run, const struct written *written, size_t offset,

@@ -140,7 +140,8 @@ static const struct ending *choose_origin(const struct judging *judging)
 		else if (ending->kind == SYMPTOM_HANG)
 			hang = ending;
 	}
-	if (hang && (!failure || strstr(failure->at.failure, "Timeout")))
+	if (hang && (!failure || strstr(failure->at.failure, "Timeout") ||
+		     (failure->kind == SYMPTOM_SIGNAL && !has_crashed(failure->image))))
 		return hang;
 	return failure ?: origin;
 }

@@ -11,14 +11,13 @@
 /* What may be loaded of one run. */
 struct budget {
 	uint64_t bytes;
-	size_t writes, images; /* that are visited one by one */
+	size_t writes; /* that are visited one by one */
+	size_t forks;  /* each is reached by replaying its parent */
 };
 
-static const struct budget budgets[] = {
-	[CHANNEL_PRINTED] = { MIB(32), SIZE_MAX, SIZE_MAX },
-	[CHANNEL_KEPT] = { MIB(32), 10000, 48 },
-	[CHANNEL_PASSING] = { MIB(4), 1000, 12 },
-};
+static const struct budget printed_budget = { MIB(32), SIZE_MAX, SIZE_MAX };
+static const struct budget full_budget = { MIB(32), 10000, 48 };
+static const struct budget small_budget = { MIB(4), 1000, 12 };
 
 typedef VEC(struct span) span_list;
 
@@ -29,22 +28,24 @@ struct visit {
 };
 
 struct loading {
+	const census *images;
 	struct budget left;
-	struct map images;
+	struct map forks;
 	VEC(struct visit) visits;
 };
 
 static bool spend(struct loading *loading, const struct write_call *write)
 {
-	const bool is_new_image = !map_get(&loading->images, write->moment.image);
+	const bool is_new_fork = census_image(loading->images, write->moment.image)->is_fork &&
+				 !map_get(&loading->forks, write->moment.image);
 
 	if (write->size > loading->left.bytes || !loading->left.writes ||
-	    (is_new_image && !loading->left.images))
+	    (is_new_fork && !loading->left.forks))
 		return false;
 	loading->left.bytes -= write->size;
 	loading->left.writes--;
-	loading->left.images -= is_new_image;
-	map_set(&loading->images, write->moment.image, true);
+	loading->left.forks -= is_new_fork;
+	map_set(&loading->forks, write->moment.image, true);
 	return true;
 }
 
@@ -191,9 +192,9 @@ static void load_visit(struct run *run, const struct visit *visit)
 }
 
 static void load_side(struct run *run, enum side side, channel_list *channels,
-		      enum channel_role role)
+		      enum channel_role role, const struct budget *budget)
 {
-	struct loading loading = { .left = budgets[role] };
+	struct loading loading = { &run->images, .left = *budget };
 	struct printing printing = { 0 };
 
 	vec_each(channel, channels) {
@@ -202,7 +203,7 @@ static void load_side(struct run *run, enum side side, channel_list *channels,
 		if (channel->role != role || !written->outlet)
 			continue;
 		if (role == CHANNEL_PRINTED) {
-			loading.left = budgets[role];
+			loading.left = printed_budget;
 			add_stream(&printing, written);
 		}
 		plan(&loading, written);
@@ -215,14 +216,15 @@ static void load_side(struct run *run, enum side side, channel_list *channels,
 		vec_each(visit, &loading.visits)
 			load_visit(run, visit);
 	}
-	map_deinit(&loading.images);
+	map_deinit(&loading.forks);
 	vec_free(&loading.visits);
 }
 
-void channels_load(struct pair *pair, channel_list *channels, enum channel_role role)
+void channels_load(struct pair *pair, channel_list *channels, enum channel_role role, bool is_aside)
 {
 	for (enum side side = 0; side < SIDES; side++)
-		load_side(&pair->runs[side], side, channels, role);
+		load_side(&pair->runs[side], side, channels, role,
+			  is_aside ? &small_budget : &full_budget);
 }
 
 struct destination written_locate(struct run *run, const struct written *written, size_t offset,

@@ -3,6 +3,7 @@
 #include "replayer/cause/symptom/private.h"
 #include "replayer/cause/symptom/words.h"
 
+#include <ctype.h>
 #include <string.h>
 
 enum {
@@ -55,7 +56,7 @@ static void split(struct lines *lines, const struct written *written, size_t ski
 	const char *at = written->bytes.items ?: "", *end = at + written->bytes.count;
 
 	lines->written = written;
-	lines->is_cut = written->outlet && written->end < written->outlet->writes.count;
+	lines->is_cut = written_is_cut(written);
 	lines->list.count = lines->keys.count = 0;
 	lines->lines_before = written->lines_before;
 	map_deinit(&lines->counts);
@@ -194,14 +195,18 @@ static void add_lone_line(struct comparing *comparing, enum side side, struct li
 	add_sign(comparing, lines, words, false);
 }
 
-/* How many words two lines begin with alike, or SIZE_MAX if all. */
+/* How many words two lines begin with alike, or SIZE_MAX if all. Two numbers count as one. */
 static size_t likeness(const struct comparing *comparing, size_t in_a, size_t in_b)
 {
 	const struct line lines[SIDES] = { comparing->sides[SIDE_A].list.items[in_a],
 					   comparing->sides[SIDE_B].list.items[in_b] };
 	struct word words[SIDES];
+	const size_t same = find_words(comparing, lines, words);
 
-	return find_words(comparing, lines, words);
+	return same
+		       ?: words[SIDE_A].size && words[SIDE_B].size &&
+				  isdigit((unsigned char)*words[SIDE_A].text) &&
+				  isdigit((unsigned char)*words[SIDE_B].text);
 }
 
 /* The line of A that a line of B stands for, from `from` on; or SIZE_MAX. */

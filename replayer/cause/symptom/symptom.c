@@ -85,9 +85,10 @@ static void append_output(struct symptom *symptom, sign_list *signs)
 }
 
 static void compare_role(struct pair *pair, const struct activity activities[SIDES],
-			 channel_list *channels, enum channel_role role, sign_list *signs)
+			 channel_list *channels, enum channel_role role, bool is_aside,
+			 sign_list *signs)
 {
-	channels_load(pair, channels, role);
+	channels_load(pair, channels, role, is_aside);
 	if (!pair_failure(pair))
 		output_compare(pair, activities, channels, role, signs);
 }
@@ -99,17 +100,24 @@ static void choose(struct pair *pair, const struct activity activities[SIDES],
 	const uint64_t *ticks = symptom->ticks;
 	sign_list output = { 0 };
 
-	compare_role(pair, activities, &channels, CHANNEL_PRINTED, &output);
+	compare_role(pair, activities, &channels, CHANNEL_PRINTED, false, &output);
 	endings_compare(pair, activities, &output, symptom);
-	compare_role(pair, activities, &channels, CHANNEL_KEPT, &output);
+	compare_role(pair, activities, &channels, CHANNEL_KEPT,
+		     symptom->kind || signs_first_real(&output), &output);
 	if (!symptom->kind && signs_first_real(&output))
 		take_output(symptom, signs_first_real(&output));
 	if (!symptom->kind && ticks[SIDE_A] && ticks[SIDE_B] / WORK_FACTOR >= ticks[SIDE_A])
 		take_work(pair, symptom);
 	if (symptom->kind && pair->runs[SIDE_B].images.count > 1)
-		compare_role(pair, activities, &channels, CHANNEL_PASSING, &output);
+		compare_role(pair, activities, &channels, CHANNEL_PASSING, true, &output);
 	if (!symptom->kind && output.count)
 		take_output(symptom, output.items);
+	vec_each(channel, &channels)
+		if (!symptom->summary && !symptom->kind && channel->role != CHANNEL_PASSING &&
+		    (written_is_cut(&channel->sides[SIDE_A]) ||
+		     written_is_cut(&channel->sides[SIDE_B])))
+			symptom->summary = xasprintf("too much was written to compare all of %s",
+						     channel->name);
 	append_output(symptom, &output);
 	channels_free(&channels);
 }

@@ -43,7 +43,8 @@ struct symptom {
 	enum symptom_kind kind;
 	/* How each run ended: "exit status 0", "AssertionError at app.py:8", "SIGSEGV in cc1". */
 	char *endings[SIDES];
-	/* For what the endings do not show: "standard output differs at line 3". Else NULL. */
+	/* For what the endings do not show: "standard output differs at line 3". With no
+	 * symptom, it may say that some output could not be compared. Else NULL. */
 	char *summary;
 	/* The most telling first, in the process where it began. Then come the other differing
 	 * output, and what processes wrote differently to each other's pipes and files. Noise comes

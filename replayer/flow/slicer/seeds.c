@@ -102,15 +102,6 @@ void seeds_note_store(struct slicer *slicer, uint64_t address, uint64_t size)
 		}
 }
 
-static uint64_t address_at(const struct access *access, const struct guest_regs *regs,
-			   uint64_t fs_base)
-{
-	return (uint64_t)access->displacement +
-	       (access->base == NO_REGISTER ? 0 : regs->gpr[access->base]) +
-	       (access->index == NO_REGISTER ? 0 : regs->gpr[access->index] * access->scale) +
-	       (access->is_thread_local ? fs_base : 0);
-}
-
 /* Of two operands, the one that cannot be read is meant, if there is such a one. */
 static void plant_instruction(struct slicer *slicer, enum seed_kind kind, flow_tag tag,
 			      struct replay *replay)
@@ -125,8 +116,8 @@ static void plant_instruction(struct slicer *slicer, enum seed_kind kind, flow_t
 	if (!flow_insn_decode(&insn, regs.pc, bytes, sizeof bytes))
 		return;
 	for (size_t i = insn.effects.access_count; i--;) {
-		execution.addresses[i] = address_at(&insn.effects.accesses[i], &regs,
-						    replay_view_fs_base(replay_view(replay)));
+		execution.addresses[i] = access_address(&insn.effects.accesses[i], &regs,
+							replay_view_fs_base(replay_view(replay)));
 		meant = peek_bytes(&slicer->peek, execution.addresses[i], bytes, 1) ? meant : i;
 	}
 	/* A branch to an address that no mapping can have faults before it is taken. */
