@@ -17,7 +17,7 @@ enum {
 typedef VEC(const struct file_call *) call_list;
 
 struct file_search {
-	const struct trail *trail;
+	const struct ancestry *ancestry;
 	struct file_calls sides[SIDES];
 	struct map in_a;    /* by key_of */
 	struct map by_path; /* B's calls on the files that it changes, each a call_list */
@@ -51,7 +51,7 @@ static void index_calls(struct file_search *search)
 				map_set(&changed, (uintptr_t)call->path, true);
 	vec_each(call, &search->sides[SIDE_A].calls) {
 		const struct census_image *twin =
-			pair_twin(search->trail->pair, SIDE_A, call->moment.image);
+			pair_twin(search->ancestry->pair, SIDE_A, call->moment.image);
 
 		if (twin && map_get(&changed, (uintptr_t)call->path))
 			map_set_pointer(&search->in_a, key_of(&counts, twin->number, call), call);
@@ -154,7 +154,8 @@ static void tell_file(struct file_search *search, const struct file_call *call,
 		order[2] = rival;
 	}
 	for (size_t i = 0; i < COUNT_OF(order); i++) {
-		struct step *step = order[i] ? tell_call(race, search->trail->run, order[i]) : NULL;
+		struct step *step =
+			order[i] ? tell_call(race, search->ancestry->run, order[i]) : NULL;
 
 		if (step && order[i] == call && usual)
 			step->values[SIDE_A] = deed_text(usual);
@@ -163,9 +164,9 @@ static void tell_file(struct file_search *search, const struct file_call *call,
 }
 
 /* A short text may pass through tables of characters, where the slice loses it. */
-static bool is_printed(const struct trail *trail, const struct file_call *call)
+static bool is_printed(const struct ancestry *ancestry, const struct file_call *call)
 {
-	const char *line = trail->sign->texts[SIDE_B], *usual = trail->sign->texts[SIDE_A];
+	const char *line = ancestry->sign->texts[SIDE_B], *usual = ancestry->sign->texts[SIDE_A];
 	AUTO_FREE char *text = xasprintf("%.*s", (int)strcspn(call->text, "\n"), call->text);
 
 	return line && usual && *text && strstr(line, text) && !strstr(usual, text);
@@ -174,19 +175,20 @@ static bool is_printed(const struct trail *trail, const struct file_call *call)
 /* Whether the symptom's data came through the file, or its process failed on what it saw there. */
 static bool leads_to_symptom(const struct file_search *search, const struct file_call *call)
 {
-	const struct trail *trail = search->trail;
+	const struct ancestry *ancestry = search->ancestry;
 	const call_list *calls = map_get_pointer(&search->by_path, (uintptr_t)call->path);
 
-	if (trail->sign->channel && !strcmp(base_name(trail->sign->channel), base_name(call->path)))
+	if (ancestry->sign->channel &&
+	    !strcmp(base_name(ancestry->sign->channel), base_name(call->path)))
 		return true;
-	vec_each(slice, &trail->slices)
+	vec_each(slice, &ancestry->slices)
 		vec_each(end, &slice->ends)
 			if (end->origin.path == call->path)
 				return true;
 	vec_each(other, calls)
-		if (trail_passes(trail, (*other)->moment) || is_printed(trail, *other))
+		if (ancestry_passes(ancestry, (*other)->moment) || is_printed(ancestry, *other))
 			return true;
-	return call->moment.image == trail->start.image && (call->error || !call->outcome) &&
+	return call->moment.image == ancestry->start.image && (call->error || !call->outcome) &&
 	       call == *vec_last(calls);
 }
 
@@ -219,14 +221,14 @@ static bool search_calls(struct file_search *search, struct race *race)
 	return best;
 }
 
-bool find_file_race(const struct trail *trail, struct race *race)
+bool find_file_race(const struct ancestry *ancestry, struct race *race)
 {
-	struct file_search search = { .trail = trail };
+	struct file_search search = { .ancestry = ancestry };
 
-	if (trail->run->images.count < 2)
+	if (ancestry->run->images.count < 2)
 		return false;
 	for (enum side side = 0; side < SIDES; side++)
-		file_calls_init(&search.sides[side], &trail->pair->runs[side]);
+		file_calls_init(&search.sides[side], &ancestry->pair->runs[side]);
 	index_calls(&search);
 
 	const bool is_found = search_calls(&search, race);

@@ -190,8 +190,8 @@ void history_take(struct run *run, const turn_list *turns, cell_list *cells)
 
 	if (!replay)
 		return;
-	vec_each(cell, cells)
-		vec_push(&watching.cells, (struct watched){ .cell = cell });
+	for (size_t i = 0; i < cells->count; i++)
+		vec_push(&watching.cells, (struct watched){ .cell = &cells->items[i] });
 	qsort(watching.cells.items, watching.cells.count, sizeof(struct watched), compare_cells);
 	replay_observe(replay, &observer);
 	until = (struct moment){ until.image, .ticks = replay_now(replay).ticks };

@@ -25,51 +25,53 @@ static bool find_gap(struct interleaving *found)
 	return false;
 }
 
-static void tell_deed(struct race *race, const struct trail *trail, const struct cell *cell,
+static void tell_deed(struct race *race, const struct ancestry *ancestry, const struct cell *cell,
 		      struct moment moment, enum deed deed)
 {
-	const struct step *step = tell_access(race, trail->run, cell, moment, deed);
+	const struct step *step = tell_access(race, ancestry->run, cell, moment, deed);
 
 	tell_order(race, SIDE_B, step->site.thread, deed == DEED_READS ? "reads" : "writes");
 }
 
-static void tell_gap(struct race *race, const struct trail *trail, const struct interleaving *found)
+static void tell_gap(struct race *race, const struct ancestry *ancestry,
+		     const struct interleaving *found)
 {
 	const struct cell *cell = found->cell;
 	const struct burst *after = found->after;
 
-	tell_deed(race, trail, cell, found->before->last_read, DEED_READS);
-	tell_deed(race, trail, cell, found->intruder->last_write, DEED_WRITES);
+	tell_deed(race, ancestry, cell, found->before->last_read, DEED_READS);
+	tell_deed(race, ancestry, cell, found->intruder->last_write, DEED_WRITES);
 	if (after->first_read.pc)
-		tell_deed(race, trail, cell, after->first_read, DEED_READS);
+		tell_deed(race, ancestry, cell, after->first_read, DEED_READS);
 	if (after->first_write.pc)
-		tell_deed(race, trail, cell, after->first_write, DEED_WRITES);
+		tell_deed(race, ancestry, cell, after->first_write, DEED_WRITES);
 	tell_title(race, "threads", NULL);
 }
 
-/* The write was made from the read, as far as the trail shows. */
-static bool is_update(const struct trail *trail, const struct interleaving *found)
+/* The write was made from the read, as far as the ancestry shows. */
+static bool is_update(const struct ancestry *ancestry, const struct interleaving *found)
 {
 	const struct moment read = found->before->last_read, write = found->after->first_write;
 
 	if (found->cell->name)
-		return !found->cell->container && moment_compare(write, trail->start) < 0;
-	return trail_passes(trail, write)
-		       ? trail_passes(trail, read) || trail_may_reach(trail, found->cell, read)
-		       : trail_may_reach(trail, found->cell, write);
+		return !found->cell->container && moment_compare(write, ancestry->start) < 0;
+	return ancestry_passes(ancestry, write)
+		       ? ancestry_passes(ancestry, read) ||
+				 ancestry_may_reach(ancestry, found->cell, read)
+		       : ancestry_may_reach(ancestry, found->cell, write);
 }
 
 /* Of several it takes the latest, whose loss is the least likely to have been made good. */
-bool find_lost_update(const struct trail *trail, struct race *race)
+bool find_lost_update(const struct ancestry *ancestry, struct race *race)
 {
-	vec_each(cell, &trail->cells)
+	vec_each(cell, &ancestry->cells)
 		for (size_t i = cell->bursts.count; i--;) {
 			struct interleaving found = { cell, .after = &cell->bursts.items[i] };
 
 			if (found.after->first_read.pc || !find_gap(&found) ||
-			    !is_update(trail, &found))
+			    !is_update(ancestry, &found))
 				continue;
-			tell_gap(race, trail, &found);
+			tell_gap(race, ancestry, &found);
 			race->is_traced = true;
 			return true;
 		}
@@ -94,30 +96,30 @@ static bool is_stale_check(struct run *run, const struct interleaving *found)
 }
 
 /* A thread that comes back to the same instruction has only looked again. */
-static bool may_be_stale(const struct trail *trail, const struct interleaving *found)
+static bool may_be_stale(const struct ancestry *ancestry, const struct interleaving *found)
 {
 	const struct burst *after = found->after;
 	const struct moment read = found->before->last_read;
 
 	if (found->cell->name)
-		return moment_compare(found->intruder->last_write, trail->start) < 0;
+		return moment_compare(found->intruder->last_write, ancestry->start) < 0;
 	return read.pc != after->first_read.pc &&
-	       (trail_passes(trail, read) || trail_passes(trail, after->first_read) ||
-		trail_passes(trail, after->first_write));
+	       (ancestry_passes(ancestry, read) || ancestry_passes(ancestry, after->first_read) ||
+		ancestry_passes(ancestry, after->first_write));
 }
 
-bool find_stale_check(const struct trail *trail, struct race *race)
+bool find_stale_check(const struct ancestry *ancestry, struct race *race)
 {
-	vec_each(cell, &trail->cells)
+	vec_each(cell, &ancestry->cells)
 		for (size_t i = cell->bursts.count, trials = 0; i-- && trials < TRIALS_MAX;) {
 			struct interleaving found = { cell, .after = &cell->bursts.items[i] };
 
-			if (!find_gap(&found) || !may_be_stale(trail, &found))
+			if (!find_gap(&found) || !may_be_stale(ancestry, &found))
 				continue;
 			trials++;
-			if (!is_stale_check(trail->run, &found))
+			if (!is_stale_check(ancestry->run, &found))
 				continue;
-			tell_gap(race, trail, &found);
+			tell_gap(race, ancestry, &found);
 			race->is_traced = true;
 			return true;
 		}

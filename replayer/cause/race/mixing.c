@@ -1,5 +1,6 @@
 /* Finds output that has the same lines in both runs, which threads or processes gave in another
  * order. */
+#include "replayer/cause/race/file_calls.h"
 #include "replayer/cause/race/private.h"
 
 #include <stdlib.h>
@@ -43,6 +44,22 @@ static struct memory_access author_of(const struct run *run, const struct destin
 	return author;
 }
 
+/* Processes that are started one after the other have the order that their parent gave them. */
+static bool may_overlap(const struct run *run, struct moment first, uint32_t other)
+{
+	struct file_calls calls;
+
+	if (first.image == other)
+		return true;
+	file_calls_init(&calls, run);
+
+	const bool is_ordered = file_calls_precede(&calls, first, moment_start(other)) ||
+				file_calls_precede(&calls, moment_end(other), first);
+
+	file_calls_deinit(&calls);
+	return !is_ordered;
+}
+
 bool find_mixed_output(struct pair *pair, const struct sign *sign, struct race *race)
 {
 	struct memory_access authors[SIDES];
@@ -60,7 +77,10 @@ bool find_mixed_output(struct pair *pair, const struct sign *sign, struct race *
 		if (usual && !strcmp(usual, authors[SIDE_B].thread))
 			usual = NULL;
 	}
-	if (!usual)
+
+	const struct census_image *twin = pair_twin(pair, SIDE_A, authors[SIDE_A].moment.image);
+
+	if (!usual || !may_overlap(&pair->runs[SIDE_B], authors[SIDE_B].moment, twin->number))
 		return false;
 	for (enum side side = 0; side < SIDES; side++) {
 		struct step *step = tell_place(race, &pair->runs[side], authors[side].moment);
@@ -69,9 +89,6 @@ bool find_mixed_output(struct pair *pair, const struct sign *sign, struct race *
 		step->values[side] = xstrdup("writes first");
 		tell_order(race, side, authors[side].thread, "writes first");
 	}
-
-	const struct census_image *twin = pair_twin(pair, SIDE_A, authors[SIDE_A].moment.image);
-
 	vec_push(&race->threads, xstrdup(usual));
 	tell_title(race, twin->number == authors[SIDE_B].moment.image ? "threads" : "processes",
 		   sign->channel);

@@ -11,7 +11,7 @@ enum {
 
 /* One cell in both runs. */
 struct ordering {
-	const struct trail *trail;
+	const struct ancestry *ancestry;
 	const struct cell *cell;
 	const struct cell *in_a; /* NULL for Python */
 	struct race *race;
@@ -20,7 +20,7 @@ struct ordering {
 /* B's own string for one of A's threads, or NULL. */
 static const char *twin_of(const struct ordering *ordering, struct memory_access in_a)
 {
-	return in_a.thread ? pair_twin_thread(ordering->trail->pair, SIDE_A, in_a.moment.image,
+	return in_a.thread ? pair_twin_thread(ordering->ancestry->pair, SIDE_A, in_a.moment.image,
 					      in_a.thread)
 			   : NULL;
 }
@@ -49,35 +49,30 @@ static bool is_usual(const struct ordering *ordering, bool needs_same_thread)
  * only if the symptom follows at once. */
 static bool is_comparable(const struct ordering *ordering)
 {
-	const struct trail *trail = ordering->trail;
+	const struct ancestry *ancestry = ordering->ancestry;
 
 	return MAX(ordering->cell->writes, ordering->in_a->writes) <= FEW_WRITES ||
-	       (!trail->sign->channel && trail->sign->kind != SIGN_EXIT &&
-		turn_at(&trail->turns, ordering->cell->use.moment) ==
-			turn_at(&trail->turns, trail->start));
+	       (!ancestry->sign->channel && ancestry->sign->kind != SIGN_EXIT &&
+		turn_at(&ancestry->turns, ordering->cell->use.moment) ==
+			turn_at(&ancestry->turns, ancestry->start));
 }
 
-/* Whether all that one run had written by a moment, the other writes too. */
-static bool has_same_writers(const struct cell *cell, struct moment moment,
-			     const struct cell *other)
+/* Whether the other run makes that write too, if it is one. */
+static bool is_made_in(const struct cell *other, struct memory_access write)
 {
-	vec_each(writer, &cell->writers)
-		if (moment_compare(writer->moment, moment) < 0 &&
-		    !find_writer(other, writer->moment.pc))
-			return false;
-	return true;
+	return !write.thread || find_writer(other, write.moment.pc);
 }
 
 static void tell(const struct ordering *ordering, struct memory_access access, enum deed deed)
 {
-	tell_access(ordering->race, ordering->trail->run, ordering->cell, access.moment, deed);
+	tell_access(ordering->race, ordering->ancestry->run, ordering->cell, access.moment, deed);
 	tell_order(ordering->race, SIDE_B, access.thread, deed == DEED_READS ? "reads" : "writes");
 }
 
 static void tell_write_of_a(const struct ordering *ordering, struct memory_access write,
 			    const char *in_b)
 {
-	struct step *step = tell_access(ordering->race, &ordering->trail->pair->runs[SIDE_A],
+	struct step *step = tell_access(ordering->race, &ordering->ancestry->pair->runs[SIDE_A],
 					ordering->in_a, write.moment, DEED_WRITES);
 
 	step->side = SIDE_A;
@@ -88,7 +83,7 @@ static void tell_write_of_a(const struct ordering *ordering, struct memory_acces
 /* Shows where a thread was held up while another overtook it. */
 static void tell_halt(const struct ordering *ordering, const struct thread_turn *turn)
 {
-	struct step *step = tell_place(ordering->race, ordering->trail->run, turn->stop);
+	struct step *step = tell_place(ordering->race, ordering->ancestry->run, turn->stop);
 
 	step->values[SIDE_B] = xstrdup(turn->end == TURN_BLOCKED ? "waits" : "loses its turn");
 }
@@ -118,7 +113,7 @@ static bool take_early_write(const struct ordering *ordering)
 	const struct memory_access read = vec_last(&ordering->in_a->handovers)->read;
 
 	if (moment_compare(read.moment, same->moment) > 0 ||
-	    !has_same_writers(ordering->in_a, read.moment, cell))
+	    !is_made_in(cell, vec_last(&ordering->in_a->handovers)->write))
 		return false;
 	tell(ordering, cell->source, DEED_WRITES);
 	tell(ordering, cell->use, DEED_READS);
@@ -155,11 +150,11 @@ static bool take_late_write(const struct ordering *ordering)
 	const struct memory_access *write = find_missing(ordering);
 	const char *writer = write ? twin_of(ordering, *write) : NULL;
 	const struct thread_turn *halt =
-		writer ? turn_before(&ordering->trail->turns, writer, cell->use.moment) : NULL;
+		writer ? turn_before(&ordering->ancestry->turns, writer, cell->use.moment) : NULL;
 	const struct memory_access *made = write ? find_writer(cell, write->moment.pc) : NULL;
 
 	if (!write || (halt && halt->end == TURN_FINISHED && !made) ||
-	    !has_same_writers(cell, cell->use.moment, ordering->in_a))
+	    !is_made_in(ordering->in_a, cell->source))
 		return false;
 	if (halt)
 		tell_halt(ordering, halt);
@@ -215,9 +210,9 @@ static bool take_last_write(const struct ordering *ordering)
 static bool take_python(const struct ordering *ordering)
 {
 	const struct cell *cell = ordering->cell;
-	const struct trail *trail = ordering->trail;
-	const bool is_at_failure = trail->sign->kind == SIGN_FAILURE &&
-				   !moment_compare(cell->use.moment, trail->start);
+	const struct ancestry *ancestry = ordering->ancestry;
+	const bool is_at_failure = ancestry->sign->kind == SIGN_FAILURE &&
+				   !moment_compare(cell->use.moment, ancestry->start);
 
 	if (!is_source_foreign(cell) && cell->later_write.thread) {
 		tell(ordering, cell->use, DEED_READS);
@@ -226,18 +221,18 @@ static bool take_python(const struct ordering *ordering)
 	}
 
 	const struct thread_turn *halt =
-		turn_before(&trail->turns, cell->use.thread, cell->source.moment);
+		turn_before(&ancestry->turns, cell->use.thread, cell->source.moment);
 	const struct thread_turn *writer =
-		turn_before(&trail->turns, cell->source.thread, cell->use.moment);
+		turn_before(&ancestry->turns, cell->source.thread, cell->use.moment);
 
 	if (!is_source_foreign(cell) || !halt || !writer ||
-	    (cell->use.thread == trail->turns.items->thread && writer->end == TURN_FINISHED))
+	    (cell->use.thread == ancestry->turns.items->thread && writer->end == TURN_FINISHED))
 		return false;
 	tell_halt(ordering, halt);
 	tell(ordering, cell->source, DEED_WRITES);
 	tell(ordering, cell->use, DEED_READS);
 	return finish(ordering,
-		      is_at_failure && halt == turn_before(&trail->turns, cell->use.thread,
+		      is_at_failure && halt == turn_before(&ancestry->turns, cell->use.thread,
 							   cell->use.moment));
 }
 
@@ -252,11 +247,11 @@ static cell_list blank_cells(const cell_list *cells)
 	return blank;
 }
 
-static bool compare_cells(const struct trail *trail, const cell_list *in_a, struct race *race)
+static bool compare_cells(const struct ancestry *ancestry, const cell_list *in_a, struct race *race)
 {
 	for (size_t i = 0; i < in_a->count; i++) {
-		const struct ordering ordering = { trail, &trail->cells.items[i], &in_a->items[i],
-						   race };
+		const struct ordering ordering = { ancestry, &ancestry->cells.items[i],
+						   &in_a->items[i], race };
 
 		if (ordering.cell->use.thread && is_comparable(&ordering) &&
 		    (take_early_write(&ordering) || take_late_write(&ordering) ||
@@ -266,21 +261,21 @@ static bool compare_cells(const struct trail *trail, const cell_list *in_a, stru
 	return false;
 }
 
-static bool compare_with_a(const struct trail *trail, const struct census_image *twin,
+static bool compare_with_a(const struct ancestry *ancestry, const struct census_image *twin,
 			   struct race *race)
 {
-	struct run *run = &trail->pair->runs[SIDE_A];
+	struct run *run = &ancestry->pair->runs[SIDE_A];
 	turn_list turns = turns_read(run, twin);
-	cell_list same = blank_cells(&trail->cells), moved = { 0 };
+	cell_list same = blank_cells(&ancestry->cells), moved = { 0 };
 
 	history_take(run, &turns, &same);
 
-	bool is_found = compare_cells(trail, &same, race);
+	bool is_found = compare_cells(ancestry, &same, race);
 
 	if (!is_found && cells_relocate(run, &turns, &same)) {
 		moved = blank_cells(&same);
 		history_take(run, &turns, &moved);
-		is_found = compare_cells(trail, &moved, race);
+		is_found = compare_cells(ancestry, &moved, race);
 	}
 	cells_free(&same);
 	cells_free(&moved);
@@ -288,18 +283,18 @@ static bool compare_with_a(const struct trail *trail, const struct census_image 
 	return is_found;
 }
 
-bool find_wrong_order(const struct trail *trail, struct race *race)
+bool find_wrong_order(const struct ancestry *ancestry, struct race *race)
 {
-	if (!trail->cells.count)
+	if (!ancestry->cells.count)
 		return false;
-	if (!trail->cells.items->name) {
+	if (!ancestry->cells.items->name) {
 		const struct census_image *twin =
-			pair_twin(trail->pair, SIDE_B, trail->image->number);
+			pair_twin(ancestry->pair, SIDE_B, ancestry->image->number);
 
-		return twin && compare_with_a(trail, twin, race);
+		return twin && compare_with_a(ancestry, twin, race);
 	}
-	vec_each(cell, &trail->cells)
-		if (take_python(&(struct ordering){ trail, cell, NULL, race }))
+	vec_each(cell, &ancestry->cells)
+		if (take_python(&(struct ordering){ ancestry, cell, NULL, race }))
 			return true;
 	return false;
 }

@@ -13,9 +13,9 @@ static inline char *assigned_text(const char *line)
 	return xasprintf("%.*s", (int)strcspn(line, "="), line);
 }
 
-/* trail.c: the way back from a sign in B, as far as a small budget goes. */
+/* ancestry.c: the way back from a sign in B, as far as a small budget goes. */
 
-struct trail {
+struct ancestry {
 	struct pair *pair;
 	struct run *run; /* B */
 	const struct sign *sign;
@@ -29,16 +29,17 @@ struct trail {
 	cell_list cells; /* the nearest to the sign first */
 };
 
-void trail_init(struct trail *trail, struct pair *pair, const struct sign *sign);
-void trail_deinit(struct trail *trail);
+void ancestry_init(struct ancestry *ancestry, struct pair *pair, const struct sign *sign);
+void ancestry_deinit(struct ancestry *ancestry);
 
-bool trail_passes(const struct trail *trail, struct moment moment);
+bool ancestry_passes(const struct ancestry *ancestry, struct moment moment);
 
 /* Whether the cell's values may lead on to a moment that the budget did not reach. */
-bool trail_may_reach(const struct trail *trail, const struct cell *cell, struct moment moment);
+bool ancestry_may_reach(const struct ancestry *ancestry, const struct cell *cell,
+			struct moment moment);
 
 /* python.c: adds the shared variables that the lines on the way name. */
-void trail_add_python_cells(struct trail *trail);
+void ancestry_add_python_cells(struct ancestry *ancestry);
 
 /* trial.c: whether the read's thread soon goes another way if it gets what the cell holds later. */
 bool trial_goes_another_way(struct run *run, const struct cell *cell, struct moment read,
@@ -72,7 +73,7 @@ void tell_title(struct race *race, const char *what, const char *name);
 
 bool find_deadlock(struct pair *pair, const struct symptom *symptom, struct race *race);
 bool find_mixed_output(struct pair *pair, const struct sign *sign, struct race *race);
-bool find_lost_update(const struct trail *trail, struct race *race);
-bool find_stale_check(const struct trail *trail, struct race *race);
-bool find_wrong_order(const struct trail *trail, struct race *race);
-bool find_file_race(const struct trail *trail, struct race *race);
+bool find_lost_update(const struct ancestry *ancestry, struct race *race);
+bool find_stale_check(const struct ancestry *ancestry, struct race *race);
+bool find_wrong_order(const struct ancestry *ancestry, struct race *race);
+bool find_file_race(const struct ancestry *ancestry, struct race *race);

@@ -1,4 +1,5 @@
-/* Finds the variables that Python's threads may share, among those that the lines on a trail name.
+/* Finds the variables that Python's threads may share, among those that the lines on an ancestry
+ * name.
  */
 #include "common/python/types.h"
 #include "replayer/cause/race/private.h"
@@ -32,19 +33,19 @@ static uint64_t length_address(const struct python_process *python, uint64_t obj
 	}
 }
 
-static void add_cell(struct trail *trail, uint64_t address, const char *name, uint64_t container,
-		     struct moment moment)
+static void add_cell(struct ancestry *ancestry, uint64_t address, const char *name,
+		     uint64_t container, struct moment moment)
 {
-	struct cell *cell = cells_add(&trail->cells, address, sizeof(uint64_t));
+	struct cell *cell = cells_add(&ancestry->cells, address, sizeof(uint64_t));
 
 	if (!cell || cell->name)
 		return;
 	cell->name = xstrdup(name);
 	cell->container = container;
-	cell->use = (struct memory_access){ moment, turn_at(&trail->turns, moment)->thread };
+	cell->use = (struct memory_access){ moment, turn_at(&ancestry->turns, moment)->thread };
 }
 
-static void add_operands(struct trail *trail, const struct scene *scene, const char *text,
+static void add_operands(struct ancestry *ancestry, const struct scene *scene, const char *text,
 			 struct moment moment)
 {
 	const struct python_process *python = &scene->reader->python;
@@ -62,9 +63,9 @@ static void add_operands(struct trail *trail, const struct scene *scene, const c
 			continue;
 		if (place.slot &&
 		    (place.slot < frame || place.slot >= python_frame_stack_base(python, frame)))
-			add_cell(trail, place.slot, name, 0, moment);
+			add_cell(ancestry, place.slot, name, 0, moment);
 		if (length_address(python, place.object))
-			add_cell(trail, length_address(python, place.object), name, place.object,
+			add_cell(ancestry, length_address(python, place.object), name, place.object,
 				 moment);
 	}
 	operands_free(&operands);
@@ -87,44 +88,45 @@ static char *names_of_frame(const struct scene *scene)
 	return text;
 }
 
-static void add_line(struct trail *trail, struct moment moment)
+static void add_line(struct ancestry *ancestry, struct moment moment)
 {
-	struct replay *replay = timeline_visit(trail->run->flow.timeline, moment);
+	struct replay *replay = timeline_visit(ancestry->run->flow.timeline, moment);
 	struct scene scene;
 
 	if (!replay)
 		return;
-	scene_init(&scene, &trail->run->flow, replay);
+	scene_init(&scene, &ancestry->run->flow, replay);
 	if (scene.python) {
-		const size_t before = trail->cells.count;
+		const size_t before = ancestry->cells.count;
 		const char *text = scene.site.text ?: "";
 		AUTO_FREE char *target = assigned_text(text);
 		AUTO_FREE char *all = names_of_frame(&scene);
 
-		add_operands(trail, &scene, text, moment);
-		add_operands(trail, &scene, target, moment);
-		if (!scene.site.text || (!before && !trail->cells.count))
-			add_operands(trail, &scene, all, moment);
+		add_operands(ancestry, &scene, text, moment);
+		add_operands(ancestry, &scene, target, moment);
+		if (!scene.site.text || (!before && !ancestry->cells.count))
+			add_operands(ancestry, &scene, all, moment);
 	}
 	scene_deinit(&scene);
 	replay_close(replay);
 }
 
 /* It looks at the last few nodes that each of the last few turns has. */
-void trail_add_python_cells(struct trail *trail)
+void ancestry_add_python_cells(struct ancestry *ancestry)
 {
 	const struct thread_turn *turn = NULL;
 	size_t turns = 0, samples = 0;
 	uint64_t ticks = 0;
 
-	if (trail->start.image == trail->image->number)
-		add_line(trail, trail->start);
-	vec_each(slice, &trail->slices)
+	if (ancestry->start.image == ancestry->image->number)
+		add_line(ancestry, ancestry->start);
+	vec_each(slice, &ancestry->slices)
 		vec_each(node, &slice->nodes) {
-			if (node->moment.image != trail->image->number || node->flags & FLOW_SEED)
+			if (node->moment.image != ancestry->image->number ||
+			    node->flags & FLOW_SEED)
 				continue;
-			if (turn != turn_at(&trail->turns, node->moment)) {
-				turn = turn_at(&trail->turns, node->moment);
+			if (turn != turn_at(&ancestry->turns, node->moment)) {
+				turn = turn_at(&ancestry->turns, node->moment);
 				samples = 0;
 				if (turns++ == SAMPLED_TURNS)
 					return;
@@ -136,6 +138,6 @@ void trail_add_python_cells(struct trail *trail)
 				continue;
 			ticks = node->moment.ticks;
 			samples++;
-			add_line(trail, node->moment);
+			add_line(ancestry, node->moment);
 		}
 }

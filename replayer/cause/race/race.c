@@ -7,7 +7,7 @@ enum {
 	SIGNS_FOLLOWED = 2
 };
 
-static bool (*const finders[])(const struct trail *trail, struct race *race) = {
+static bool (*const finders[])(const struct ancestry *ancestry, struct race *race) = {
 	find_lost_update,
 	find_stale_check,
 	find_wrong_order,
@@ -37,16 +37,16 @@ static void keep_surer(struct race *best, struct race *other)
 
 static void follow_sign(struct pair *pair, const struct sign *sign, struct race *best)
 {
-	struct trail trail;
+	struct ancestry ancestry;
 
-	trail_init(&trail, pair, sign);
+	ancestry_init(&ancestry, pair, sign);
 	for (size_t i = 0; i < COUNT_OF(finders) && !best->is_traced && !pair_failure(pair); i++) {
 		struct race found = { 0 };
 
-		finders[i](&trail, &found);
+		finders[i](&ancestry, &found);
 		keep_surer(best, &found);
 	}
-	trail_deinit(&trail);
+	ancestry_deinit(&ancestry);
 }
 
 bool race_find(struct pair *pair, const struct symptom *symptom, struct race *race)
