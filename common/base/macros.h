@@ -4,8 +4,22 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define ORDER(a, b) (((a) > (b)) - ((a) < (b))) /* as strcmp */
 #define ALIGN_DOWN(value, unit) ((value) / (unit) * (unit))
 #define ALIGN_UP(value, unit) ALIGN_DOWN((value) + (unit)-1, unit)
+/* A binary search. Sets `at` to the number of indexes below `count` that meet the condition, which
+ * must be the first ones. The condition is written in terms of `at`. */
+#define COUNT_WHILE(at, count, condition)                                                          \
+	do {                                                                                       \
+		__typeof__(at) low_ = 0, high_ = (count);                                          \
+		while (((at) = low_ + (high_ - low_) / 2) < high_) {                               \
+			if (condition)                                                             \
+				low_ = (at) + 1;                                                   \
+			else                                                                       \
+				high_ = (at);                                                      \
+		}                                                                                  \
+	} while (0)
+
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define ALWAYS_INLINE inline __attribute__((always_inline))

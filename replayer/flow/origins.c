@@ -184,8 +184,6 @@ static struct finding finding_of(const struct judge *judge, const struct flow_en
 	return finding;
 }
 
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
-
 static int compare_texts(const char *a, const char *b)
 {
 	return a && b ? strcmp(a, b) : ORDER(!!a, !!b);

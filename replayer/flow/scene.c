@@ -281,6 +281,11 @@ size_t scene_find_allocator(const struct scene *scene)
 	return scene_find_callee(scene, allocators);
 }
 
+bool python_file_is_importlib(const char *file)
+{
+	return strncmp(file, IMPORTLIB_PREFIX, strlen(IMPORTLIB_PREFIX)) == 0;
+}
+
 bool scene_is_loading(const struct scene *scene)
 {
 	const struct python_stack_frame *top = scene_python_top(scene);
@@ -292,7 +297,7 @@ bool scene_is_loading(const struct scene *scene)
 
 	AUTO_FREE char *file = python_file(scene, top);
 
-	return strncmp(file, IMPORTLIB_PREFIX, strlen(IMPORTLIB_PREFIX)) == 0 ||
+	return python_file_is_importlib(file) ||
 	       find_inside(scene, top->native, compilers) != SIZE_MAX;
 }
 

@@ -58,6 +58,9 @@ size_t scene_find_callee(const struct scene *scene, const char *const *globs);
 /* The innermost Python frame, whoever's it is; or NULL. */
 const struct python_stack_frame *scene_python_top(const struct scene *scene);
 
+/* Whether a code object of this file finds or loads modules. */
+bool python_file_is_importlib(const char *file);
+
 /* Whether an interpreter is starting, compiling or importing, as opposed to running a program. */
 bool scene_is_loading(const struct scene *scene);
 

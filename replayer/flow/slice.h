@@ -19,6 +19,8 @@ enum seed_kind {
 	SEED_TARGET,   /* where the last return or indirect branch got its target */
 	SEED_BRANCH,   /* what the last conditional branch tested; with `address`, the last that a
 			  function made before the call whose return address lies there */
+	SEED_DECISION, /* what the branch at the moment tests, or where it gets its target; many
+			  cost no more than one */
 };
 
 /* A value, as it is just before a moment, in that moment's thread. */
@@ -27,6 +29,7 @@ struct seed {
 	enum seed_kind kind;
 	unsigned number;
 	uint64_t address, size;
+	uint8_t weakness; /* as in a node */
 };
 
 enum flow_flag {
@@ -36,6 +39,7 @@ enum flow_flag {
 	FLOW_DECIDES = 1 << 3, /* it is a conditional branch */
 	FLOW_CALL = 1 << 4,    /* it is a system call that passed the bytes on or took them in */
 	FLOW_SEED = 1 << 5,    /* it is a root, and its instruction has not run */
+	FLOW_LOCATES = 1 << 6, /* what leads to it is not the value, but where that was kept */
 };
 
 /* Instructions that only compute in registers have nodes only in the user's own modules. */
@@ -60,6 +64,31 @@ struct slice {
 	bool has_given_up;
 	struct moment gave_up_at;
 	uint32_t gave_up_node; /* one of those that were still being followed */
+	uint64_t spent;	       /* of the budget */
+};
+
+/* An earlier branch that a node depends on. */
+struct decision {
+	struct moment moment;
+	uint8_t weakness; /* beyond the node's own */
+};
+
+typedef VEC(struct decision) decision_list;
+
+/* Lets a slice follow control and addresses too, as one who knows more of the run sees fit. */
+struct slice_guide {
+	void *context;
+
+	/* Told of each node but the roots, in order. It may weaken the node, and add decisions. The
+	 * space is that of the image that is being walked, or NULL if the node is another's. */
+	void (*meet)(void *context, struct slice *slice, uint32_t node,
+		     const struct code_space *space, decision_list *decisions);
+
+	uint8_t weakness_max; /* beyond which only values are followed */
+
+	/* What it costs to follow where a value was kept, and the weakness up to which that is
+	 * done. With 0, it never is. */
+	uint8_t address_weakness, address_weakness_max;
 };
 
 struct slice_request {
@@ -74,6 +103,8 @@ struct slice_request {
 
 	/* When a library gives a constant, follow the branches that made it choose that. */
 	bool explains_constants;
+
+	const struct slice_guide *guide; /* or NULL */
 };
 
 /* Returns false if the timeline has failed. The slice is to be freed either way. */

@@ -109,6 +109,8 @@ static struct flow_block *make_block(const struct code_space *space, uint32_t id
 								: NULL;
 
 	block->start = site->target + unit->mapping.base;
+	block->module = origin ? origin->module : NULL;
+	block->bias = area ? area->bias : 0;
 	block->path = origin ? origin->facts->path : NULL;
 	block->is_of_c_library = origin && module_is_c_library(origin->module);
 	block->owner = origin && origin->facts->python		       ? OWNER_INTERPRETER
@@ -146,8 +148,10 @@ const struct flow_block *blocks_get(struct flow_blocks *blocks, const struct cod
 
 	struct flow_block **block = &(*page)[site % PAGE_SITES];
 
-	if (UNLIKELY(!*block) && (*block = make_block(space, site)))
+	if (UNLIKELY(!*block) && (*block = make_block(space, site))) {
+		(*block)->id = (uint32_t)blocks->all.count;
 		vec_push(&blocks->all, *block);
+	}
 	return *block;
 }
 

@@ -73,6 +73,7 @@ void constants_read(struct slicer *slicer, struct replay_view *view)
 
 void constants_forget(struct slicer *slicer)
 {
+	slicer->space = NULL;
 	peek_deinit(&slicer->peek);
 	map_deinit(&slicer->shared_values);
 	map_deinit(&slicer->static_pages);

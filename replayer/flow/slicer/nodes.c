@@ -6,6 +6,42 @@ enum {
 	ENDS_MAX = 1 << 20,
 };
 
+void slicer_await(struct slicer *slicer, struct awaited_decision decision)
+{
+	size_t at = slicer->decisions.count;
+
+	vec_push(&slicer->decisions, decision);
+	for (; at && moment_compare(slicer->decisions.items[at - 1].moment, decision.moment) > 0;
+	     at--)
+		slicer->decisions.items[at] = slicer->decisions.items[at - 1];
+	slicer->decisions.items[at] = decision;
+}
+
+static void consult_guide(struct slicer *slicer, uint32_t node)
+{
+	const struct slice_guide *guide = slicer->request->guide;
+
+	slicer->advice.count = 0;
+	guide->meet(guide->context, slicer->slice, node,
+		    slicer->slice->nodes.items[node].moment.image == slicer->now.image
+			    ? slicer->space
+			    : NULL,
+		    &slicer->advice);
+	vec_each(decision, &slicer->advice) {
+		const struct seed seed = { decision->moment, SEED_DECISION,
+					   .weakness = decision->weakness };
+
+		if (slicer->slice->nodes.items[node].weakness + seed.weakness > guide->weakness_max)
+			continue;
+		if (seed.moment.image == slicer->now.image &&
+		    moment_compare(seed.moment, slicer->now) < 0)
+			slicer_await(slicer, (struct awaited_decision){ seed.moment, tag_of(node),
+									seed.weakness });
+		else
+			vec_push(&slicer->pending, (struct pending){ seed, tag_of(node), NULL });
+	}
+}
+
 flow_tag slicer_add_node(struct slicer *slicer, flow_tag tag, struct flow_node node)
 {
 	struct slice *slice = slicer->slice;
@@ -15,8 +51,8 @@ flow_tag slicer_add_node(struct slicer *slicer, flow_tag tag, struct flow_node n
 	if (index >= NODES_MAX)
 		return tag;
 	node.parent = tag_node(tag);
-	node.flags |= parent->flags & FLOW_POINTER;
-	node.weakness += parent->weakness;
+	node.flags |= node.flags & FLOW_LOCATES ? 0 : parent->flags & FLOW_POINTER;
+	node.weakness = (uint8_t)MIN(node.weakness + parent->weakness, UINT8_MAX);
 	/* An object's content was written before its pointer was handed around. */
 	vec_each(object, &slicer->objects) {
 		if (node.parent == object->payload)
@@ -30,6 +66,8 @@ flow_tag slicer_add_node(struct slicer *slicer, flow_tag tag, struct flow_node n
 
 	vec_push(&slice->nodes, node);
 	vec_push(&slicer->roots, root);
+	if (slicer->request->guide)
+		consult_guide(slicer, index);
 	return tag_of(index) | tag % (1 << TAG_BITS);
 }
 

@@ -70,8 +70,9 @@ static flow_tag add_call(struct slicer *slicer, flow_tag tag, struct moment call
 static void take_sources(struct slicer *slicer, flow_tag tag, source_list *sources)
 {
 	vec_each(source, sources) {
-		const struct seed seed = { source->earlier_moment, SEED_MEMORY, 0,
-					   source->earlier_address, source->size };
+		const struct seed seed = { source->earlier_moment, SEED_MEMORY,
+					   .address = source->earlier_address,
+					   .size = source->size };
 
 		if (source->is_passed_on)
 			vec_push(&slicer->pending,
@@ -304,9 +305,10 @@ static void pass_to_parent(struct slicer *slicer, struct moment fork)
 	live_list(&slicer->live, 0, UINT64_MAX, &runs);
 	vec_each(run, &runs)
 		vec_push(&slicer->pending,
-			 (struct pending){ { fork, SEED_MEMORY, 0, run->address, run->size },
-					   run->tag,
-					   NULL });
+			 (struct pending){
+				 { fork, SEED_MEMORY, .address = run->address, .size = run->size },
+				 run->tag,
+				 NULL });
 	vec_free(&runs);
 }
 

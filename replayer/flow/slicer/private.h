@@ -5,6 +5,7 @@
 #pragma once
 
 #include "common/x86/effects.h"
+#include "replayer/flow/forward.h"
 #include "replayer/flow/slice.h"
 #include "replayer/state/python_process.h"
 
@@ -30,6 +31,21 @@ static inline uint32_t tag_node(flow_tag tag)
 static inline flow_tag tag_of(uint32_t node)
 {
 	return (node + 1) << TAG_BITS;
+}
+
+/* An entry of the log is a word of FLAVOUR_FLOW, a mark's index with this bit, or a block. */
+#define ENTRY_IS_MARK (UINT64_C(1) << 62)
+#define ENTRY_IS_WORD (UINT64_C(1) << 63)
+
+static inline bool class_is_call(unsigned class)
+{
+	return class == CLASS_CALL || class == CLASS_CALL_INDIRECT;
+}
+
+static inline bool class_is_indirect(unsigned class)
+{
+	return class == CLASS_JUMP_INDIRECT || class == CLASS_CALL_INDIRECT ||
+	       class == CLASS_RETURN || class == CLASS_INTERRUPT_RETURN;
 }
 
 /* blocks.c: the instructions of the blocks that a log names. */
@@ -62,9 +78,12 @@ enum code_owner {
 
 struct flow_block {
 	uint64_t start, last_pc, written;
+	uint32_t id;
 	uint8_t last_class, owner;
 	bool is_of_c_library;
 	uint8_t count, store_count;
+	struct module *module; /* or NULL */
+	uint64_t bias;
 	const char *path; /* of its module, or NULL */
 	struct flow_store *stores;
 	struct flow_insn *insns;
@@ -88,6 +107,27 @@ const struct flow_block *blocks_get(struct flow_blocks *blocks, const struct cod
 				    uint32_t site);
 void blocks_deinit(struct flow_blocks *blocks);
 
+/* Whether a tick is counted as control goes from the block to `next_pc`. */
+static inline bool block_ticks(const struct flow_block *block, uint64_t next_pc)
+{
+	return block->last_class >= CLASS_JUMP &&
+	       (class_is_indirect(block->last_class) || next_pc <= block->last_pc);
+}
+
+/* Where the call or return that ends the block has its address, given the block's words; or 0. */
+static inline uint64_t block_slot(const struct flow_block *block, const uint64_t *words,
+				  size_t word_count)
+{
+	const struct flow_insn *last =
+		class_is_call(block->last_class) || block->last_class == CLASS_RETURN
+			? &block->insns[block->count - 1]
+			: NULL;
+
+	return last && last->word_count && (size_t)last->word + last->word_count == word_count
+		       ? words[word_count - 1] & ~ENTRY_IS_WORD
+		       : 0;
+}
+
 /* False if the bytes are no instruction. */
 bool flow_insn_decode(struct flow_insn *insn, uint64_t pc, const uint8_t *bytes, size_t size);
 
@@ -101,7 +141,7 @@ enum mark_kind {
 	MARK_MOVE,    /* of memory that was at `value` */
 	MARK_RESULT,
 	MARK_INPUT,  /* to the registers in `value`, from the enum origin_kind `detail` */
-	MARK_SWITCH, /* from the thread `value` */
+	MARK_SWITCH, /* from the thread `value` to the thread `address` */
 	MARK_SPAWN,  /* of the thread `value` */
 	MARK_HANDLER,
 	MARK_HANDLER_RETURN,
@@ -116,10 +156,6 @@ struct window_mark {
 	uint64_t address, size, value;
 };
 
-/* An entry of the log is a word of FLAVOUR_FLOW, a mark's index with this bit, or a block. */
-#define ENTRY_IS_MARK (UINT64_C(1) << 62)
-#define ENTRY_IS_WORD (UINT64_C(1) << 63)
-
 struct window {
 	VEC(uint64_t) log;
 	VEC(struct window_mark) marks;
@@ -130,8 +166,6 @@ struct window {
 	struct flow_blocks *blocks;
 	const struct flow_block *latest;
 };
-
-uint64_t thread_key(const char *name);
 
 /* Runs the replay from where it is to `end`. Returns false on failure. */
 bool window_log(struct window *window, struct replay *replay, struct moment end);
@@ -215,6 +249,13 @@ struct pending {
 	struct live_thread *registers; /* of a fork, in place of the seed; or NULL */
 };
 
+/* A branch whose operands become live when the walk comes to its moment. */
+struct awaited_decision {
+	struct moment moment;
+	flow_tag tag;
+	uint8_t weakness;
+};
+
 /* A Python object whose pointer is being followed. */
 struct followed_object {
 	uint64_t type_at;	/* writing this makes the object */
@@ -233,6 +274,8 @@ struct slicer {
 	struct slice *slice;
 	VEC(uint32_t) roots; /* of each node */
 	VEC(struct pending) pending;
+	VEC(struct awaited_decision) decisions; /* of this image, the latest last */
+	decision_list advice;			/* of the guide, on one node */
 	VEC(struct followed_object) objects;
 	VEC(uint64_t) locals; /* live addresses that the user's code has read from its frame */
 	struct live_set live;
@@ -262,6 +305,9 @@ struct slicer {
 /* A node that feeds the one of `tag`, whose weakness and FLOW_POINTER it takes over. Returns its
  * tag; or the same tag, once there are too many. */
 flow_tag slicer_add_node(struct slicer *slicer, flow_tag tag, struct flow_node node);
+
+/* The moment must be in the image that is being walked, and not have been passed. */
+void slicer_await(struct slicer *slicer, struct awaited_decision decision);
 
 /* Of two that want one byte, the one to keep. Either may be 0. */
 flow_tag slicer_better(const struct slicer *slicer, flow_tag known, flow_tag other);

@@ -34,6 +34,37 @@ static int compare_pending(const void *a, const void *b)
 			      ((const struct pending *)b)->seed.moment);
 }
 
+/* How far back a window can go before another seed is due. */
+static struct moment floor_of(const struct descent *descent)
+{
+	return descent->seeds.count ? vec_last(&descent->seeds)->seed.moment
+				    : moment_start(descent->position.image);
+}
+
+/* The end of a window that has the latest decision. */
+static struct moment after_decision(const struct slicer *slicer)
+{
+	const struct moment moment = vec_last(&slicer->decisions)->moment;
+
+	return (struct moment){ moment.image, .ticks = moment.ticks + 1 };
+}
+
+/* How far back it can skip before a seed or a decision is due. */
+static struct moment next_due(const struct descent *descent)
+{
+	const struct moment floor = floor_of(descent);
+
+	return descent->slicer->decisions.count &&
+			       moment_compare(after_decision(descent->slicer), floor) > 0
+		       ? after_decision(descent->slicer)
+		       : floor;
+}
+
+static bool has_more_due(const struct descent *descent)
+{
+	return descent->seeds.count || descent->slicer->decisions.count;
+}
+
 /* A child comes before its parent, to which it passes its bytes. */
 static void take_seeds(struct descent *descent)
 {
@@ -44,24 +75,22 @@ static void take_seeds(struct descent *descent)
 	vec_each(pending, &slicer->pending)
 		image = MAX(image, pending->seed.moment.image);
 	vec_each(pending, &slicer->pending) {
-		if (pending->seed.moment.image == image)
-			vec_push(&descent->seeds, *pending);
-		else
+		const struct seed *seed = &pending->seed;
+
+		if (seed->moment.image != image)
 			slicer->pending.items[kept++] = *pending;
+		else if (seed->kind == SEED_DECISION)
+			slicer_await(slicer, (struct awaited_decision){ seed->moment, pending->tag,
+									seed->weakness });
+		else
+			vec_push(&descent->seeds, *pending);
 	}
 	slicer->pending.count = kept;
-	if (descent->seeds.count) {
+	if (descent->seeds.count)
 		qsort(descent->seeds.items, descent->seeds.count, sizeof *descent->seeds.items,
 		      compare_pending);
-		descent->position = vec_last(&descent->seeds)->seed.moment;
-	}
-}
-
-/* How far back it can go before another seed is due. */
-static struct moment floor_of(const struct descent *descent)
-{
-	return descent->seeds.count ? vec_last(&descent->seeds)->seed.moment
-				    : moment_start(descent->position.image);
+	descent->position = moment_start(image);
+	descent->position = next_due(descent);
 }
 
 static void plant_due(struct descent *descent)
@@ -128,12 +157,13 @@ static bool take_window(struct descent *descent)
 static bool skip(struct descent *descent)
 {
 	const uint64_t before = descent->position.ticks;
-	const enum skip outcome = skip_back(descent->slicer, floor_of(descent), &descent->position);
+	const enum skip outcome = skip_back(descent->slicer, next_due(descent), &descent->position);
 	const uint64_t distance = before - descent->position.ticks;
 
 	if (outcome == SKIP_TO_EARLIEST) {
-		descent->position = floor_of(descent);
-		return descent->seeds.count;
+		descent->position = next_due(descent);
+		descent->width = WINDOW_MIN;
+		return has_more_due(descent);
 	}
 	if (descent->is_at_holder && distance < WINDOW_MAX)
 		descent->patience = PATIENCE;
@@ -168,13 +198,19 @@ static void descend(struct descent *descent)
 	while (goes_on) {
 		plant_due(descent);
 		progress_show("following the value", 0);
-		if (!live_any(&slicer->live)) {
-			goes_on = descent->seeds.count;
-			descent->position = floor_of(descent);
+
+		const bool is_at_decision =
+			slicer->decisions.count &&
+			moment_compare(descent->position, after_decision(slicer)) <= 0;
+
+		if (!live_any(&slicer->live) && !is_at_decision) {
+			goes_on = has_more_due(descent);
+			descent->position = next_due(descent);
 		} else if (slicer->spent > budget) {
 			slicer_give_up(slicer, descent->position);
 			live_clear(&slicer->live);
-		} else if (descent->is_busy ||
+			slicer->decisions.count = 0;
+		} else if (is_at_decision || descent->is_busy ||
 			   (live_has_registers(&slicer->live) && !descent->is_at_holder)) {
 			goes_on = take_window(descent);
 		} else {
@@ -185,7 +221,7 @@ static void descend(struct descent *descent)
 		outside_take_rest(
 			slicer, timeline_first(slicer->request->timeline, descent->position.image));
 	live_clear(&slicer->live);
-	slicer->locals.count = 0;
+	slicer->locals.count = slicer->decisions.count = 0;
 }
 
 static void add_roots(struct slicer *slicer)
@@ -199,9 +235,10 @@ static void add_roots(struct slicer *slicer)
 					     (uint8_t)(seed->kind == SEED_OBJECT ? WORD_BYTES
 						       : is_memory ? MIN(seed->size, UINT8_MAX)
 								   : 0),
-					     FLOW_SEED, 0, NO_REGISTER });
+					     FLOW_SEED, seed->weakness, NO_REGISTER });
 		vec_push(&slicer->roots, i);
 		vec_push(&slicer->pending, (struct pending){ *seed, tag_of(i), NULL });
+		vec_last(&slicer->pending)->seed.weakness = 0; /* the root has it */
 	}
 }
 
@@ -223,10 +260,13 @@ bool slice_follow(const struct slice_request *request, struct slice *slice)
 			live_thread_destroy(left->registers);
 		vec_free(&descent.seeds);
 	}
+	slice->spent = slicer->spent;
 	window_deinit(&slicer->window);
 	blocks_deinit(&slicer->blocks);
 	vec_free(&slicer->roots);
 	vec_free(&slicer->pending);
+	vec_free(&slicer->decisions);
+	vec_free(&slicer->advice);
 	vec_free(&slicer->objects);
 	vec_free(&slicer->locals);
 	vec_free(&slicer->constants);

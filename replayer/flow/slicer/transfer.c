@@ -96,12 +96,15 @@ static flow_tag pass(struct passage *passage, flow_tag tag, unsigned at)
 static void explain_constant(const struct passage *passage, flow_tag tag)
 {
 	struct slicer *slicer = passage->slicer;
+	const struct slice_guide *guide = slicer->request->guide;
 	const struct flow_block *block = passage->execution->block;
 
-	if (slicer->request->explains_constants && block && block->owner == OWNER_LIBRARY &&
+	if (slicer->request->explains_constants && block &&
+	    (guide ? block->is_of_c_library : block->owner == OWNER_LIBRARY) &&
 	    !(tag & TAG_COMPUTED) && passage->link->to.home == HOME_REGISTERS &&
 	    passage->link->to.at < FILE_MASKS_AT &&
-	    slicer->slice->nodes.items[tag_node(tag)].weakness < WEAKNESS_MAX &&
+	    slicer->slice->nodes.items[tag_node(tag)].weakness <
+		    (guide ? guide->weakness_max : WEAKNESS_MAX) &&
 	    !slicer->python.interpreter)
 		vec_push(&slicer->thread->branches,
 			 (struct wanted_branch){ .tag = tag,
@@ -223,6 +226,45 @@ static bool want_shared_index(struct passage *passage, flow_tag tag)
 	return true;
 }
 
+/* Under Python, where an object was put tells of the order of a set. The evaluator itself only
+ * puts them in frames, and the C library only copies. */
+static const struct access *telling_access(const struct passage *passage, flow_tag tag)
+{
+	const struct slicer *slicer = passage->slicer;
+	const struct python_process *python = &slicer->python;
+	const struct execution *execution = passage->execution;
+	const struct access *access =
+		access_of(execution, python->interpreter ? passage->link->to : passage->link->from);
+
+	if (!access || access->is_static || access->is_thread_local || is_on_stack(access) ||
+	    (access->base == GPR_RBP && access->displacement < 0 && access->index == NO_REGISTER) ||
+	    !execution->block || execution->block->is_of_c_library)
+		return NULL;
+	if (python->interpreter &&
+	    (!(slicer->slice->nodes.items[tag_node(tag)].flags & FLOW_POINTER) ||
+	     python_is_evaluating(python->interpreter, execution->insn->pc - python->bias)))
+		return NULL;
+	return access;
+}
+
+/* The tag is that of the instruction's own node. */
+static void want_place_too(const struct passage *passage, flow_tag tag)
+{
+	struct slicer *slicer = passage->slicer;
+	const struct slice_guide *guide = slicer->request->guide;
+	const struct access *access =
+		slicer->slice->nodes.items[tag_node(tag)].weakness < guide->address_weakness_max
+			? telling_access(passage, tag)
+			: NULL;
+	const struct flow_node node = { slicer->now, .flags = FLOW_LOCATES,
+					.weakness = guide->address_weakness,
+					.result_gpr = NO_REGISTER };
+
+	if (access)
+		slicer_want_address(slicer, access,
+				    slicer_add_node(slicer, tag_of(tag_node(tag)), node));
+}
+
 /* `at` and `size` are within the link's source. */
 static void want_source(struct passage *passage, flow_tag tag, unsigned at, unsigned size)
 {
@@ -269,6 +311,8 @@ static void follow_link(struct slicer *slicer, const struct execution *execution
 			want_source(&passage, tag, is_lanewise ? at : 0,
 				    is_lanewise ? lane : link->from.size);
 	}
+	if (slicer->request->guide && passage.to && !passage.is_by_address)
+		want_place_too(&passage, passage.to);
 }
 
 static bool is_written(const struct execution *execution, const struct data_link *link, unsigned at)

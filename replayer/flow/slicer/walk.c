@@ -28,17 +28,6 @@ static struct execution execution_of(const struct flow_block *block, const struc
 	return execution;
 }
 
-static bool is_call(unsigned class)
-{
-	return class == CLASS_CALL || class == CLASS_CALL_INDIRECT;
-}
-
-static bool is_indirect(unsigned class)
-{
-	return class == CLASS_JUMP_INDIRECT || class == CLASS_CALL_INDIRECT ||
-	       class == CLASS_RETURN || class == CLASS_INTERRUPT_RETURN;
-}
-
 /* Where a call put its return address. */
 static uint64_t slot_of(const struct execution *call)
 {
@@ -63,19 +52,20 @@ static bool offer_branch(struct slicer *slicer, const struct execution *last,
 	const unsigned class = last->insn->class;
 
 	if (wanted->slot) {
-		wanted->slot = is_call(class) && slot_of(last) == wanted->slot ? 0 : wanted->slot;
+		wanted->slot =
+			class_is_call(class) && slot_of(last) == wanted->slot ? 0 : wanted->slot;
 		return --wanted->blocks_left;
 	}
 	if (wanted->explains && !wanted->depth && last->block->owner == OWNER_USER)
 		return false;
 	if (wanted->is_indirect
-		    ? is_indirect(class)
+		    ? class_is_indirect(class)
 		    : !wanted->depth && (class == CLASS_JUMP_IF || class == CLASS_LOOP)) {
 		follow_branch(slicer, last, wanted);
 		return --wanted->count;
 	}
 	wanted->depth += class == CLASS_RETURN;
-	wanted->depth -= wanted->depth && is_call(class);
+	wanted->depth -= wanted->depth && class_is_call(class);
 	return --wanted->blocks_left;
 }
 
@@ -151,8 +141,35 @@ static void walk_instructions(struct walk *walk, const struct flow_block *block,
 		transfer_back(slicer, &execution);
 		if (is_branch)
 			offer_to_all(slicer, &execution);
-		if (is_branch && is_call(insn->class))
+		if (is_branch && class_is_call(insn->class))
 			end_unwritten_locals(slicer, slot_of(&execution));
+	}
+}
+
+/* Follows those that are the block's last instruction, and drops any that the walk has missed. */
+static void take_decisions(struct walk *walk, const struct flow_block *block, const uint64_t *words,
+			   size_t word_count)
+{
+	struct slicer *slicer = walk->slicer;
+	const struct flow_insn *last = &block->insns[block->count - 1];
+
+	slicer->now.pc = last->pc;
+	while (slicer->decisions.count &&
+	       moment_compare(vec_last(&slicer->decisions)->moment, slicer->now) >= 0) {
+		const struct awaited_decision decision =
+			slicer->decisions.items[--slicer->decisions.count];
+
+		if (moment_compare(decision.moment, slicer->now) ||
+		    (size_t)last->word + last->word_count > word_count)
+			continue;
+
+		const struct execution branch = execution_of(block, last, words);
+		const struct flow_node node = { slicer->now, .flags = FLOW_DECIDES,
+						.weakness = decision.weakness,
+						.result_gpr = NO_REGISTER };
+
+		transfer_want_inputs(slicer, &branch, slicer_add_node(slicer, decision.tag, node));
+		slicer->active_ticks = slicer->now.ticks;
 	}
 }
 
@@ -162,14 +179,16 @@ static void walk_block(struct walk *walk, const struct flow_block *block, const 
 	struct slicer *slicer = walk->slicer;
 	const struct live_thread *thread = slicer->thread;
 
-	if (!walk->is_cut && block->last_class >= CLASS_JUMP &&
-	    (is_indirect(block->last_class) || walk->next_pc <= block->last_pc))
+	if (!walk->is_cut && block_ticks(block, walk->next_pc))
 		slicer->now.ticks--;
 	slicer->now.points =
 		slicer->now.ticks == walk->after_point.ticks ? walk->after_point.points : 0;
 	slicer->spent += block->count;
+	if (slicer->decisions.count && block->count && !walk->is_cut &&
+	    vec_last(&slicer->decisions)->moment.ticks >= slicer->now.ticks)
+		take_decisions(walk, block, words, word_count);
 	if (block->written & thread->units || thread->branches.count ||
-	    (slicer->locals.count && is_call(block->last_class)) ||
+	    (slicer->locals.count && class_is_call(block->last_class)) ||
 	    may_store_to_live(slicer, block, words, word_count) ||
 	    (slicer->objects.count && thread->units))
 		walk_instructions(walk, block, words, word_count);
@@ -192,18 +211,6 @@ static void walk_mark(struct walk *walk, const struct window_mark *mark)
 	walk->is_cut = mark->detail != POINT_TICK && mark->detail != POINT_KILLED;
 }
 
-/* 0 unless the block ends with a call. */
-static uint64_t slot_of_block(const struct flow_block *block, const uint64_t *words,
-			      size_t word_count)
-{
-	const struct flow_insn *last =
-		is_call(block->last_class) ? &block->insns[block->count - 1] : NULL;
-
-	return last && last->word_count && (size_t)last->word + last->word_count == word_count
-		       ? words[word_count - 1] & ~ENTRY_IS_WORD
-		       : 0;
-}
-
 bool walk_window(struct slicer *slicer, uint64_t wanted_slot)
 {
 	const struct window *window = &slicer->window;
@@ -220,8 +227,9 @@ bool walk_window(struct slicer *slicer, uint64_t wanted_slot)
 
 		const struct flow_block *block =
 			log[at] & ENTRY_IS_MARK ? NULL : (const void *)(uintptr_t)log[at];
-		const uint64_t slot = block && slicer->thread_key == window->thread
-					      ? slot_of_block(block, log + at + 1, end - at - 1)
+		const uint64_t slot = block && class_is_call(block->last_class) &&
+						      slicer->thread_key == window->thread
+					      ? block_slot(block, log + at + 1, end - at - 1)
 					      : 0;
 
 		if (block)

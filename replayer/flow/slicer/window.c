@@ -106,6 +106,7 @@ static void on_record(struct replay_view *view, const struct record *record,
 	} else if (record->kind == RECORD_THREAD) {
 		add_mark(window, (struct window_mark){ MARK_SWITCH, .value = window->thread });
 		take_thread(window, view);
+		vec_last(&window->marks)->address = window->thread;
 	} else if (record->kind == RECORD_SPAWN && record->detail != SPAWN_FORK) {
 		add_mark(window, (struct window_mark){
 					 MARK_SPAWN,
