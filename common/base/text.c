@@ -4,11 +4,17 @@
 #include "common/base/alloc.h"
 #include "common/base/diag.h"
 
+#include <ctype.h>
 #include <json-c/json.h>
 #include <stdbool.h>
 #include <string.h>
 
 static const char replacement[] = "\xef\xbf\xbd";
+
+char *text_copy(const char *text)
+{
+	return text ? xstrdup(text) : NULL;
+}
 
 char *text_put_utf8(char *to, uint32_t code)
 {
@@ -153,4 +159,37 @@ void text_print_quoted(FILE *out, const char *bytes)
 	AUTO_FREE char *quoted = text_quoted(bytes);
 
 	fputs(quoted, out);
+}
+
+void json_add_text(struct json_object *object, const char *key, const char *text)
+{
+	if (text)
+		json_object_object_add(object, key, text_to_json(text));
+}
+
+void json_add_flag(struct json_object *object, const char *key, bool is_set)
+{
+	if (is_set)
+		json_object_object_add(object, key, json_object_new_boolean(true));
+}
+
+/* Within $'…', a shell reads \xNN as the byte. */
+char *text_shell_word(const char *bytes)
+{
+	VEC(char) quoted = { 0 };
+	bool is_plain = *bytes;
+
+	for (const char *at = bytes; *at; at++) {
+		is_plain &= isalnum((unsigned char)*at) || strchr("+,-./:=@_", *at);
+		if (*at == '\'' || *at == '\\')
+			vec_push(&quoted, '\\');
+		vec_push(&quoted, *at);
+	}
+	vec_push(&quoted, '\0');
+
+	AUTO_FREE char *escaped = text_escaped(quoted.items);
+
+	vec_free(&quoted);
+	return is_plain ? xstrdup(bytes)
+			: xasprintf(strchr(escaped, '\\') ? "$'%s'" : "'%s'", escaped);
 }

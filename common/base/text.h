@@ -1,6 +1,7 @@
 /* Users' bytes as text that is safe in JSON and on a terminal. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -11,6 +12,9 @@ enum {
 };
 
 struct json_object;
+
+/* A copy, which the caller frees; NULL for NULL. */
+char *text_copy(const char *text);
 
 /* Writes a code point as UTF-8, and returns its end. A surrogate, or a value past U+10FFFF, becomes
  * U+FFFD. */
@@ -30,6 +34,13 @@ char *text_escaped(const char *text);
 
 /* A JSON string of the bytes, made valid as by text_to_utf8. The caller owns it. */
 struct json_object *text_to_json(const char *bytes);
+
+/* Each adds a member to an object, unless the text is NULL or the flag is false. */
+void json_add_text(struct json_object *object, const char *key, const char *text);
+void json_add_flag(struct json_object *object, const char *key, bool is_set);
+
+/* The bytes as one word for a shell, safe for a terminal. The caller frees it. */
+char *text_shell_word(const char *bytes);
 
 /* A copy of a JSON text, which the caller frees, made valid as by text_to_utf8. It also escapes DEL
  * and the C1 controls, which JSON allows raw but terminals obey. */

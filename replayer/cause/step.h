@@ -12,6 +12,8 @@ struct step {
 	char *name;	     /* of the value */
 	char *values[SIDES]; /* "'de'", "taken", "AssertionError", "reads 1" */
 	char *called_at; /* "file:line" of the user's own call that it is in, where that helps */
+	bool is_alone;	 /* only that run came there */
+	bool is_in_library;
 	bool is_parting; /* the runs went different ways from here */
 };
 

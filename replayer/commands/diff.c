@@ -5,6 +5,7 @@
 #include "replayer/cause/calls/describe.h"
 #include "replayer/cause/calls/report.h"
 #include "replayer/cause/calls/traces.h"
+#include "replayer/cause/report/report.h"
 #include "replayer/commands/shared_options.h"
 #include "replayer/commands/standard_output.h"
 #include "replayer/formats/read_tree.h"
@@ -189,28 +190,45 @@ static void check_globs(const struct selection *cut, const struct tree trees[SID
 	functions_destroy(both);
 }
 
-static void compare_output(struct comparison *comparison, const struct call_verdict *verdict)
+/* Unless it returns true, the calls are all that can be told. */
+static bool find_cause(struct comparison *comparison, const struct call_verdict *calls,
+		       struct verdict *verdict)
 {
-	if (comparison->traces[SIDE_A] && !comparison_is_partial(comparison) &&
-	    (!verdict->count || verdict->is_only_exit))
-		comparison->output_differs = outputs_differ(comparison->traces);
+	if (!comparison->traces[SIDE_A])
+		return false;
+	if (verdict_reach(verdict, comparison->traces, calls->count && !calls->is_only_exit)) {
+		comparison->output_differs = verdict_output_differs(verdict);
+		return true;
+	}
+	diag_warn("warning: no cause was looked for: %s", pair_failure(&verdict->pair));
+	verdict_deinit(verdict);
+	return false;
 }
 
-static void add_to_json(void *context, const struct call_verdict *verdict, struct output *out)
+static void add_to_json(void *comparison, const struct call_verdict *calls, struct output *out)
 {
-	(void)out;
-	compare_output(context, verdict);
+	struct verdict verdict;
+
+	if (!find_cause(comparison, calls, &verdict))
+		return;
+	verdict_write_json(out, &verdict);
+	verdict_deinit(&verdict);
 }
 
 static bool report_text(struct comparison *comparison, uint64_t limit, struct output *out)
 {
 	struct call_report *report = call_report_create(comparison, limit, wants_colour());
 	const bool differ = call_report_verdict(report)->count != 0;
+	struct verdict verdict;
 	struct draft draft;
 
-	compare_output(comparison, call_report_verdict(report));
 	draft_init(&draft);
-	call_report_print(draft.file, report);
+	if (find_cause(comparison, call_report_verdict(report), &verdict)) {
+		verdict_print(draft.file, &verdict, comparison, report, wants_colour());
+		verdict_deinit(&verdict);
+	} else {
+		call_report_print(draft.file, report);
+	}
 	call_report_destroy(report);
 
 	AUTO_FREE char *text = draft_finish(&draft);

@@ -1,6 +1,7 @@
 /* Reads a stopped thread's stack, and picks the frame that the user would call its place. */
 #include "replayer/flow/scene.h"
 
+#include "common/base/text.h"
 #include "common/symbols/module.h"
 #include "common/symbols/spots.h"
 #include "replayer/state/python/values.h"
@@ -39,18 +40,13 @@ static const char *const allocators[] = { "malloc",
 					  "operator delete*",
 					  NULL };
 
-static char *copy_or_null(const char *text)
-{
-	return text ? xstrdup(text) : NULL;
-}
-
 struct flow_site site_copy(const struct flow_site *site)
 {
 	struct flow_site copy = *site;
 
-	copy.thread = copy_or_null(site->thread);
-	copy.function = copy_or_null(site->function);
-	copy.src = copy_or_null(site->src);
+	copy.thread = text_copy(site->thread);
+	copy.function = text_copy(site->function);
+	copy.src = text_copy(site->src);
 	return copy;
 }
 

@@ -11,6 +11,7 @@ enum {
 struct group {
 	const struct sample *newest, *shown;
 	struct moment moment;
+	uint32_t node; /* that of `shown` */
 };
 
 typedef VEC(struct group) group_list;
@@ -62,10 +63,12 @@ static group_list group_path(const struct survey *survey, const node_list *path)
 		if (!sample || sample->is_saving ||
 		    sample->site.grade < map_get(&grades, moment.image))
 			continue;
-		if (!groups.count || !belongs_to(vec_last(&groups), sample, moment.image))
-			vec_push(&groups, (struct group){ sample, sample, moment });
-		else if (is_better(sample, vec_last(&groups)->shown))
+		if (!groups.count || !belongs_to(vec_last(&groups), sample, moment.image)) {
+			vec_push(&groups, (struct group){ sample, sample, moment, *node });
+		} else if (is_better(sample, vec_last(&groups)->shown)) {
 			vec_last(&groups)->shown = sample;
+			vec_last(&groups)->node = *node;
+		}
 	}
 	map_deinit(&grades);
 	return groups;
@@ -88,6 +91,7 @@ static struct flow_step step_of(const struct group *group, bool repeats)
 				   .label = { label->name ? xstrdup(label->name) : NULL,
 					      label->value ? xstrdup(label->value) : NULL },
 				   .moment = group->moment,
+				   .node = group->node,
 				   .repeats = repeats };
 }
 

@@ -7,6 +7,7 @@ struct flow_step {
 	struct flow_site site;
 	struct label label;
 	struct moment moment;
+	uint32_t node;	/* whose label it is */
 	bool repeats;	/* the value passed through the line more often than is listed */
 	size_t omitted; /* how many steps are left out after it */
 };

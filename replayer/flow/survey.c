@@ -2,6 +2,7 @@
 #include "replayer/flow/survey.h"
 
 #include "common/base/progress.h"
+#include "common/base/text.h"
 #include "common/python/types.h"
 #include "common/symbols/module.h"
 #include "replayer/state/python/values.h"
@@ -211,6 +212,26 @@ static void label_native(struct visit *visit)
 	}
 }
 
+char *survey_value(const struct flow_run *run, struct replay *replay, const struct flow_node *node,
+		   const char *name)
+{
+	struct visit visit = { replay, .node = node };
+	char *text = NULL;
+	uint64_t value;
+
+	scene_init(&visit.scene, run, replay);
+
+	const struct native_scope scope = scene_scope(&visit.scene, visit.scene.native);
+
+	if (name && (!(node->flags & FLOW_STORES) || run_instruction(&visit)))
+		text = survey_value_of_name(&scope, name);
+	else if (!name && !(node->flags & FLOW_STORES) && run_instruction(&visit) &&
+		 read_result(&visit, &value))
+		text = survey_number_text(value);
+	scene_deinit(&visit.scene);
+	return text;
+}
+
 static bool has_byte(const struct python_process *python, uint64_t object, uint64_t address)
 {
 	uint64_t start, size;
@@ -284,11 +305,6 @@ static struct sample *read_sample(const struct survey *survey, struct replay *re
 	return visit.sample;
 }
 
-static char *copy_or_null(const char *text)
-{
-	return text ? xstrdup(text) : NULL;
-}
-
 /* The content of a Python object has a second node, under that of its pointer. */
 static struct sample *seed_sample(const struct survey *survey, uint32_t node)
 {
@@ -296,8 +312,7 @@ static struct sample *seed_sample(const struct survey *survey, uint32_t node)
 	const uint32_t seed = survey->slice->nodes.items[node].parent;
 	const struct label *label = &subject->labels.items[seed];
 	const struct sample sample = { .site = site_copy(&subject->site),
-				       .label = { copy_or_null(label->name),
-						  copy_or_null(label->value) },
+				       .label = { text_copy(label->name), text_copy(label->value) },
 				       .rank = label->name    ? LABEL_SEED
 					       : label->value ? LABEL_VALUE
 							      : LABEL_NONE };

@@ -47,6 +47,12 @@ bool survey_take(struct survey *survey);
 /* NULL if the node has not been visited. */
 const struct sample *survey_sample(const struct survey *survey, uint32_t node);
 
+/* Reads a native value as a label would give it, at a node of any run: that of the name, once the
+ * instruction has run if it stores; or with no name, the instruction's result in its register. It
+ * moves the replay, which is at the node. The caller frees the result, which may be NULL. */
+char *survey_value(const struct flow_run *run, struct replay *replay, const struct flow_node *node,
+		   const char *name);
+
 void survey_deinit(struct survey *survey);
 
 /* Values as a label has them, which the caller frees. */

@@ -18,31 +18,19 @@ static const char *const kinds[] = {
 	[ORIGIN_UNINITIALISED] = "uninitialised",
 };
 
-static void add_text(struct json_object *object, const char *key, const char *text)
-{
-	if (text)
-		json_object_object_add(object, key, text_to_json(text));
-}
-
 static void add_number(struct json_object *object, const char *key, uint64_t number)
 {
 	json_object_object_add(object, key, json_object_new_uint64(number));
-}
-
-static void add_flag(struct json_object *object, const char *key, bool is_set)
-{
-	if (is_set)
-		json_object_object_add(object, key, json_object_new_boolean(true));
 }
 
 static struct json_object *site_json(const struct flow_site *site)
 {
 	struct json_object *object = json_object_new_object();
 
-	add_text(object, "thread", site->thread);
-	add_text(object, "fn", site->function);
-	add_text(object, "src", site->src);
-	add_text(object, "text", site->text);
+	json_add_text(object, "thread", site->thread);
+	json_add_text(object, "fn", site->function);
+	json_add_text(object, "src", site->src);
+	json_add_text(object, "text", site->text);
 	return object;
 }
 
@@ -50,10 +38,10 @@ struct json_object *why_step_json(const struct flow_step *step)
 {
 	struct json_object *object = site_json(&step->site);
 
-	add_text(object, "name", step->label.name);
-	add_text(object, "value", step->label.value);
-	add_text(object, "moment", moment_text(step->moment).text);
-	add_flag(object, "repeats", step->repeats);
+	json_add_text(object, "name", step->label.name);
+	json_add_text(object, "value", step->label.value);
+	json_add_text(object, "moment", moment_text(step->moment).text);
+	json_add_flag(object, "repeats", step->repeats);
 	if (step->omitted)
 		add_number(object, "omitted_after", step->omitted);
 	return object;
@@ -68,7 +56,7 @@ static void add_file(struct json_object *object, const struct inputs *inputs,
 		add_number(object, "offset", finding->origin.offset);
 	if (finding->line)
 		add_number(object, "line", finding->line);
-	add_text(object, "text", text);
+	json_add_text(object, "text", text);
 }
 
 struct json_object *why_finding_json(const struct inputs *inputs, const struct finding *finding)
@@ -76,23 +64,23 @@ struct json_object *why_finding_json(const struct inputs *inputs, const struct f
 	const struct origin *origin = &finding->origin;
 	struct json_object *object = json_object_new_object();
 
-	add_text(object, "kind", kinds[origin->kind]);
-	add_text(object, origin->kind == ORIGIN_ENV ? "name" : "fn",
-		 origin->kind == ORIGIN_CODE ? NULL : origin->name);
-	add_text(object, "path",
-		 origin->kind == ORIGIN_CODE && finding->site ? NULL : origin->path);
+	json_add_text(object, "kind", kinds[origin->kind]);
+	json_add_text(object, origin->kind == ORIGIN_ENV ? "name" : "fn",
+		      origin->kind == ORIGIN_CODE ? NULL : origin->name);
+	json_add_text(object, "path",
+		      origin->kind == ORIGIN_CODE && finding->site ? NULL : origin->path);
 	if (origin->kind == ORIGIN_ARGUMENT)
 		add_number(object, "index", origin->index);
 	if ((origin->kind == ORIGIN_ENV || origin->kind == ORIGIN_ARGUMENT) && !finding->is_absent)
-		add_text(object, "value", inputs_value_of(inputs, origin));
-	add_flag(object, "absent", finding->is_absent);
+		json_add_text(object, "value", inputs_value_of(inputs, origin));
+	json_add_flag(object, "absent", finding->is_absent);
 	if (origin->kind == ORIGIN_FILE)
 		add_file(object, inputs, finding);
-	add_text(object, "error", origin->error ? errno_name(origin->error).text : NULL);
+	json_add_text(object, "error", origin->error ? errno_name(origin->error).text : NULL);
 	if (finding->site && origin->kind >= ORIGIN_SYSCALL)
-		add_text(object, "src",
-			 finding->site->src ? finding->site->src : finding->site->function);
-	add_flag(object, "by_branch", finding->is_by_branch);
+		json_add_text(object, "src",
+			      finding->site->src ? finding->site->src : finding->site->function);
+	json_add_flag(object, "by_branch", finding->is_by_branch);
 	return object;
 }
 
@@ -100,9 +88,9 @@ static struct json_object *subject_json(const struct why_answer *answer)
 {
 	struct json_object *object = site_json(&answer->subject.site);
 
-	add_text(object, "about", answer->subject.title);
-	add_text(object, "failure", answer->failure);
-	add_text(object, "moment", moment_text(answer->subject.moment).text);
+	json_add_text(object, "about", answer->subject.title);
+	json_add_text(object, "failure", answer->failure);
+	json_add_text(object, "moment", moment_text(answer->subject.moment).text);
 	return object;
 }
 
@@ -118,7 +106,7 @@ void why_write_json(FILE *out, const struct why_answer *answer)
 		json_object_array_add(origins, why_finding_json(answer->run->inputs, finding));
 	if (answer->slice.has_given_up) {
 		gave_up = site_json(&answer->gave_up_in);
-		add_text(gave_up, "moment", moment_text(answer->slice.gave_up_at).text);
+		json_add_text(gave_up, "moment", moment_text(answer->slice.gave_up_at).text);
 	}
 	json_object_object_add(report, "question", subject_json(answer));
 	json_object_object_add(report, "steps", steps);

@@ -72,7 +72,7 @@ char *fit_middle(const char *text, size_t columns)
 			 skip_columns(text, width - tail));
 }
 
-static char *fit_start(const char *text, size_t columns)
+char *fit_start(const char *text, size_t columns)
 {
 	if (fit_width(text) <= columns)
 		return xstrdup(text);

@@ -17,6 +17,9 @@ size_t fit_width(const char *text);
 /* A copy, which the caller frees, with an ellipsis for as much of its middle as must go. */
 char *fit_middle(const char *text, size_t columns);
 
+/* The same with an ellipsis for its end. */
+char *fit_start(const char *text, size_t columns);
+
 /* Copies of two texts, which the caller frees, that both show the first place where they differ. */
 void fit_pair(char *fitted[SIDES], const char *const texts[SIDES], size_t columns);
 

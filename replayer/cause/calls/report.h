@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/base/output.h"
-#include "replayer/cause/calls/closeup.h"
+#include "replayer/cause/calls/closeup/closeup.h"
 #include "replayer/cause/calls/fit.h"
 
 /* What an alignment found. */

@@ -1,5 +1,5 @@
 /* Describes branches, and finds the one at which two runs part. */
-#include "replayer/cause/calls/probe_branches.h"
+#include "replayer/cause/calls/closeup/probe_branches.h"
 
 #include "common/base/macros.h"
 #include "replayer/build/source/values.h"

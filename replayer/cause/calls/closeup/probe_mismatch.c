@@ -6,7 +6,7 @@
 #include "common/base/text.h"
 #include "replayer/build/from_trace.h"
 #include "replayer/build/source/values.h"
-#include "replayer/cause/calls/probe.h"
+#include "replayer/cause/calls/closeup/probe.h"
 #include "replayer/select/select.h"
 
 #include <fnmatch.h>

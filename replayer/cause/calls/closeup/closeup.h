@@ -2,8 +2,8 @@
 #pragma once
 
 #include "common/base/output.h"
+#include "replayer/cause/calls/closeup/locate.h"
 #include "replayer/cause/calls/comparison.h"
-#include "replayer/cause/calls/locate.h"
 
 #include <stdio.h>
 

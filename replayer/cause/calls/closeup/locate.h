@@ -1,7 +1,7 @@
 /* Finds a difference again in the whole tree, where the noise is, as a probe needs it. */
 #pragma once
 
-#include "replayer/cause/calls/probe.h"
+#include "replayer/cause/calls/closeup/probe.h"
 #include "replayer/diff/align.h"
 
 enum {

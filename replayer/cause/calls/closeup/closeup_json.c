@@ -1,5 +1,5 @@
 /* The branch and the values around a difference, as members of a JSON object. */
-#include "replayer/cause/calls/closeup.h"
+#include "replayer/cause/calls/closeup/closeup.h"
 #include "replayer/formats/call_json.h"
 
 static void write_member(struct output *out, const char *key, const char *text)

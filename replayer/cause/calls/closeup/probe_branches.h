@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/translate/space.h"
-#include "replayer/cause/calls/probe.h"
+#include "replayer/cause/calls/closeup/probe.h"
 
 struct branch_ring {
 	struct {

@@ -1,5 +1,5 @@
 /* Finds a difference again in the whole tree, where the noise is, as a probe needs it. */
-#include "replayer/cause/calls/locate.h"
+#include "replayer/cause/calls/closeup/locate.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* Listens to a thread around a gap between its calls, and describes the calls there. */
 #include "replayer/build/from_trace.h"
 #include "replayer/build/source/values.h"
-#include "replayer/cause/calls/probe_branches.h"
+#include "replayer/cause/calls/closeup/probe_branches.h"
 
 enum {
 	CALLS_AWAITED = 200000, /* past the gap, for the results of the calls still open */

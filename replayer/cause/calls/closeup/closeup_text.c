@@ -1,7 +1,7 @@
 /* The branch and the values around a difference, for people. */
 #include "common/base/text.h"
 #include "replayer/calls/shorten.h"
-#include "replayer/cause/calls/closeup.h"
+#include "replayer/cause/calls/closeup/closeup.h"
 #include "replayer/cause/calls/describe.h"
 #include "replayer/cause/calls/fit.h"
 

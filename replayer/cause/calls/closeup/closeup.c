@@ -1,5 +1,5 @@
 /* Replays two traces again, to see why they differ. */
-#include "replayer/cause/calls/closeup.h"
+#include "replayer/cause/calls/closeup/closeup.h"
 
 #include "common/base/diag.h"
 #include "replayer/build/from_trace.h"

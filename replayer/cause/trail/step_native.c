@@ -1,0 +1,224 @@
+/* Steps of machine code: what each run had at an instruction, and where each went from a branch. */
+#include "common/symbols/module.h"
+#include "replayer/cause/trail/private.h"
+#include "replayer/flow/survey.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+	EVENTS_AHEAD = 12 /* in which a branch's arm is expected to show what it is */
+};
+
+static char *value_at(struct trail *trail, enum side side, struct flow_node node, const char *name)
+{
+	struct replay *replay = trail_visit(trail, side, node.moment);
+	char *value =
+		replay ? survey_value(&trail->pair->runs[side].flow, replay, &node, name) : NULL;
+
+	if (replay)
+		replay_close(replay);
+	return value;
+}
+
+static void move_to_b(struct trail *trail, struct step *step, struct moment moment)
+{
+	struct flow_site site;
+
+	if (step->side == SIDE_B || !site_at(&trail->pair->runs[SIDE_B].flow, moment, &site))
+		return;
+	site_deinit(&step->site);
+	step->site = site;
+	step->side = SIDE_B;
+	step->moment = moment;
+}
+
+/* What the C library stores is whole only once it has returned. */
+static void read_after_call(struct trail *trail, const struct kin *kin, struct step *step)
+{
+	for (enum side side = 0; side < SIDES; side++) {
+		const struct track *track = kin->tracks->of[side];
+		const uint32_t next = kin->events.in[side] + 1;
+		char *value = next < track->events.count
+				      ? value_at(trail, side,
+						 (struct flow_node){
+							 .moment = track_moment(track, next) },
+						 step->name)
+				      : NULL;
+
+		if (value) {
+			free(step->values[side]);
+			step->values[side] = value;
+		}
+	}
+}
+
+/* With no source, a number says something only if it differs and is no address. */
+static bool is_telling(const struct step *step)
+{
+	const char *a = step->values[SIDE_A], *b = step->values[SIDE_B];
+
+	return step->site.src ||
+	       (a && b && strcmp(a, b) != 0 && !strchr(a, 'x') && !strchr(b, 'x'));
+}
+
+void steps_add_value(struct trail *trail, struct step step, const struct flow_node *node,
+		     step_list *steps)
+{
+	const enum side side = step.side;
+	const struct kin kin = courses_find(trail->courses, side, node->moment);
+	struct flow_node twin = *node;
+
+	if (kin.kinship == KIN_TWIN && !tracks_may_have_slipped(kin.tracks, kin.events)) {
+		if (kin_same_instruction(&kin, side, node->moment, &twin.moment)) {
+			if (step.values[side])
+				step.values[!side] =
+					value_at(trail, other_side(side), twin, step.name);
+		} else {
+			twin.moment = branch_moment(kin.tracks->of[!side], kin.events.in[!side]);
+			if (step.name)
+				read_after_call(trail, &kin, &step);
+		}
+		move_to_b(trail, &step, twin.moment);
+	}
+	step.is_alone = kin.kinship == KIN_ALONE;
+	if (is_telling(&step))
+		steps_add(steps, step);
+	else
+		step_deinit(&step);
+}
+
+static char *line_of(const struct place *place, uint64_t pc)
+{
+	return place->module ? module_line_at(place->module, pc - place->bias) : NULL;
+}
+
+/* The first other line of the same file that the run came to. */
+static char *next_line_text(const struct track *track, uint32_t branch)
+{
+	const struct place *from = track_place(track, branch);
+	AUTO_FREE char *own = line_of(from, from->last_pc);
+	const size_t file = own ? (size_t)(strrchr(own, ':') - own) + 1 : 0;
+	uint32_t event = branch;
+
+	for (size_t i = 0; own && i < EVENTS_AHEAD && (event = track_after(track, event)); i++) {
+		const struct place *place = track_place(track, event);
+		const uint64_t pcs[] = { place->pc, place->last_pc };
+
+		for (size_t j = 0; j < COUNT_OF(pcs); j++) {
+			AUTO_FREE char *src = line_of(place, pcs[j]);
+
+			if (src && strncmp(src, own, file) == 0 && strcmp(src, own) != 0)
+				return xasprintf("to line %s", src + file);
+		}
+	}
+	return NULL;
+}
+
+static const char *function_at(struct module *module, uint64_t address)
+{
+	return module ? module_name_at(module, module_code_at(module, address).owner) : NULL;
+}
+
+/* NULL if it is an indirect call into the C library. A direct one ends with its distance. */
+static const char *callee_name(const struct track *track, uint32_t call)
+{
+	const struct place *place = track_place(track, call);
+	const uint64_t after = place->after - place->bias;
+	int32_t distance;
+	const uint8_t *bytes =
+		place->kind == PLACE_CALL && place->module
+			? module_bytes(place->module, after - sizeof distance, sizeof distance)
+			: NULL;
+
+	if (bytes) {
+		memcpy(&distance, bytes, sizeof distance);
+		return function_at(place->module, after + (uint64_t)(int64_t)distance);
+	}
+	if (track->events.items[call].end == call + 1)
+		return NULL;
+	place = track_place(track, call + 1);
+	return function_at(place->module, place->pc - place->bias);
+}
+
+static char *next_call_text(const struct track *track, uint32_t event)
+{
+	for (size_t i = 0; i < EVENTS_AHEAD && event; i++, event = track_after(track, event)) {
+		const enum place_kind kind = track_place(track, event)->kind;
+		const char *name = kind == PLACE_CALL || kind == PLACE_CALL_INDIRECT
+					   ? callee_name(track, event)
+					   : NULL;
+
+		if (name)
+			return xasprintf("calls %s", name);
+		if (kind == PLACE_RETURN)
+			return xstrdup("returns");
+	}
+	return NULL;
+}
+
+static char *direction_text(const struct track *track, uint32_t branch)
+{
+	const struct place *from = track_place(track, branch), *to = track_place(track, branch + 1);
+
+	if (from->kind == PLACE_BRANCH)
+		return xstrdup(to->pc == from->after ? "not taken" : "taken");
+	return xasprintf("to %#" PRIx64, to->pc - to->bias);
+}
+
+/* Keeps the two texts only if they tell the runs apart. */
+static bool keep_if_apart(char *texts[SIDES])
+{
+	if (texts[SIDE_A] && texts[SIDE_B] && strcmp(texts[SIDE_A], texts[SIDE_B]) != 0)
+		return true;
+	for (enum side side = 0; side < SIDES; side++) {
+		free(texts[side]);
+		texts[side] = NULL;
+	}
+	return false;
+}
+
+static void describe_arms(const struct kin *kin, struct step *step)
+{
+	const struct track *const *tracks = kin->tracks->of;
+	const uint32_t *events = kin->events.in;
+	const struct place *place = track_place(tracks[SIDE_B], events[SIDE_B]);
+
+	if (!step->site.is_direct && place->module)
+		step->name = xasprintf("in %s",
+				       function_at(place->module, place->last_pc - place->bias));
+	for (enum side side = 0; side < SIDES && step->site.src && step->site.is_direct &&
+				 place->kind != PLACE_CALL_INDIRECT;
+	     side++)
+		step->values[side] = next_line_text(tracks[side], events[side]);
+	if (keep_if_apart(step->values))
+		return;
+	for (enum side side = 0; side < SIDES; side++)
+		step->values[side] = next_call_text(tracks[side], events[side]);
+	if (keep_if_apart(step->values))
+		return;
+	for (enum side side = 0; side < SIDES; side++)
+		step->values[side] = direction_text(tracks[side], events[side]);
+}
+
+void steps_add_branch(struct trail *trail, enum side side, struct moment moment, step_list *steps)
+{
+	const struct kin kin = courses_find(trail->courses, side, moment);
+	struct step step = { .side = SIDE_B, .is_parting = true };
+
+	if (kin.kinship != KIN_TWIN ||
+	    moment_compare(branch_moment(kin.tracks->of[side], kin.events.in[side]), moment))
+		return;
+
+	const struct track *a = kin.tracks->of[SIDE_A], *b = kin.tracks->of[SIDE_B];
+	const uint32_t in_a = kin.events.in[SIDE_A] + 1, in_b = kin.events.in[SIDE_B] + 1;
+
+	step.moment = branch_moment(b, kin.events.in[SIDE_B]);
+	if (in_a == a->events.count || in_b == b->events.count ||
+	    track_place(a, in_a)->symbol == track_place(b, in_b)->symbol ||
+	    !site_at(&trail->pair->runs[SIDE_B].flow, step.moment, &step.site))
+		return;
+	describe_arms(&kin, &step);
+	steps_add(steps, step);
+}

@@ -1,0 +1,119 @@
+/* Turns the links from a clue to the symptom into steps. */
+#include "replayer/flow/steps.h"
+#include "common/base/text.h"
+#include "replayer/cause/trail/private.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+	PATH_SAMPLES = 160,
+	BRANCHES_SHOWN = 12, /* of one path */
+};
+
+static unsigned merit_of(const struct step *step)
+{
+	const char *a = step->values[SIDE_A], *b = step->values[SIDE_B];
+
+	return step->is_parting ? 4 : a && b ? 2U + (strcmp(a, b) != 0) : a || b;
+}
+
+void steps_add(step_list *steps, struct step step)
+{
+	struct step *last = steps->count ? vec_last(steps) : NULL;
+
+	if (!last || last->moment.image != step.moment.image ||
+	    !site_equals(&last->site, &step.site)) {
+		vec_push(steps, step);
+	} else if (merit_of(&step) > merit_of(last)) {
+		step_deinit(last);
+		*last = step;
+	} else {
+		step_deinit(&step);
+	}
+}
+
+static void add_flow_step(struct trail *trail, const struct pass *pass,
+			  const struct flow_step *flow, step_list *steps)
+{
+	const struct flow_node *node = &pass->slice.nodes.items[flow->node];
+
+	if (steps_add_python(trail, pass->side, node->moment, flow->label.name, steps))
+		return;
+
+	struct step step = { site_copy(&flow->site), pass->side, flow->moment,
+			     .name = text_copy(flow->label.name) };
+
+	step.values[pass->side] = text_copy(flow->label.value);
+	steps_add_value(trail, step, node, steps);
+}
+
+/* A later node of a path has a higher number. */
+static void add_path(struct trail *trail, const struct trail_link *link, step_list *steps)
+{
+	struct pass *pass = &trail->passes.items[link->pass];
+	struct survey survey = { &trail->pair->runs[pass->side].flow, .slice = &pass->slice };
+	node_list path = slice_path(&pass->slice, link->node);
+	size_t branches = 0;
+
+	/* A seed is visited like any other node. */
+	vec_each(node, &path)
+		pass->slice.nodes.items[*node].flags &= (uint8_t)~FLOW_SEED;
+	survey_want(&survey, &path, PATH_SAMPLES);
+	survey_take(&survey);
+
+	flow_steps flow = steps_of_path(&survey, &path);
+	size_t left = flow.count;
+
+	for (size_t i = path.count; i--;) {
+		const struct flow_node *node = &pass->slice.nodes.items[path.items[i]];
+
+		if (left && flow.items[left - 1].node == path.items[i])
+			add_flow_step(trail, pass, &flow.items[--left], steps);
+		if (node->flags & FLOW_DECIDES && branches++ < BRANCHES_SHOWN)
+			steps_add_branch(trail, pass->side, node->moment, steps);
+	}
+	steps_free(&flow);
+	survey_deinit(&survey);
+	vec_free(&path);
+}
+
+/* A write or an exit is mostly made by the C library as the program ends, which tells nothing. */
+static void add_moment(struct trail *trail, const struct trail_link *link, step_list *steps)
+{
+	struct step step = { .side = link->side, .moment = link->moment };
+
+	if (link->moment.ticks == UINT64_MAX ||
+	    (!link->name && steps_add_python(trail, link->side, link->moment, NULL, steps)) ||
+	    !site_at(&trail->pair->runs[link->side].flow, link->moment, &step.site))
+		return;
+	step.name = text_copy(link->name);
+	for (enum side side = 0; side < SIDES; side++)
+		step.values[side] = text_copy(link->values[side]);
+	if (link->kind == LINK_SIGN && link->name && step.site.grade != SITE_LINE)
+		step_deinit(&step);
+	else if (link->kind == LINK_SIGN && link->name)
+		steps_add(steps, step);
+	else
+		vec_push(steps, step);
+}
+
+step_list trail_steps(struct trail *trail, const struct clue *clue)
+{
+	step_list steps = { 0 };
+	uint32_t at = clue ? clue->link : trail->furthest_merit ? trail->furthest : NO_LINK;
+
+	trail->budget = UINT64_MAX;
+	for (; at != NO_LINK && !pair_failure(trail->pair); at = trail->links.items[at].from) {
+		const struct trail_link *link = &trail->links.items[at];
+
+		if (link->kind == LINK_SLICE)
+			add_path(trail, link, &steps);
+		else if (link->kind == LINK_LINE)
+			steps_add_python(trail, link->side, link->moment, link->name, &steps);
+		else if (link->kind != LINK_START)
+			add_moment(trail, link, &steps);
+	}
+	trail->budget = 0;
+	return steps;
+}

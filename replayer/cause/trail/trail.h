@@ -1,0 +1,49 @@
+/* Follows a symptom back through both runs, to the inputs and the code that differ.
+ *
+ * Values are sliced in each run. Where a value was made by something that only one run did, the
+ * branch that parted the runs is followed too, in both. Each link that is less than a value handed
+ * on adds to a count, the *doubt*, and what is reached with the least is the likeliest cause. */
+#pragma once
+
+#include "replayer/cause/changes/changes.h"
+#include "replayer/cause/changes/code.h"
+#include "replayer/cause/step.h"
+#include "replayer/cause/symptom/symptom.h"
+
+/* A change that the trail has reached: one of the two. */
+struct clue {
+	const struct input_change *input;
+	const struct code_change *code;
+	enum side side;
+	struct origin origin; /* of the bytes that reached an input, if any did */
+	unsigned doubt;	      /* with what the kind of change adds */
+	bool is_loose;	      /* it made the runs part, but no link leads on to the symptom */
+	uint32_t link;
+};
+
+/* How far it goes, from the cheapest on. */
+enum effort {
+	EFFORT_PARTINGS,  /* values, and the branches at which the runs parted */
+	EFFORT_ADDRESSES, /* also addresses, branches that one run alone took, and more signs */
+	EFFORT_LOOSE,	  /* from wherever the runs parted, not from the symptom */
+};
+
+struct trail;
+
+/* All four must outlive it. With no symptom, it explains where the runs parted. */
+struct trail *trail_open(struct pair *pair, struct changes *changes, struct code_changes *code,
+			 const struct symptom *symptom);
+void trail_close(struct trail *trail);
+
+/* Adds to the clues. It does nothing once the budget is spent, or a run has failed. */
+void trail_follow(struct trail *trail, enum effort effort);
+
+/* Whether some search was cut short by the budget. */
+bool trail_has_run_out(const struct trail *trail);
+
+/* One for each change, the least doubtful first. They hold until it is followed again. */
+const struct clue *trail_clues(struct trail *trail, size_t *count);
+
+/* From a clue to the symptom; or with NULL, from as far back as the trail is clear. The caller
+ * frees them. */
+step_list trail_steps(struct trail *trail, const struct clue *clue);

@@ -1,0 +1,200 @@
+/* Tries the ways of finding a cause, from the surest on, and sorts the changes by what they gave.
+ */
+#include "replayer/cause/verdict.h"
+
+#include <string.h>
+
+#define STANDARD_CHANNEL "standard "
+
+enum {
+	CAUSES_MAX = 4,
+	RIVAL_DOUBT = 2, /* a clue with no more than this beyond the best's is as likely */
+	LISTED_DOUBT = 6,
+	SURE_DOUBT = 22, /* with more, a greater effort may find a better clue */
+	FIRM_DOUBT = 40, /* with more, the way has too many weak links to be called traced */
+};
+
+static bool has_strong_change(const struct verdict *verdict)
+{
+	size_t count;
+	const struct input_change *changes = changes_list(verdict->changes, &count);
+
+	for (size_t i = 0; i < count; i++)
+		if (changes[i].weight == WEIGHT_STRONG)
+			return true;
+	return false;
+}
+
+static const struct clue *best_clue(struct trail *trail)
+{
+	size_t count;
+	const struct clue *clues = trail_clues(trail, &count);
+
+	return count ? clues : NULL;
+}
+
+static bool is_sure(const struct clue *clue)
+{
+	return clue && clue->doubt <= SURE_DOUBT;
+}
+
+static bool try_race(struct verdict *verdict)
+{
+	return verdict->symptom.kind != SYMPTOM_NONE && race_is_possible(&verdict->pair) &&
+	       race_find(&verdict->pair, &verdict->symptom, &verdict->race);
+}
+
+static void add_race(struct verdict *verdict)
+{
+	vec_push(
+		&verdict->causes,
+		(struct cause){
+			.race = &verdict->race,
+			.evidence = verdict->race.is_traced ? EVIDENCE_TRACED : EVIDENCE_MATCHED,
+			.reason = verdict->race.is_traced
+					  ? NULL
+					  : "their order differs, but no value leads from there" });
+	if (verdict->causes.count > 1)
+		return;
+	verdict->steps = verdict->race.steps;
+	verdict->race.steps = (step_list){ 0 };
+	verdict->leads_to_cause = true;
+}
+
+static struct cause cause_of(const struct clue *clue, const struct clue *best)
+{
+	const char *reason =
+		clue->is_loose
+			? "it made the runs part, but no value leads from there to the symptom"
+		: clue->doubt > FIRM_DOUBT ? "a trail leads there, but by many weak links"
+					   : NULL;
+
+	return (struct cause){
+		clue->input, clue->code,
+		NULL,	     reason ? EVIDENCE_MATCHED : EVIDENCE_TRACED,
+		reason,	     clue != best && clue->doubt <= best->doubt + RIVAL_DOUBT
+	};
+}
+
+/* A changed line says all that its module does. */
+static bool is_said(const struct verdict *verdict, const struct clue *clue)
+{
+	vec_each(cause, &verdict->causes)
+		if (cause->code && clue->input && clue->input->is_module)
+			return true;
+	return false;
+}
+
+static void add_clues(struct verdict *verdict, struct trail *trail)
+{
+	size_t count;
+	const struct clue *clues = trail_clues(trail, &count);
+
+	for (size_t i = 0; i < count && verdict->causes.count < CAUSES_MAX &&
+			   clues[i].doubt <= clues->doubt + LISTED_DOUBT;
+	     i++) {
+		if (clues[i].input && clues[i].origin.moment.pc)
+			changes_focus(verdict->changes, clues[i].side, &clues[i].origin);
+		if (!is_said(verdict, &clues[i]))
+			vec_push(&verdict->causes, cause_of(&clues[i], clues));
+	}
+	verdict->steps = trail_steps(trail, clues);
+	verdict->leads_to_cause = true;
+}
+
+/* Where the runs were given the same but for chance, a race is looked for first. */
+static void search(struct verdict *verdict, struct trail *trail)
+{
+	const bool has_suspect = has_strong_change(verdict);
+	bool has_race = !has_suspect && try_race(verdict);
+
+	if (!verdict->race.is_traced)
+		trail_follow(trail, EFFORT_PARTINGS);
+	if (has_suspect && !is_sure(best_clue(trail)))
+		has_race = try_race(verdict);
+	for (enum effort effort = EFFORT_ADDRESSES; effort <= EFFORT_LOOSE; effort++)
+		if (!verdict->race.is_traced && !is_sure(best_clue(trail)) &&
+		    (effort != EFFORT_LOOSE || verdict->symptom.kind != SYMPTOM_NONE))
+			trail_follow(trail, effort);
+
+	const struct clue *best = best_clue(trail);
+
+	if (verdict->race.is_traced || (has_race && (!is_sure(best) || best->is_loose))) {
+		add_race(verdict);
+	} else if (best) {
+		add_clues(verdict, trail);
+	} else {
+		verdict->steps = trail_steps(trail, NULL);
+	}
+	verdict->has_run_out = trail_has_run_out(trail);
+	if (!verdict->causes.count || verdict->causes.items->evidence != EVIDENCE_TRACED)
+		verdict_guess(verdict);
+}
+
+static bool is_module_of(const struct input_change *change, const struct code_change *code)
+{
+	const char *path = change->origins[SIDE_B].path, *own = code->paths[SIDE_B];
+
+	return change->is_module && path && own && strcmp(basename(path), basename(own)) == 0;
+}
+
+static bool is_cause(const struct verdict *verdict, const struct input_change *change)
+{
+	vec_each(cause, &verdict->causes)
+		if (cause->input == change || (cause->code && is_module_of(change, cause->code)))
+			return true;
+	return false;
+}
+
+/* The weightiest come first. */
+static void list_unrelated(struct verdict *verdict)
+{
+	size_t count;
+	const struct input_change *changes = changes_list(verdict->changes, &count);
+
+	for (enum change_weight weight = WEIGHT_STRONG + 1; weight--;)
+		for (size_t i = 0; i < count; i++)
+			if (changes[i].weight == weight && !is_cause(verdict, &changes[i]))
+				vec_push(&verdict->unrelated, changes[i].name);
+}
+
+bool verdict_reach(struct verdict *verdict, const char *const traces[SIDES], bool calls_differ)
+{
+	*verdict = (struct verdict){ 0 };
+	if (!pair_open(&verdict->pair, traces) || !symptom_find(&verdict->pair, &verdict->symptom))
+		return false;
+	verdict->changes = changes_find(&verdict->pair);
+	verdict->code = code_changes_open(&verdict->pair);
+	if (calls_differ || verdict->symptom.kind != SYMPTOM_NONE) {
+		struct trail *trail = trail_open(&verdict->pair, verdict->changes, verdict->code,
+						 &verdict->symptom);
+
+		search(verdict, trail);
+		trail_close(trail);
+	}
+	list_unrelated(verdict);
+	return !pair_failure(&verdict->pair);
+}
+
+bool verdict_output_differs(const struct verdict *verdict)
+{
+	vec_each(sign, &verdict->symptom.signs)
+		if (sign->kind == SIGN_BYTES &&
+		    !strncmp(sign->channel, STANDARD_CHANNEL, strlen(STANDARD_CHANNEL)))
+			return true;
+	return false;
+}
+
+void verdict_deinit(struct verdict *verdict)
+{
+	vec_free(&verdict->unrelated);
+	vec_free(&verdict->causes);
+	step_list_free(&verdict->steps);
+	race_deinit(&verdict->race);
+	if (verdict->code)
+		code_changes_close(verdict->code);
+	if (verdict->changes)
+		changes_free(verdict->changes);
+	symptom_deinit(&verdict->symptom);
+	pair_close(&verdict->pair);
+}
