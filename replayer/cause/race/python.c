@@ -1,6 +1,4 @@
-/* Finds the variables that Python's threads may share, among those that the lines on an ancestry
- * name.
- */
+/* Finds the variables that Python's threads may share, among those named on the way to a sign. */
 #include "common/python/types.h"
 #include "replayer/cause/race/private.h"
 #include "replayer/flow/seeds/operands.h"

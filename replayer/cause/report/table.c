@@ -59,7 +59,7 @@ static char *line_text(const struct step *step)
 	const bool adds_name = step->site.text && step->name && !strstr(text, step->name);
 
 	if (step->called_at)
-		return xasprintf("%s  (from %s)", text, basename(step->called_at));
+		return xasprintf("(from %s)  %s", basename(step->called_at), text);
 	return adds_name ? xasprintf("%s  (%s)", text, step->name) : xstrdup(text);
 }
 

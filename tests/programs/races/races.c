@@ -1,10 +1,12 @@
 /* Races whose schedule a test decides. It is run as `races KIND FIRST SECOND READY`: each of two
  * workers stops at gates, where it writes a byte to READY and waits for one from its descriptor. */
 #include <assert.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static int gates[2], ready;
@@ -68,7 +70,7 @@ static void publish(long worker)
 {
 	if (!worker) {
 		current = calloc(1, sizeof *current);
-		gate(worker);		/* publish halts */
+		gate(worker);	       /* publish halts */
 		current->name = "ada"; /* publish fills */
 	} else {
 		printf("%zu\n", strlen(current->name)); /* publish uses */
@@ -113,12 +115,41 @@ static void idle(long worker)
 	counter++;
 }
 
+static int read_tally(void)
+{
+	const int fd = open("tally", O_RDONLY);
+	char digit;
+
+	if (read(fd, &digit, 1) != 1) /* tally reads */
+		abort();
+	close(fd);
+	return digit - '0';
+}
+
+static void write_tally(int value)
+{
+	const int fd = open("tally", O_WRONLY | O_CREAT, 0600);
+
+	dprintf(fd, "%d", value); /* tally writes */
+	close(fd);
+}
+
+/* Its workers are processes. */
+static void tally(long worker)
+{
+	const int seen = read_tally();
+
+	gate(worker);
+	write_tally(seen + 1);
+}
+
 static const struct {
 	const char *name;
 	void (*work)(long worker);
-} kinds[] = { { "update", update }, { "sell", sell },	{ "load", load_once },
+} kinds[] = { { "update", update },   { "sell", sell },	    { "load", load_once },
 	      { "publish", publish }, { "retire", retire }, { "claim", claim },
-	      { "lock", lock_both },  { "greet", greet },   { "idle", idle } };
+	      { "lock", lock_both },  { "greet", greet },   { "idle", idle },
+	      { "tally", tally } };
 
 static void (*work)(long worker);
 
@@ -128,6 +159,17 @@ static void *run(void *worker)
 	work((long)worker);
 	tell_ready();
 	return NULL;
+}
+
+static int run_processes(void)
+{
+	write_tally(0);
+	for (long i = 0; i < 2; i++)
+		if (!fork())
+			_exit(!!run((void *)i));
+	while (wait(NULL) > 0)
+		continue;
+	return read_tally() != 2;
 }
 
 int main(int count, char **words)
@@ -141,10 +183,12 @@ int main(int count, char **words)
 			work = kinds[i].work;
 	current = &guest;
 	ready = atoi(words[4]);
-	for (long i = 0; i < 2; i++) {
-		gates[i] = atoi(words[2 + i]);
+	gates[0] = atoi(words[2]);
+	gates[1] = atoi(words[3]);
+	if (work == tally)
+		return run_processes();
+	for (long i = 0; i < 2; i++)
 		pthread_create(&workers[i], NULL, run, (void *)i);
-	}
 	for (long i = 0; i < 2; i++)
 		pthread_join(workers[i], NULL);
 	assert(stock >= 0);

@@ -1,13 +1,11 @@
-"""Races between threads and between processes, with the arguments and the gates of races.c."""
+"""Races between threads, with the arguments and the gates of races.c."""
 import os
 import sys
 import threading
-from pathlib import Path
 
 GATES, READY = [int(sys.argv[2]), int(sys.argv[3])], int(sys.argv[4])
 counter = 0
-jobs, cache = ["only"], {"key": 1}
-left, right = threading.Lock(), threading.Lock()
+cache = {"key": 1}
 
 
 class Account:
@@ -40,40 +38,11 @@ def withdraw(worker: int) -> None:
         gate(worker)
 
 
-def pop(worker: int) -> None:
-    if jobs:  # pop checks
-        gate(worker)
-        jobs.pop()  # pop takes
-    else:
-        gate(worker)
-
-
 def evict(worker: int) -> None:
     is_cached = "key" in cache
     gate(worker)
     if is_cached:
         del cache["key"]  # evict deletes
-
-
-def lock(worker: int) -> None:
-    first, second = (right, left) if worker else (left, right)
-    with first:  # first lock
-        gate(worker)
-        with second:  # second lock
-            pass
-
-
-def tally(worker: int) -> None:
-    seen = int(Path("tally").read_text())  # tally reads
-    gate(worker)
-    Path("tally").write_text(str(seen + 1))  # tally writes
-
-
-def make(worker: int) -> None:
-    is_missing = not os.path.exists("made")
-    gate(worker)
-    if is_missing:
-        os.mkdir("made")  # make creates
 
 
 def run(worker: int) -> None:
@@ -84,21 +53,6 @@ def run(worker: int) -> None:
         os.write(READY, b".")
 
 
-def run_processes() -> None:
-    Path("tally").write_text("0")
-    for worker in range(2):
-        if not os.fork():
-            run(worker)
-            os._exit(0)
-    failures = sum(os.wait()[1] != 0 for _ in range(2))
-    print(Path("tally").read_text())
-    if sys.argv[1] == "make":
-        os.rmdir("made")
-    sys.exit(failures)
-
-
-if sys.argv[1] in {"tally", "make"}:
-    run_processes()
 workers = [threading.Thread(target=run, args=[worker]) for worker in range(2)]
 for thread in workers:
     thread.start()
