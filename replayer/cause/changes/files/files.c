@@ -222,10 +222,13 @@ bool files_differ_at(const struct changes *changes, enum side side, const char *
 const char *files_opened_as(const struct changes *changes, enum side side,
 			    const struct origin *origin)
 {
-	const char *path =
-		map_get_pointer(&changes->files->opened_as[side], (uintptr_t)origin->path);
+	if (origin->kind != ORIGIN_CODE || !origin->path)
+		return origin->path;
 
-	return origin->kind == ORIGIN_CODE && path ? path : origin->path;
+	const char *own = inputs_resolve(inputs_of(changes, side), NULL, origin->path);
+	const char *opened = map_get_pointer(&changes->files->opened_as[side], (uintptr_t)own);
+
+	return opened ? opened : own;
 }
 
 static struct file_pair *pair_of(const struct changes *changes, enum side side,
