@@ -102,6 +102,13 @@ static void add_clues(struct verdict *verdict, struct trail *trail)
 	verdict->leads_to_cause = true;
 }
 
+/* Whether a weighty change that no trail has reached may be as likely. */
+static bool is_weak(const struct cause *cause)
+{
+	return cause->evidence != EVIDENCE_TRACED && !cause->code &&
+	       !(cause->input && cause->input->weight == WEIGHT_STRONG);
+}
+
 /* Where the runs were given the same but for chance, a race is looked for first. */
 static void search(struct verdict *verdict, struct trail *trail)
 {
@@ -109,10 +116,10 @@ static void search(struct verdict *verdict, struct trail *trail)
 	bool has_race = !has_suspect && try_race(verdict);
 
 	if (!verdict->race.is_traced)
-		trail_follow(trail, EFFORT_PARTINGS);
+		trail_follow(trail, EFFORT_NEAR);
 	if (has_suspect && !is_sure(best_clue(trail)))
 		has_race = try_race(verdict);
-	for (enum effort effort = EFFORT_ADDRESSES; effort <= EFFORT_LOOSE; effort++)
+	for (enum effort effort = EFFORT_PARTINGS; effort <= EFFORT_LOOSE; effort++)
 		if (!verdict->race.is_traced && !is_sure(best_clue(trail)) &&
 		    (effort != EFFORT_LOOSE || verdict->symptom.kind != SYMPTOM_NONE))
 			trail_follow(trail, effort);
@@ -127,7 +134,7 @@ static void search(struct verdict *verdict, struct trail *trail)
 		verdict->steps = trail_steps(trail, NULL);
 	}
 	verdict->has_run_out = trail_has_run_out(trail);
-	if (!verdict->causes.count || verdict->causes.items->evidence != EVIDENCE_TRACED)
+	if (!verdict->causes.count || is_weak(verdict->causes.items))
 		verdict_guess(verdict);
 }
 
@@ -146,6 +153,17 @@ static bool is_cause(const struct verdict *verdict, const struct input_change *c
 	return false;
 }
 
+/* Nobody needs to be told of files' times and of caches, or that one run saw the other's trace. */
+static bool is_worth_naming(const struct verdict *verdict, const struct input_change *change)
+{
+	for (enum side side = 0; side < SIDES; side++)
+		if (change->kind == ORIGIN_FILE &&
+		    !strcmp(change->name, basename(verdict->pair.runs[side].trace)))
+			return false;
+	return change->weight != WEIGHT_NOISE || change->kind == ORIGIN_CLOCK ||
+	       change->kind == ORIGIN_RANDOM;
+}
+
 /* The weightiest come first. */
 static void list_unrelated(struct verdict *verdict)
 {
@@ -154,7 +172,8 @@ static void list_unrelated(struct verdict *verdict)
 
 	for (enum change_weight weight = WEIGHT_STRONG + 1; weight--;)
 		for (size_t i = 0; i < count; i++)
-			if (changes[i].weight == weight && !is_cause(verdict, &changes[i]))
+			if (changes[i].weight == weight && is_worth_naming(verdict, &changes[i]) &&
+			    !is_cause(verdict, &changes[i]))
 				vec_push(&verdict->unrelated, changes[i].name);
 }
 

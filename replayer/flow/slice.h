@@ -40,6 +40,8 @@ enum flow_flag {
 	FLOW_CALL = 1 << 4,    /* it is a system call that passed the bytes on or took them in */
 	FLOW_SEED = 1 << 5,    /* it is a root, and its instruction has not run */
 	FLOW_LOCATES = 1 << 6, /* what leads to it is not the value, but where that was kept */
+	FLOW_ADDRESS = 1 << 7, /* with a guide: it loads what looks like an address from the heap or
+				  a global */
 };
 
 /* Instructions that only compute in registers have nodes only in the user's own modules. */
@@ -84,7 +86,7 @@ struct slice_guide {
 	void (*meet)(void *context, struct slice *slice, uint32_t node,
 		     const struct code_space *space, decision_list *decisions);
 
-	uint8_t weakness_max; /* beyond which only values are followed */
+	uint8_t weakness_max; /* beyond which nothing is followed */
 
 	/* What it costs to follow where a value was kept, and the weakness up to which that is
 	 * done. With 0, it never is. */

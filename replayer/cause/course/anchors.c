@@ -11,8 +11,9 @@ enum {
 	SAMPLES = 1 << 17 /* of a longer list, only about so many sequences are looked at */
 };
 
-/* A call tells much by itself, and a block of a loop little. */
-static const uint32_t sequence_lengths[] = { 1, 6, 32 };
+/* A call tells much by itself, and a block of a loop little. 0 is one item, whatever it has within.
+ */
+static const uint32_t sequence_lengths[] = { 0, 1, 6, 32 };
 
 /* By a sequence's hash: where it begins, plus 1; or REPEATED. */
 static struct map index_sequences(const struct item_list *list, uint32_t length, uint32_t stride)
@@ -22,7 +23,10 @@ static struct map index_sequences(const struct item_list *list, uint32_t length,
 
 	for (uint32_t i = 0; i < length; i++)
 		oldest_weight *= HASH_MULTIPLIER;
-	for (uint32_t i = 0; i < list->count; i++) {
+	for (uint32_t i = 0; !length && i < list->count; i++)
+		map_set(&starts, list->items[i].symbol,
+			map_get(&starts, list->items[i].symbol) ? REPEATED : i + 1);
+	for (uint32_t i = 0; length && i < list->count; i++) {
 		if (i >= length)
 			hash -= list->items[i - length].hash * oldest_weight;
 		hash = (hash + list->items[i].hash) * HASH_MULTIPLIER;

@@ -38,6 +38,8 @@ struct place {
 
 	uint64_t last_pc, after, bias;
 	struct module *module;
+	const char
+		*library_call; /* the function of the C library that it first went on to, or NULL */
 	bool is_own;
 
 	const struct routine *routine; /* whose line it is on, or NULL */

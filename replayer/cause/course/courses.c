@@ -14,7 +14,6 @@ enum {
 	SHARES = 4,	 /* of a course, of which one follows the moment that it is logged for */
 	SHORT_SHARE = 8, /* an image that lacks this share of its twin's ticks has ended early */
 	EVENTS_KEPT = 16 << 20,
-	EVENTS_LOGGED = 48 << 20,
 };
 
 struct course_pair {
@@ -28,12 +27,23 @@ struct courses {
 	struct pair *pair;
 	struct code_changes *code;
 	VEC(struct course_pair *) kept; /* the latest last */
-	uint64_t events_kept, events_logged;
+	uint64_t events_kept, events_logged, events_allowed;
+	bool has_refused;
 };
 
 struct courses *courses_open(struct pair *pair, struct code_changes *code)
 {
 	return xmemdup(&(struct courses){ pair, .code = code }, sizeof(struct courses));
+}
+
+void courses_allow_more(struct courses *all, uint64_t events)
+{
+	all->events_allowed = all->events_logged + events;
+}
+
+bool courses_have_refused(const struct courses *all)
+{
+	return all->has_refused;
 }
 
 static uint64_t count_events(const struct course_pair *both)
@@ -196,8 +206,9 @@ static struct course_pair *courses_with(struct courses *all, enum side side, str
 	for (size_t i = all->kept.count; i--;)
 		if (has_moment(&all->kept.items[i]->courses[side], moment))
 			return all->kept.items[i];
-	if (all->events_logged > EVENTS_LOGGED || !pair_twin(all->pair, side, moment.image) ||
-	    pair_failure(all->pair))
+	all->has_refused |= all->events_logged >= all->events_allowed;
+	if (all->events_logged >= all->events_allowed ||
+	    !pair_twin(all->pair, side, moment.image) || pair_failure(all->pair))
 		return NULL;
 	moment.ticks = MIN(moment.ticks, census_image(&run->images, moment.image)->last_tick);
 

@@ -9,6 +9,12 @@ struct courses;
 struct courses *courses_open(struct pair *pair, struct code_changes *code);
 void courses_close(struct courses *courses);
 
+/* From now on it begins no course once it has logged so many more events. At first that is 0. */
+void courses_allow_more(struct courses *courses, uint64_t events);
+
+/* Whether a moment has gone unanswered for that reason. */
+bool courses_have_refused(const struct courses *courses);
+
 /* What the result points to holds until this is next called. It is KIN_UNKNOWN for an image that
  * has no twin, and once the courses that may be logged have been. */
 struct kin courses_find(struct courses *courses, enum side side, struct moment moment);

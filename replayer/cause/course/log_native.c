@@ -16,6 +16,8 @@ struct logger {
 	struct course *course;
 	struct track *track;
 	VEC(uint32_t) places; /* by block: the number plus 1 at no point, 0 if unknown, or HIDDEN */
+	uint32_t caller;      /* the place whose `library_call` is yet to be seen, or 0 */
+	bool is_within_loader; /* the latest block was a call of the loader's own */
 	struct stack_reader *reader;
 };
 
@@ -87,6 +89,27 @@ static void close_calls(struct track *track, uint64_t slot)
 	track_close_to(track, count);
 }
 
+/* The way there may lead through a stub and the loader, which calls other functions first. */
+static void note_library_call(struct logger *logger, const struct passed_block *block,
+			      uint32_t place)
+{
+	struct place *places = logger->course->places.items;
+
+	if (place != HIDDEN) {
+		logger->caller = places[place].library_call || places[place].kind == PLACE_RETURN
+					 ? 0
+					 : place;
+		logger->is_within_loader = false;
+	} else if (module_is_loader(block->module) && !module_is_c_library(block->module)) {
+		logger->is_within_loader = block->last_class != CLASS_JUMP_INDIRECT;
+	} else if (!logger->is_within_loader && module_is_c_library(block->module)) {
+		places[logger->caller].library_call = module_name_at(
+			block->module,
+			module_code_at(block->module, block->moment.pc - block->bias).owner);
+		logger->caller = 0;
+	}
+}
+
 static bool log_block(void *context, const struct passed_block *block)
 {
 	struct logger *logger = context;
@@ -95,6 +118,8 @@ static bool log_block(void *context, const struct passed_block *block)
 
 	if (!logger->track || logger->track->thread != block->thread)
 		logger->track = course_track(logger->course, block->thread);
+	if (place != HIDDEN || logger->caller)
+		note_library_call(logger, block, place);
 	if (block->slot && !returns)
 		close_calls(logger->track, block->slot);
 	if (place != HIDDEN && !course_add(logger->course, logger->track, place, block->moment))

@@ -13,10 +13,18 @@ struct logger {
 	struct course *course;
 	struct code_changes *code;
 	struct map routines; /* by the address of a code object */
+	bool runs_argument;  /* as with python -c */
 	bool has_begun, is_full;
 	struct replay_view *view;
 	struct stack_reader *reader;
 };
+
+/* Libraries compile code of their own under names such as "<string>". */
+static bool is_own(const struct logger *logger, const char *file)
+{
+	return source_is_own(file, NULL) && (*file != '<' || !strcmp(file, "<stdin>") ||
+					     (logger->runs_argument && !strcmp(file, "<string>")));
+}
 
 /* The image must be stopped. NULL if the code cannot be read. */
 static const struct routine *note_code(struct logger *logger, struct replay_view *view,
@@ -35,7 +43,7 @@ static const struct routine *note_code(struct logger *logger, struct replay_view
 		char *name =
 			python_process_text(&python, python_code_name(&python.reader, address));
 
-		routine = xmemdup(&(struct routine){ code, file, name, source_is_own(file, NULL),
+		routine = xmemdup(&(struct routine){ code, file, name, is_own(logger, file),
 						     .is_import = python_file_is_importlib(file) },
 				  sizeof *routine);
 		map_set_pointer(&course->routines, (uintptr_t)code, routine);
@@ -188,6 +196,8 @@ bool course_log_python(struct course *course, struct run *run, struct code_chang
 	};
 	struct replay *replay = replay_sibling(run->replay, &run->failure);
 
+	vec_each(word, &census_image(&run->images, course->image)->command)
+		logger.runs_argument |= !strcmp(*word, "-c");
 	course->is_python = true;
 	replay_observe(replay, &observer);
 	if (replay_go_to(replay, (struct moment){ course->image, .ticks = course->first_tick }) ==

@@ -50,11 +50,11 @@ static void print_symptom(const struct printer *printer)
 	const struct symptom *symptom = &printer->verdict->symptom;
 	const struct sign *sign = symptom->signs.count ? symptom->signs.items : NULL;
 
-	if (symptom->kind == SYMPTOM_NONE) {
+	if (symptom->kind == SYMPTOM_NONE)
 		fputs("\nThe runs printed and ended the same, but made other calls.\n",
 		      printer->out);
-	} else if (symptom->summary) {
-		fputs("\nSymptom: ", printer->out);
+	if (symptom->summary) {
+		fputs(symptom->kind == SYMPTOM_NONE ? "But " : "\nSymptom: ", printer->out);
 		text_print_escaped(printer->out, symptom->summary);
 		fputc('\n', printer->out);
 		if (sign && sign->kind == SIGN_BYTES)
@@ -80,13 +80,26 @@ static char *title_of(const struct cause *cause)
 	return text_escaped(title);
 }
 
+static bool has_source(const struct code_change *code, enum side side)
+{
+	return !code->texts[side] || !code->details[side] ||
+	       strcmp(code->texts[side], code->details[side]) != 0;
+}
+
+/* Source is not set against instructions. The steps have the line that there is. */
+static const char *code_text(const struct code_change *code, enum side side)
+{
+	return !has_source(code, other_side(side)) && code->details[side] ? code->details[side]
+									  : code->texts[side];
+}
+
 static void print_values(const struct printer *printer, const struct cause *cause)
 {
 	if (cause->race)
 		print_sides(printer, cause->race->orders[SIDE_A], cause->race->orders[SIDE_B],
 			    NULL);
 	else if (cause->code)
-		print_sides(printer, cause->code->texts[SIDE_A], cause->code->texts[SIDE_B],
+		print_sides(printer, code_text(cause->code, SIDE_A), code_text(cause->code, SIDE_B),
 			    "(no such line)");
 	else if (cause->input->values[SIDE_A] || cause->input->values[SIDE_B])
 		print_sides(printer, cause->input->values[SIDE_A], cause->input->values[SIDE_B],

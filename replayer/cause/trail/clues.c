@@ -1,7 +1,7 @@
 /* Notes the changes that a trail reaches, and goes on where one is explained by another. */
 #include "replayer/cause/trail/private.h"
 
-#include <limits.h>
+#include <errno.h>
 #include <string.h>
 
 /* What a change adds to the doubt of the way to it. */
@@ -35,6 +35,7 @@ static void note(struct reach *reach, struct clue clue, unsigned doubt)
 	if (number && trail->clues.items[number - 1].doubt <
 			      clue.doubt + (clue.side <= trail->clues.items[number - 1].side))
 		return;
+	trail->least_doubt = trail->clues.count ? MIN(trail->least_doubt, clue.doubt) : clue.doubt;
 	clue.link = reach_link(reach);
 	clue.is_loose = trail->links.items[clue.link].is_loose;
 	if (number) {
@@ -78,6 +79,13 @@ static bool is_wait(const struct origin *origin)
 	       (strcmp(origin->name, "wait4") == 0 || strcmp(origin->name, "waitid") == 0);
 }
 
+/* The signal that ends a run which hangs is no cause of that. */
+static bool is_interruption(const struct input_change *change)
+{
+	return change->weight == WEIGHT_NOISE && change->kind == ORIGIN_SYSCALL &&
+	       change->origins[SIDE_B].error && change->origins[SIDE_B].error != EAGAIN;
+}
+
 bool clues_meet_origin(struct reach reach, const struct origin *origin)
 {
 	struct trail *trail = reach.trail;
@@ -90,7 +98,7 @@ bool clues_meet_origin(struct reach reach, const struct origin *origin)
 		signs_follow_children(trail, reach.side, origin->moment.image, reach_link(&reach));
 	if (origin->kind != ORIGIN_CODE || (change && change->has_moved))
 		follow_path(&reach, origin);
-	if (!change)
+	if (!change || is_interruption(change))
 		return false;
 	if (origin->kind == ORIGIN_CODE && origin->size)
 		clues_meet_code(reach, code_change_of_constant(trail->code, reach.side, origin));
@@ -143,11 +151,7 @@ bool clues_meet_place(struct reach reach, const struct place *place)
 							    place->last_pc - place->bias));
 }
 
-unsigned clues_least_doubt(const struct trail *trail)
+unsigned trail_doubt_limit(const struct trail *trail)
 {
-	unsigned least = UINT_MAX;
-
-	vec_each(clue, &trail->clues)
-		least = MIN(least, clue->doubt);
-	return least;
+	return trail->clues.count ? MIN(trail->least_doubt + 1, DOUBT_MAX) : DOUBT_MAX;
 }

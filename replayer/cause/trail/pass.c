@@ -18,7 +18,8 @@ enum {
 /* What a node inherits. */
 struct lineage {
 	uint32_t root, length;
-	uint32_t detour; /* the event that begins the one that it is in, or 0 */
+	bool is_of_address; /* it tells where a value was kept */
+	uint32_t detour;    /* the event that begins the one that it is in, or 0 */
 };
 
 struct guide {
@@ -152,13 +153,20 @@ static void inherit(struct guide *guide, struct slice *slice, uint32_t index)
 	struct flow_node *node = &slice->nodes.items[index];
 	const struct flow_node *parent = &slice->nodes.items[node->parent];
 	const struct lineage *above = &guide->lineages.items[node->parent];
-	const struct lineage lineage = { above->root, .length = above->length + 1 };
+	const struct lineage lineage = { above->root, above->length + 1,
+					 .is_of_address = node->flags & FLOW_LOCATES ||
+							  (above->is_of_address &&
+							   !(node->flags & FLOW_DECIDES)) };
 	const bool is_explaining = node->flags & FLOW_DECIDES && !(parent->flags & FLOW_SEED) &&
 				   !above->detour && node->weakness == parent->weakness + 1;
 
 	if (above->detour && above->detour != guide->lineages.items[parent->parent].detour &&
 	    !(node->flags & FLOW_DECIDES))
 		weaken(node, DOUBT_ALONE);
+	/* Each address comes from the one before it, through the allocator, so that way leads to
+	 * all. */
+	if (node->flags & FLOW_ADDRESS && !(node->flags & FLOW_POINTER))
+		weaken(node, lineage.is_of_address ? DOUBT_ADDRESS : DOUBT_POINTER);
 	if (is_explaining)
 		weaken(node, DOUBT_INNER_BRANCH - 1);
 	if (lineage.length >= SHORT_PATH && !(lineage.length & (lineage.length - 1)) &&
@@ -176,7 +184,7 @@ static void meet(void *context, struct slice *slice, uint32_t index, const struc
 	struct moment moment = node->moment;
 
 	inherit(guide, slice, index);
-	if (node->weakness >= MIN(DOUBT_MAX, clues_least_doubt(trail)) || node->flags & FLOW_SEED)
+	if (node->weakness >= trail_doubt_limit(trail) || node->flags & FLOW_SEED)
 		return;
 
 	struct reach reach = reach_of(guide, slice, index);
@@ -215,7 +223,7 @@ static int compare_leads(const void *a, const void *b)
 /* Leaves the leads that can still find a better clue, as many as are worth a visit. */
 static void choose_leads(struct guide *guide)
 {
-	const unsigned limit = clues_least_doubt(guide->trail);
+	const unsigned limit = trail_doubt_limit(guide->trail);
 	size_t kept = 0, visits = 0;
 
 	qsort(guide->leads.items, guide->leads.count, sizeof *guide->leads.items, compare_leads);
@@ -231,7 +239,8 @@ static void slice_leads(struct guide *guide, struct slice *slice)
 	struct trail *trail = guide->trail;
 	const struct run *run = &trail->pair->runs[guide->side];
 	AUTO_FREE struct seed *seeds = xcalloc(guide->leads.count, sizeof *seeds);
-	const struct slice_guide steering = { guide, meet, DOUBT_MAX, DOUBT_ADDRESS,
+	const struct slice_guide steering = { guide, meet, (uint8_t)trail_doubt_limit(trail),
+					      DOUBT_ADDRESS,
 					      trail->effort == EFFORT_ADDRESSES
 						      ? guide->leads.items[0].seed.weakness +
 								ADDRESS_DOUBTS

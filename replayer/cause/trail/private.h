@@ -11,6 +11,7 @@
 /* What each kind of link adds. */
 enum doubt {
 	DOUBT_PARTING = 1,
+	DOUBT_POINTER = 1,	/* it is loaded from the heap or a global */
 	DOUBT_OPERAND = 2,	/* a line of Python names it, and it differs */
 	DOUBT_PATH = 2,		/* from a file to what chose its path */
 	DOUBT_ALONE = 3,	/* a value that was made in a detour; the parting says more */
@@ -78,6 +79,7 @@ struct trail {
 	VEC(struct trail_link) links;
 	VEC(struct pass) passes;
 	VEC(struct clue) clues;
+	unsigned least_doubt;	 /* of those */
 	struct map clue_numbers; /* by change: an index, plus 1 */
 	uint32_t furthest;	 /* the link to show if there is no clue */
 	unsigned furthest_merit; /* 0 if there is none */
@@ -151,8 +153,8 @@ bool clues_meet_code(struct reach reach, const struct code_change *change);
 bool clues_meet_variable(struct reach reach, const char *name);
 bool clues_meet_place(struct reach reach, const struct place *place);
 
-/* The doubt of the best, or UINT_MAX. */
-unsigned clues_least_doubt(const struct trail *trail);
+/* What is more doubtful than this cannot lead to a clue that is worth listing. */
+unsigned trail_doubt_limit(const struct trail *trail);
 
 /* python.c */
 
@@ -186,6 +188,10 @@ void objects_compare(const struct python_process *const pythons[SIDES], struct o
 /* Takes over a step that has one run's site and value, from the node whose label that is. */
 void steps_add_value(struct trail *trail, struct step step, const struct flow_node *node,
 		     step_list *steps);
+
+/* Adds none unless the moment is in a call of the C library that was given another text. */
+void steps_add_library_call(struct trail *trail, enum side side, struct moment inside,
+			    step_list *steps);
 
 /* Adds none unless the runs parted at the branch. */
 void steps_add_branch(struct trail *trail, enum side side, struct moment moment, step_list *steps);

@@ -311,8 +311,7 @@ static void explain_stop(struct inquiry *inquiry, struct topic topic,
 	const struct track *track = inquiry->tracks->of[SIDE_B];
 	const struct place *place = track_place(track, topic.last.in[SIDE_B]);
 	AUTO_FREE char *src = xasprintf("%s:%u", place->routine->file, place->line);
-	AUTO_FREE char *variable =
-		topic.is_parting ? scene_environ_key(&stop->scenes[SIDE_B]) : NULL;
+	AUTO_FREE char *variable = scene_environ_key(&stop->scenes[SIDE_B]);
 	const char *line = source_text_of_python(trail->pair->runs[SIDE_B].flow.texts, src);
 
 	if (clues_meet_variable((struct reach){ trail, SIDE_B, trail->links.items[link].doubt,
@@ -397,7 +396,7 @@ void python_answer_questions(struct trail *trail)
 		qsort(questions.items, questions.count, sizeof *questions.items, compare_questions);
 	vec_each(question, &questions)
 		if (trail->links.count < links + (size_t)QUESTIONS_AT_ONCE * 2 &&
-		    question->doubt < clues_least_doubt(trail))
+		    question->doubt < trail_doubt_limit(trail))
 			answer(trail, question);
 	vec_free(&questions);
 }

@@ -1,15 +1,49 @@
 /* Steps of machine code: what each run had at an instruction, and where each went from a branch. */
+#include "common/base/text.h"
 #include "common/symbols/module.h"
 #include "replayer/cause/trail/private.h"
 #include "replayer/flow/survey.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
+	TEXT_ARGUMENTS = 3,
+	TEXT_BYTES = 120,
 	EVENTS_AHEAD = 12 /* in which a branch's arm is expected to show what it is */
 };
+
+static const char *function_at(struct module *module, uint64_t address)
+{
+	return module ? module_name_at(module, module_code_at(module, address).owner) : NULL;
+}
+
+/* With no source, the function that has the instruction tells more than the program's own. */
+static void name_innermost(struct flow_site *site, const struct place *place)
+{
+	if (site->src || site->is_direct || !place->module)
+		return;
+
+	const uint64_t address = place->last_pc - place->bias;
+
+	free(site->function);
+	site->function = xasprintf("%s+%#" PRIx64, function_at(place->module, address),
+				   address - module_code_at(place->module, address).start);
+}
+
+/* Keeps the two texts only if they tell the runs apart. */
+static bool keep_if_apart(char *texts[SIDES])
+{
+	if (texts[SIDE_A] && texts[SIDE_B] && strcmp(texts[SIDE_A], texts[SIDE_B]) != 0)
+		return true;
+	for (enum side side = 0; side < SIDES; side++) {
+		free(texts[side]);
+		texts[side] = NULL;
+	}
+	return false;
+}
 
 static char *value_at(struct trail *trail, enum side side, struct flow_node node, const char *name)
 {
@@ -54,20 +88,25 @@ static void read_after_call(struct trail *trail, const struct kin *kin, struct s
 	}
 }
 
-/* With no source, a number says something only if it differs and is no address. */
-static bool is_telling(const struct step *step)
+/* A number with no name says something only if it differs, and with no source, not even then. */
+static bool keep_what_tells(struct step *step)
 {
 	const char *a = step->values[SIDE_A], *b = step->values[SIDE_B];
 
-	return step->site.src ||
-	       (a && b && strcmp(a, b) != 0 && !strchr(a, 'x') && !strchr(b, 'x'));
+	if (!step->name && !step->is_alone && (!a || !b || strcmp(a, b) == 0))
+		for (enum side side = 0; side < SIDES; side++) {
+			free(step->values[side]);
+			step->values[side] = NULL;
+		}
+	return step->site.src;
 }
 
 void steps_add_value(struct trail *trail, struct step step, const struct flow_node *node,
 		     step_list *steps)
 {
 	const enum side side = step.side;
-	const struct kin kin = courses_find(trail->courses, side, node->moment);
+	const struct kin kin = step.site.src ? courses_find(trail->courses, side, node->moment)
+					     : (struct kin){ 0 };
 	struct flow_node twin = *node;
 
 	if (kin.kinship == KIN_TWIN && !tracks_may_have_slipped(kin.tracks, kin.events)) {
@@ -83,10 +122,77 @@ void steps_add_value(struct trail *trail, struct step step, const struct flow_no
 		move_to_b(trail, &step, twin.moment);
 	}
 	step.is_alone = kin.kinship == KIN_ALONE;
-	if (is_telling(&step))
+	if (keep_what_tells(&step))
 		steps_add(steps, step);
 	else
 		step_deinit(&step);
+}
+
+/* The texts that a call's first arguments point to, each quoted or else NULL. */
+static void read_texts(struct trail *trail, enum side side, struct moment call,
+		       char *texts[TEXT_ARGUMENTS])
+{
+	static const enum gpr arguments[TEXT_ARGUMENTS] = { GPR_RSI, GPR_RDI, GPR_RDX };
+	struct replay *replay = trail_visit(trail, side, call);
+
+	if (!replay)
+		return;
+
+	struct peek peek = { .tracee = replay_view(replay)->tracee };
+
+	for (size_t i = 0; i < TEXT_ARGUMENTS; i++) {
+		char bytes[TEXT_BYTES + 1] = { 0 };
+
+		peek_bytes(&peek, replay_regs(replay).gpr[arguments[i]], bytes, TEXT_BYTES);
+
+		AUTO_FREE char *valid = text_to_utf8(bytes);
+		bool is_text = *bytes && strcmp(valid, bytes) == 0;
+
+		for (const char *at = bytes; *at; at++)
+			is_text &= !iscntrl((unsigned char)*at) || isspace((unsigned char)*at);
+		texts[i] = is_text ? text_quoted(bytes) : NULL;
+	}
+	peek_deinit(&peek);
+	replay_close(replay);
+}
+
+void steps_add_library_call(struct trail *trail, enum side side, struct moment inside,
+			    step_list *steps)
+{
+	const struct kin kin = courses_find(trail->courses, side, inside);
+	const struct place *place =
+		kin.tracks ? track_place(kin.tracks->of[side], kin.events.in[side]) : NULL;
+	char *texts[SIDES][TEXT_ARGUMENTS] = { 0 };
+
+	if (kin.kinship != KIN_TWIN || !place->library_call || !place->pc ||
+	    (inside.pc >= place->pc && inside.pc < place->after) ||
+	    tracks_may_have_slipped(kin.tracks, kin.events))
+		return;
+
+	struct step step = { .side = SIDE_B,
+			     .moment =
+				     branch_moment(kin.tracks->of[SIDE_B], kin.events.in[SIDE_B]) };
+
+	for (enum side each = 0; each < SIDES; each++)
+		read_texts(trail, each, branch_moment(kin.tracks->of[each], kin.events.in[each]),
+			   texts[each]);
+	for (size_t i = 0; i < TEXT_ARGUMENTS; i++) {
+		char *pair[SIDES] = { texts[SIDE_A][i], texts[SIDE_B][i] };
+
+		if (step.name) {
+			free(pair[SIDE_A]);
+			free(pair[SIDE_B]);
+		} else if (keep_if_apart(pair)) {
+			memcpy(step.values, pair, sizeof pair);
+			step.name = xstrdup(place->library_call);
+		}
+	}
+	if (step.name && site_at(&trail->pair->runs[SIDE_B].flow, step.moment, &step.site)) {
+		name_innermost(&step.site, place);
+		steps_add(steps, step);
+	} else {
+		step_deinit(&step);
+	}
 }
 
 static char *line_of(const struct place *place, uint64_t pc)
@@ -116,28 +222,12 @@ static char *next_line_text(const struct track *track, uint32_t branch)
 	return NULL;
 }
 
-static const char *function_at(struct module *module, uint64_t address)
-{
-	return module ? module_name_at(module, module_code_at(module, address).owner) : NULL;
-}
-
-/* NULL if it is an indirect call into the C library. A direct one ends with its distance. */
 static const char *callee_name(const struct track *track, uint32_t call)
 {
 	const struct place *place = track_place(track, call);
-	const uint64_t after = place->after - place->bias;
-	int32_t distance;
-	const uint8_t *bytes =
-		place->kind == PLACE_CALL && place->module
-			? module_bytes(place->module, after - sizeof distance, sizeof distance)
-			: NULL;
 
-	if (bytes) {
-		memcpy(&distance, bytes, sizeof distance);
-		return function_at(place->module, after + (uint64_t)(int64_t)distance);
-	}
-	if (track->events.items[call].end == call + 1)
-		return NULL;
+	if (place->library_call || track->events.items[call].end == call + 1)
+		return place->library_call;
 	place = track_place(track, call + 1);
 	return function_at(place->module, place->pc - place->bias);
 }
@@ -167,25 +257,14 @@ static char *direction_text(const struct track *track, uint32_t branch)
 	return xasprintf("to %#" PRIx64, to->pc - to->bias);
 }
 
-/* Keeps the two texts only if they tell the runs apart. */
-static bool keep_if_apart(char *texts[SIDES])
-{
-	if (texts[SIDE_A] && texts[SIDE_B] && strcmp(texts[SIDE_A], texts[SIDE_B]) != 0)
-		return true;
-	for (enum side side = 0; side < SIDES; side++) {
-		free(texts[side]);
-		texts[side] = NULL;
-	}
-	return false;
-}
-
 static void describe_arms(const struct kin *kin, struct step *step)
 {
 	const struct track *const *tracks = kin->tracks->of;
 	const uint32_t *events = kin->events.in;
 	const struct place *place = track_place(tracks[SIDE_B], events[SIDE_B]);
 
-	if (!step->site.is_direct && place->module)
+	name_innermost(&step->site, place);
+	if (step->site.src && !step->site.is_direct && place->module)
 		step->name = xasprintf("in %s",
 				       function_at(place->module, place->last_pc - place->bias));
 	for (enum side side = 0; side < SIDES && step->site.src && step->site.is_direct &&

@@ -113,6 +113,12 @@ static bool find_parting(const struct tracks *tracks, struct event_pair *last)
 	}
 }
 
+static bool returns(const struct flow_site *site)
+{
+	return site->text && (!strncmp(site->text, "return ", strlen("return ")) ||
+			      !strncmp(site->text, "yield ", strlen("yield ")));
+}
+
 static void fill_values(struct trail *trail, const struct line_pass passes[SIDES],
 			struct event_pair last, struct step *step)
 {
@@ -128,7 +134,7 @@ static void fill_values(struct trail *trail, const struct line_pass passes[SIDES
 			*value = read_at(trail, pass, pass->raise, NULL);
 		else if (step->is_parting && !has_raised)
 			*value = direction_text(pass, last.in[pass->side]);
-		else if (end && (step->name || pass->result))
+		else if (end && (step->name || returns(&step->site)))
 			*value = read_at(trail, pass, end, step->name);
 		if (!*value && has_raised && !pass->raise)
 			*value = xstrdup("passes");
@@ -152,12 +158,6 @@ static struct flow_site site_of(struct trail *trail, const struct track *track,
 				   source_text_of_python(run->flow.texts, src),
 				   true,
 				   true };
-}
-
-static bool returns(const struct flow_site *site)
-{
-	return site->text && (!strncmp(site->text, "return ", strlen("return ")) ||
-			      !strncmp(site->text, "yield ", strlen("yield ")));
 }
 
 static struct step step_of_line(struct trail *trail, struct tracks *tracks, enum side side,

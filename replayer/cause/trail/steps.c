@@ -1,5 +1,6 @@
 /* Turns the links from a clue to the symptom into steps. */
 #include "replayer/flow/steps.h"
+#include "common/base/names.h"
 #include "common/base/text.h"
 #include "replayer/cause/trail/private.h"
 
@@ -8,14 +9,19 @@
 
 enum {
 	PATH_SAMPLES = 160,
-	BRANCHES_SHOWN = 12, /* of one path */
+	STEP_EVENTS = 1 << 20, /* that courses may be logged for, after the search */
+	BRANCHES_SHOWN = 12,   /* of one path */
 };
 
 static unsigned merit_of(const struct step *step)
 {
 	const char *a = step->values[SIDE_A], *b = step->values[SIDE_B];
 
-	return step->is_parting ? 4 : a && b ? 2U + (strcmp(a, b) != 0) : a || b;
+	if (step->is_parting)
+		return 5;
+	if (!a || !b)
+		return a || b;
+	return strcmp(a, b) == 0 ? 2 : step->name || step->site.is_python ? 4 : 3;
 }
 
 void steps_add(step_list *steps, struct step step)
@@ -46,6 +52,30 @@ static void add_flow_step(struct trail *trail, const struct pass *pass,
 
 	step.values[pass->side] = text_copy(flow->label.value);
 	steps_add_value(trail, step, node, steps);
+	if (!flow->site.is_direct)
+		steps_add_library_call(trail, pass->side, flow->moment, steps);
+}
+
+/* Where the bytes came into a process, or left one. */
+static void add_transfer(struct trail *trail, enum side side, const struct flow_node *node,
+			 step_list *steps)
+{
+	struct run *run = &trail->pair->runs[side];
+	struct step step = { .side = side, .moment = node->moment };
+	struct input_call call;
+
+	if (!inputs_call_at(run->inputs, node->moment, &call) || !call.origin.name ||
+	    !site_at(&run->flow, node->moment, &step.site))
+		return;
+	if (step.site.src) {
+		step_deinit(&step);
+		return;
+	}
+	step.name = xasprintf("%s%s%s", call.origin.name, call.origin.path ? " " : "",
+			      call.origin.path ? basename(call.origin.path) : "");
+	if (call.origin.error)
+		step.values[side] = xstrdup(errno_name(call.origin.error).text);
+	steps_add(steps, step);
 }
 
 /* A later node of a path has a higher number. */
@@ -70,6 +100,8 @@ static void add_path(struct trail *trail, const struct trail_link *link, step_li
 
 		if (left && flow.items[left - 1].node == path.items[i])
 			add_flow_step(trail, pass, &flow.items[--left], steps);
+		if (node->flags & FLOW_CALL)
+			add_transfer(trail, pass->side, node, steps);
 		if (node->flags & FLOW_DECIDES && branches++ < BRANCHES_SHOWN)
 			steps_add_branch(trail, pass->side, node->moment, steps);
 	}
@@ -92,10 +124,8 @@ static void add_moment(struct trail *trail, const struct trail_link *link, step_
 		step.values[side] = text_copy(link->values[side]);
 	if (link->kind == LINK_SIGN && link->name && step.site.grade != SITE_LINE)
 		step_deinit(&step);
-	else if (link->kind == LINK_SIGN && link->name)
-		steps_add(steps, step);
 	else
-		vec_push(steps, step);
+		steps_add(steps, step);
 }
 
 step_list trail_steps(struct trail *trail, const struct clue *clue)
@@ -104,6 +134,7 @@ step_list trail_steps(struct trail *trail, const struct clue *clue)
 	uint32_t at = clue ? clue->link : trail->furthest_merit ? trail->furthest : NO_LINK;
 
 	trail->budget = UINT64_MAX;
+	courses_allow_more(trail->courses, STEP_EVENTS);
 	for (; at != NO_LINK && !pair_failure(trail->pair); at = trail->links.items[at].from) {
 		const struct trail_link *link = &trail->links.items[at];
 

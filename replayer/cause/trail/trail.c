@@ -9,6 +9,9 @@
 enum {
 	BUDGET_PER_TICK = 2,
 	ROUNDS_MAX = 6,
+	PLAIN_DOUBT = 9,       /* a clue with no more is not worth trying to better */
+	NEAR_EVENTS = 6 << 20, /* that courses may have before the least effort logs no more */
+	FAR_EVENTS = 32 << 20,
 	NODES_MAX = 6 << 20, /* of all slices, which are kept for their steps */
 };
 
@@ -63,13 +66,19 @@ static bool goes_on(struct trail *trail)
 {
 	trail->has_run_out |= trail->nodes > NODES_MAX;
 	return trail->budget && trail->nodes <= NODES_MAX && !pair_failure(trail->pair) &&
-	       !has_only_suspect(trail);
+	       !has_only_suspect(trail) &&
+	       !(trail->clues.count && trail->least_doubt <= PLAIN_DOUBT);
 }
 
 void trail_follow(struct trail *trail, enum effort effort)
 {
+	const bool was_refused = courses_have_refused(trail->courses);
+
 	trail->effort = effort;
-	if (goes_on(trail))
+	if (effort <= EFFORT_PARTINGS)
+		courses_allow_more(trail->courses,
+				   effort == EFFORT_NEAR ? NEAR_EVENTS : FAR_EVENTS);
+	if (goes_on(trail) && (effort != EFFORT_PARTINGS || was_refused))
 		signs_start(trail);
 	for (size_t round = 0; round < ROUNDS_MAX; round++)
 		for (enum side side = SIDES; side-- && goes_on(trail);) {

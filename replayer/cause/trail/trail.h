@@ -23,7 +23,8 @@ struct clue {
 
 /* How far it goes, from the cheapest on. */
 enum effort {
-	EFFORT_PARTINGS,  /* values, and the branches at which the runs parted */
+	EFFORT_NEAR,	  /* values, and the branches near the symptom at which the runs parted */
+	EFFORT_PARTINGS,  /* such branches anywhere */
 	EFFORT_ADDRESSES, /* also addresses, branches that one run alone took, and more signs */
 	EFFORT_LOOSE,	  /* from wherever the runs parted, not from the symptom */
 };

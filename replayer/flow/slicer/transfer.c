@@ -42,6 +42,12 @@ static bool is_on_stack(const struct access *access)
 	return access && access->base == GPR_RSP;
 }
 
+static bool is_in_frame(const struct access *access)
+{
+	return is_on_stack(access) || (access->base == GPR_RBP && access->displacement < 0 &&
+				       access->displacement > -FRAME_BYTES_MAX);
+}
+
 static bool needs_node(const struct passage *passage)
 {
 	const struct execution *execution = passage->execution;
@@ -54,6 +60,17 @@ static bool needs_node(const struct passage *passage)
 		return false;
 	return !execution->block || execution->block->owner == OWNER_USER ||
 	       (to && !is_on_stack(to)) || (from && !is_on_stack(from));
+}
+
+/* The log has no values, but a place that held an address mostly still does as the window ends. */
+static bool loads_address(const struct passage *passage)
+{
+	const struct access *access = access_of(passage->execution, passage->link->from);
+	struct peek *peek = &passage->slicer->peek;
+	uint8_t byte;
+
+	return access && access->size == WORD_BYTES && !is_in_frame(access) &&
+	       peek_bytes(peek, peek_word(peek, passage->from_address), &byte, 1);
 }
 
 static flow_tag pass(struct passage *passage, flow_tag tag, unsigned at)
@@ -82,6 +99,8 @@ static flow_tag pass(struct passage *passage, flow_tag tag, unsigned at)
 	}
 	if (link->to.home == HOME_REGISTERS && link->to.at < FILE_MASKS_AT)
 		node.result_gpr = (int8_t)(link->to.at / WORD_BYTES);
+	if (passage->slicer->request->guide && loads_address(passage))
+		node.flags |= FLOW_ADDRESS;
 	if (needs_node(passage))
 		tag = slicer_add_node(passage->slicer, tag, node);
 	if (block && block->owner == OWNER_USER)
@@ -141,8 +160,7 @@ static void note_local(const struct passage *passage, uint64_t address)
 
 	if (execution->block && execution->block->owner == OWNER_USER &&
 	    !execution->insn->only_saves && slicer->locals.count < LOCALS_MAX &&
-	    (is_on_stack(access) || (access->base == GPR_RBP && access->displacement < 0 &&
-				     access->displacement > -FRAME_BYTES_MAX)) &&
+	    is_in_frame(access) &&
 	    (!slicer->locals.count || address - *vec_last(&slicer->locals) >= WORD_BYTES))
 		vec_push(&slicer->locals, address);
 }
@@ -236,9 +254,9 @@ static const struct access *telling_access(const struct passage *passage, flow_t
 	const struct access *access =
 		access_of(execution, python->interpreter ? passage->link->to : passage->link->from);
 
-	if (!access || access->is_static || access->is_thread_local || is_on_stack(access) ||
-	    (access->base == GPR_RBP && access->displacement < 0 && access->index == NO_REGISTER) ||
-	    !execution->block || execution->block->is_of_c_library)
+	if (!access || access->is_static || access->is_thread_local ||
+	    (is_in_frame(access) && access->index == NO_REGISTER) || !execution->block ||
+	    execution->block->is_of_c_library)
 		return NULL;
 	if (python->interpreter &&
 	    (!(slicer->slice->nodes.items[tag_node(tag)].flags & FLOW_POINTER) ||
@@ -295,6 +313,7 @@ static void follow_link(struct slicer *slicer, const struct execution *execution
 {
 	struct passage passage = { slicer, execution, link, address_of(execution, link->to),
 				   .from_address = address_of(execution, link->from) };
+	const struct slice_guide *guide = slicer->request->guide;
 	const bool is_lanewise = link->lane && link->from.home != HOME_NONE;
 	const unsigned lane = is_lanewise ? link->lane : link->to.size;
 
@@ -303,7 +322,10 @@ static void follow_link(struct slicer *slicer, const struct execution *execution
 
 		for (unsigned i = at; i < MIN(at + lane, link->to.size); i++)
 			tag = slicer_better(slicer, tag, tags[i]);
-		if (tag & TAG_ONLY_IF_COPIED && (link->lane != 1 || link->from.home == HOME_NONE))
+		if ((tag & TAG_ONLY_IF_COPIED &&
+		     (link->lane != 1 || link->from.home == HOME_NONE)) ||
+		    (tag && guide &&
+		     slicer->slice->nodes.items[tag_node(tag)].weakness > guide->weakness_max))
 			continue;
 		if (tag && link->from.home == HOME_NONE)
 			end_at_constant(&passage, tag);
@@ -311,7 +333,7 @@ static void follow_link(struct slicer *slicer, const struct execution *execution
 			want_source(&passage, tag, is_lanewise ? at : 0,
 				    is_lanewise ? lane : link->from.size);
 	}
-	if (slicer->request->guide && passage.to && !passage.is_by_address)
+	if (guide && passage.to && !passage.is_by_address)
 		want_place_too(&passage, passage.to);
 }
 
