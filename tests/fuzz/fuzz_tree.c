@@ -36,7 +36,16 @@ static void compare(struct tree trees[SIDES])
 
 	output_init(&out, fd);
 	comparison_init(&comparison, trees, (const char *[]){ "a", "b" }, &options);
-	ENSURE(report_json(&comparison, 0, &out) == report_text(&comparison, 0, true, &out));
+
+	const bool differ = report_json(&comparison, 0, NULL, &out);
+	struct call_report *report = call_report_create(&comparison, 0, true);
+	struct draft draft;
+
+	draft_init(&draft);
+	call_report_print(draft.file, report);
+	free(draft_finish(&draft));
+	ENSURE((call_report_verdict(report)->count != 0) == differ);
+	call_report_destroy(report);
 	ENSURE(output_finish(&out) == 0);
 	comparison_deinit(&comparison);
 }

@@ -162,12 +162,19 @@ static void a_detached_copy_can_fault_and_changes_nothing(void **state)
 static struct origin input_of(const struct inputs *inputs, uint64_t way, uint64_t budget,
 			      bool *has_given_up)
 {
-	const struct seed seed = { printed, SEED_MEMORY, 0, CELLS_AT + way * CELL_BYTES, 1 };
+	const struct seed seed = { .moment = printed,
+				   .kind = SEED_MEMORY,
+				   .address = CELLS_AT + way * CELL_BYTES,
+				   .size = 1 };
+	const struct slice_request request = { .timeline = timeline,
+					       .inputs = inputs,
+					       .seeds = &seed,
+					       .seed_count = 1,
+					       .budget = budget };
 	struct origin origin = { .kind = ORIGIN_CODE };
 	struct slice slice;
 
-	assert_true(slice_follow(
-		&(struct slice_request){ timeline, inputs, &seed, 1, budget, false }, &slice));
+	assert_true(slice_follow(&request, &slice));
 	vec_each(end, &slice.ends) {
 		if (end->origin.kind == ORIGIN_CODE || origin.kind != ORIGIN_CODE)
 			continue;

@@ -181,9 +181,15 @@ static bool compare(struct tree trees[SIDES])
 	output_init(&out, fd);
 	comparison_init(&comparison, trees, (const char *[]){ "a", "b" }, &options);
 
-	bool differ = report_json(&comparison, 0, &out);
+	const bool differ = report_json(&comparison, 0, NULL, &out);
+	struct call_report *report = call_report_create(&comparison, 0, true);
+	struct draft draft;
 
-	assert_int_equal(report_text(&comparison, 0, true, &out), differ);
+	draft_init(&draft);
+	call_report_print(draft.file, report);
+	free(draft_finish(&draft));
+	assert_int_equal(call_report_verdict(report)->count != 0, differ);
+	call_report_destroy(report);
 	assert_int_equal(output_finish(&out), 0);
 	comparison_deinit(&comparison);
 	return differ;
