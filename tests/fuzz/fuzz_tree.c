@@ -1,6 +1,7 @@
 /* Any text is refused, or is a tree that can be written, read again and compared. */
 #include "common/base/diag.h"
 #include "common/base/file_io.h"
+#include "replayer/cause/calls/describe.h"
 #include "replayer/cause/calls/report.h"
 #include "replayer/formats/read_tree.h"
 #include "replayer/formats/write_tree.h"

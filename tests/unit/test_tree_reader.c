@@ -1,4 +1,5 @@
 /* The reader of tree files loses nothing, and survives any damage. */
+#include "replayer/cause/calls/describe.h"
 #include "replayer/cause/calls/report.h"
 #include "replayer/formats/read_tree.h"
 #include "replayer/formats/scan.h"

@@ -1,48 +1,7 @@
 /* Replays two traces again, to see why they differ. */
 #include "replayer/cause/calls/closeup/closeup.h"
 
-#include "common/base/diag.h"
 #include "replayer/build/from_trace.h"
-#include "replayer/replay/replay.h"
-
-#include <xxhash.h>
-
-/* Each stream has its own hash, so that it does not matter how the bytes were divided. */
-struct output_hashes {
-	XXH3_state_t *out, *error;
-};
-
-static void hash_output(void *context, int stream, const void *bytes, size_t size)
-{
-	const struct output_hashes *hashes = context;
-
-	XXH3_64bits_update(stream == 1 ? hashes->out : hashes->error, bytes, size);
-}
-
-static uint64_t output_hash(const char *trace)
-{
-	struct output_hashes hashes = { XXH3_createState(), XXH3_createState() };
-	struct replay *replay = replay_open(trace, FAILURE_IS_FATAL);
-
-	if (!hashes.out || !hashes.error)
-		diag_fail("out of memory");
-	XXH3_64bits_reset(hashes.out);
-	XXH3_64bits_reset(hashes.error);
-	replay_run(replay, &(struct replay_observer){ .context = &hashes, .output = hash_output });
-	replay_close(replay);
-
-	const uint64_t both[] = { XXH3_64bits_digest(hashes.out),
-				  XXH3_64bits_digest(hashes.error) };
-
-	XXH3_freeState(hashes.out);
-	XXH3_freeState(hashes.error);
-	return XXH3_64bits(both, sizeof both);
-}
-
-bool outputs_differ(const char *const traces[SIDES])
-{
-	return output_hash(traces[SIDE_A]) != output_hash(traces[SIDE_B]);
-}
 
 /* Results differ harmlessly all the time, as pids do, so they are compared only to explain. */
 static void compare_results(struct closeup *closeup, const struct comparison *comparison)

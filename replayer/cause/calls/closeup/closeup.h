@@ -31,9 +31,6 @@ void closeup_aim(struct closeup *closeup, struct comparison *comparison,
  * results, if the output or the exits differ. Does nothing without traces, or a second time. */
 void closeup_take(struct closeup *closeup, const struct comparison *comparison);
 
-/* Whether two runs printed other bytes. Replays both. */
-bool outputs_differ(const char *const traces[SIDES]);
-
 void closeup_deinit(struct closeup *closeup);
 
 /* Prints paragraphs, each after an empty line, with as many calls as fit in `lines`. */
