@@ -3,6 +3,8 @@ import support
 
 PROGRAM = support.PROGRAMS / "parting.c"
 SOURCE = PROGRAM.read_text()
+THE_CHOICE = r"handle +parting\.c:27 .* the choice .* to line 30 +to line 28\n"
+CALLS_KEYS = {"same", "differences", "inputs", "hidden"}
 
 
 def line_of(comment):
@@ -37,8 +39,9 @@ class Traces(support.TestCase):
             with self.subTest(flags):
                 self.assert_parts_at_700(self.diff(*flags))
         report = self.report()
-        for text in line_of("the choice"), "handle(item=700)", "twice(number=700) = 1400":
-            self.assertIn(text, report)
+        self.assertRegex(report, r"Cause: argument 2 .*\n- A:  5000\n\+ B:  700\n")
+        self.assertRegex(report, THE_CHOICE)
+        self.assertIn("handle_all > handle: A has usual; B has rare", report)
         self.assertNotIn("Tree files", report)
 
     def test_under_hidden_calls(self):
@@ -58,8 +61,14 @@ class Traces(support.TestCase):
         for trace, locale in ("a.dir", "C"), ("b.dir", "C.UTF-8"):
             self.record("sort", "words", trace=trace, env={"LC_ALL": locale})
         report = self.report()
-        self.assertRegex(report, r'branch at (.*\n)+\+ B:  getenv\(.*"LC_ALL".* = "C.UTF-8"')
-        self.assertIn("LC_IDENTIFICATION", report)
+        self.assertIn("Cause: the environment variable LC_ALL\n- A:  C\n+ B:  C.UTF-8\n", report)
+        found = self.diff()
+        self.assertEqual(found["branch"]["b"]["in"], "libc.so.6")
+        around = found["around"]["b"]
+        self.assertIn(("getenv", True, '"C.UTF-8"'),
+                      [(call["fn"], '"LC_ALL"' in call.get("arguments", ""), call.get("result"))
+                       for call in around["finished"]])
+        self.assertTrue(any(path.endswith("LC_IDENTIFICATION") for path in around["paths"]))
 
     def test_a_longer_loop(self):
         self.record_both("loop", 300, 500)
@@ -70,7 +79,10 @@ class Traces(support.TestCase):
 
     def test_without_lines_the_code_is_shown(self):
         self.record_both("plain", 5000, 700, flags=())
-        self.assertRegex(self.report(), r"branch at handle\+\w+:\n(.*\n)* +cmp .*\n +jn?e ")
+        self.assertRegex(self.report(), r"handle\+\w+ +calls usual +calls rare\n")
+        branch = self.diff()["branch"]["b"]
+        self.assertRegex(branch["at"], r"^handle\+\w+$")
+        self.assertRegex("\n".join(branch["code"]), r"cmp .*\njn?e \w+$")
 
     def test_a_failed_system_call_has_no_branch(self):
         program = self.compile("parting.c", "-g")
@@ -89,11 +101,14 @@ class Traces(support.TestCase):
                 self.assertEqual(found.get("output_differs", False), way == "output")
                 self.assertEqual([found["first_result"][side]["result"] for side in "ab"],
                                  ["11", "12"])
-                self.assertIn("The first call whose result differs", self.report(status))
+                self.assertEqual(found["symptom"]["kind"], way)
+                self.assertRegex(self.report(status), r"main +parting\.c:\d+ +chosen = .* 11 +12\n")
 
     def test_equal_runs_have_nothing_to_add(self):
         self.record_both("output", 11, 11)
-        self.assertEqual(set(self.diff(status=0)), {"same", "differences", "inputs", "hidden"})
+        found = self.diff(status=0)
+        self.assertLessEqual(CALLS_KEYS, set(found))
+        self.assertEqual({key for key in found if found[key]}, {"same", "hidden", "unrelated"})
 
     def test_tree_files_lead_to_their_traces(self):
         self.record_both("plain", 5000, 700)
@@ -106,14 +121,14 @@ class Traces(support.TestCase):
         self.write("a.json", self.calltrace("tree", "a.dir").stdout)
         self.calltrace("diff", "a.json", "a.dir")
         (self.folder / "a.dir").rename(self.folder / "renamed")
-        self.assertIn(line_of("the choice"), self.report(a="a.json"))
+        self.assertRegex(self.report(a="a.json"), THE_CHOICE)
         (self.folder / "away").mkdir()
         (self.folder / "renamed").rename(self.folder / "away/a.dir")
         self.assertRegex(self.report(a="a.json"), r"(?s)A:  usual.*B:  rare.*were not found")
 
     def test_quick_only_and_hide(self):
         self.record_both("plain", 5000, 700)
-        self.assertEqual(set(self.diff("--quick")), {"same", "differences", "inputs", "hidden"})
+        self.assertEqual(set(self.diff("--quick")), CALLS_KEYS)
         self.diff("--hide", "usual", "--hide", "rare", status=0)
         [found] = self.diff("--only", "main", "--only", "rare")["differences"]
         self.assertEqual((found["path"], found["change"], found["b"]["fn"]),

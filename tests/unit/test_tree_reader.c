@@ -175,7 +175,7 @@ static void every_cut_is_refused(void **state)
 static bool compare(struct tree trees[SIDES])
 {
 	AUTO_CLOSE int fd = memfd_create("report", 0);
-	struct noise_options options = { 0 };
+	const struct noise_options options = { .cut = &(struct selection){ .depth = 0 } };
 	struct comparison comparison;
 	struct output out;
 

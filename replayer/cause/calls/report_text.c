@@ -10,6 +10,7 @@ enum {
 	FIRST_CALLS = 6,
 	PATH_LINES = 21,
 	PATH_LINES_WITH_VALUES = 12,
+	CLOSEUP_LINES = 9,
 	INPUT_LINES = 6,	  /* before the first difference; half as many after it */
 	DIFFERENCES_MAX = 100000, /* counted, unless more are to be listed */
 };
@@ -123,7 +124,7 @@ const struct closeup *call_report_closeup(struct call_report *report)
 
 void call_report_print_closeup(FILE *out, struct call_report *report, size_t lines)
 {
-	closeup_print_compact(out, call_report_closeup(report), lines, report->colour);
+	closeup_print(out, call_report_closeup(report), lines, report->colour);
 }
 
 /* The place gives way to the change, but keeps a third of the line. */
@@ -225,13 +226,13 @@ static void print_agreement(FILE *out, struct call_report *report)
 
 	fputc('\n', out);
 	print_no_difference(out, comparison);
-	closeup_print(out, call_report_closeup(report), REPORT_LINES, report->colour);
+	call_report_print_closeup(out, report, CLOSEUP_LINES);
 	print_inputs(out, &comparison->inputs, "Inputs that differed, with no effect on the calls",
 		     INPUT_LINES, 0, UINT64_MAX);
 	print_hidden(out, comparison);
 }
 
-static void print_first(FILE *out, const struct call_report *report)
+static void print_first(FILE *out, struct call_report *report)
 {
 	const struct group *first = report->groups.items;
 
@@ -243,6 +244,7 @@ static void print_first(FILE *out, const struct call_report *report)
 	fprintf(out, ":\n%s", report->first_in_full);
 	if (first->times > 1)
 		fprintf(out, "This happened %" PRIu64 " times.\n", first->times);
+	call_report_print_closeup(out, report, CLOSEUP_LINES);
 	print_inputs(out, &report->comparison->inputs, "Inputs that differed before it",
 		     INPUT_LINES, 0, report->first_position ? report->first_position - 1 : 0);
 }
@@ -287,7 +289,6 @@ static void print_missing_traces(FILE *out, const struct call_report *report)
 
 static void print_differences(struct draft *draft, struct call_report *report)
 {
-	const size_t least_further = 3; /* lines, with the empty one before them */
 	struct draft ending;
 
 	print_first(draft->file, report);
@@ -300,8 +301,6 @@ static void print_differences(struct draft *draft, struct call_report *report)
 	const size_t end = REPORT_LINES - draft_lines(&ending);
 	AUTO_FREE char *ending_text = draft_finish(&ending);
 
-	closeup_print(draft->file, call_report_closeup(report),
-		      end - least_further - draft_lines(draft), report->colour);
 	if (report->verdict.count > report->groups.items[0].count)
 		fputc('\n', draft->file);
 	call_report_print_further(draft->file, report, end - MIN(end, draft_lines(draft)));

@@ -148,9 +148,17 @@ void symptom_deinit(struct symptom *symptom)
 	free(symptom->summary);
 }
 
-static void add_text(struct json_object *object, const char *key, const char *text)
+/* NULL, which is JSON's null, for a run that lacks the line. */
+static struct json_object *side_json(const struct symptom *symptom, enum side side)
 {
-	json_object_object_add(object, key, text ? text_to_json(text) : NULL);
+	if (symptom->kind == SYMPTOM_WORK)
+		return json_object_new_uint64(symptom->ticks[side]);
+
+	const char *text = symptom->kind == SYMPTOM_OUTPUT && symptom->signs.count
+				   ? symptom->signs.items->texts[side]
+				   : symptom->endings[side];
+
+	return text ? text_to_json(text) : NULL;
 }
 
 struct json_object *symptom_json(const struct symptom *symptom)
@@ -161,25 +169,17 @@ struct json_object *symptom_json(const struct symptom *symptom)
 	struct json_object *object = json_object_new_object();
 	const struct sign *sign = symptom->signs.count ? symptom->signs.items : NULL;
 
-	add_text(object, "kind", kind_names[symptom->kind]);
-	for (enum side side = 0; side < SIDES; side++) {
-		const char *key = side == SIDE_A ? "a" : "b";
-
-		if (symptom->kind == SYMPTOM_WORK)
-			json_object_object_add(object, key,
-					       json_object_new_uint64(symptom->ticks[side]));
-		else
-			add_text(object, key,
-				 sign && symptom->kind == SYMPTOM_OUTPUT ? sign->texts[side]
-									 : symptom->endings[side]);
-	}
+	json_add_text(object, "kind", kind_names[symptom->kind]);
+	for (enum side side = 0; side < SIDES; side++)
+		json_object_object_add(object, side == SIDE_A ? "a" : "b",
+				       side_json(symptom, side));
 	if (sign && sign->kind == SIGN_BYTES && symptom->kind == SYMPTOM_OUTPUT) {
-		add_text(object, "channel", sign->channel);
+		json_add_text(object, "channel", sign->channel);
 		json_object_object_add(object, "line", json_object_new_uint64(sign->line));
 	}
-	if (sign && sign->at[SIDE_B].failure)
-		add_text(object, "failure", sign->at[SIDE_B].failure);
+	if (sign)
+		json_add_text(object, "failure", sign->at[SIDE_B].failure);
 	if (sign && sign->is_in[SIDE_B])
-		add_text(object, "moment", moment_text(sign->at[SIDE_B].moment).text);
+		json_add_text(object, "moment", moment_text(sign->at[SIDE_B].moment).text);
 	return object;
 }

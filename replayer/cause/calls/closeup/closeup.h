@@ -33,11 +33,8 @@ void closeup_take(struct closeup *closeup, const struct comparison *comparison);
 
 void closeup_deinit(struct closeup *closeup);
 
-/* Prints paragraphs, each after an empty line, with as many calls as fit in `lines`. */
+/* Prints the branch and the calls that differ, in at most `lines` indented lines. */
 void closeup_print(FILE *out, const struct closeup *closeup, size_t lines, bool colour);
-
-/* Prints only the branch and the calls that differ, in at most `lines` indented lines. */
-void closeup_print_compact(FILE *out, const struct closeup *closeup, size_t lines, bool colour);
 
 /* Writes members of a JSON object, each after a comma. */
 void closeup_write_json(struct output *out, const struct closeup *closeup);

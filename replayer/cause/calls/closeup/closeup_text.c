@@ -6,8 +6,6 @@
 #include "replayer/cause/calls/fit.h"
 
 enum {
-	PATHS_SHOWN = 2,
-	MISMATCH_CALLERS = 8,
 	CALL_COLUMNS = REPORT_COLUMNS - (sizeof "    - A:  " - 1),
 };
 
@@ -69,116 +67,6 @@ static bool has_values(const struct probe_call *call)
 	return call && (call->arguments || call->result);
 }
 
-/* Calls with no values, as Python's are, would only repeat the path. */
-static void print_last_calls(FILE *out, const char *title, const struct probe_calls *a,
-			     const struct probe_calls *b, size_t most, bool colour)
-{
-	bool titled = false;
-
-	for (size_t back = most; back; back--) {
-		if (!has_values(from_end(a, back)) && !has_values(from_end(b, back)))
-			continue;
-		if (!titled)
-			fprintf(out, "\n%s:\n", title);
-		titled = true;
-		print_pair(out, from_end(a, back), from_end(b, back), colour);
-	}
-}
-
-static void print_parting(FILE *out, const struct probe_parting *parting, bool colour)
-{
-	const struct probe_branch *branch = parting->b;
-
-	fputs("\nThe runs parted at the branch at ", out);
-	if (branch->source) {
-		text_print_escaped(out, branch->source);
-		fputs("  (", out);
-	}
-	text_print_escaped(out, branch->place);
-	fputs(branch->source ? "):\n" : ":\n", out);
-	for (size_t i = 0; i < branch->code.count && !branch->source; i++) {
-		fputs("      ", out);
-		text_print_escaped(out, branch->code.items[i]);
-		fputc('\n', out);
-	}
-	print_side(out, SIDE_A, parting->a->way, colour);
-	print_side(out, SIDE_B, parting->b->way, colour);
-}
-
-static void print_paths(FILE *out, const struct location locations[SIDES], bool colour)
-{
-	if (locations[SIDE_A].paths.count || locations[SIDE_B].paths.count)
-		fputs("\nPaths that the differing calls used:\n", out);
-	for (enum side side = 0; side < SIDES; side++) {
-		size_t count = locations[side].paths.count;
-
-		if (!count)
-			continue;
-		describe_side_start(out, side, colour);
-		for (size_t i = 0; i < MIN(count, PATHS_SHOWN); i++) {
-			fputs(i ? ", " : "", out);
-			text_print_escaped(out, locations[side].paths.items[i]);
-		}
-		if (count > PATHS_SHOWN)
-			fprintf(out, " and %s%zu more",
-				count == LOCATION_PATHS_MAX ? "at least " : "",
-				count - PATHS_SHOWN);
-		describe_side_end(out, colour);
-	}
-}
-
-static void print_mismatch(FILE *out, const struct probe_mismatch *mismatch, bool colour)
-{
-	size_t start = mismatch->path.count - MIN(mismatch->path.count, MISMATCH_CALLERS);
-
-	fputs("\nThe first call whose result differs is in thread ", out);
-	text_print_escaped(out, mismatch->thread);
-	fputs(start ? ":\n    …\n" : ":\n", out);
-	for (size_t i = start; i < mismatch->path.count; i++) {
-		fputs("    ", out);
-		text_print_escaped(out, shorten_name(mismatch->path.items[i]).text);
-		fputc('\n', out);
-	}
-	print_pair(out, &mismatch->a, &mismatch->b, colour);
-}
-
-static void print_all(FILE *out, const struct closeup *closeup, size_t calls, bool colour)
-{
-	const struct probe *a = &closeup->probes[SIDE_A], *b = &closeup->probes[SIDE_B];
-
-	if (closeup->output_differs)
-		fputs("\nThe runs made the same calls, but their output differs.\n", out);
-	if (closeup->has_mismatch)
-		print_mismatch(out, &closeup->mismatch, colour);
-	if (closeup->has_parting)
-		print_parting(out, &closeup->parting, colour);
-	if (closeup->has_probes) {
-		print_last_calls(out, "Inside these calls", &a->enclosing, &b->enclosing, calls,
-				 colour);
-		print_last_calls(out, "Just after these", &a->finished, &b->finished, calls,
-				 colour);
-	}
-	print_paths(out, closeup->locations, colour);
-}
-
-void closeup_print(FILE *out, const struct closeup *closeup, size_t lines, bool colour)
-{
-	for (size_t calls = MAX(PROBE_ENCLOSING_MAX, PROBE_FINISHED_MAX);; calls--) {
-		struct draft draft;
-
-		draft_init(&draft);
-		print_all(draft.file, closeup, calls, colour);
-
-		bool fits = draft_lines(&draft) <= lines;
-		AUTO_FREE char *text = draft_finish(&draft);
-
-		if (fits || !calls) {
-			fputs(text, out);
-			return;
-		}
-	}
-}
-
 static bool calls_differ(const struct probe_call *a, const struct probe_call *b)
 {
 	if (!has_values(a) || !has_values(b))
@@ -217,7 +105,7 @@ static size_t print_differing(FILE *out, const struct probe_calls *a, const stru
 	return count;
 }
 
-void closeup_print_compact(FILE *out, const struct closeup *closeup, size_t lines, bool colour)
+void closeup_print(FILE *out, const struct closeup *closeup, size_t lines, bool colour)
 {
 	const struct probe *a = &closeup->probes[SIDE_A], *b = &closeup->probes[SIDE_B];
 	const bool has_branch = closeup->has_parting && lines;
