@@ -5,7 +5,7 @@
 # make lint     checks format and lint; FILES="a.c b.py" picks some
 # make fuzz     fuzzes the readers of traces, trees and JIT logs, each for FUZZ_SECONDS (600)
 # make bench    measures speed, memory and trace sizes; BENCH="fib --pairs 1" picks some
-# make demo     records an example twice and prints the diff
+# make demo     records two examples twice each, and prints their diffs
 # make clean    removes build/
 
 BUILD := build

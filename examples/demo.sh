@@ -1,11 +1,11 @@
 #!/bin/bash
-# Records a program before and after a library is rebuilt, and shows why it now aborts.
+# Shows why a program crashes once its settings change, and why another aborts once a library is rebuilt.
 # It works in build/demo, or in the folder given.
 set -euo pipefail
 
 root=$(cd "$(dirname "$0")/.." && pwd)
 program=$(realpath -m "${CALLTRACE:-$root/build/calltrace}")
-folder=${1:-$root/build/demo}
+folder=$(realpath -m "${1:-$root/build/demo}")
 
 if [[ ! -x $program ]]; then
 	echo "demo: $program is not built; run 'make demo'" >&2
@@ -28,9 +28,27 @@ show() {
 	fi
 }
 
-mkdir -p "$folder"
-cd "$folder"
-cp "$root"/examples/unwinder/{middle.c,throws.cc} .
+# Goes to a folder for the named example, and copies the files that follow into it.
+enter() {
+	mkdir -p "$folder/$1"
+	cd "$root/examples/$1"
+	cp "${@:2}" "$folder/$1"
+	cd "$folder/$1"
+}
+
+echo "# One line of a config file changes, and a program crashes."
+enter config batch.c batch.conf
+show "gcc -g batch.c -o batch"
+show "calltrace record -o good.dir ./batch"
+show "sed -i 's/workers = 4/workers = auto/' batch.conf"
+show "calltrace record -o bad.dir ./batch" 136
+
+echo
+show "calltrace diff good.dir bad.dir" 1
+
+echo
+echo "# A library is rebuilt, and an exception can no longer be caught."
+enter unwinder middle.c throws.cc
 show "gcc -shared -fPIC middle.c -o libmiddle.so"
 show "g++ -g throws.cc -o throws -L. -lmiddle -Wl,-rpath,."
 show "calltrace record -o good.dir ./throws"
@@ -43,4 +61,4 @@ echo
 show "calltrace diff good.dir bad.dir" 1
 
 echo
-echo "The traces are in $folder."
+echo "The traces are in $folder/config and $folder/unwinder."

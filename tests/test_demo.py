@@ -1,4 +1,5 @@
 """The examples show the causes that their pages say they do."""
+import re
 import sys
 
 import support
@@ -13,14 +14,18 @@ class Examples(support.TestCase):
         return text
 
     def assert_blames_the_library(self, report):
+        self.assertRegex(report, r"\nCause: .*libmiddle\.so")
         self.assertRegex(report, r"B:  _Unwind_Find_FDE\((\w+=)?c_middle\+.*\) = (0|NULL)\n")
-        self.assertIn("libmiddle.so  (the module changed)", report)
 
     def test_demo(self):
         self.need("g++")
         shown = self.command(EXAMPLES / "demo.sh", self.folder,
                              env={"CALLTRACE": str(support.CALLTRACE)}).stdout.decode()
-        runs, _, report = shown.partition("$ calltrace diff")
+        _, config, unwinder = re.split(r"(?m)^# ", shown)
+        self.assertRegex(config, r"SIGFPE at batch\.c:\d+\n\nCause: batch\.conf:3\n"
+                                 r"- A:  workers = 4\n\+ B:  workers = auto\n")
+        self.assertRegex(config, r"(?s)workers = atoi[^\n]* 4 +0\n.*total / parts; +4 +0\n")
+        runs, _, report = unwinder.partition("$ calltrace diff")
         self.assertRegex(runs, r"(?s)caught: negative amount\n.*terminate called")
         self.assert_blames_the_library(report)
 
@@ -45,6 +50,7 @@ class Examples(support.TestCase):
             self.record(sys.executable, "-I", EXAMPLES / "settings/total.py", trace=trace,
                         flags=["--seed", "1"])
         report = self.report()
-        self.assertEqual(report.count("parse_price"), 1)
-        self.assertRegex(report,
-                         r"(?s)A:  parse_with_point.*B:  parse_with_comma.*settings\.json  \(other")
+        self.assertIn('Cause: settings.json:1\n- A:  {"decimal": "."}\n+ B:  {"decimal": ","}\n',
+                      report)
+        self.assertRegex(report, r'parse_price +total\.py:14 +if settings\["decimal"\] == ","')
+        self.assertIn("parse_price: A has parse_with_point; B has parse_with_comma\n", report)
