@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 from typing import Iterator
 
+from .causes import measure_causes
 from .other_tools import OTHER_TOOLS, measure_tool
 from .overhead import Overhead
 from .questions import QUESTIONS, measure_questions
@@ -17,7 +18,7 @@ from .runner import Runner
 from .trees import Trees
 from .workloads import WORKLOADS, Workload, prepare
 
-NAMES = [*(workload.name for workload in WORKLOADS), "tree", "diff", *QUESTIONS]
+NAMES = [*(workload.name for workload in WORKLOADS), "tree", "diff", *QUESTIONS, "causes"]
 OWN_TOOLS = ["record", "stats", "parallel"]
 TOOLS = [*OWN_TOOLS, *dict.fromkeys(tool.name for tool in OTHER_TOOLS)]
 INTERRUPTED = 130
@@ -81,6 +82,9 @@ def measure(options: argparse.Namespace, report: Report) -> None:
     if groups:
         with scratch_runner(options) as runner:
             measure_questions(runner, report, groups, options.pairs)
+    if "causes" in options.names:
+        with scratch_runner(options) as runner:
+            measure_causes(runner, report, options.pairs)
 
 
 def main() -> int:

@@ -80,6 +80,7 @@ class Report:
         self.parallel = Table("Parallel replay")
         self.trees = Table("Large trees")
         self.questions = Table("Questions")
+        self.causes = Table("`diff` of two traces")
         self.misses: list[str] = []
         self.failures: list[str] = []
         self.is_whole = True  # no measurement of calltrace itself has failed
@@ -102,9 +103,9 @@ class Report:
             self.is_whole &= not is_own
 
     def markdown(self) -> str:
-        tables = self.times, self.traces, self.other_times, self.other_sizes
-        parts = [table.markdown() for table in (*tables, self.parallel, self.trees, self.questions)
-                 if table.rows]
+        tables = (self.times, self.traces, self.other_times, self.other_sizes, self.parallel,
+                  self.trees, self.questions, self.causes)
+        parts = [table.markdown() for table in tables if table.rows]
         for title, items in ("Missed targets:", self.misses), ("Not measured:", self.failures):
             if items:
                 parts += [title, "\n".join(f"- {item}" for item in items)]
