@@ -53,4 +53,4 @@ class Examples(support.TestCase):
         self.assertIn('Cause: settings.json:1\n- A:  {"decimal": "."}\n+ B:  {"decimal": ","}\n',
                       report)
         self.assertRegex(report, r'parse_price +total\.py:14 +if settings\["decimal"\] == ","')
-        self.assertIn("parse_price: A has parse_with_point; B has parse_with_comma\n", report)
+        self.assertRegex(report, r"parse_price:\s+A has parse_with_point; B has parse_with_comma\n")
