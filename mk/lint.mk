@@ -1,4 +1,5 @@
-# Format and lint. A stamp for each file that passed keeps later runs short.
+# Format and lint. The quick checkers take all files at once, since starting them is most of their cost.
+# For the others, a stamp for each file that passed keeps later runs short.
 
 CLANG_FORMAT ?= clang-format
 CLANG_TIDY ?= clang-tidy
@@ -6,8 +7,12 @@ CLANG_TIDY ?= clang-tidy
 LINT := $(BUILD)/lint
 FILES := $(MAIN) .ci/run $(foreach pattern,*.[ch] *.cc *.py *.sh,\
 	$(call find_files,common recorder replayer tests bench examples scripts packaging,$(pattern)))
-LINT_STAMPS := $(patsubst %,$(LINT)/%.ok,$(filter %.c %.h %.cc %.py %.sh .ci/run,$(FILES)))
-C_CONFIGS := .clang-format .clang-tidy tests/programs/.clang-tidy mk/lint.mk
+C_FILES := $(filter %.c %.h %.cc,$(FILES))
+PYTHON_FILES := $(filter %.py,$(FILES))
+SHELL_FILES := $(filter %.sh .ci/run,$(FILES))
+# clang-tidy sees a header through the files that include it.
+LINT_STAMPS := $(patsubst %,$(LINT)/%.ok,$(filter-out %.h,$(C_FILES)) $(SHELL_FILES))
+C_CONFIGS := .clang-tidy tests/programs/.clang-tidy examples/config/.clang-tidy mk/lint.mk
 
 PYTHON_HEADERS = $(patsubst -I%,-isystem %,$(shell python3-config --includes 2>/dev/null))
 
@@ -17,7 +22,7 @@ $(LINT)/tests/programs/%: TIDY_FLAGS = $(LANGUAGE) $(PYTHON_HEADERS)
 $(LINT)/examples/extension/%: TIDY_FLAGS += $(PYTHON_HEADERS)
 $(LINT)/%.cc.ok: LANGUAGE = -std=gnu++17 -I.
 
-.PHONY: lint lint-layout lint-files
+.PHONY: lint lint-layout lint-format lint-python lint-files
 lint:
 	@scripts/install-packages.sh build test lint
 	@$(MAKE) $(PARALLEL) --keep-going --output-sync lint-layout lint-files
@@ -25,8 +30,14 @@ lint:
 lint-layout:
 	@$(PYTHON) scripts/check-layout.py
 
-lint-files: $(LINT_STAMPS)
-	@echo "lint: $(words $^) files are clean"
+lint-format:
+	$(if $(C_FILES),$(Q)$(CLANG_FORMAT) --dry-run --Werror $(C_FILES))
+
+lint-python:
+	$(if $(PYTHON_FILES),$(Q)flake8 $(PYTHON_FILES))
+
+lint-files: lint-format lint-python $(LINT_STAMPS)
+	@echo "lint: $(words $(C_FILES) $(PYTHON_FILES) $(SHELL_FILES)) files are clean"
 
 # With its default of 225,000 states for each function, the analyser alone takes half of the time that CI has.
 ANALYSER_BUDGET := -Xclang -analyzer-config -Xclang max-nodes=75000
@@ -34,9 +45,8 @@ ANALYSER_BUDGET := -Xclang -analyzer-config -Xclang max-nodes=75000
 # Without carets, clang-tidy does not count the warnings that it hid in system headers.
 define lint_source
 $(call step,LINT,$<)
-$(Q)$(CLANG_FORMAT) --dry-run --Werror $<
 $(Q)$(CLANG_TIDY) --quiet $< -- $(TIDY_FLAGS) $(ANALYSER_BUDGET) -fno-caret-diagnostics
-$(Q)clang $(TIDY_FLAGS) -MM -MP -MT $@ -MF $@.d $<
+$(Q)$(CC) $(TIDY_FLAGS) -MM -MP -MT $@ -MF $@.d $<
 @touch $@
 endef
 
@@ -45,15 +55,6 @@ $(LINT)/%.c.ok: %.c $(C_CONFIGS)
 
 $(LINT)/%.cc.ok: %.cc $(C_CONFIGS)
 	$(lint_source)
-
-# clang-tidy sees a header through the files that include it.
-$(LINT)/%.h.ok: %.h .clang-format
-	$(call step,LINT,$<)
-	$(Q)$(CLANG_FORMAT) --dry-run --Werror $< && touch $@
-
-$(LINT)/%.py.ok: %.py .flake8
-	$(call step,LINT,$<)
-	$(Q)flake8 $< && touch $@
 
 $(filter %.sh.ok %/run.ok,$(LINT_STAMPS)): $(LINT)/%.ok: %
 	$(call step,LINT,$<)

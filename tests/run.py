@@ -1,27 +1,33 @@
 #!/usr/bin/env python3
-"""Runs the unit tests and the command-line tests, each in its own process with a time limit."""
+"""Runs the unit tests and the command-line tests, each in its own process with a time limit.
+
+Those processes are forks of this one, which has imported the tests and found the interpreters.
+"""
 from __future__ import annotations
 
 import argparse
 import contextlib
 import enum
+import functools
+import gc
 import os
 import re
 import signal
-import subprocess
 import sys
 import tempfile
+import time
+import traceback
 import unittest
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Callable, Iterator
+from typing import Callable, Iterator, NoReturn
 
 TESTS = Path(__file__).resolve().parent
 ROOT = TESTS.parent
 TIME_LIMIT = 120
 LONGEST_REPORT = 20000
+AT_ONCE = 3  # on two cores, the third runs while another waits
 
 
 class Verdict(enum.Enum):
@@ -41,7 +47,7 @@ class Result:
 class Job:
     """One process, and the function that turns its name, status and output into results."""
     name: str
-    argv: list[str]
+    main: Callable[[], int]
     judge: Callable[[str, int, str], list[Result]]
     time_limit: float = TIME_LIMIT
 
@@ -74,10 +80,27 @@ def judge_python_test(name: str, status: int, output: str) -> list[Result]:
     return [Result(name, Verdict.PASSED)]
 
 
+def run_program(program: Path) -> int:
+    for number in signal.SIGPIPE, signal.SIGXFSZ:  # Python ignores these
+        signal.signal(number, signal.SIG_DFL)
+    try:
+        os.execv(program, [program])
+    except OSError as error:
+        print(f"{program}: {error.strerror}; run `make test`")
+        return 1
+
+
+def run_python_test(name: str) -> int:
+    gc.disable()  # it would search large trees again and again, and they have no cycles
+    finished = unittest.main(module=None, argv=["unittest", "-v", name], exit=False)
+    return not finished.result.wasSuccessful()
+
+
 def unit_jobs() -> Iterator[Job]:
     for source in sorted(TESTS.glob("unit/test_*.c")):
         program = ROOT / "build/tests/unit" / source.stem
-        yield Job(f"unit.{source.stem}", [str(program)], judge_unit_tests)
+        yield Job(f"unit.{source.stem}",
+                  functools.partial(run_program, program), judge_unit_tests)
 
 
 def cases_of(suite: unittest.TestSuite) -> Iterator[unittest.TestCase]:
@@ -90,7 +113,6 @@ def cases_of(suite: unittest.TestSuite) -> Iterator[unittest.TestCase]:
 
 def python_jobs() -> Iterator[Job]:
     for source in sorted(TESTS.glob("test_*.py")):
-        command = [sys.executable, "-m", "unittest", "-v"]
         try:
             cases = list(cases_of(unittest.TestLoader().loadTestsFromModule(
                 __import__(source.stem))))
@@ -98,57 +120,82 @@ def python_jobs() -> Iterator[Job]:
             cases = []
         if not cases:
             # Running the whole file reports why it has no tests.
-            yield Job(source.stem, [*command, source.stem], judge_python_test)
+            yield Job(source.stem, functools.partial(run_python_test, source.stem),
+                      judge_python_test)
         for case in cases:
             limit = getattr(case, "time_limit", TIME_LIMIT)
-            yield Job(case.id(), [*command, case.id()], judge_python_test, limit)
+            yield Job(case.id(), functools.partial(run_python_test, case.id()),
+                      judge_python_test, limit)
 
 
-class Runner:
-    """Runs jobs from any thread, each in a process group that ends with it."""
+class Process:
+    """A job that has started, in a scratch folder and a process group that end with it."""
 
-    def __init__(self, cache: str) -> None:
-        self.running: set[subprocess.Popen[bytes]] = set()
-        search_path = filter(None, [str(TESTS), os.environ.get("PYTHONPATH")])
-        self.env = {**os.environ, "PYTHONPATH": os.pathsep.join(search_path),
-                    "DEBUGINFOD_URLS": "", "CALLTRACE_CACHE_DIR": cache,
-                    "CMOCKA_MESSAGE_OUTPUT": "STDOUT"}
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.scratch = tempfile.TemporaryDirectory(prefix="calltrace-")
+        self.log = tempfile.TemporaryFile()
+        self.deadline = time.monotonic() + job.time_limit
+        self.status: int | None = None
+        self.pid = os.fork()
+        if self.pid == 0:
+            self.be_the_child()
 
-    def run(self, job: Job) -> list[Result]:
-        with tempfile.TemporaryDirectory(prefix="calltrace-") as scratch, \
-                tempfile.TemporaryFile() as log:
-            try:
-                process = subprocess.Popen(job.argv, cwd=ROOT, env={**self.env, "TMPDIR": scratch},
-                                           stdin=subprocess.DEVNULL, stdout=log, stderr=log,
-                                           start_new_session=True)
-            except OSError as error:
-                return [Result(job.name, Verdict.FAILED, f"{error}; run `make test`")]
-            status = self.wait(process, job.time_limit)
-            log.seek(0)
-            output = log.read().decode(errors="replace")
-        if status is None:
-            return [Result(job.name, Verdict.FAILED, f"{output}\nstopped after {job.time_limit} s")]
-        return job.judge(job.name, status, output)
-
-    def wait(self, process: subprocess.Popen[bytes], time_limit: float) -> int | None:
-        self.running.add(process)
+    def be_the_child(self) -> NoReturn:
+        status = 1
         try:
-            return process.wait(time_limit)
-        except subprocess.TimeoutExpired:
-            return None
+            os.setsid()
+            os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+            os.dup2(self.log.fileno(), 1)
+            os.dup2(self.log.fileno(), 2)
+            os.chdir(ROOT)
+            os.environ["TMPDIR"] = tempfile.tempdir = self.scratch.name
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGCHLD])
+            status = self.job.main()
+            sys.stdout.flush()
+        except BaseException:
+            traceback.print_exc()
         finally:
-            self.running.discard(process)
-            self.kill(process)
-            process.wait()
+            os._exit(status)
 
-    def stop(self) -> None:
-        for process in list(self.running):
-            self.kill(process)
+    def is_over(self) -> bool:
+        pid, status = os.waitpid(self.pid, os.WNOHANG)
+        if pid:
+            self.status = os.waitstatus_to_exitcode(status)
+        return bool(pid) or time.monotonic() >= self.deadline
 
-    @staticmethod
-    def kill(process: subprocess.Popen[bytes]) -> None:
+    def finish(self) -> list[Result]:
+        if self.status is None:
+            os.kill(self.pid, signal.SIGKILL)
+            os.waitpid(self.pid, 0)
         with contextlib.suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
+            os.killpg(self.pid, signal.SIGKILL)
+        with self.scratch, self.log:
+            self.log.seek(0)
+            output = self.log.read().decode(errors="replace")
+        if self.status is None:
+            return [Result(self.job.name, Verdict.FAILED,
+                           f"{output}\nstopped after {self.job.time_limit} s")]
+        return self.job.judge(self.job.name, self.status, output)
+
+
+def run_jobs(jobs: list[Job], at_once: int) -> Iterator[Result]:
+    waiting = jobs[::-1]
+    running: list[Process] = []
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])
+    try:
+        while waiting or running:
+            while waiting and len(running) < at_once:
+                running.append(Process(waiting.pop()))
+            patience = min(process.deadline for process in running) - time.monotonic()
+            signal.sigtimedwait([signal.SIGCHLD], max(patience, 0))
+            for process in [process for process in running if process.is_over()]:
+                running.remove(process)
+                yield from process.finish()
+    finally:
+        for process in running:
+            process.finish()
 
 
 def report(result: Result) -> None:
@@ -162,17 +209,14 @@ def report(result: Result) -> None:
 
 def run_all(jobs: list[Job], at_once: int) -> list[Result]:
     results = []
+    search_path = filter(None, [str(TESTS), os.environ.get("PYTHONPATH")])
     with tempfile.TemporaryDirectory(prefix="calltrace-cache-") as cache, \
-            ThreadPoolExecutor(at_once) as pool:
-        runner = Runner(cache)
-        try:
-            for future in as_completed([pool.submit(runner.run, job) for job in jobs]):
-                for result in future.result():
-                    report(result)
-                    results.append(result)
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
-            runner.stop()
+            contextlib.closing(run_jobs(jobs, at_once)) as finished:
+        os.environ.update(PYTHONPATH=os.pathsep.join(search_path), CALLTRACE_CACHE_DIR=cache,
+                          DEBUGINFOD_URLS="", CMOCKA_MESSAGE_OUTPUT="STDOUT")
+        for result in finished:
+            report(result)
+            results.append(result)
     return results
 
 
@@ -180,7 +224,8 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("filters", nargs="*", metavar="TEXT",
                         help="run only the tests whose names contain one of these")
-    parser.add_argument("-j", "--jobs", type=int, default=2, help="tests at a time (default 2)")
+    parser.add_argument("-j", "--jobs", type=int, default=AT_ONCE,
+                        help="tests at a time (default %(default)s)")
     parser.add_argument("--list", action="store_true", help="print the names and run nothing")
     options = parser.parse_args()
     if options.jobs < 1:

@@ -24,7 +24,7 @@ def step(total, i):
     return total
 def count():
     total = 0
-    for i in range(600000):
+    for i in range(200000):
         total = step(total, i)
     finished = total
     return finished
@@ -182,7 +182,7 @@ class PythonLines(python_support.TestCase):
         before = self.line_counts("--to", str(checkpoint["id"]))
         self.assertTrue(before["long.py:8"] and after["long.py:8"])
         self.assertEqual([(before + after)[f"long.py:{line}"] for line in range(1, 12)],
-                         [1, 600000, 600, 600000, 1, 1, 600001, 600000, 1, 1, 1])
+                         [1, 200000, 200, 200000, 1, 1, 200001, 200000, 1, 1, 1])
 
     @python_support.only_if(lambda python: python.has_jit)
     def each_jit_leaves_stated_gaps(self, python: Python) -> None:

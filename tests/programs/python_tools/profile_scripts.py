@@ -48,4 +48,4 @@ if CLOSING_DIFFERS:
 gc.disable()  # a finalizer that the collector ran inside the hook would go unseen
 seen = {script: profile(script) for script in sys.argv[2:]}
 with open(sys.argv[1], "w") as out:
-    json.dump(seen, out)
+    out.write(json.dumps(seen))  # json.dump has no encoder in C

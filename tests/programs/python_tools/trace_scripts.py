@@ -47,4 +47,4 @@ run_scripts(modules)
 sys.settrace(None)
 if sys.argv[1] != "-":
     with open(sys.argv[1], "w") as out:
-        json.dump(calls, out)
+        out.write(json.dumps(calls))  # json.dump has no encoder in C
