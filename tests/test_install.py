@@ -35,7 +35,8 @@ class Install(Make):
         root = self.folder / "a stage/it's my prefix"
         self.make("install", *places, umask=0o077)
         for name in ("share/man/man1/calltrace.1", "share/bash-completion/completions/calltrace",
-                     "share/zsh/site-functions/_calltrace", "share/doc/calltrace/docs/diff-calls.md"):
+                     "share/zsh/site-functions/_calltrace",
+                     "share/doc/calltrace/docs/diff-calls.md"):
             self.assertEqual((root / name).stat().st_mode & 0o777, 0o644, name)
         for name in ("bin", "bin/calltrace", "share/man/man1"):
             self.assertEqual((root / name).stat().st_mode & 0o777, 0o755, name)

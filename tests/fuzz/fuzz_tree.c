@@ -5,6 +5,7 @@
 #include "replayer/cause/calls/report.h"
 #include "replayer/formats/read_tree.h"
 #include "replayer/formats/write_tree.h"
+#include "replayer/select/select.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

@@ -4,6 +4,7 @@
 #include "replayer/formats/read_tree.h"
 #include "replayer/formats/scan.h"
 #include "replayer/formats/write_tree.h"
+#include "replayer/select/select.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
