@@ -5,7 +5,8 @@ UNIT_HELPERS := $(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c))
 SANITIZED := $(BUILD)/sanitized
 SANITIZED_OBJECTS := $(call objects,$(SANITIZED),$(SOURCES) $(UNIT_HELPERS))
 
-SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+# The sanitizers' reports need only lines, and little optimisation keeps the build short.
+SANITIZE := -Og -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 COMPILE_SANITIZED := $(CC) $(LANGUAGE) -I$(BUILD)/runtime $(WARNINGS) $(CPPFLAGS) $(SANITIZE)
 
 $(eval $(call compile_rule,$(SANITIZED),COMPILE_SANITIZED))
