@@ -114,15 +114,28 @@ const struct python_bytecode_layout *python_bytecode_layout_of(const struct pyth
 	return NULL;
 }
 
-struct python_instruction python_opcode_meaning(unsigned minor, uint8_t opcode)
+/* The count of the rows if none has it. */
+static uint8_t row_of(unsigned minor, uint8_t opcode)
 {
 	for (size_t i = 0; i < COUNT_OF(meanings); i++)
 		for (size_t j = 0;
 		     meanings[i].minor == minor && j < OPCODES_MAX && meanings[i].opcodes[j]; j++)
 			if (meanings[i].opcodes[j] == opcode)
-				return (struct python_instruction){ meanings[i].operation, 0,
-								    meanings[i].length };
-	return (struct python_instruction){ PYTHON_OP_OTHER, 0, 1 };
+				return (uint8_t)i;
+	return COUNT_OF(meanings);
+}
+
+struct python_instruction python_opcode_meaning(unsigned minor, uint8_t opcode)
+{
+	static uint8_t rows[COUNT_OF(layouts)][UINT8_MAX + 1]; /* each plus 1, once it is known */
+	uint8_t *known = &rows[minor % COUNT_OF(layouts)][opcode];
+
+	if (!*known)
+		*known = row_of(minor, opcode) + 1;
+	if (*known > COUNT_OF(meanings))
+		return (struct python_instruction){ PYTHON_OP_OTHER, 0, 1 };
+	return (struct python_instruction){ meanings[*known - 1].operation, 0,
+					    meanings[*known - 1].length };
 }
 
 /* The array of copies begins with its size. */

@@ -40,6 +40,12 @@ struct python_value_layout {
 /* Never NULL for a layout from python_layout_for. */
 const struct python_value_layout *python_value_layout_of(const struct python_layout *layout);
 
+/* The field of a code object's constants. In every version they come just before the names. */
+static inline unsigned python_constants_field(const struct python_value_layout *layout)
+{
+	return layout->code_names - (unsigned)sizeof(uint64_t);
+}
+
 static inline uint64_t python_field_at(const struct python_reader *reader, uint64_t object,
 				       unsigned field)
 {

@@ -6,9 +6,7 @@
 
 enum {
 	GUESSES_MAX = 3,
-	WORD_MIN = 3,	       /* bytes that are unlikely to be somewhere by chance */
-	VARIABLES_SOUGHT = 32, /* in the programs and their files */
-	FILE_BYTES_MAX = 1 << 20,
+	WORD_MIN = 3, /* bytes that are unlikely to be somewhere by chance */
 	MERIT_OF_MATCH = 10,
 };
 
@@ -60,58 +58,6 @@ static bool is_matched(const struct verdict *verdict, const struct input_change 
 	return false;
 }
 
-static bool modules_mention(const struct run *run, const char *name)
-{
-	struct map searched = { 0 };
-	bool is_found = false;
-
-	vec_each(image, &run->images) {
-		struct input_module module;
-
-		for (size_t position = 0;
-		     !is_found &&
-		     inputs_next_module(run->inputs, image->number, &position, &module);) {
-			uint64_t size;
-			const uint8_t *bytes =
-				map_get(&searched, module.number)
-					? NULL
-					: inputs_module_bytes(run->inputs, &module, &size);
-
-			map_set(&searched, module.number, true);
-			is_found = bytes && memmem(bytes, size, name, strlen(name) + 1);
-		}
-	}
-	map_deinit(&searched);
-	return is_found;
-}
-
-static bool files_mention(const struct run *run, const char *name)
-{
-	AUTO_FREE char *bytes = xmalloc(FILE_BYTES_MAX);
-	size_t count;
-	const struct input_file *files = inputs_files(run->inputs, &count);
-
-	for (size_t i = 0; i < count; i++)
-		if (!files[i].is_module &&
-		    memmem(bytes,
-			   inputs_given_bytes(run->inputs, &files[i], 0, bytes, FILE_BYTES_MAX),
-			   name, strlen(name)))
-			return true;
-	vec_each(word, &run->images.items->command)
-		if (strstr(*word, name))
-			return true;
-	return false;
-}
-
-/* A program can hardly ask for a variable whose name is nowhere in it or in what it reads. */
-static bool is_mentioned(const struct verdict *verdict, const struct input_change *change)
-{
-	const struct run *run = &verdict->pair.runs[SIDE_B];
-	const char *name = change->origins[change->is_in[SIDE_B] ? SIDE_B : SIDE_A].name;
-
-	return name && (modules_mention(run, name) || files_mention(run, name));
-}
-
 static bool is_listed(const struct verdict *verdict, const struct input_change *change)
 {
 	vec_each(cause, &verdict->causes)
@@ -144,17 +90,16 @@ static struct guess guess_at(const struct verdict *verdict, const struct input_c
 	};
 }
 
-void verdict_guess(struct verdict *verdict)
+void verdict_guess(struct verdict *verdict, struct trail *trail)
 {
-	size_t count, variables = 0;
+	size_t count;
 	const struct input_change *changes = changes_list(verdict->changes, &count);
 	VEC(struct guess) guesses = { 0 };
 
 	for (size_t i = 0; i < count; i++) {
 		if (is_listed(verdict, &changes[i]) ||
-		    (changes[i].kind == ORIGIN_ENV &&
-		     (changes[i].weight == WEIGHT_NOISE || ++variables > VARIABLES_SOUGHT ||
-		      !is_mentioned(verdict, &changes[i]))))
+		    (changes[i].kind == ORIGIN_ENV && (changes[i].weight == WEIGHT_NOISE ||
+						       trail_is_unmentioned(trail, &changes[i]))))
 			continue;
 		vec_push(&guesses, guess_at(verdict, &changes[i]));
 		vec_last(&guesses)->order = i;
@@ -168,7 +113,7 @@ void verdict_guess(struct verdict *verdict)
 		    guess->merit / MERIT_OF_MATCH <
 			    (is_first ? 0 : MAX(guesses.items->merit / MERIT_OF_MATCH, 1)))
 			break;
-		guess->cause.is_rival = !is_first;
+		guess->cause.standing = STANDING_RIVAL;
 		vec_push(&verdict->causes, guess->cause);
 	}
 	vec_free(&guesses);

@@ -14,13 +14,13 @@ enum {
 	FIRM_DOUBT = 40, /* with more, the way has too many weak links to be called traced */
 };
 
-static bool has_strong_change(const struct verdict *verdict)
+static bool has_strong_change(const struct verdict *verdict, struct trail *trail)
 {
 	size_t count;
 	const struct input_change *changes = changes_list(verdict->changes, &count);
 
 	for (size_t i = 0; i < count; i++)
-		if (changes[i].weight == WEIGHT_STRONG)
+		if (changes[i].weight == WEIGHT_STRONG && !trail_is_unmentioned(trail, &changes[i]))
 			return true;
 	return false;
 }
@@ -35,7 +35,19 @@ static const struct clue *best_clue(struct trail *trail)
 
 static bool is_sure(const struct clue *clue)
 {
-	return clue && clue->doubt <= SURE_DOUBT;
+	return clue && clue->doubt <= SURE_DOUBT && !clue->is_unmentioned;
+}
+
+static bool is_weighty(const struct clue *clue)
+{
+	return clue->code ? clue->code->is_plain
+			  : clue->input->weight == WEIGHT_STRONG && !clue->is_unmentioned;
+}
+
+/* Whether it is better than any that only made the runs part. */
+static bool is_firm(const struct clue *clue)
+{
+	return is_sure(clue) || (clue && clue->doubt <= FIRM_DOUBT && is_weighty(clue));
 }
 
 static bool try_race(struct verdict *verdict)
@@ -61,18 +73,27 @@ static void add_race(struct verdict *verdict)
 	verdict->leads_to_cause = true;
 }
 
-static struct cause cause_of(const struct clue *clue, const struct clue *best)
+static struct cause cause_of(const struct clue *clue, const struct clue *best, bool is_on_way)
 {
+	const bool is_rival = clue->doubt <= best->doubt + RIVAL_DOUBT;
 	const char *reason =
 		clue->is_loose
 			? "it made the runs part, but no value leads from there to the symptom"
-		: clue->doubt > FIRM_DOUBT ? "a trail leads there, but by many weak links"
-					   : NULL;
+		: clue->is_unmentioned && clue->doubt > SURE_DOUBT
+			? "a trail leads there, but nothing in the program names it"
+		: clue->doubt > FIRM_DOUBT || !(is_rival || is_on_way)
+			? "a trail leads there, but by weak links"
+			: NULL;
 
+	if (is_on_way && clue->moved)
+		return (struct cause){ clue->moved, .standing = STANDING_ON_WAY };
 	return (struct cause){
-		clue->input, clue->code,
-		NULL,	     reason ? EVIDENCE_MATCHED : EVIDENCE_TRACED,
-		reason,	     clue != best && clue->doubt <= best->doubt + RIVAL_DOUBT
+		clue->input,
+		clue->code,
+		NULL,
+		reason ? EVIDENCE_MATCHED : EVIDENCE_TRACED,
+		reason,
+		is_on_way ? STANDING_ON_WAY : is_rival ? STANDING_RIVAL : STANDING_WEAKER
 	};
 }
 
@@ -80,7 +101,21 @@ static struct cause cause_of(const struct clue *clue, const struct clue *best)
 static bool is_said(const struct verdict *verdict, const struct clue *clue)
 {
 	vec_each(cause, &verdict->causes)
-		if (cause->code && clue->input && clue->input->is_module)
+		if (clue->input && clue->input->is_module &&
+		    (cause->code || cause->input == clue->input))
+			return true;
+	return false;
+}
+
+static bool is_worth_listing(const struct clue *clue, const struct clue *best)
+{
+	return clue->doubt <= best->doubt + (is_weighty(clue) ? LISTED_DOUBT : RIVAL_DOUBT);
+}
+
+static bool has_own_line(const step_list *steps)
+{
+	vec_each(step, steps)
+		if (step->site.grade == SITE_LINE && !step->is_in_library)
 			return true;
 	return false;
 }
@@ -90,16 +125,29 @@ static void add_clues(struct verdict *verdict, struct trail *trail)
 	size_t count;
 	const struct clue *clues = trail_clues(trail, &count);
 
-	for (size_t i = 0; i < count && verdict->causes.count < CAUSES_MAX &&
-			   clues[i].doubt <= clues->doubt + LISTED_DOUBT;
-	     i++) {
-		if (clues[i].input && clues[i].origin.moment.pc)
-			changes_focus(verdict->changes, clues[i].side, &clues[i].origin);
-		if (!is_said(verdict, &clues[i]))
-			vec_push(&verdict->causes, cause_of(&clues[i], clues));
+	for (const struct clue *clue = clues;
+	     clue < clues + count && verdict->causes.count < CAUSES_MAX; clue++) {
+		const bool is_on_way =
+			(is_weighty(clue) || clue->moved) && trail_passes(trail, clues, clue);
+
+		if ((!is_worth_listing(clue, clues) && !is_on_way) || is_said(verdict, clue))
+			continue;
+		if (clue->input && clue->origin.moment.pc)
+			changes_focus(verdict->changes, clue->side, &clue->origin);
+		vec_push(&verdict->causes, cause_of(clue, clues, is_on_way));
 	}
 	verdict->steps = trail_steps(trail, clues);
 	verdict->leads_to_cause = true;
+	if (has_own_line(&verdict->steps))
+		return;
+
+	/* The user's own lines tell more than a way that lies all in libraries. */
+	step_list others = trail_steps(trail, NULL);
+
+	verdict->leads_to_cause = !has_own_line(&others);
+	step_list_free(verdict->leads_to_cause ? &others : &verdict->steps);
+	if (!verdict->leads_to_cause)
+		verdict->steps = others;
 }
 
 /* Whether a weighty change that no trail has reached may be as likely. */
@@ -109,33 +157,44 @@ static bool is_weak(const struct cause *cause)
 	       !(cause->input && cause->input->weight == WEIGHT_STRONG);
 }
 
+/* A weighty change that was not reached is likelier than noise that weak links lead to. */
+static bool is_outweighed(const struct verdict *verdict, struct trail *trail,
+			  const struct clue *best)
+{
+	return best->input && !is_weighty(best) &&
+	       best->doubt > (best->is_unmentioned ? SURE_DOUBT : FIRM_DOUBT) &&
+	       has_strong_change(verdict, trail);
+}
+
 /* Where the runs were given the same but for chance, a race is looked for first. */
 static void search(struct verdict *verdict, struct trail *trail)
 {
-	const bool has_suspect = has_strong_change(verdict);
+	const bool has_suspect = has_strong_change(verdict, trail);
 	bool has_race = !has_suspect && try_race(verdict);
 
 	if (!verdict->race.is_traced)
 		trail_follow(trail, EFFORT_NEAR);
 	if (has_suspect && !is_sure(best_clue(trail)))
 		has_race = try_race(verdict);
-	for (enum effort effort = EFFORT_PARTINGS; effort <= EFFORT_LOOSE; effort++)
-		if (!verdict->race.is_traced && !is_sure(best_clue(trail)) &&
-		    (effort != EFFORT_LOOSE || verdict->symptom.kind != SYMPTOM_NONE))
+	for (enum effort effort = EFFORT_PARTINGS; effort < EFFORT_LOOSE; effort++)
+		if (!verdict->race.is_traced && !is_sure(best_clue(trail)))
 			trail_follow(trail, effort);
+	if (!verdict->race.is_traced && !is_firm(best_clue(trail)) &&
+	    verdict->symptom.kind != SYMPTOM_NONE)
+		trail_follow(trail, EFFORT_LOOSE);
 
 	const struct clue *best = best_clue(trail);
 
 	if (verdict->race.is_traced || (has_race && (!is_sure(best) || best->is_loose))) {
 		add_race(verdict);
-	} else if (best) {
+	} else if (best && !is_outweighed(verdict, trail, best)) {
 		add_clues(verdict, trail);
 	} else {
 		verdict->steps = trail_steps(trail, NULL);
 	}
 	verdict->has_run_out = trail_has_run_out(trail);
 	if (!verdict->causes.count || is_weak(verdict->causes.items))
-		verdict_guess(verdict);
+		verdict_guess(verdict, trail);
 }
 
 static bool is_module_of(const struct input_change *change, const struct code_change *code)
@@ -153,12 +212,20 @@ static bool is_cause(const struct verdict *verdict, const struct input_change *c
 	return false;
 }
 
+static bool lies_in_trace(const char *path, const struct run *run)
+{
+	const char *name = basename(run->trace), *at = strstr(path, name);
+
+	return *name && at && (at == path || at[-1] == '/') &&
+	       (!at[strlen(name)] || at[strlen(name)] == '/');
+}
+
 /* Nobody needs to be told of files' times and of caches, or that one run saw the other's trace. */
 static bool is_worth_naming(const struct verdict *verdict, const struct input_change *change)
 {
 	for (enum side side = 0; side < SIDES; side++)
 		if (change->kind == ORIGIN_FILE &&
-		    !strcmp(change->name, basename(verdict->pair.runs[side].trace)))
+		    lies_in_trace(change->name, &verdict->pair.runs[side]))
 			return false;
 	return change->weight != WEIGHT_NOISE || change->kind == ORIGIN_CLOCK ||
 	       change->kind == ORIGIN_RANDOM;

@@ -10,6 +10,13 @@ enum evidence {
 	EVIDENCE_GUESSED,
 };
 
+/* What a cause is to the first. */
+enum standing {
+	STANDING_WEAKER,
+	STANDING_RIVAL,	 /* it is about as likely */
+	STANDING_ON_WAY, /* the first led to it */
+};
+
 /* Exactly one of the first three is set. */
 struct cause {
 	const struct input_change *input;
@@ -17,7 +24,7 @@ struct cause {
 	const struct race *race;
 	enum evidence evidence;
 	const char *reason; /* why it is suspected, unless it is traced */
-	bool is_rival;	    /* it is about as likely as the first */
+	enum standing standing;
 };
 
 typedef VEC(struct cause) cause_list;
@@ -46,4 +53,4 @@ void verdict_deinit(struct verdict *verdict);
 bool verdict_output_differs(const struct verdict *verdict);
 
 /* guess.c: adds the changes that are likeliest by what is known without a trail. */
-void verdict_guess(struct verdict *verdict);
+void verdict_guess(struct verdict *verdict, struct trail *trail);

@@ -48,9 +48,10 @@ enum flow_flag {
 struct flow_node {
 	struct moment moment; /* just before the instruction */
 	uint64_t address;
-	uint32_t parent;   /* an index in `nodes`; a root has its own */
-	uint8_t size;	   /* of the memory, at most 255 */
-	uint8_t flags;	   /* enum flow_flag */
+	uint32_t parent; /* an index in `nodes`; a root has its own */
+	uint8_t size;	 /* of the memory, at most 255; with none, of a result in the low bytes of a
+			    gpr */
+	uint8_t flags;	 /* enum flow_flag */
 	uint8_t weakness;  /* mostly, how many branches lie between it and its seed */
 	int8_t result_gpr; /* the register that it wrote, or -1 */
 };
@@ -69,6 +70,8 @@ struct slice {
 	uint64_t spent;	       /* of the budget */
 };
 
+#define WEAKNESS_OF_CONSTANT UINT8_MAX
+
 /* An earlier branch that a node depends on. */
 struct decision {
 	struct moment moment;
@@ -81,12 +84,18 @@ typedef VEC(struct decision) decision_list;
 struct slice_guide {
 	void *context;
 
-	/* Told of each node but the roots, in order. It may weaken the node, and add decisions. The
-	 * space is that of the image that is being walked, or NULL if the node is another's. */
+	/* Told of each node but the roots, in order. It may weaken the node, and add decisions.
+	 * With WEAKNESS_OF_CONSTANT, neither the node nor its Python object is followed any
+	 * further. The space is that of the image that is being walked, or NULL if the node is
+	 * another's. */
 	void (*meet)(void *context, struct slice *slice, uint32_t node,
 		     const struct code_space *space, decision_list *decisions);
 
-	uint8_t weakness_max; /* beyond which nothing is followed */
+	/* Asked between windows, when there may be new ends. The slice stops if it returns false.
+	 */
+	bool (*goes_on)(void *context, const struct slice *slice);
+
+	uint8_t weakness_max; /* beyond which nothing is followed; the guide may lower it */
 
 	/* What it costs to follow where a value was kept, and the weakness up to which that is
 	 * done. With 0, it never is. */

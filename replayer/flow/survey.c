@@ -8,6 +8,7 @@
 #include "replayer/state/python/values.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <string.h>
 
 enum {
@@ -169,6 +170,8 @@ static bool read_result(struct visit *visit, uint64_t *value)
 	if (node->result_gpr < 0)
 		return false;
 	*value = replay_regs(visit->replay).gpr[node->result_gpr];
+	if (!node->address && node->size && node->size < sizeof(uint32_t))
+		*value &= (UINT64_C(1) << CHAR_BIT * node->size) - 1;
 	return true;
 }
 
@@ -259,7 +262,8 @@ static void label_python(struct visit *visit)
 	const struct python_process *python = &visit->scene.reader->python;
 	const struct flow_node *node = visit->node;
 	struct sample *sample = visit->sample;
-	const bool is_pointer = node->flags & FLOW_POINTER && node->size == sizeof(uint64_t);
+	const bool is_pointer =
+		node->flags & FLOW_POINTER && node->address && node->size == sizeof(uint64_t);
 
 	if (node->flags & FLOW_STORES && (!is_pointer || !run_instruction(visit)))
 		return;

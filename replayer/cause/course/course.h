@@ -26,6 +26,7 @@ struct routine {
 	char *file, *name;
 	bool is_own, is_import; /* the second for the machinery that finds and loads modules */
 	uint32_t symbol;
+	uint64_t constants, constants_size; /* the memory of their tuple */
 };
 
 /* What many events have in common. */

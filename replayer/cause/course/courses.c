@@ -13,7 +13,7 @@ enum {
 	PYTHON_TICKS = 240 << 20,
 	SHARES = 4,	 /* of a course, of which one follows the moment that it is logged for */
 	SHORT_SHARE = 8, /* an image that lacks this share of its twin's ticks has ended early */
-	EVENTS_KEPT = 16 << 20,
+	EVENTS_KEPT = 11 << 20, /* besides those of the latest */
 };
 
 struct course_pair {
@@ -212,6 +212,9 @@ static struct course_pair *courses_with(struct courses *all, enum side side, str
 		return NULL;
 	moment.ticks = MIN(moment.ticks, census_image(&run->images, moment.image)->last_tick);
 
+	while (all->kept.count && all->events_kept > EVENTS_KEPT)
+		forget_oldest(all);
+
 	const bool is_python = runs_python(run, moment_end(moment.image));
 	int64_t width = is_python ? PYTHON_TICKS : NATIVE_TICKS;
 	struct course_pair *both = log_courses(all, side, moment, is_python, width);
@@ -224,8 +227,6 @@ static struct course_pair *courses_with(struct courses *all, enum side side, str
 	pair_threads(all, both, SIDE_B);
 	pair_threads(all, both, SIDE_A);
 	all->events_kept += count_events(both);
-	while (all->kept.count && all->events_kept > EVENTS_KEPT)
-		forget_oldest(all);
 	vec_push(&all->kept, both);
 	return both;
 }

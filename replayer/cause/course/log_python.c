@@ -1,6 +1,7 @@
 /* Logs the course of Python code. */
 #include "common/base/hash.h"
 #include "common/python/frames.h"
+#include "common/python/value_layouts.h"
 #include "replayer/cause/course/course.h"
 #include "replayer/flow/forward.h"
 #include "replayer/flow/scene.h"
@@ -8,6 +9,10 @@
 
 #include <stdlib.h>
 #include <string.h>
+
+enum {
+	TUPLE_HEAD_WORDS = 2 /* at most: its size, and from 3.14 its hash */
+};
 
 struct logger {
 	struct course *course;
@@ -26,6 +31,20 @@ static bool is_own(const struct logger *logger, const char *file)
 					     (logger->runs_argument && !strcmp(file, "<string>")));
 }
 
+static struct routine *add_routine(struct logger *logger, const struct python_process *python,
+				   const struct python_code *code, uint64_t address)
+{
+	char *file = python_process_text(python, python_code_file(&python->reader, address));
+	char *name = python_process_text(python, python_code_name(&python->reader, address));
+	struct routine *routine =
+		xmemdup(&(struct routine){ code, file, name, is_own(logger, file),
+					   .is_import = python_file_is_importlib(file) },
+			sizeof *routine);
+
+	map_set_pointer(&logger->course->routines, (uintptr_t)code, routine);
+	return routine;
+}
+
 /* The image must be stopped. NULL if the code cannot be read. */
 static const struct routine *note_code(struct logger *logger, struct replay_view *view,
 				       uint64_t address)
@@ -37,16 +56,15 @@ static const struct routine *note_code(struct logger *logger, struct replay_view
 	struct peek peek = { .tracee = view->tracee };
 	struct python_process python;
 
-	if (code && !routine && python_process_find(&python, &peek, view->space)) {
-		char *file =
-			python_process_text(&python, python_code_file(&python.reader, address));
-		char *name =
-			python_process_text(&python, python_code_name(&python.reader, address));
-
-		routine = xmemdup(&(struct routine){ code, file, name, is_own(logger, file),
-						     .is_import = python_file_is_importlib(file) },
-				  sizeof *routine);
-		map_set_pointer(&course->routines, (uintptr_t)code, routine);
+	if (code && python_process_find(&python, &peek, view->space)) {
+		routine = routine ? routine : add_routine(logger, &python, code, address);
+		routine->constants = python_read_word(
+			&python.reader, address + python_constants_field(python_value_layout_of(
+							  python.reader.layout)));
+		routine->constants_size =
+			python.reader.layout->object_size +
+			PYTHON_WORD * (python_object_size(&python.reader, routine->constants) +
+				       TUPLE_HEAD_WORDS);
 	}
 	peek_deinit(&peek);
 	map_set_pointer(&logger->routines, address, routine);

@@ -26,15 +26,32 @@ struct row {
 	char *cells[COLUMNS]; /* escaped; all NULL for steps that are left out */
 };
 
+/* Its first argument that is no option, which for an interpreter is the script. */
+static const char *script_of(const struct census_image *image)
+{
+	for (size_t i = 1; i < image->command.count; i++)
+		if (*image->command.items[i] != '-')
+			return basename(image->command.items[i]);
+	return "";
+}
+
 const char *step_program(const struct verdict *verdict, const struct step *step)
 {
 	const struct run *run = &verdict->pair.runs[step->side];
 	const char *program = run_program(run, step->moment.image);
+	const char *script = script_of(census_image(&run->images, step->moment.image));
+	bool has_others = false, has_other_scripts = false;
 
-	vec_each(image, &run->images)
-		if (strcmp(run_program(run, image->number), program) != 0)
-			return program;
-	return NULL;
+	vec_each(image, &run->images) {
+		const bool is_namesake = !strcmp(run_program(run, image->number), program);
+
+		has_others |= !is_namesake;
+		has_other_scripts |= is_namesake && strcmp(script_of(image), script) != 0;
+	}
+	return has_other_scripts && strchr(script, '.') && !strchr(script, ' ') && !has_others
+		       ? script
+	       : has_others ? program
+			    : NULL;
 }
 
 static char *who_text(const struct verdict *verdict, const struct step *step)
@@ -51,6 +68,24 @@ static char *who_text(const struct verdict *verdict, const struct step *step)
 	}
 	return xasprintf("%s%s%s", program ? program : "", program && has_threads ? " " : "",
 			 has_threads ? step->site.thread : "");
+}
+
+/* A place in a function that has no name is one offset, and needs no module if that is the program.
+ */
+static char *function_text(const struct verdict *verdict, const struct step *step)
+{
+	const char *function = step->site.function, *start = strstr(function, "+0x");
+	const char *offset = start ? strstr(start + 1, "+0x") : NULL;
+
+	if (!offset)
+		return xstrdup(function);
+
+	const char *program = run_program(&verdict->pair.runs[step->side], step->moment.image);
+	const int length = (int)(start - function);
+
+	return xasprintf("%.*s+%#llx",
+			 strstr(function, program) && step_program(verdict, step) ? 0 : length,
+			 function, strtoull(start, NULL, 16) + strtoull(offset, NULL, 16));
 }
 
 static char *line_text(const struct step *step)
@@ -72,7 +107,7 @@ static char *value_text(const struct step *step, enum side side)
 
 static struct row row_of(const struct verdict *verdict, const struct step *step)
 {
-	struct row row = { { who_text(verdict, step), xstrdup(step->site.function),
+	struct row row = { { who_text(verdict, step), function_text(verdict, step),
 			     xstrdup(step->site.src ? basename(step->site.src) : ""),
 			     line_text(step), value_text(step, SIDE_A),
 			     value_text(step, SIDE_B) } };

@@ -12,7 +12,14 @@ enum {
 	STEP_ROWS_MIN = 6,
 	UNRELATED_LINES = 2,
 	CLOSEUP_LINES = 16,
+	FURTHER_LINES = 6,
 	SIDE_COLUMNS = REPORT_COLUMNS - (sizeof "- A:  " - 1),
+};
+
+static const char *const standing_texts[] = {
+	[STANDING_WEAKER] = "Perhaps also",
+	[STANDING_RIVAL] = "Or",
+	[STANDING_ON_WAY] = "By way of",
 };
 
 struct printer {
@@ -106,6 +113,14 @@ static void print_values(const struct printer *printer, const struct cause *caus
 			    cause->input->kind == ORIGIN_ENV ? "(not set)" : "(none)");
 }
 
+static bool is_certain(const cause_list *causes)
+{
+	for (size_t i = 1; i < causes->count; i++)
+		if (causes->items[i].standing == STANDING_RIVAL)
+			return false;
+	return causes->count && causes->items->evidence == EVIDENCE_TRACED;
+}
+
 /* It says no more than is known. */
 static const char *heading_of(const cause_list *causes)
 {
@@ -113,9 +128,7 @@ static const char *heading_of(const cause_list *causes)
 
 	if (first->evidence == EVIDENCE_GUESSED)
 		return "Possible cause";
-	return first->evidence == EVIDENCE_TRACED && (causes->count == 1 || !first[1].is_rival)
-		       ? "Cause"
-		       : "Likely cause";
+	return is_certain(causes) ? "Cause" : "Likely cause";
 }
 
 static void print_causes(const struct printer *printer)
@@ -132,9 +145,7 @@ static void print_causes(const struct printer *printer)
 		const bool is_first = cause == verdict->causes.items;
 
 		fprintf(out, "%s: %s",
-			is_first	  ? heading_of(&verdict->causes)
-			: cause->is_rival ? "Or"
-					  : "Also on the way",
+			is_first ? heading_of(&verdict->causes) : standing_texts[cause->standing],
 			title);
 		if (is_first && cause->reason)
 			fprintf(out,
@@ -145,7 +156,7 @@ static void print_causes(const struct printer *printer)
 					: " (%s)",
 				cause->reason);
 		fputc('\n', out);
-		if (is_first || cause->is_rival)
+		if (is_first || cause->standing != STANDING_WEAKER)
 			print_values(printer, cause);
 	}
 	if (verdict->has_run_out &&
@@ -231,13 +242,15 @@ static void print_findings(struct printer *printer, struct call_report *calls)
 			    MAX(lines_left(printer, TOP_LINES - 1), STEP_ROWS_MIN));
 	}
 	fputc('\n', out);
-	print_unrelated(printer,
-			is_traced ? "Also different, with no part in it:" : "Also different:");
+	print_unrelated(printer, is_certain(&verdict->causes)
+					 ? "Also different, with no part in it:"
+					 : "Also different:");
 	call_report_print_first(out, calls);
 	if (!is_traced)
 		call_report_print_closeup(out, calls, CLOSEUP_LINES);
-	call_report_print_further(out, calls,
-				  is_traced ? 0 : lines_left(printer, REPORT_LINES - 2));
+	call_report_print_further(
+		out, calls,
+		is_traced ? 0 : MIN(lines_left(printer, REPORT_LINES - 2), FURTHER_LINES));
 	print_advice(printer);
 }
 

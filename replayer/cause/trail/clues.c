@@ -6,10 +6,13 @@
 
 /* What a change adds to the doubt of the way to it. */
 enum {
-	DOUBT_NEAR = 4,
-	DOUBT_COMPILER = 6, /* the code may differ by the compiler's doing alone */
-	DOUBT_MOVED = 8,    /* what chose its path says more */
-	DOUBT_WHOLE_MODULE = 14,
+	DOUBT_NEAR = 10, /* the bytes themselves are the same, though their line is not */
+	DOUBT_EQUAL_USE = 7,
+	DOUBT_COMPILER = 13, /* the code may differ by the compiler's doing alone */
+	DOUBT_MOVED = 13,    /* what chose its path says more */
+	DOUBT_WHOLE_MODULE = 16,
+	DOUBT_UNMENTIONED = 18,
+	DOUBT_LOOSE_NOISE = 8, /* runs often part by chance, and to no effect */
 };
 
 static const unsigned weight_doubts[] = {
@@ -23,6 +26,17 @@ uint32_t reach_link(struct reach *reach)
 	return reach->link.from;
 }
 
+/* Where both runs took the same bytes from a line, its change has hardly mattered. Returns whether
+ * they have. */
+static bool note_equal_use(struct clue *known, enum side side)
+{
+	if (!known->is_near[!side])
+		return false;
+	known->doubt += known->is_near[side] ? 0 : DOUBT_EQUAL_USE;
+	known->is_near[side] = true;
+	return true;
+}
+
 static void note(struct reach *reach, struct clue clue, unsigned doubt)
 {
 	struct trail *trail = reach->trail;
@@ -31,6 +45,9 @@ static void note(struct reach *reach, struct clue clue, unsigned doubt)
 
 	clue.side = reach->side;
 	clue.doubt = reach->doubt + doubt;
+	if (number && clue.is_near[clue.side] &&
+	    note_equal_use(&trail->clues.items[number - 1], clue.side))
+		return;
 	/* The report speaks of B, so its way is the better of two that are as good. */
 	if (number && trail->clues.items[number - 1].doubt <
 			      clue.doubt + (clue.side <= trail->clues.items[number - 1].side))
@@ -98,15 +115,28 @@ bool clues_meet_origin(struct reach reach, const struct origin *origin)
 		signs_follow_children(trail, reach.side, origin->moment.image, reach_link(&reach));
 	if (origin->kind != ORIGIN_CODE || (change && change->has_moved))
 		follow_path(&reach, origin);
-	if (!change || is_interruption(change))
+
+	const struct trail_link *from = &trail->links.items[reach.link.from];
+
+	/* A log has the time or a process's id whatever went wrong. */
+	if (!change || is_interruption(change) ||
+	    (change->weight == WEIGHT_NOISE && from->is_of_further_sign))
 		return false;
+
+	const bool is_loose_noise = change->weight == WEIGHT_NOISE && from->is_loose;
+
 	if (origin->kind == ORIGIN_CODE && origin->size)
 		clues_meet_code(reach, code_change_of_constant(trail->code, reach.side, origin));
 
-	const unsigned nearness = touch == TOUCH_NEAR ? DOUBT_NEAR : 0;
+	const bool is_unmentioned = trail_is_unmentioned(trail, change);
+	const unsigned doubt = weight_doubts[change->weight] +
+			       (touch == TOUCH_NEAR ? DOUBT_NEAR : 0U) +
+			       (is_unmentioned ? DOUBT_UNMENTIONED : 0U) +
+			       (is_loose_noise ? DOUBT_LOOSE_NOISE : 0U);
+	struct clue clue = { change, .origin = *origin, .is_unmentioned = is_unmentioned };
 
-	note(&reach, (struct clue){ change, .origin = *origin },
-	     change->is_module ? DOUBT_WHOLE_MODULE : weight_doubts[change->weight] + nearness);
+	clue.is_near[reach.side] = touch == TOUCH_NEAR && !change->is_module;
+	note(&reach, clue, change->is_module ? DOUBT_WHOLE_MODULE : doubt);
 	return true;
 }
 
@@ -122,7 +152,7 @@ bool clues_meet_code(struct reach reach, const struct code_change *change)
 			    : NULL;
 	const bool has_moved = module && module->has_moved;
 
-	note(&reach, (struct clue){ .code = change },
+	note(&reach, (struct clue){ .code = change, .moved = has_moved ? module : NULL },
 	     (change->is_plain ? 0U : DOUBT_COMPILER) + (has_moved ? DOUBT_MOVED : 0U));
 	if (has_moved)
 		follow_path(&reach, &origin);
@@ -151,7 +181,11 @@ bool clues_meet_place(struct reach reach, const struct place *place)
 							    place->last_pc - place->bias));
 }
 
-unsigned trail_doubt_limit(const struct trail *trail)
+unsigned trail_doubt_limit(const struct trail *trail, unsigned best)
 {
-	return trail->clues.count ? MIN(trail->least_doubt + 1, DOUBT_MAX) : DOUBT_MAX;
+	const unsigned limit =
+		MIN(best + (trail->effort < EFFORT_ADDRESSES ? DOUBT_SPREAD : 2 * DOUBT_SPREAD),
+		    DOUBT_MAX);
+
+	return trail->clues.count ? MIN(trail->least_doubt + 1, limit) : limit;
 }

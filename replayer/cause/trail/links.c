@@ -14,6 +14,7 @@ uint32_t trail_link(struct trail *trail, struct trail_link link)
 	if (link.from != NO_LINK) {
 		link.doubt += trail->links.items[link.from].doubt;
 		link.is_loose = trail->links.items[link.from].is_loose;
+		link.is_of_further_sign = trail->links.items[link.from].is_of_further_sign;
 	}
 	vec_push(&trail->links, link);
 	return (uint32_t)trail->links.count - 1;
@@ -53,9 +54,12 @@ struct replay *trail_visit(struct trail *trail, enum side side, struct moment mo
 void trail_note_difference(struct trail *trail, uint32_t link, bool is_own)
 {
 	const struct trail_link *known = &trail->links.items[link];
-	const unsigned merit = 1 + known->doubt + (known->is_loose ? 0 : CLEAR_DOUBT) +
-			       (is_own ? 2 * CLEAR_DOUBT : 0);
+	unsigned merit = (known->is_loose ? 0U : CLEAR_DOUBT) + (is_own ? 2U * CLEAR_DOUBT : 0);
 
+	for (uint32_t at = link, length = 0; at != NO_LINK && length < CLEAR_DOUBT; length++) {
+		at = trail->links.items[at].from;
+		merit++;
+	}
 	if (known->doubt <= CLEAR_DOUBT && merit > trail->furthest_merit) {
 		trail->furthest = link;
 		trail->furthest_merit = merit;
@@ -90,7 +94,7 @@ static void check_first_events(struct trail *trail, const struct tracks *tracks,
 	for (enum side side = 0; side < SIDES; side++) {
 		const struct track *track = tracks->of[side];
 		const struct reach reach = { trail, side,
-					     trail->links.items[link].doubt + DOUBT_ALONE,
+					     trail->links.items[link].doubt + DOUBT_FIRST_EVENTS,
 					     .link.from = link };
 		uint32_t event = detour->from.in[side];
 

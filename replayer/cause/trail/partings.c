@@ -125,12 +125,15 @@ static void search_image(struct trail *trail, const struct census_image *image,
 	const uint64_t elapsed = MIN(other, ticks_of(image)) / (by_work ? 2 : 1);
 	const struct moment moment = { image->number, .ticks = image->first_tick + elapsed };
 	struct gathering gathering = { .by_work = by_work };
+	int64_t most = 0;
 
 	if (!by_work)
 		courses_each_detour(trail->courses, SIDE_B, moment, true, gather, &gathering);
 	if (!gathering.partings.count)
 		courses_each_detour(trail->courses, SIDE_B, moment, false, gather, &gathering);
-	if (gathering.partings.count)
+	vec_each(parting, &gathering.partings)
+		most = MAX(most, parting->excess);
+	if (!(by_work && work_start(trail, moment, most, start)) && gathering.partings.count)
 		follow_best(trail, &gathering, start);
 	vec_free(&gathering.partings);
 	map_deinit(&gathering.numbers);

@@ -3,6 +3,7 @@
 #include "replayer/cause/trail/private.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
 	SEEDS_MAX = 48, /* that need a visit */
@@ -29,6 +30,8 @@ struct guide {
 	VEC(struct lineage) lineages;
 	struct map asked; /* by the symbol of a line of Python, and whether it is a parting */
 	size_t decisions;
+	size_t ends_met;
+	struct slice_guide steering;
 };
 
 static struct reach reach_of(const struct guide *guide, const struct slice *slice, uint32_t node)
@@ -46,7 +49,7 @@ static struct reach reach_of(const struct guide *guide, const struct slice *slic
 
 static void weaken(struct flow_node *node, unsigned doubt)
 {
-	node->weakness = (uint8_t)MIN(node->weakness + doubt, UINT8_MAX);
+	node->weakness = (uint8_t)MIN(node->weakness + doubt, WEAKNESS_OF_CONSTANT - 1);
 }
 
 /* The leads that have just been added for this run can join the slice that is under way. */
@@ -175,16 +178,46 @@ static void inherit(struct guide *guide, struct slice *slice, uint32_t index)
 	vec_push(&guide->lineages, lineage);
 }
 
+static bool is_lookup(const struct place *place, struct moment moment)
+{
+	return place->library_call && place->pc &&
+	       (moment.pc < place->pc || moment.pc >= place->after) &&
+	       (!strcmp(place->library_call, "getenv") ||
+		!strcmp(place->library_call, "secure_getenv"));
+}
+
+/* What it returns depends on one variable, though it reads the names of all. */
+static void meet_lookup(struct guide *guide, struct reach reach, const struct kin *kin,
+			struct flow_node *node)
+{
+	const struct moment call =
+		branch_moment(kin->tracks->of[guide->side], kin->events.in[guide->side]);
+
+	if (trail_is_new(guide->trail, 'e', guide->side, call, reach.doubt)) {
+		AUTO_FREE char *name = steps_first_text(guide->trail, guide->side, call);
+
+		clues_meet_variable(reach, name);
+	}
+	node->weakness = WEAKNESS_OF_CONSTANT;
+}
+
+/* Beyond that lies the compiler. A change to the constant is one to its line. */
+static bool loads_constant(const struct flow_node *node, const struct routine *routine)
+{
+	return node->flags & FLOW_LOADS &&
+	       node->address - routine->constants < routine->constants_size;
+}
+
 static void meet(void *context, struct slice *slice, uint32_t index, const struct code_space *space,
 		 decision_list *decisions)
 {
 	struct guide *guide = context;
 	struct trail *trail = guide->trail;
-	const struct flow_node *node = &slice->nodes.items[index];
+	struct flow_node *node = &slice->nodes.items[index];
 	struct moment moment = node->moment;
 
 	inherit(guide, slice, index);
-	if (node->weakness >= trail_doubt_limit(trail) || node->flags & FLOW_SEED)
+	if (node->weakness >= guide->steering.weakness_max || node->flags & FLOW_SEED)
 		return;
 
 	struct reach reach = reach_of(guide, slice, index);
@@ -200,15 +233,40 @@ static void meet(void *context, struct slice *slice, uint32_t index, const struc
 		kin.tracks ? track_place(kin.tracks->of[guide->side], kin.events.in[guide->side])
 			   : NULL;
 
-	if (!place || (place->kind >= PLACE_LINE && (!place->routine || place->routine->is_import)))
+	if (!place || (place->kind >= PLACE_LINE && !place->routine))
 		return;
-	if (place->routine)
-		clues_meet_place(reach, place);
-	if (kin.kinship == KIN_ALONE)
-		meet_alone(guide, slice, index, &kin, decisions);
-	if (place->routine)
-		ask_of_line(guide, &reach, &kin, moment);
+	if (!place->routine || !place->routine->is_import) {
+		if (place->routine)
+			clues_meet_place(reach, place);
+		if (is_lookup(place, moment))
+			meet_lookup(guide, reach, &kin, node);
+		if (kin.kinship == KIN_ALONE)
+			meet_alone(guide, slice, index, &kin, decisions);
+		if (place->routine)
+			ask_of_line(guide, &reach, &kin, moment);
+	}
+	if (place->routine && loads_constant(node, place->routine))
+		node->weakness = WEAKNESS_OF_CONSTANT;
 	guide->decisions += decisions->count;
+}
+
+/* The leads must be sorted. */
+static uint8_t limit_of(const struct guide *guide)
+{
+	return (uint8_t)trail_doubt_limit(guide->trail, guide->leads.items[0].seed.weakness);
+}
+
+/* The last end may yet grow, so it is met again. */
+static bool meet_ends(void *context, const struct slice *slice)
+{
+	struct guide *guide = context;
+
+	for (size_t i = guide->ends_met - !!guide->ends_met; i < slice->ends.count; i++)
+		clues_meet_origin(reach_of(guide, slice, slice->ends.items[i].node),
+				  &slice->ends.items[i].origin);
+	guide->ends_met = slice->ends.count;
+	guide->steering.weakness_max = limit_of(guide);
+	return !trail_has_only_suspect(guide->trail);
 }
 
 static int compare_leads(const void *a, const void *b)
@@ -223,10 +281,12 @@ static int compare_leads(const void *a, const void *b)
 /* Leaves the leads that can still find a better clue, as many as are worth a visit. */
 static void choose_leads(struct guide *guide)
 {
-	const unsigned limit = trail_doubt_limit(guide->trail);
 	size_t kept = 0, visits = 0;
 
 	qsort(guide->leads.items, guide->leads.count, sizeof *guide->leads.items, compare_leads);
+
+	const unsigned limit = limit_of(guide);
+
 	vec_each(lead, &guide->leads)
 		if (lead->seed.weakness <= limit && kept < DECISIONS_MAX &&
 		    (lead->seed.kind == SEED_DECISION || ++visits <= SEEDS_MAX))
@@ -239,13 +299,16 @@ static void slice_leads(struct guide *guide, struct slice *slice)
 	struct trail *trail = guide->trail;
 	const struct run *run = &trail->pair->runs[guide->side];
 	AUTO_FREE struct seed *seeds = xcalloc(guide->leads.count, sizeof *seeds);
-	const struct slice_guide steering = { guide, meet, (uint8_t)trail_doubt_limit(trail),
-					      DOUBT_ADDRESS,
-					      trail->effort == EFFORT_ADDRESSES
-						      ? guide->leads.items[0].seed.weakness +
-								ADDRESS_DOUBTS
-						      : 0 };
 
+	guide->steering =
+		(struct slice_guide){ guide,
+				      meet,
+				      meet_ends,
+				      limit_of(guide),
+				      DOUBT_ADDRESS,
+				      trail->effort == EFFORT_ADDRESSES
+					      ? guide->leads.items[0].seed.weakness + ADDRESS_DOUBTS
+					      : 0 };
 	for (uint32_t i = 0; i < guide->leads.count; i++) {
 		seeds[i] = guide->leads.items[i].seed;
 		vec_push(&guide->lineages, (struct lineage){ .root = i });
@@ -253,7 +316,7 @@ static void slice_leads(struct guide *guide, struct slice *slice)
 	/* The other run is left its half. */
 	slice_follow(&(struct slice_request){ run->flow.timeline, run->inputs, seeds,
 					      guide->leads.count, trail->budget / 2 + 1, true,
-					      &steering },
+					      &guide->steering },
 		     slice);
 	trail->budget -= MIN(trail->budget, slice->spent);
 	trail->nodes += slice->nodes.count;
@@ -270,8 +333,7 @@ void pass_take(struct trail *trail, enum side side)
 		choose_leads(&guide);
 	if (guide.leads.count) {
 		slice_leads(&guide, &pass.slice);
-		vec_each(end, &pass.slice.ends)
-			clues_meet_origin(reach_of(&guide, &pass.slice, end->node), &end->origin);
+		meet_ends(&guide, &pass.slice);
 		vec_free(&pass.slice.ends);
 		vec_push(&trail->passes, pass);
 	}

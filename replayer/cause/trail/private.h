@@ -19,8 +19,10 @@ enum doubt {
 	DOUBT_EARLIER_PARTING = 3,
 	DOUBT_FURTHER_SIGN = 3,
 	DOUBT_ANY_VARIABLE = 4, /* of a line's frame */
+	DOUBT_FIRST_EVENTS = 6, /* changed code at the start of a detour, that gave no value */
 	DOUBT_ADDRESS = 6,
 	DOUBT_LOOSE = 8,
+	DOUBT_SPREAD = 16, /* among what is followed together */
 	DOUBT_MAX = 60,
 };
 
@@ -38,6 +40,7 @@ struct trail_link {
 	uint32_t from; /* the link that is nearer to the symptom, or NO_LINK */
 	unsigned doubt;
 	bool is_loose;
+	bool is_of_further_sign;
 	bool is_parting;
 	enum side side;
 	struct moment moment;
@@ -81,6 +84,7 @@ struct trail {
 	VEC(struct clue) clues;
 	unsigned least_doubt;	 /* of those */
 	struct map clue_numbers; /* by change: an index, plus 1 */
+	struct map mentions;	 /* by change */
 	uint32_t furthest;	 /* the link to show if there is no clue */
 	unsigned furthest_merit; /* 0 if there is none */
 
@@ -93,6 +97,9 @@ struct trail {
 	size_t nodes;
 	bool has_run_out;
 };
+
+/* trail.c: whether it has reached the one change of weight, so that no clue could be better. */
+bool trail_has_only_suspect(struct trail *trail);
 
 /* links.c */
 
@@ -134,6 +141,10 @@ bool signs_find_birth(const struct trail *trail, enum side side, uint32_t image,
 /* partings.c: starts from wherever the runs parted, or from where B's extra work began. */
 void partings_start(struct trail *trail, struct trail_link start, bool by_work);
 
+/* work.c: starts from the line or call in which B spent most of its extra ticks, unless they are
+ * fewer than `least`. */
+bool work_start(struct trail *trail, struct moment moment, int64_t least, struct trail_link start);
+
 /* pass.c: slices the leads of one run, and takes them off their list. */
 void pass_take(struct trail *trail, enum side side);
 
@@ -153,8 +164,9 @@ bool clues_meet_code(struct reach reach, const struct code_change *change);
 bool clues_meet_variable(struct reach reach, const char *name);
 bool clues_meet_place(struct reach reach, const struct place *place);
 
-/* What is more doubtful than this cannot lead to a clue that is worth listing. */
-unsigned trail_doubt_limit(const struct trail *trail);
+/* What is more doubtful than this is not worth following beside something with the doubt `best`,
+ * or cannot lead to a clue that is worth listing. */
+unsigned trail_doubt_limit(const struct trail *trail, unsigned best);
 
 /* python.c */
 
@@ -195,6 +207,9 @@ void steps_add_library_call(struct trail *trail, enum side side, struct moment i
 
 /* Adds none unless the runs parted at the branch. */
 void steps_add_branch(struct trail *trail, enum side side, struct moment moment, step_list *steps);
+
+/* The text that a call's first argument points to, or NULL. The caller frees it. */
+char *steps_first_text(struct trail *trail, enum side side, struct moment call);
 
 /* step_python.c: false if the moment is not of Python. `name` may be NULL. A line of a library is
  * shown by the user's line that it is under, and by itself only if the runs parted there. */

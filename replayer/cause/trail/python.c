@@ -245,6 +245,16 @@ static bool compare_calls(struct inquiry *inquiry, struct topic topic, uint32_t 
 	return differs;
 }
 
+/* As a file's times are. Only a trail of values can show that they matter. */
+static bool is_mere_noise(struct reach reach, const struct origin *origin)
+{
+	enum touch touch;
+	const struct input_change *change =
+		changes_touch(reach.trail->changes, reach.side, origin, &touch);
+
+	return change && change->weight == WEIGHT_NOISE && origin->kind == ORIGIN_SYSCALL;
+}
+
 /* Those that the line made itself, between its last event that both runs had and its next. */
 static bool compare_system_calls(struct reach reach, const struct track *track, uint32_t last)
 {
@@ -263,7 +273,8 @@ static bool compare_system_calls(struct reach reach, const struct track *track, 
 	for (size_t i = end; i-- && end - i <= SYSTEM_CALLS_OF_LINE &&
 			     inputs_call(inputs, image, i, &call) &&
 			     moment_compare(call.origin.moment, from) > 0;)
-		differs |= clues_meet_origin(reach, &call.origin);
+		differs |= !is_mere_noise(reach, &call.origin) &&
+			   clues_meet_origin(reach, &call.origin);
 	return differs;
 }
 
@@ -396,7 +407,7 @@ void python_answer_questions(struct trail *trail)
 		qsort(questions.items, questions.count, sizeof *questions.items, compare_questions);
 	vec_each(question, &questions)
 		if (trail->links.count < links + (size_t)QUESTIONS_AT_ONCE * 2 &&
-		    question->doubt < trail_doubt_limit(trail))
+		    question->doubt < trail_doubt_limit(trail, questions.items->doubt))
 			answer(trail, question);
 	vec_free(&questions);
 }

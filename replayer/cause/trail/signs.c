@@ -138,11 +138,19 @@ void signs_follow_children(struct trail *trail, enum side side, uint32_t image, 
 	}
 }
 
+/* The good run's status seldom tells more than B's, and it may have run for much longer. */
+static bool is_plain_success(const struct trail *trail, const struct sign *sign, enum side side)
+{
+	return side == SIDE_A && sign->kind == SIGN_EXIT && sign->is_in[SIDE_B] &&
+	       trail->effort < EFFORT_ADDRESSES;
+}
+
 static void follow_sign(struct trail *trail, const struct sign *sign, unsigned doubt)
 {
 	const enum side shown = sign->is_in[SIDE_B] ? SIDE_B : SIDE_A;
-	struct trail_link link = { LINK_SIGN, NO_LINK, doubt, .side = shown,
-				   .moment = sign->at[shown].moment };
+	struct trail_link link = { LINK_SIGN,	  NO_LINK,
+				   doubt,	  .is_of_further_sign = doubt,
+				   .side = shown, .moment = sign->at[shown].moment };
 
 	for (enum side side = 0; side < SIDES; side++) {
 		const char *text = sign->kind == SIGN_BYTES ? sign->texts[side]
@@ -156,8 +164,9 @@ static void follow_sign(struct trail *trail, const struct sign *sign, unsigned d
 
 	const uint32_t number = trail_link(trail, link);
 
-	for (enum side side = 0; side < SIDES; side++)
-		if (sign->is_in[side])
+	/* B is first, so that the courses are chosen around where it went wrong. */
+	for (enum side side = SIDES; side--;)
+		if (sign->is_in[side] && !is_plain_success(trail, sign, side))
 			follow_destination(trail, side, &sign->at[side], number);
 }
 

@@ -101,6 +101,14 @@ static bool keep_what_tells(struct step *step)
 	return step->site.src;
 }
 
+/* Two builds may have the same line in blocks that do not correspond. */
+static bool is_rebuilt(struct trail *trail, const struct kin *kin, enum side side)
+{
+	struct module *module = track_place(kin->tracks->of[side], kin->events.in[side])->module;
+
+	return module && code_module_differs(trail->code, side, module);
+}
+
 void steps_add_value(struct trail *trail, struct step step, const struct flow_node *node,
 		     step_list *steps)
 {
@@ -121,38 +129,62 @@ void steps_add_value(struct trail *trail, struct step step, const struct flow_no
 		}
 		move_to_b(trail, &step, twin.moment);
 	}
-	step.is_alone = kin.kinship == KIN_ALONE;
+	step.is_alone = kin.kinship == KIN_ALONE && !is_rebuilt(trail, &kin, side);
 	if (keep_what_tells(&step))
 		steps_add(steps, step);
 	else
 		step_deinit(&step);
 }
 
+/* NULL if the memory has no text. */
+static char *text_at(struct replay *replay, enum gpr pointer)
+{
+	struct peek peek = { .tracee = replay_view(replay)->tracee };
+	char bytes[TEXT_BYTES + 1] = { 0 };
+
+	peek_bytes(&peek, replay_regs(replay).gpr[pointer], bytes, TEXT_BYTES);
+	peek_deinit(&peek);
+
+	AUTO_FREE char *valid = text_to_utf8(bytes);
+	bool is_text = *bytes && strcmp(valid, bytes) == 0;
+
+	for (const char *at = bytes; *at; at++)
+		is_text &= !iscntrl((unsigned char)*at) || isspace((unsigned char)*at);
+	return is_text ? xstrdup(bytes) : NULL;
+}
+
+char *steps_first_text(struct trail *trail, enum side side, struct moment call)
+{
+	struct replay *replay = trail_visit(trail, side, call);
+	char *text = replay ? text_at(replay, GPR_RDI) : NULL;
+
+	if (replay)
+		replay_close(replay);
+	return text;
+}
+
+/* As its third argument. */
+static bool takes_size(const char *function)
+{
+	return strstr(function, "mem") || strstr(function, "strnc") || !strcmp(function, "write");
+}
+
 /* The texts that a call's first arguments point to, each quoted or else NULL. */
 static void read_texts(struct trail *trail, enum side side, struct moment call,
-		       char *texts[TEXT_ARGUMENTS])
+		       const char *function, char *texts[TEXT_ARGUMENTS])
 {
 	static const enum gpr arguments[TEXT_ARGUMENTS] = { GPR_RSI, GPR_RDI, GPR_RDX };
 	struct replay *replay = trail_visit(trail, side, call);
 
 	if (!replay)
 		return;
-
-	struct peek peek = { .tracee = replay_view(replay)->tracee };
-
 	for (size_t i = 0; i < TEXT_ARGUMENTS; i++) {
-		char bytes[TEXT_BYTES + 1] = { 0 };
+		AUTO_FREE char *text = text_at(replay, arguments[i]);
 
-		peek_bytes(&peek, replay_regs(replay).gpr[arguments[i]], bytes, TEXT_BYTES);
-
-		AUTO_FREE char *valid = text_to_utf8(bytes);
-		bool is_text = *bytes && strcmp(valid, bytes) == 0;
-
-		for (const char *at = bytes; *at; at++)
-			is_text &= !iscntrl((unsigned char)*at) || isspace((unsigned char)*at);
-		texts[i] = is_text ? text_quoted(bytes) : NULL;
+		if (text && takes_size(function))
+			text[strnlen(text, replay_regs(replay).gpr[GPR_RDX])] = '\0';
+		texts[i] = text ? text_quoted(text) : NULL;
 	}
-	peek_deinit(&peek);
 	replay_close(replay);
 }
 
@@ -175,7 +207,7 @@ void steps_add_library_call(struct trail *trail, enum side side, struct moment i
 
 	for (enum side each = 0; each < SIDES; each++)
 		read_texts(trail, each, branch_moment(kin.tracks->of[each], kin.events.in[each]),
-			   texts[each]);
+			   place->library_call, texts[each]);
 	for (size_t i = 0; i < TEXT_ARGUMENTS; i++) {
 		char *pair[SIDES] = { texts[SIDE_A][i], texts[SIDE_B][i] };
 

@@ -64,8 +64,6 @@ static char *read_at(struct trail *trail, const struct line_pass *pass, uint32_t
 		text = python_exception_text(&scene.reader->python, object->type, object->value);
 	else if (object->value)
 		text = python_value_repr(&scene.reader->python, object->value);
-	if (text && !name && event == pass->raise)
-		text[strcspn(text, ":")] = '\0';
 	scene_deinit(&scene);
 	replay_close(replay);
 	return text;
@@ -119,6 +117,18 @@ static bool returns(const struct flow_site *site)
 			      !strncmp(site->text, "yield ", strlen("yield ")));
 }
 
+/* An exception's message is shown only if its type does not tell the runs apart. */
+static void cut_messages(const struct line_pass passes[SIDES], char *values[SIDES])
+{
+	const char *a = values[SIDE_A], *b = values[SIDE_B];
+
+	if (a && b && !strncmp(a, b, strcspn(a, ":")))
+		return;
+	for (enum side side = 0; side < SIDES; side++)
+		if (passes[side].raise && values[side])
+			values[side][strcspn(values[side], ":")] = '\0';
+}
+
 static void fill_values(struct trail *trail, const struct line_pass passes[SIDES],
 			struct event_pair last, struct step *step)
 {
@@ -134,11 +144,14 @@ static void fill_values(struct trail *trail, const struct line_pass passes[SIDES
 			*value = read_at(trail, pass, pass->raise, NULL);
 		else if (step->is_parting && !has_raised)
 			*value = direction_text(pass, last.in[pass->side]);
-		else if (end && (step->name || returns(&step->site)))
+		else if (end && step->name)
 			*value = read_at(trail, pass, end, step->name);
+		else if (pass->result && returns(&step->site))
+			*value = read_at(trail, pass, pass->result, NULL);
 		if (!*value && has_raised && !pass->raise)
 			*value = xstrdup("passes");
 	}
+	cut_messages(passes, step->values);
 }
 
 static struct flow_site site_of(struct trail *trail, const struct track *track,
@@ -209,7 +222,7 @@ bool steps_add_python(struct trail *trail, enum side side, struct moment moment,
 		struct step step = step_of_line(trail, kin.tracks, side, event, name);
 
 		step.is_in_library = true;
-		if (step.is_parting || !own)
+		if ((step.is_parting && step.site.text) || !own)
 			steps_add(steps, step);
 		else
 			step_deinit(&step);

@@ -9,6 +9,7 @@
 
 enum {
 	PATH_SAMPLES = 160,
+	MERIT_OF_EQUALS = 2,
 	STEP_EVENTS = 1 << 20, /* that courses may be logged for, after the search */
 	BRANCHES_SHOWN = 12,   /* of one path */
 };
@@ -21,7 +22,7 @@ static unsigned merit_of(const struct step *step)
 		return 5;
 	if (!a || !b)
 		return a || b;
-	return strcmp(a, b) == 0 ? 2 : step->name || step->site.is_python ? 4 : 3;
+	return strcmp(a, b) == 0 ? MERIT_OF_EQUALS : step->name || step->site.is_python ? 4 : 3;
 }
 
 void steps_add(step_list *steps, struct step step)
@@ -71,6 +72,8 @@ static void add_transfer(struct trail *trail, enum side side, const struct flow_
 		step_deinit(&step);
 		return;
 	}
+	if (step.site.grade == SITE_FOREIGN)
+		*step.site.function = '\0';
 	step.name = xasprintf("%s%s%s", call.origin.name, call.origin.path ? " " : "",
 			      call.origin.path ? basename(call.origin.path) : "");
 	if (call.origin.error)
@@ -100,6 +103,8 @@ static void add_path(struct trail *trail, const struct trail_link *link, step_li
 
 		if (left && flow.items[left - 1].node == path.items[i])
 			add_flow_step(trail, pass, &flow.items[--left], steps);
+		else if (i + 1 == path.count)
+			steps_add_library_call(trail, pass->side, node->moment, steps);
 		if (node->flags & FLOW_CALL)
 			add_transfer(trail, pass->side, node, steps);
 		if (node->flags & FLOW_DECIDES && branches++ < BRANCHES_SHOWN)
@@ -128,23 +133,65 @@ static void add_moment(struct trail *trail, const struct trail_link *link, step_
 		steps_add(steps, step);
 }
 
-step_list trail_steps(struct trail *trail, const struct clue *clue)
+static bool has_better(const step_list *steps, size_t count, const struct step *step)
 {
-	step_list steps = { 0 };
-	uint32_t at = clue ? clue->link : trail->furthest_merit ? trail->furthest : NO_LINK;
+	for (const struct step *other = steps->items; other < steps->items + count; other++)
+		if (site_equals(&other->site, &step->site) && merit_of(other) >= merit_of(step))
+			return true;
+	return false;
+}
 
-	trail->budget = UINT64_MAX;
-	courses_allow_more(trail->courses, STEP_EVENTS);
+static bool comes_again(const step_list *steps, const struct step *step)
+{
+	for (const struct step *other = step + 1; other < steps->items + steps->count; other++)
+		if (other->side == step->side && !moment_compare(other->moment, step->moment) &&
+		    merit_of(other) >= merit_of(step))
+			return true;
+	return false;
+}
+
+/* A line that the way comes back to is shown again only if it has more to say. */
+static void drop_repeats(step_list *steps)
+{
+	size_t kept = 0;
+
+	vec_each(step, steps) {
+		if (comes_again(steps, step) ||
+		    (merit_of(step) <= MERIT_OF_EQUALS && step != vec_last(steps) &&
+		     has_better(steps, kept, step)))
+			step_deinit(step);
+		else
+			steps->items[kept++] = *step;
+	}
+	steps->count = kept;
+}
+
+static void add_chain(struct trail *trail, uint32_t at, step_list *steps)
+{
 	for (; at != NO_LINK && !pair_failure(trail->pair); at = trail->links.items[at].from) {
 		const struct trail_link *link = &trail->links.items[at];
 
 		if (link->kind == LINK_SLICE)
-			add_path(trail, link, &steps);
+			add_path(trail, link, steps);
 		else if (link->kind == LINK_LINE)
-			steps_add_python(trail, link->side, link->moment, link->name, &steps);
+			steps_add_python(trail, link->side, link->moment, link->name, steps);
 		else if (link->kind != LINK_START)
-			add_moment(trail, link, &steps);
+			add_moment(trail, link, steps);
 	}
+}
+
+step_list trail_steps(struct trail *trail, const struct clue *clue)
+{
+	step_list steps = { 0 };
+
+	trail->budget = UINT64_MAX;
+	courses_allow_more(trail->courses, STEP_EVENTS);
+	if (clue)
+		add_chain(trail, clue->link, &steps);
+	if (trail->furthest_merit &&
+	    (!clue || (clue->is_loose && !trail->links.items[trail->furthest].is_loose)))
+		add_chain(trail, trail->furthest, &steps);
 	trail->budget = 0;
+	drop_repeats(&steps);
 	return steps;
 }

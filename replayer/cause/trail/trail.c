@@ -12,7 +12,7 @@ enum {
 	PLAIN_DOUBT = 9,       /* a clue with no more is not worth trying to better */
 	NEAR_EVENTS = 6 << 20, /* that courses may have before the least effort logs no more */
 	FAR_EVENTS = 32 << 20,
-	NODES_MAX = 6 << 20, /* of all slices, which are kept for their steps */
+	NODES_MAX = 4 << 20, /* of all slices, which are kept for their steps */
 };
 
 struct trail *trail_open(struct pair *pair, struct changes *changes, struct code_changes *code,
@@ -38,6 +38,7 @@ void trail_close(struct trail *trail)
 	vec_free(&trail->passes);
 	vec_free(&trail->clues);
 	map_deinit(&trail->clue_numbers);
+	map_deinit(&trail->mentions);
 	courses_close(trail->courses);
 	free(trail);
 }
@@ -47,26 +48,26 @@ bool trail_has_run_out(const struct trail *trail)
 	return trail->has_run_out;
 }
 
-/* No other change of weight is left that could be a better clue. */
-static bool has_only_suspect(const struct trail *trail)
+bool trail_has_only_suspect(struct trail *trail)
 {
 	size_t count, suspects = 0;
 	const struct input_change *changes = changes_list(trail->changes, &count);
 	bool is_reached = false;
 
-	for (size_t i = 0; i < count; i++)
-		suspects += changes[i].weight == WEIGHT_STRONG;
 	vec_each(clue, &trail->clues)
 		is_reached |= clue->input && clue->input->weight == WEIGHT_STRONG &&
-			      !clue->input->is_module;
-	return is_reached && suspects == 1;
+			      !clue->input->is_module && !clue->is_unmentioned;
+	for (size_t i = 0; is_reached && suspects <= 1 && i < count; i++)
+		suspects += changes[i].weight == WEIGHT_STRONG &&
+			    !trail_is_unmentioned(trail, &changes[i]);
+	return is_reached && suspects <= 1;
 }
 
 static bool goes_on(struct trail *trail)
 {
 	trail->has_run_out |= trail->nodes > NODES_MAX;
 	return trail->budget && trail->nodes <= NODES_MAX && !pair_failure(trail->pair) &&
-	       !has_only_suspect(trail) &&
+	       !trail_has_only_suspect(trail) &&
 	       !(trail->clues.count && trail->least_doubt <= PLAIN_DOUBT);
 }
 
@@ -110,4 +111,16 @@ const struct clue *trail_clues(struct trail *trail, size_t *count)
 			clue->input ? (uintptr_t)clue->input : (uintptr_t)clue->code, i + 1);
 	}
 	return trail->clues.items;
+}
+
+bool trail_passes(const struct trail *trail, const struct clue *clue, const struct clue *other)
+{
+	const bool has_moved =
+		other != clue && (other->moved || (other->input && other->input->has_moved));
+
+	for (uint32_t at = trail->links.items[clue->link].from; at != NO_LINK;
+	     at = trail->links.items[at].from)
+		if (at == other->link || (has_moved && trail->links.items[at].kind == LINK_PATH))
+			return true;
+	return false;
 }

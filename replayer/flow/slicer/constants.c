@@ -5,6 +5,7 @@
 #include "replayer/flow/slicer/private.h"
 #include "replayer/state/python/values.h"
 
+#include <ctype.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -184,4 +185,18 @@ void constants_note_stores(struct slicer *slicer, const struct flow_block *block
 		if (store->size == 1 && !store->address && store->word < word_count &&
 		    words[store->word] % WORD_BYTES == 0)
 			map_set(&slicer->shared_values, words[store->word] & ~ENTRY_IS_WORD, 1);
+}
+
+bool constants_are_digits(struct slicer *slicer, uint64_t address)
+{
+	static const char digits[] = "0123456789abcdef";
+	char table[sizeof digits] = { 0 };
+	const char *own = peek_bytes(&slicer->peek, address, table, 1) && *table
+				  ? strchr(digits, tolower((unsigned char)*table))
+				  : NULL;
+	const size_t index = own ? (size_t)(own - digits) : 0,
+		     size = MAX(index + 1, strlen("0123456789"));
+
+	return own && peek_bytes(&slicer->peek, address - index, table, size) &&
+	       !strncasecmp(table, digits, size);
 }

@@ -27,6 +27,9 @@ static void consult_guide(struct slicer *slicer, uint32_t node)
 			    ? slicer->space
 			    : NULL,
 		    &slicer->advice);
+	if (slicer->slice->nodes.items[node].weakness == WEAKNESS_OF_CONSTANT &&
+	    slicer->slice->nodes.items[node].flags & FLOW_POINTER)
+		seeds_note_constant(slicer, node);
 	vec_each(decision, &slicer->advice) {
 		const struct seed seed = { decision->moment, SEED_DECISION,
 					   .weakness = decision->weakness };
@@ -118,8 +121,18 @@ void slicer_add_end(struct slicer *slicer, flow_tag tag, struct origin origin)
 		vec_push(&slice->ends, (struct flow_end){ tag_node(tag), origin });
 }
 
+bool slicer_is_too_weak(const struct slicer *slicer, flow_tag tag)
+{
+	const struct slice_guide *guide = slicer->request->guide;
+
+	return tag && guide &&
+	       slicer->slice->nodes.items[tag_node(tag)].weakness > guide->weakness_max;
+}
+
 void slicer_want_memory(struct slicer *slicer, uint64_t address, uint64_t size, flow_tag tag)
 {
+	if (slicer_is_too_weak(slicer, tag))
+		return;
 	for (uint64_t at = address; at != address + size; at++)
 		live_set(&slicer->live, at,
 			 slicer_better(slicer, live_get(&slicer->live, at), tag));

@@ -261,7 +261,7 @@ struct followed_object {
 	uint64_t type_at;	/* writing this makes the object */
 	uint32_t seed, payload; /* nodes; the second stands for the latest that had the pointer */
 	uint32_t latest;
-	bool has_payload;
+	uint64_t payload_at, payload_size; /* both 0 if it has none */
 };
 
 struct constant_range {
@@ -312,6 +312,9 @@ void slicer_await(struct slicer *slicer, struct awaited_decision decision);
 /* Of two that want one byte, the one to keep. Either may be 0. */
 flow_tag slicer_better(const struct slicer *slicer, flow_tag known, flow_tag other);
 
+/* Whether the guide has no interest in what leads to it. */
+bool slicer_is_too_weak(const struct slicer *slicer, flow_tag tag);
+
 void slicer_add_end(struct slicer *slicer, flow_tag tag, struct origin origin);
 void slicer_want_memory(struct slicer *slicer, uint64_t address, uint64_t size, flow_tag tag);
 void slicer_want_registers(struct slicer *slicer, unsigned at, unsigned size, flow_tag tag);
@@ -336,6 +339,9 @@ bool constants_are_initial(struct slicer *slicer, uint64_t address);
 
 /* Whether it is in a module's data or .bss, where a program may build a table as it runs. */
 bool constants_may_be_built(struct slicer *slicer, uint64_t address);
+
+/* Whether it is in a table of all the digits, such as a locale of C++ has. */
+bool constants_are_digits(struct slicer *slicer, uint64_t address);
 
 /* The digit of one of Python's small integers, or the character of a string that has only one. */
 bool constants_share_value(struct slicer *slicer, uint64_t address);
@@ -385,6 +391,9 @@ void seeds_plant(struct slicer *slicer, const struct pending *pending);
 
 /* The object was taken from a table, so its content was written for somebody else. */
 void seeds_note_shared(struct slicer *slicer, uint64_t object);
+
+/* The pointer that a node has is a constant of the program, and so is what it points to. */
+void seeds_note_constant(struct slicer *slicer, uint32_t node);
 
 /* A store has gone to this memory. */
 void seeds_note_store(struct slicer *slicer, uint64_t address, uint64_t size);

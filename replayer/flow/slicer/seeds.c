@@ -40,8 +40,9 @@ static void plant_object(struct slicer *slicer, uint64_t object, flow_tag tag)
 			slicer_add_node(slicer, tag, slicer->slice->nodes.items[seed]);
 
 		followed.payload = tag_node(payload);
-		followed.has_payload = true;
-		slicer_want_memory(slicer, address, MIN(size, SEED_BYTES_MAX), payload);
+		followed.payload_at = address;
+		followed.payload_size = MIN(size, SEED_BYTES_MAX);
+		slicer_want_memory(slicer, address, followed.payload_size, payload);
 	}
 	if (object) {
 		followed.type_at = object + python->reader.layout->object_size - WORD_BYTES;
@@ -85,12 +86,20 @@ static void end_pointer(struct slicer *slicer, const struct followed_object *obj
 		for (uint64_t i = 0; i < run->size && is_pointer_of(slicer, run->tag, object); i++)
 			live_set(&slicer->live, run->address + i, 0);
 	vec_free(&runs);
-	if (!object->has_payload)
+	if (!object->payload_size)
 		slicer_add_end(slicer,
 			       slicer_add_node(slicer, tag_of(object->latest),
 					       (struct flow_node){ slicer->now,
 								   .result_gpr = NO_REGISTER }),
 			       (struct origin){ .kind = ORIGIN_CODE, .moment = slicer->now });
+}
+
+void seeds_note_constant(struct slicer *slicer, uint32_t node)
+{
+	vec_each(object, &slicer->objects)
+		for (uint64_t i = 0;
+		     object->seed == slicer->roots.items[node] && i < object->payload_size; i++)
+			live_set(&slicer->live, object->payload_at + i, 0);
 }
 
 void seeds_note_store(struct slicer *slicer, uint64_t address, uint64_t size)

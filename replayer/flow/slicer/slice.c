@@ -193,9 +193,14 @@ static void descend(struct descent *descent)
 {
 	struct slicer *slicer = descent->slicer;
 	const uint64_t budget = slicer->request->budget ? slicer->request->budget : BUDGET_DEFAULT;
+	const struct slice_guide *guide = slicer->request->guide;
 	bool goes_on = descent->position.ticks != UINT64_MAX || find_end(descent);
 
 	while (goes_on) {
+		if (guide && !guide->goes_on(guide->context, slicer->slice)) {
+			live_clear(&slicer->live);
+			break;
+		}
 		plant_due(descent);
 		progress_show("following the value", 0);
 

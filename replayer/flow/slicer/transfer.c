@@ -97,8 +97,11 @@ static flow_tag pass(struct passage *passage, flow_tag tag, unsigned at)
 		node.size = (uint8_t)MIN((stores ? link->to.size : link->from.size) - skipped,
 					 skipped ? WORD_BYTES : UINT8_MAX);
 	}
-	if (link->to.home == HOME_REGISTERS && link->to.at < FILE_MASKS_AT)
+	if (link->to.home == HOME_REGISTERS && link->to.at < FILE_MASKS_AT) {
 		node.result_gpr = (int8_t)(link->to.at / WORD_BYTES);
+		if (!node.flags && link->to.at % WORD_BYTES == 0)
+			node.size = (uint8_t)link->to.size;
+	}
 	if (passage->slicer->request->guide && loads_address(passage))
 		node.flags |= FLOW_ADDRESS;
 	if (needs_node(passage))
@@ -211,17 +214,22 @@ static bool is_library_table(const struct passage *passage)
 }
 
 /* A static array of bytes may translate one character into another. Either register may hold that,
- * so both are weaker links. A counter or a pointer soon shows itself by having been computed. */
+ * so both are weaker links. A counter or a pointer soon shows itself by having been computed, but
+ * so is the index of a digit. */
 static void want_index_too(const struct passage *passage, flow_tag tag)
 {
 	const struct access *access = access_of(passage->execution, passage->link->from);
 	struct slicer *slicer = passage->slicer;
 	const struct flow_node node = { slicer->now, .weakness = 1, .result_gpr = NO_REGISTER };
 
-	if (access->size != 1 || access->index == NO_REGISTER ||
-	    !constants_may_be_built(slicer, passage->from_address))
+	if (access->size != 1 || access->index == NO_REGISTER)
 		return;
-	tag = slicer_add_node(slicer, tag, node) | TAG_ONLY_IF_COPIED;
+
+	const bool is_digit = constants_are_digits(slicer, passage->from_address);
+
+	if (!is_digit && !constants_may_be_built(slicer, passage->from_address))
+		return;
+	tag = slicer_add_node(slicer, tag, node) | (is_digit ? 0 : TAG_ONLY_IF_COPIED);
 	slicer_want_registers(slicer, (unsigned)access->index * WORD_BYTES, 1, tag);
 	if (access->base != NO_REGISTER && access->base != GPR_RSP)
 		slicer_want_registers(slicer, (unsigned)access->base * WORD_BYTES, 1, tag);
@@ -324,8 +332,7 @@ static void follow_link(struct slicer *slicer, const struct execution *execution
 			tag = slicer_better(slicer, tag, tags[i]);
 		if ((tag & TAG_ONLY_IF_COPIED &&
 		     (link->lane != 1 || link->from.home == HOME_NONE)) ||
-		    (tag && guide &&
-		     slicer->slice->nodes.items[tag_node(tag)].weakness > guide->weakness_max))
+		    slicer_is_too_weak(slicer, tag))
 			continue;
 		if (tag && link->from.home == HOME_NONE)
 			end_at_constant(&passage, tag);

@@ -24,6 +24,10 @@ static void name_for_python(struct replayed *image, struct replay_module *module
 {
 	struct origin_facts *facts = &module->facts_under_python;
 
+	/* An observer that needs no names leaves it unread, even if another has read the
+	 * interpreter. */
+	if (!module->origin.module)
+		return;
 	if (!facts->builtins) {
 		*facts = module->facts;
 		facts->builtins = open_builtins(module->origin.module, image->python);

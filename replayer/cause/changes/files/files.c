@@ -1,6 +1,7 @@
 /* Pairs the files that the runs read, and compares each pair in the way that suits it. */
 #include "replayer/cause/changes/files/file_pair.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 enum {
@@ -24,7 +25,8 @@ static bool lies_in(const char *path, const char *folder)
 
 static enum change_weight weight_of(const char *path)
 {
-	if (lies_in(path, "/proc/sys/") || lies_in(path, "/sys/"))
+	if (lies_in(path, "/proc/sys/") || lies_in(path, "/sys/") ||
+	    !fnmatch("*/.*cache/*", path, 0))
 		return WEIGHT_USUAL;
 	return lies_in(path, "/proc/") ? WEIGHT_NOISE : WEIGHT_STRONG;
 }

@@ -55,6 +55,17 @@ static const struct opcode *opcodes_of(struct pythons *pythons, unsigned minor)
 	return opcodes;
 }
 
+static bool has_read(const struct run *run, const char *name)
+{
+	size_t count;
+	const struct input_file *files = inputs_files(run->inputs, &count);
+
+	for (size_t i = 0; i < count; i++)
+		if (!strcmp(base_name(files[i].path), name))
+			return true;
+	return false;
+}
+
 /* A script that B was given in place of another goes by the name of A's. */
 static const char *name_in_a(const struct pair *pair, uint32_t image, const char *name)
 {
@@ -67,7 +78,8 @@ static const char *name_in_a(const struct pair *pair, uint32_t image, const char
 	for (size_t i = 1;
 	     own && twin && own->command.count == twin->command.count && i < own->command.count;
 	     i++)
-		if (!strcmp(base_name(own->command.items[i]), name))
+		if (!strcmp(base_name(own->command.items[i]), name) &&
+		    has_read(&pair->runs[SIDE_A], base_name(twin->command.items[i])))
 			return base_name(twin->command.items[i]);
 	return name;
 }

@@ -119,11 +119,10 @@ static uint64_t code_tuple(const struct reading *reading, unsigned offset)
 	return python_read_word(reading->reader, reading->code + offset);
 }
 
-/* In every version the constants come just before the names. */
 static uint64_t constant_of(const struct reading *reading, const struct bytecode_step *step)
 {
 	return python_sequence_item(reading->reader,
-				    code_tuple(reading, reading->layout->code_names - PYTHON_WORD),
+				    code_tuple(reading, python_constants_field(reading->layout)),
 				    step->argument);
 }
 
