@@ -94,6 +94,7 @@ void verdict_guess(struct verdict *verdict, struct trail *trail)
 {
 	size_t count;
 	const struct input_change *changes = changes_list(verdict->changes, &count);
+	const bool has_trail = verdict->causes.count;
 	VEC(struct guess) guesses = { 0 };
 
 	for (size_t i = 0; i < count; i++) {
@@ -113,7 +114,7 @@ void verdict_guess(struct verdict *verdict, struct trail *trail)
 		    guess->merit / MERIT_OF_MATCH <
 			    (is_first ? 0 : MAX(guesses.items->merit / MERIT_OF_MATCH, 1)))
 			break;
-		guess->cause.standing = STANDING_RIVAL;
+		guess->cause.standing = has_trail ? STANDING_WEAKER : STANDING_RIVAL;
 		vec_push(&verdict->causes, guess->cause);
 	}
 	vec_free(&guesses);

@@ -109,7 +109,9 @@ static bool is_said(const struct verdict *verdict, const struct clue *clue)
 
 static bool is_worth_listing(const struct clue *clue, const struct clue *best)
 {
-	return clue->doubt <= best->doubt + (is_weighty(clue) ? LISTED_DOUBT : RIVAL_DOUBT);
+	return is_weighty(clue) ? clue->doubt <= best->doubt + LISTED_DOUBT
+				: clue == best || (!is_weighty(best) &&
+						   clue->doubt <= best->doubt + RIVAL_DOUBT);
 }
 
 static bool has_own_line(const step_list *steps)
@@ -153,8 +155,7 @@ static void add_clues(struct verdict *verdict, struct trail *trail)
 /* Whether a weighty change that no trail has reached may be as likely. */
 static bool is_weak(const struct cause *cause)
 {
-	return cause->evidence != EVIDENCE_TRACED && !cause->code &&
-	       !(cause->input && cause->input->weight == WEIGHT_STRONG);
+	return cause->evidence != EVIDENCE_TRACED && !cause->code;
 }
 
 /* A weighty change that was not reached is likelier than noise that weak links lead to. */

@@ -190,22 +190,41 @@ static bool has_moment(const struct course *course, struct moment moment)
 	       (course->has_end || moment.ticks <= course->last_tick);
 }
 
-static void forget_oldest(struct courses *all)
+/* The first pair is that of the symptom, from which each effort starts anew, so it goes last. */
+static void forget_one(struct courses *all)
 {
-	all->events_kept -= count_events(all->kept.items[0]);
-	both_destroy(all->kept.items[0]);
-	for (size_t i = 1; i < all->kept.count; i++)
+	const size_t at = all->kept.count > 1;
+
+	all->events_kept -= count_events(all->kept.items[at]);
+	both_destroy(all->kept.items[at]);
+	for (size_t i = at + 1; i < all->kept.count; i++)
 		all->kept.items[i - 1] = all->kept.items[i];
 	all->kept.count--;
+}
+
+/* The latest that has the moment, unless one does whose courses are surely in step. */
+static struct course_pair *find_kept(const struct courses *all, enum side side,
+				     struct moment moment)
+{
+	struct course_pair *best = NULL;
+
+	vec_each(both, &all->kept) {
+		if (!has_moment(&(*both)->courses[side], moment))
+			continue;
+		best = *both;
+		if (best->courses[SIDE_A].has_start && best->courses[SIDE_B].has_start)
+			break;
+	}
+	return best;
 }
 
 static struct course_pair *courses_with(struct courses *all, enum side side, struct moment moment)
 {
 	struct run *run = &all->pair->runs[side];
+	struct course_pair *kept = find_kept(all, side, moment);
 
-	for (size_t i = all->kept.count; i--;)
-		if (has_moment(&all->kept.items[i]->courses[side], moment))
-			return all->kept.items[i];
+	if (kept)
+		return kept;
 	all->has_refused |= all->events_logged >= all->events_allowed;
 	if (all->events_logged >= all->events_allowed ||
 	    !pair_twin(all->pair, side, moment.image) || pair_failure(all->pair))
@@ -213,7 +232,7 @@ static struct course_pair *courses_with(struct courses *all, enum side side, str
 	moment.ticks = MIN(moment.ticks, census_image(&run->images, moment.image)->last_tick);
 
 	while (all->kept.count && all->events_kept > EVENTS_KEPT)
-		forget_oldest(all);
+		forget_one(all);
 
 	const bool is_python = runs_python(run, moment_end(moment.image));
 	int64_t width = is_python ? PYTHON_TICKS : NATIVE_TICKS;
