@@ -289,12 +289,15 @@ static const char *const examples[] = {
 
 const struct command diff_command = {
 	.name = "diff",
-	.summary = "show where two runs parted",
-	.description = "Compares two runs, and shows where their calls differ. Each is a trace, a "
-		       "tree file, or - for a tree on standard input. Two traces also give the "
-		       "branch where the runs parted, and the arguments and results around it.",
-	.statuses = "Exits with 0 if they are the same, 1 if they differ, and 2 on failure, or if "
-		    "there is no difference but a tree is partial.",
+	.summary = "show where two runs parted, and why",
+	.description =
+		"Compares a good run, A, with a bad one, B. It names what went wrong in B, the "
+		"input or the code that caused it, and the lines between. Each run is a trace, a "
+		"tree file, or - for a tree on standard input. Trees whose traces are not found "
+		"give only the calls that differ.",
+	.statuses =
+		"Exits with 0 if the calls are the same, 1 if they differ, and 2 on failure, or if "
+		"there is no difference but a tree is partial.",
 	.examples = examples,
 	.options = table,
 	.operands = OPERANDS_FILES,

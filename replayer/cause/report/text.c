@@ -108,7 +108,9 @@ static void print_values(const struct printer *printer, const struct cause *caus
 	else if (cause->code)
 		print_sides(printer, code_text(cause->code, SIDE_A), code_text(cause->code, SIDE_B),
 			    "(no such line)");
-	else if (cause->input->values[SIDE_A] || cause->input->values[SIDE_B])
+	else if (cause->input->is_module
+			 ? cause->input->has_moved
+			 : cause->input->values[SIDE_A] || cause->input->values[SIDE_B])
 		print_sides(printer, cause->input->values[SIDE_A], cause->input->values[SIDE_B],
 			    cause->input->kind == ORIGIN_ENV ? "(not set)" : "(none)");
 }
@@ -188,15 +190,21 @@ static void print_unrelated(const struct printer *printer, const char *lead)
 	fputs(".\n", printer->out);
 }
 
-/* The first place where the runs parted, or else the first step. */
+static unsigned appeal_of(const struct step *step)
+{
+	const bool is_own = step->site.src && !step->is_in_library;
+
+	return (step->is_parting ? 2U : 0) + (is_own ? 4 : 0) + (is_own && step->site.is_direct);
+}
+
+/* The first place in the user's code where the runs parted, or else the next best. */
 static const struct step *step_to_visit(const step_list *steps)
 {
 	const struct step *best = NULL;
 
 	vec_each(step, steps)
 		if (step->side == SIDE_B && step->moment.pc &&
-		    (!best || (step->is_parting && step->site.src && !step->is_in_library &&
-			       !(best->is_parting && !best->is_in_library))))
+		    (!best || appeal_of(step) > appeal_of(best)))
 			best = step;
 	return best;
 }

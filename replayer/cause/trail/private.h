@@ -205,7 +205,16 @@ void steps_add_value(struct trail *trail, struct step step, const struct flow_no
 void steps_add_library_call(struct trail *trail, enum side side, struct moment inside,
 			    step_list *steps);
 
-/* Adds none unless the runs parted at the branch. */
+/* NULL if there is no module. */
+const char *steps_function_at(struct module *module, uint64_t address);
+
+/* With no source, the function that has the instruction tells more than the program's own. */
+void steps_name_innermost(struct flow_site *site, const struct place *place);
+
+/* Keeps the two texts only if they tell the runs apart. */
+bool steps_keep_if_apart(char *texts[SIDES]);
+
+/* step_branch.c: adds none unless the runs parted at the branch. */
 void steps_add_branch(struct trail *trail, enum side side, struct moment moment, step_list *steps);
 
 /* The text that a call's first argument points to, or NULL. The caller frees it. */

@@ -12,16 +12,14 @@
 enum {
 	TEXT_ARGUMENTS = 3,
 	TEXT_BYTES = 120,
-	EVENTS_AHEAD = 12 /* in which a branch's arm is expected to show what it is */
 };
 
-static const char *function_at(struct module *module, uint64_t address)
+const char *steps_function_at(struct module *module, uint64_t address)
 {
 	return module ? module_name_at(module, module_code_at(module, address).owner) : NULL;
 }
 
-/* With no source, the function that has the instruction tells more than the program's own. */
-static void name_innermost(struct flow_site *site, const struct place *place)
+void steps_name_innermost(struct flow_site *site, const struct place *place)
 {
 	if (site->src || site->is_direct || !place->module)
 		return;
@@ -29,12 +27,11 @@ static void name_innermost(struct flow_site *site, const struct place *place)
 	const uint64_t address = place->last_pc - place->bias;
 
 	free(site->function);
-	site->function = xasprintf("%s+%#" PRIx64, function_at(place->module, address),
+	site->function = xasprintf("%s+%#" PRIx64, steps_function_at(place->module, address),
 				   address - module_code_at(place->module, address).start);
 }
 
-/* Keeps the two texts only if they tell the runs apart. */
-static bool keep_if_apart(char *texts[SIDES])
+bool steps_keep_if_apart(char *texts[SIDES])
 {
 	if (texts[SIDE_A] && texts[SIDE_B] && strcmp(texts[SIDE_A], texts[SIDE_B]) != 0)
 		return true;
@@ -214,122 +211,15 @@ void steps_add_library_call(struct trail *trail, enum side side, struct moment i
 		if (step.name) {
 			free(pair[SIDE_A]);
 			free(pair[SIDE_B]);
-		} else if (keep_if_apart(pair)) {
+		} else if (steps_keep_if_apart(pair)) {
 			memcpy(step.values, pair, sizeof pair);
 			step.name = xstrdup(place->library_call);
 		}
 	}
 	if (step.name && site_at(&trail->pair->runs[SIDE_B].flow, step.moment, &step.site)) {
-		name_innermost(&step.site, place);
+		steps_name_innermost(&step.site, place);
 		steps_add(steps, step);
 	} else {
 		step_deinit(&step);
 	}
-}
-
-static char *line_of(const struct place *place, uint64_t pc)
-{
-	return place->module ? module_line_at(place->module, pc - place->bias) : NULL;
-}
-
-/* The first other line of the same file that the run came to. */
-static char *next_line_text(const struct track *track, uint32_t branch)
-{
-	const struct place *from = track_place(track, branch);
-	AUTO_FREE char *own = line_of(from, from->last_pc);
-	const size_t file = own ? (size_t)(strrchr(own, ':') - own) + 1 : 0;
-	uint32_t event = branch;
-
-	for (size_t i = 0; own && i < EVENTS_AHEAD && (event = track_after(track, event)); i++) {
-		const struct place *place = track_place(track, event);
-		const uint64_t pcs[] = { place->pc, place->last_pc };
-
-		for (size_t j = 0; j < COUNT_OF(pcs); j++) {
-			AUTO_FREE char *src = line_of(place, pcs[j]);
-
-			if (src && strncmp(src, own, file) == 0 && strcmp(src, own) != 0)
-				return xasprintf("to line %s", src + file);
-		}
-	}
-	return NULL;
-}
-
-static const char *callee_name(const struct track *track, uint32_t call)
-{
-	const struct place *place = track_place(track, call);
-
-	if (place->library_call || track->events.items[call].end == call + 1)
-		return place->library_call;
-	place = track_place(track, call + 1);
-	return function_at(place->module, place->pc - place->bias);
-}
-
-static char *next_call_text(const struct track *track, uint32_t event)
-{
-	for (size_t i = 0; i < EVENTS_AHEAD && event; i++, event = track_after(track, event)) {
-		const enum place_kind kind = track_place(track, event)->kind;
-		const char *name = kind == PLACE_CALL || kind == PLACE_CALL_INDIRECT
-					   ? callee_name(track, event)
-					   : NULL;
-
-		if (name)
-			return xasprintf("calls %s", name);
-		if (kind == PLACE_RETURN)
-			return xstrdup("returns");
-	}
-	return NULL;
-}
-
-static char *direction_text(const struct track *track, uint32_t branch)
-{
-	const struct place *from = track_place(track, branch), *to = track_place(track, branch + 1);
-
-	if (from->kind == PLACE_BRANCH)
-		return xstrdup(to->pc == from->after ? "not taken" : "taken");
-	return xasprintf("to %#" PRIx64, to->pc - to->bias);
-}
-
-static void describe_arms(const struct kin *kin, struct step *step)
-{
-	const struct track *const *tracks = kin->tracks->of;
-	const uint32_t *events = kin->events.in;
-	const struct place *place = track_place(tracks[SIDE_B], events[SIDE_B]);
-
-	name_innermost(&step->site, place);
-	if (step->site.src && !step->site.is_direct && place->module)
-		step->name = xasprintf("in %s",
-				       function_at(place->module, place->last_pc - place->bias));
-	for (enum side side = 0; side < SIDES && step->site.src && step->site.is_direct &&
-				 place->kind != PLACE_CALL_INDIRECT;
-	     side++)
-		step->values[side] = next_line_text(tracks[side], events[side]);
-	if (keep_if_apart(step->values))
-		return;
-	for (enum side side = 0; side < SIDES; side++)
-		step->values[side] = next_call_text(tracks[side], events[side]);
-	if (keep_if_apart(step->values))
-		return;
-	for (enum side side = 0; side < SIDES; side++)
-		step->values[side] = direction_text(tracks[side], events[side]);
-}
-
-void steps_add_branch(struct trail *trail, enum side side, struct moment moment, step_list *steps)
-{
-	const struct kin kin = courses_find(trail->courses, side, moment);
-	struct step step = { .side = SIDE_B, .is_parting = true };
-
-	if (kin.kinship != KIN_TWIN ||
-	    moment_compare(branch_moment(kin.tracks->of[side], kin.events.in[side]), moment))
-		return;
-
-	const struct track *a = kin.tracks->of[SIDE_A], *b = kin.tracks->of[SIDE_B];
-	const uint32_t in_a = kin.events.in[SIDE_A] + 1, in_b = kin.events.in[SIDE_B] + 1;
-
-	step.moment = branch_moment(b, kin.events.in[SIDE_B]);
-	if (in_a == a->events.count || in_b == b->events.count ||
-	    track_place(a, in_a)->symbol == track_place(b, in_b)->symbol ||
-	    !site_at(&trail->pair->runs[SIDE_B].flow, step.moment, &step.site))
-		return;
-	describe_arms(&kin, &step);
-	steps_add(steps, step);
 }

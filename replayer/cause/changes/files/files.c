@@ -48,7 +48,8 @@ struct entry *files_add_module(struct changes *changes, const struct input_file 
 							.moment = files[side]->first };
 		change.values[side] = xstrdup(start_short_path(changes, side, paths[side]));
 	}
-	change.title = xasprintf("the code of %s", change.name);
+	change.title =
+		xasprintf(has_moved ? "the code of %s" : "%s, whose contents changed", change.name);
 
 	struct entry *entry = entry_add(changes, change);
 
