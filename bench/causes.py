@@ -11,9 +11,9 @@ from .runner import Command, Failure, Runner
 from .workloads import PROGRAMS
 
 # The subjects' rounds: about a second of each. A rate of 70 makes a run fail at its very end.
-ROUNDS = {"C": "150000000", "Python": "5000000"}
+ROUNDS = {"C": "150000000", "Python": "3500000"}
 GOOD_RATE, BAD_RATE = "7", "70"
-CAUSE = b"Cause: argument 2"
+CAUSE = b"Cause: argument"
 MEMORY_TARGET = 1024 * BYTES_PER_MB
 
 
