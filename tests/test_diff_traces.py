@@ -102,7 +102,7 @@ class Traces(support.TestCase):
                 self.assertEqual([found["first_result"][side]["result"] for side in "ab"],
                                  ["11", "12"])
                 self.assertEqual(found["symptom"]["kind"], way)
-                self.assertRegex(self.report(status), r"main +parting\.c:\d+ +chosen = .* 11 +12\n")
+                self.assertRegex(self.report(status), r"twice +parting\.c:22 +return .* 22 +24\n")
 
     def test_equal_runs_have_nothing_to_add(self):
         self.record_both("output", 11, 11)

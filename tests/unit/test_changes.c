@@ -245,8 +245,6 @@ static void binary_files_differ_by_bytes(void **state)
 
 static void a_missing_file_ends_a_search(void **state)
 {
-	size_t count;
-
 	(void)state;
 	record(": >rc; a r rc r absent; rm rc; b r rc r absent r etc/rc");
 	assert_strong(
@@ -255,12 +253,13 @@ static void a_missing_file_ends_a_search(void **state)
 	assert_touch(SIDE_B, of_call(SIDE_B, "openat", "absent"), TOUCH_NONE, "");
 
 	const struct origin last = of_call(SIDE_B, "openat", "etc/rc");
-	const struct lone_path *lone = changes_lone_paths(changes, SIDE_B, &count);
+	const struct origin shared = of_call(SIDE_B, "openat", "absent");
+	const struct lone_path *lone = changes_lone_path(changes, SIDE_B, &last);
 	char given[sizeof "etc/rc"];
 
 	assert_touch(SIDE_B, last, TOUCH_NEAR, "openat of rc");
-	assert_int_equal(count, 1);
-	assert_ptr_equal(changes_lone_path(changes, SIDE_B, &last), lone);
+	assert_null(changes_lone_path(changes, SIDE_B, &shared));
+	assert_non_null(lone);
 	assert_string_equal(lone->thread, "1");
 	assert_int_equal(lone->size, sizeof given);
 	assert_int_equal(replay_go_to(pair.runs[SIDE_B].replay, lone->origin.moment), ARRIVED);

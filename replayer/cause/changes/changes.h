@@ -69,10 +69,6 @@ struct lone_path {
 	uint64_t address, size; /* of the string, with its zero; it may be a relative path */
 };
 
-/* By image, and then by time. */
-const struct lone_path *changes_lone_paths(const struct changes *changes, enum side side,
-					   size_t *count);
-
 /* The one that an origin's `path` is, or NULL: for a failed call, a file, or a module that moved.
  */
 const struct lone_path *changes_lone_path(const struct changes *changes, enum side side,

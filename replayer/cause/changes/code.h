@@ -34,11 +34,6 @@ const struct code_change *code_change_of_native(struct code_changes *changes, en
 const struct code_change *code_change_of_constant(struct code_changes *changes, enum side side,
 						  const struct origin *origin);
 
-/* The same for the bytes that a load has read, by the module's own address. */
-const struct code_change *code_change_of_data(struct code_changes *changes, enum side side,
-					      struct module *module, uint64_t address,
-					      uint64_t size);
-
 /* For a module that differs: a number that an instruction's line has in both runs, however the line
  * has moved or has been changed. With no line, that of its place in the function. */
 uint64_t code_key_of_native(struct code_changes *changes, enum side side, struct module *module,

@@ -323,13 +323,6 @@ struct contact paths_contact(const struct changes *changes, enum side side,
 	return (struct contact){ 0 };
 }
 
-const struct lone_path *changes_lone_paths(const struct changes *changes, enum side side,
-					   size_t *count)
-{
-	*count = changes->paths->lone[side].count;
-	return changes->paths->lone[side].items;
-}
-
 const struct lone_path *changes_lone_path(const struct changes *changes, enum side side,
 					  const struct origin *origin)
 {

@@ -119,15 +119,6 @@ const struct code_change *code_change_of_constant(struct code_changes *changes, 
 	return NULL;
 }
 
-const struct code_change *code_change_of_data(struct code_changes *changes, enum side side,
-					      struct module *module, uint64_t address,
-					      uint64_t size)
-{
-	struct binary *binary = binary_of(changes, side, module);
-
-	return binary ? binary_constant_change(binary, address, size) : NULL;
-}
-
 /* For a line of A, or one that many lines after it. */
 static uint64_t key_in_a(const struct outline_line *line, uint64_t start, uint64_t distance)
 {
