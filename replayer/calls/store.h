@@ -125,6 +125,14 @@ size_t store_walk_parent(const struct store_walk *walk);
 /* Gives the next child, which is always a call. After the last, returns false and goes back up. */
 bool store_walk_next(struct node_store *store, struct store_walk *walk, struct child *child);
 
+/* The same, but a piece of a long list is given whole, to be entered like a call. */
+bool store_walk_next_member(struct node_store *store, struct store_walk *walk, struct child *child);
+
+static inline bool node_is_call(node_id node)
+{
+	return node_form(node) == FORM_LEAF || node_form(node) == FORM_CALL;
+}
+
 /* The errno of a system call that failed, or else 0. */
 static inline int call_error(const struct call *call)
 {

@@ -119,14 +119,21 @@ static bool next_member(struct node_store *store, struct walk_level *level, stru
 	return true;
 }
 
+bool store_walk_next_member(struct node_store *store, struct store_walk *walk, struct child *child)
+{
+	if (next_member(store, vec_last(walk), child))
+		return true;
+	walk->count--;
+	return false;
+}
+
 bool store_walk_next(struct node_store *store, struct store_walk *walk, struct child *child)
 {
 	for (;;) {
 		if (!next_member(store, vec_last(walk), child)) {
 			if (walk->items[--walk->count].entered)
 				return false;
-		} else if (node_form(child->node) == FORM_LEAF ||
-			   node_form(child->node) == FORM_CALL) {
+		} else if (node_is_call(child->node)) {
 			return true;
 		} else {
 			vec_push(walk, (struct walk_level){ .node = child->node,

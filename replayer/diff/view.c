@@ -12,6 +12,7 @@
 #define SUMMARY_WINDOW MIB(64)
 #define BUFFER_SIZE_MIN 1024 /* the others are multiples of it */
 #define PENDING_WINDOW MIB(1)
+#define PIECE_BITS 12
 
 /* A row's hash is a polynomial in ROW_BASE, modulo this Mersenne prime. */
 #define ROW_PRIME_BITS 61
@@ -36,6 +37,14 @@ struct function_view {
 /* A node whose children are being summed. */
 struct pending {
 	struct child child;
+	struct summary summary;
+};
+
+/* A long list is stored in pieces, which a loop repeats. Which of their calls are noise depends on
+ * the caller. */
+struct summed_piece {
+	node_id node;
+	unsigned caller; /* its role */
 	struct summary summary;
 };
 
@@ -270,7 +279,56 @@ static void add_child(struct view *view, struct summary *parent, struct child ch
 		   child.repeat);
 }
 
-/* `outer` is an empty stack, for the calls around the one that is being summed. */
+static void add_piece(struct summary *parent, const struct summary *piece, uint64_t repeat)
+{
+	tally_add(&parent->below, &piece->below, repeat);
+	row_append(&parent->children, piece->children, repeat);
+	parent->role |= piece->role & ROLE_NOTABLE;
+	if (!parent->unique_below)
+		parent->unique_below = piece->unique_below;
+}
+
+static struct summed_piece *piece_slot(const struct view *view, node_id node)
+{
+	return &view->pieces[node * HASH_MULTIPLIER >> (64 - PIECE_BITS)];
+}
+
+/* Returns false if the member has to be entered. */
+static bool add_known(struct view *view, struct summary *parent, struct child member)
+{
+	if (node_is_call(member.node)) {
+		const struct summary *known = known_summary(view, member.node);
+
+		if (known)
+			add_child(view, parent, member, known);
+		return known;
+	}
+
+	const struct summed_piece *piece = piece_slot(view, member.node);
+	const bool is_known = piece->node == member.node &&
+			      piece->caller == (parent->role & ~(unsigned)ROLE_NOTABLE);
+
+	if (is_known)
+		add_piece(parent, &piece->summary, member.repeat);
+	return is_known;
+}
+
+static void add_finished(struct view *view, struct summary *parent, struct pending *done)
+{
+	const node_id node = done->child.node;
+
+	if (node_is_call(node)) {
+		finish_summary(view, node, &done->summary);
+		add_child(view, parent, done->child, &done->summary);
+	} else {
+		*piece_slot(view, node) =
+			(struct summed_piece){ node, parent->role & ~(unsigned)ROLE_NOTABLE,
+					       done->summary };
+		add_piece(parent, &done->summary, done->child.repeat);
+	}
+}
+
+/* `outer` is an empty stack, for the calls and pieces around the one that is being summed. */
 static struct summary summarise_list(struct view *view, node_id list, struct spool *outer)
 {
 	struct store_walk walk = { 0 };
@@ -279,16 +337,16 @@ static struct summary summarise_list(struct view *view, node_id list, struct spo
 
 	store_walk_enter(&walk, list);
 	for (;;) {
-		while (store_walk_next(view->tree->store, &walk, &child)) {
-			const struct summary *known = known_summary(view, child.node);
-
-			if (known) {
-				add_child(view, &open.summary, child, known);
+		while (store_walk_next_member(view->tree->store, &walk, &child)) {
+			if (add_known(view, &open.summary, child))
 				continue;
-			}
 			spool_push(outer, &open, sizeof open);
-			open.child = child;
-			begin_summary(view, child.node, &open.summary);
+			open = (struct pending){ child,
+						 { .children = EMPTY_ROW,
+						   .role = open.summary.role &
+							   ~(unsigned)ROLE_NOTABLE } };
+			if (node_is_call(child.node))
+				begin_summary(view, child.node, &open.summary);
 			store_walk_enter(&walk, child.node);
 		}
 		if (!walk.count)
@@ -296,9 +354,8 @@ static struct summary summarise_list(struct view *view, node_id list, struct spo
 
 		struct pending done = open;
 
-		finish_summary(view, done.child.node, &done.summary);
 		spool_pop(outer, &open, sizeof open);
-		add_child(view, &open.summary, done.child, &done.summary);
+		add_finished(view, &open.summary, &done);
 	}
 	vec_free(&walk);
 	return open.summary;
@@ -314,6 +371,7 @@ void view_init(struct view *view, const char *name, const struct tree *tree,
 	spool_init(&view->summaries, SUMMARY_WINDOW);
 	spool_init(&outer, PENDING_WINDOW);
 	view_functions(view, other);
+	view->pieces = xcalloc(1 << PIECE_BITS, sizeof *view->pieces);
 	for (size_t i = 0; i < tree->threads.count; i++) {
 		struct summary summary = summarise_list(view, tree->threads.items[i].calls, &outer);
 
@@ -322,6 +380,7 @@ void view_init(struct view *view, const char *name, const struct tree *tree,
 		vec_push(&view->threads, summary);
 	}
 	spool_deinit(&outer);
+	free(view->pieces);
 }
 
 void view_deinit(struct view *view)

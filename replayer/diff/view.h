@@ -41,6 +41,7 @@ struct view {
 	struct path_rules *paths;
 	struct function_view *functions; /* by id */
 	struct spool summaries;
+	struct summed_piece *pieces; /* the latest, while it is being made */
 	struct summary leaf;	     /* of the leaf that was asked about last */
 	VEC(struct summary) threads; /* of their lists */
 	struct tally total;

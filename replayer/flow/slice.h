@@ -16,12 +16,18 @@ enum seed_kind {
 			 digits or characters */
 	SEED_ADDRESS, /* the registers that make the address of the instruction's memory operand */
 	SEED_OPERANDS, /* what the instruction at the moment reads */
+	SEED_DIVISOR,  /* the same, without the dividend of a division */
 	SEED_TARGET,   /* where the last return or indirect branch got its target */
 	SEED_BRANCH,   /* what the last conditional branch tested; with `address`, the last that a
 			  function made before the call whose return address lies there */
 	SEED_DECISION, /* what the branch at the moment tests, or where it gets its target; many
 			  cost no more than one */
 };
+
+static inline bool seed_is_of_instruction(enum seed_kind kind)
+{
+	return kind == SEED_ADDRESS || kind == SEED_OPERANDS || kind == SEED_DIVISOR;
+}
 
 /* A value, as it is just before a moment, in that moment's thread. */
 struct seed {

@@ -3,10 +3,6 @@
 
 #include <stdlib.h>
 
-enum {
-	EVENTS_MAX = 7 << 20
-};
-
 struct track *course_track(struct course *course, uint64_t thread)
 {
 	if (course->turns.count && vec_last(&course->turns)->track->thread == thread)
@@ -37,7 +33,7 @@ uint32_t course_place(struct course *course, uint64_t identity, const struct pla
 
 bool course_add(struct course *course, struct track *track, uint32_t place, struct moment moment)
 {
-	if (course->event_count >= EVENTS_MAX) {
+	if (course->event_count >= course->events_max) {
 		course->last_tick = MIN(course->last_tick, moment.ticks);
 		course->has_end = false;
 		return false;

@@ -90,7 +90,7 @@ struct course {
 	uint64_t first_tick, last_tick;
 	bool is_python;
 	bool has_start, has_end; /* of the image */
-	size_t event_count;
+	size_t event_count, events_max;
 	VEC(struct place) places;
 	VEC(struct track *) tracks;
 	VEC(struct track_turn) turns;
@@ -98,8 +98,8 @@ struct course {
 	struct map numbers;  /* while it is being logged: of places, by a hash, plus 1 */
 };
 
-/* These log a course whose side, image, ticks and `has_` members are set. If it gets too long, they
- * move its `last_tick`. False if the run has failed. */
+/* These log a course whose side, image, ticks, `events_max` and `has_` members are set. If it gets
+ * too long, they move its `last_tick`. False if the run has failed. */
 bool course_log_native(struct course *course, struct run *run);
 bool course_log_python(struct course *course, struct run *run, struct code_changes *code);
 

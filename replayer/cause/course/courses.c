@@ -8,10 +8,18 @@
 
 #include <stdlib.h>
 
+/* How much of a run a course has, in ticks. */
+struct extent {
+	int64_t from_start;    /* up to a moment this early, it begins with its image */
+	int64_t before, after; /* the moment, otherwise */
+	size_t events_max;
+};
+
+static const struct extent native_extent = { 3 << 20, 2 << 20, 1 << 18, 7 << 20 };
+static const struct extent python_extent = { 240 << 20, 16 << 20, 4 << 20, 3 << 20 };
+
 enum {
-	NATIVE_TICKS = 3 << 20, /* in a course */
-	PYTHON_TICKS = 240 << 20,
-	SHARES = 4,	 /* of a course, of which one follows the moment that it is logged for */
+	SHRINKING = 4,	 /* of a course that was full before its moment came */
 	SHORT_SHARE = 8, /* an image that lacks this share of its twin's ticks has ended early */
 	EVENTS_KEPT = 11 << 20, /* besides those of the latest */
 };
@@ -139,8 +147,9 @@ static int64_t guess_elapsed(const struct courses *all, enum side side,
 	return (int64_t)((double)elapsed * (double)other / (double)own);
 }
 
+/* It keeps its length where it would begin after its image's end. */
 static struct course course_from(enum side side, const struct census_image *image, int64_t start,
-				 int64_t width)
+				 int64_t width, size_t events_max)
 {
 	const int64_t length = length_of(image), first = MAX(MIN(start, length - width / 2), 0);
 
@@ -149,12 +158,20 @@ static struct course course_from(enum side side, const struct census_image *imag
 				image->first_tick + (uint64_t)first,
 				image->first_tick + (uint64_t)MIN(first + width, length),
 				.has_start = !first,
-				.has_end = first + width >= length };
+				.has_end = first + width >= length,
+				.events_max = events_max };
+}
+
+static bool has_moment(const struct course *course, struct moment moment)
+{
+	return course->image == moment.image &&
+	       (course->has_start || moment.ticks >= course->first_tick) &&
+	       (course->has_end || moment.ticks <= course->last_tick);
 }
 
 /* Courses that begin with their images are surely in step, so that is worth some more ticks. */
 static struct course_pair *log_courses(struct courses *all, enum side side, struct moment moment,
-				       bool is_python, int64_t width)
+				       bool is_python, struct extent extent)
 {
 	struct pair *pair = all->pair;
 	struct course_pair *both = xcalloc(1, sizeof *both);
@@ -164,15 +181,23 @@ static struct course_pair *log_courses(struct courses *all, enum side side, stru
 	images[!side] = pair_twin(pair, side, moment.image);
 
 	const int64_t elapsed = (int64_t)(moment.ticks - images[side]->first_tick);
-	const int64_t before = elapsed <= width ? INT64_MAX / 2 : width - width / SHARES;
+	const int64_t lag =
+		MIN(llabs(length_of(images[side]) - length_of(images[!side])), extent.before);
+	const bool is_early = elapsed <= extent.from_start;
+	const int64_t before = is_early ? INT64_MAX / 2 : extent.before;
+	const int64_t width = MIN(before, elapsed) + extent.after + (is_early ? lag : lag / 2);
 
-	width = MAX(width, MIN(before, elapsed) + width / SHARES);
-	both->courses[side] = course_from(side, images[side], elapsed - before, width);
-	both->courses[!side] = course_from(
-		!side, images[!side], guess_elapsed(all, side, images, elapsed) - before, width);
+	both->courses[side] =
+		course_from(side, images[side], elapsed - before, width, extent.events_max);
+	both->courses[!side] = course_from(!side, images[!side],
+					   guess_elapsed(all, side, images, elapsed) - before,
+					   width, extent.events_max);
 	both->shift =
 		(int64_t)(both->courses[SIDE_B].first_tick - both->courses[SIDE_A].first_tick);
-	for (struct course *course = both->courses; course < both->courses + SIDES; course++) {
+	/* If the moment's own course is too long to have it, the other is of no use. */
+	for (size_t i = 0; i < SIDES && has_moment(&both->courses[side], moment); i++) {
+		struct course *course = &both->courses[i ? other_side(side) : side];
+
 		progress_show("comparing what ran", 0);
 		if (is_python)
 			course_log_python(course, &pair->runs[course->side], all->code);
@@ -181,13 +206,6 @@ static struct course_pair *log_courses(struct courses *all, enum side side, stru
 	}
 	all->events_logged += count_events(both);
 	return both;
-}
-
-static bool has_moment(const struct course *course, struct moment moment)
-{
-	return course->image == moment.image &&
-	       (course->has_start || moment.ticks >= course->first_tick) &&
-	       (course->has_end || moment.ticks <= course->last_tick);
 }
 
 /* The first pair is that of the symptom, from which each effort starts anew, so it goes last. */
@@ -235,12 +253,16 @@ static struct course_pair *courses_with(struct courses *all, enum side side, str
 		forget_one(all);
 
 	const bool is_python = runs_python(run, moment_end(moment.image));
-	int64_t width = is_python ? PYTHON_TICKS : NATIVE_TICKS;
-	struct course_pair *both = log_courses(all, side, moment, is_python, width);
+	struct extent extent = is_python ? python_extent : native_extent;
+	struct course_pair *both = log_courses(all, side, moment, is_python, extent);
 
-	while (!has_moment(&both->courses[side], moment) && (width /= SHARES)) {
+	while (!has_moment(&both->courses[side], moment) && extent.before) {
+		extent.before = both->courses[side].has_start && extent.from_start
+					? extent.before
+					: extent.before / SHRINKING;
+		extent.from_start = 0;
 		both_destroy(both);
-		both = log_courses(all, side, moment, is_python, width);
+		both = log_courses(all, side, moment, is_python, extent);
 	}
 	course_seal_pair(both->courses, all->code);
 	pair_threads(all, both, SIDE_B);

@@ -354,9 +354,12 @@ static void explain(struct inquiry *inquiry, struct topic topic)
 	if (track_place(track, start)->kind != PLACE_LINE)
 		start = track->events.items[start].parent;
 
-	const struct kin kin = tracks_kin(inquiry->tracks, SIDE_B, start);
+	struct kin kin = tracks_kin(inquiry->tracks, SIDE_B, start);
 	struct both_stopped stop;
 
+	/* The line may have begun before the courses did. */
+	if (kin.kinship != KIN_ALONE && !track_place(track, start)->pc)
+		kin = (struct kin){ KIN_TWIN, .events = topic.last };
 	if (kin.kinship != KIN_TWIN || !track_place(track, topic.last.in[SIDE_B])->routine ||
 	    !trail_is_new(trail, topic.is_parting ? 'P' : 'L', SIDE_B, moment,
 			  trail->links.items[topic.link].doubt))

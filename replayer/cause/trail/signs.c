@@ -58,7 +58,7 @@ static void lead_twin(struct trail *trail, enum side side, struct seed seed, uin
 {
 	const struct kin kin = courses_find(trail->courses, side, seed.moment);
 
-	if ((seed.kind == SEED_ADDRESS || seed.kind == SEED_OPERANDS) &&
+	if (seed_is_of_instruction(seed.kind) &&
 	    kin_same_instruction(&kin, side, seed.moment, &seed.moment))
 		trail_lead(trail, other_side(side), seed, link, 0);
 }

@@ -47,19 +47,42 @@ static uint32_t find_slowest(const struct tracks *tracks, int64_t *most)
 	return best;
 }
 
-/* A call of the C library takes as long as its arguments say. */
-static void follow_arguments(struct trail *trail, const struct kin *kin, uint32_t link)
+static bool read_arguments(struct trail *trail, enum side side, struct moment call,
+			   struct guest_regs *regs)
+{
+	struct replay *replay = trail_visit(trail, side, call);
+
+	if (!replay)
+		return false;
+	*regs = replay_regs(replay);
+	replay_close(replay);
+	return true;
+}
+
+/* A call of the C library takes as long as its sizes say. Returns whether any differs. */
+static bool follow_sizes(struct trail *trail, const struct kin *kin, uint32_t link)
 {
 	static const enum gpr arguments[] = { GPR_RDX, GPR_RSI, GPR_RDI };
+	struct guest_regs regs[SIDES];
+	struct moment calls[SIDES];
 
-	for (enum side side = 0; side < SIDES; side++)
-		for (unsigned i = 0; i < COUNT_OF(arguments); i++)
+	for (enum side side = 0; side < SIDES; side++) {
+		calls[side] = branch_moment(kin->tracks->of[side], kin->events.in[side]);
+		if (!read_arguments(trail, side, calls[side], &regs[side]))
+			return false;
+	}
+	for (const enum gpr *gpr = arguments; gpr < arguments + COUNT_OF(arguments); gpr++) {
+		if (regs[SIDE_B].gpr[*gpr] > UINT32_MAX ||
+		    regs[SIDE_B].gpr[*gpr] <= regs[SIDE_A].gpr[*gpr])
+			continue;
+		for (enum side side = 0; side < SIDES; side++)
 			trail_lead(trail, side,
-				   (struct seed){ branch_moment(kin->tracks->of[side],
-								kin->events.in[side]),
-						  SEED_REGISTER, arguments[i],
-						  .size = sizeof(uint64_t) },
-				   link, i);
+				   (struct seed){ calls[side], SEED_REGISTER, *gpr,
+						  .size = sizeof(uint32_t) },
+				   link, 0);
+		return true;
+	}
+	return false;
 }
 
 bool work_start(struct trail *trail, struct moment moment, int64_t least, struct trail_link start)
@@ -73,11 +96,10 @@ bool work_start(struct trail *trail, struct moment moment, int64_t least, struct
 
 	const uint32_t link = trail_link(trail, start);
 
-	if (tracks->of[SIDE_B]->course->is_python)
-		vec_push(&trail->questions,
-			 (struct question){ SIDE_B, track_moment(tracks->of[SIDE_B], event), link,
-					    .doubt = start.doubt });
-	else
-		follow_arguments(trail, &kin, link);
+	if (!tracks->of[SIDE_B]->course->is_python)
+		return follow_sizes(trail, &kin, link);
+	vec_push(&trail->questions,
+		 (struct question){ SIDE_B, track_moment(tracks->of[SIDE_B], event), link,
+				    .doubt = start.doubt });
 	return true;
 }

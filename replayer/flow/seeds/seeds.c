@@ -339,7 +339,7 @@ static void add_signal(struct seeding *seeding, const struct destination *at)
 	if (is_fault && (signal == SIGSEGV || signal == SIGBUS))
 		add_bad_access(seeding, image->fault.pc);
 	else if (is_fault && signal == SIGFPE)
-		add_pointer(seeding, "the operands", (struct seed){ .kind = SEED_OPERANDS }, NULL);
+		add_pointer(seeding, "the operands", (struct seed){ .kind = SEED_DIVISOR }, NULL);
 	else
 		add_decision(seeding, is_fault ? SIZE_MAX : find_reporter(seeding->scene));
 }

@@ -111,6 +111,13 @@ void seeds_note_store(struct slicer *slicer, uint64_t address, uint64_t size)
 		}
 }
 
+static void forget_register(struct live_thread *thread, enum gpr gpr, flow_tag tag)
+{
+	for (unsigned at = gpr * WORD_BYTES; at < (gpr + 1) * WORD_BYTES; at++)
+		if (thread->registers[at] == tag)
+			thread->registers[at] = 0;
+}
+
 /* Of two operands, the one that cannot be read is meant, if there is such a one. */
 static void plant_instruction(struct slicer *slicer, enum seed_kind kind, flow_tag tag,
 			      struct replay *replay)
@@ -130,13 +137,17 @@ static void plant_instruction(struct slicer *slicer, enum seed_kind kind, flow_t
 		meant = peek_bytes(&slicer->peek, execution.addresses[i], bytes, 1) ? meant : i;
 	}
 	/* A branch to an address that no mapping can have faults before it is taken. */
-	if (kind == SEED_OPERANDS ||
+	if (kind != SEED_ADDRESS ||
 	    (insn.class >= CLASS_JUMP &&
 	     peek_bytes(&slicer->peek, execution.addresses[meant], bytes, 1)) ||
 	    !insn.effects.access_count)
 		transfer_want_inputs(slicer, &execution, tag);
 	else
 		slicer_want_address(slicer, &insn.effects.accesses[meant], tag);
+	if (kind == SEED_DIVISOR) {
+		forget_register(slicer->thread, GPR_RAX, tag);
+		forget_register(slicer->thread, GPR_RDX, tag);
+	}
 }
 
 static void plant_in_thread(struct slicer *slicer, const struct pending *pending,
@@ -155,7 +166,7 @@ static void plant_in_thread(struct slicer *slicer, const struct pending *pending
 				      size, pending->tag);
 	else if (seed->kind == SEED_OBJECT)
 		plant_pointer(slicer, seed, pending->tag, replay);
-	else if (seed->kind == SEED_ADDRESS || seed->kind == SEED_OPERANDS)
+	else if (seed_is_of_instruction(seed->kind))
 		plant_instruction(slicer, seed->kind, pending->tag, replay);
 	else
 		vec_push(&slicer->thread->branches,
