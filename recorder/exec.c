@@ -44,6 +44,8 @@ static void start_trace(struct recorder *recorder)
 		manifest->directory = xstrdup("");
 	manifest->cpu = cpu_features();
 	manifest->xsave = xsave_layout_here();
+	manifest->is_chaotic = recorder->options->chaos;
+	manifest->schedule = recorder->options->schedule;
 	manifest->started = time(NULL);
 	manifest->region = REGION_BASE;
 }
@@ -179,7 +181,9 @@ static void install_runtime(struct thread *thread)
 	const struct runtime_binary runtime = { record_runtime,
 						(size_t)(record_runtime_end - record_runtime) };
 	const struct recording_thread own = { .tid = thread->tracee.tid,
-					      .chaos_random = recorder_now() };
+					      .chaos_random = recorder->options->schedule +
+							      thread->serial * HASH_MULTIPLIER *
+								      HASH_MULTIPLIER };
 
 	cache_renew_if_crowded(&recorder->cache, FAILURE_IS_FATAL);
 	process_init(process, &thread->tracee,

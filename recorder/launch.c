@@ -123,6 +123,7 @@ static void make_global(struct recorder *recorder)
 	for (size_t i = 0; i < COUNT_OF(global->outputs); i++)
 		if (!fstat(STDOUT_FILENO + (int)i, &file))
 			global->outputs[i] = (struct file_identity){ file.st_dev, file.st_ino };
+	global->schedule = recorder->options->schedule;
 	global->first_nanoseconds = recorder_now();
 	global->first_cycles = __builtin_ia32_rdtsc();
 }
@@ -161,7 +162,8 @@ void launch_program(struct recorder *recorder)
 	if (!descriptors_can_keep(DESCRIPTORS_AT_START))
 		diag_fail("too few file descriptors are free: recording needs %d; raise ulimit -n",
 			  DESCRIPTORS_AT_START + DESCRIPTORS_IN_RESERVE);
-	recorder->cache = cache_create(FLAVOUR_RECORD, NULL, cache_size, FAILURE_IS_FATAL);
+	recorder->cache = cache_create(FLAVOUR_RECORD | (options->chaos ? FLAVOUR_PAUSES : 0), NULL,
+				       cache_size, FAILURE_IS_FATAL);
 	make_global(recorder);
 }
 

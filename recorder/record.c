@@ -18,14 +18,23 @@ static void take_seed(void *field, const struct option_row *row, const char *val
 	options->seed = options_number(row->name, value);
 }
 
+static void take_schedule(void *field, const struct option_row *row, const char *value)
+{
+	struct record_options *options = field;
+
+	options->chaos = true;
+	options->schedule = options_number(row->name, value);
+}
+
 static const struct option_row table[] = {
 	{ "--output", "DIR",
 	  "where the trace goes (default " DEFAULT_TRACE "); an earlier one moves to DIR.old",
 	  .letter = 'o', .completes = COMPLETE_FOLDER, OPTION_TEXT(struct record_options, trace) },
 	{ "--seed", "N", "derive the program's random bytes from N, so that two runs share them",
 	  .take = take_seed },
-	{ "--chaos", .help = "vary the length and order of threads' turns, to bring out races",
+	{ "--chaos", .help = "stall threads and processes at random, to bring out races",
 	  OPTION_FLAG(struct record_options, chaos) },
+	{ "--schedule", "N", "as --chaos, with its choices derived from N", .take = take_schedule },
 	{ "--aslr", .help = "leave address randomisation on",
 	  OPTION_FLAG(struct record_options, aslr) },
 	{ "--checkpoint-every", "TIME",
@@ -100,6 +109,7 @@ static int run(int argc, char **argv)
 	static struct recorder recorder = { .options = &options, .trace_fd = -1 };
 
 	diag_set_failure_status(STATUS_RECORDER_FAILED);
+	options.schedule = recorder_now() % UINT32_MAX;
 	options.command = options_parse(&record_command, argc, argv, &options).words;
 	trace_folder_check(options.trace);
 	launch_program(&recorder);

@@ -21,7 +21,7 @@ struct record_options {
 	const char *trace;
 	char **command;
 	bool aslr, chaos, has_seed;
-	uint64_t seed;
+	uint64_t seed, schedule;
 	uint64_t checkpoint_every; /* in nanoseconds; 0 to adapt */
 	uint64_t max_size;	   /* or 0 */
 };

@@ -15,7 +15,7 @@ class Examples(support.TestCase):
 
     def assert_blames_the_library(self, report):
         self.assertRegex(report, r"\nCause: .*libmiddle\.so")
-        self.assertRegex(report, r"\n  _Unwind_Find_FDE +returns +0x\w+ +0\n")
+        self.assertRegex(report, r"\n  _Unwind_Find_FDE +given c_middle\+\d+, returns +0x\w+ +0\n")
 
     def test_demo(self):
         self.need("g++")

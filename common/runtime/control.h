@@ -42,6 +42,7 @@ enum runtime_entry {
 	ENTRY_UFUNC,
 	ENTRY_GREENLET_LEAVE,
 	ENTRY_GREENLET_ARRIVE,
+	ENTRY_PAUSE,   /* the thread may lose its turn before the instruction at pc */
 	ENTRY_STEPPED, /* code that was translated for one step has run */
 	ENTRY_FAULT,   /* the last two come from the supervisor, which has set the registers */
 	ENTRY_RESUME,
@@ -125,8 +126,9 @@ struct replay_control {
 	bool wants_output, wants_events;
 	bool has_fork_advice; /* some memory may be left out of a fork, or wiped in it */
 	uint64_t halt_ticks;  /* from this tick on, ask the supervisor before running the program */
-	uint64_t point_ticks; /* of the last point that was reached... */
-	uint32_t points;      /* ...and how many have been reached at that tick */
+	uint64_t is_far_from_pause;   /* 1, or 0 while the next point is a pause at this tick */
+	uint64_t point_ticks;	      /* of the last point that was reached... */
+	uint32_t points;	      /* ...and how many have been reached at that tick */
 	struct event_look call_point; /* the running thread's latest system call, as a moment */
 	struct sight sight;
 	struct event_look look;

@@ -11,6 +11,8 @@
 #define RETURN_TABLE_AT 0x80000	     /* these tables are aligned to their size */
 #define JUMP_TABLE_AT 0x100000
 #define PYTHON_MOVES_AT 0x180000
+#define PAUSE_COUNTERS_AT PYTHON_MOVES_AT /* recording has no use for those */
+#define PAUSE_COUNTER_BITS 14
 #define LOOKUP_TABLE_SLOTS 0x10000
 #define PRIVATE_SIZE 0x200000 /* one huge page */
 

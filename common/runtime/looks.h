@@ -69,6 +69,7 @@ enum access_flag {
 	ACCESS_REPEATS = 1 << 3, /* rcx times */
 	ACCESS_BY_OTHER =
 		1 << 4, /* with ACCESS_BY_KERNEL: another process has changed shared memory */
+	ACCESS_IS_STALE = 1 << 5, /* likewise: it is a RECORD_STALE */
 };
 
 enum {

@@ -50,6 +50,13 @@ static const struct code_window *window_from(uint64_t address)
 	return low < control.window_count ? &control.windows[low] : NULL;
 }
 
+uint64_t lookup_code_size(uint64_t pc)
+{
+	const struct code_window *window = window_from(pc);
+
+	return window && pc >= window->start ? window->end - window->start : 0;
+}
+
 static uint64_t search_index(uint64_t pc, enum runtime_entry arrival)
 {
 	const struct code_window *window = window_from(pc);

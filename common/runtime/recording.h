@@ -35,6 +35,9 @@ struct global {
 	uint64_t output_sequence;
 	struct file_identity outputs[2]; /* standard output and error, as record was given them */
 	uint64_t first_cycles, first_nanoseconds; /* rdtsc and the monotonic clock at one time */
+	uint64_t schedule;			  /* the seed of --chaos */
+	uint64_t stalled;			  /* nanoseconds that it has cost */
+	bool has_forked;
 	uint32_t watched_count; /* files that some process has mapped and others can change */
 	struct file_identity watched[WATCHED_FILES_MAX];
 };
@@ -80,6 +83,14 @@ struct spawn_request {
 	uint32_t slot;
 };
 
+/* An instruction before which a thread may pause. */
+struct pause_site {
+	uint16_t counter;
+	uint8_t update_size; /* of memory that it reads and writes without `lock`, at input_address
+			      */
+	bool is_locked;
+};
+
 struct recording_control {
 	uint32_t log_used; /* whole records only */
 	uint32_t image;
@@ -102,6 +113,9 @@ struct recording_control {
 	uint32_t inspector; /* the serial of a thread that has stopped the others with ptrace */
 	uint32_t inspected; /* how many it has stopped */
 	uint64_t last_poll, last_point; /* tick counts */
+	uint32_t points;		/* that have been logged at the tick `last_point` */
+	uint32_t timed_waits;		/* threads that wait on a futex, but not for ever */
+	struct pause_site pause_site;
 	uint64_t brk;
 	uint64_t address_space_extra;	  /* what our region adds to RLIMIT_AS */
 	uint64_t shared_low, shared_high; /* bounds of the shared mappings */
@@ -129,7 +143,7 @@ struct recording_thread {
 	uint32_t serial, slot;
 	int32_t tid;
 	uint64_t random;       /* state of the seeded stream */
-	uint64_t chaos_random; /* state for the length of turns */
+	uint64_t chaos_random; /* state for the choices of --chaos */
 	int64_t quantum;       /* ticks left of this turn */
 	uint64_t clear_tid_at, robust_list;
 	uint64_t big_scratch, big_scratch_size;

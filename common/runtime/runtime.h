@@ -79,6 +79,9 @@ uint64_t lookup_arrival(struct runtime_thread *thread, enum runtime_entry entry)
 /* Where the thread goes on: its continuation if that still holds, or the translation of its pc. */
 uint64_t lookup_continuation(struct runtime_thread *thread);
 
+/* The size of the range of code that has pc, or 0. */
+uint64_t lookup_code_size(uint64_t pc);
+
 /* Tells the supervisor if a call that manages memory, just made, has touched code. */
 void lookup_note_memory_call(uint64_t number, const uint64_t *args, int64_t result);
 

@@ -51,6 +51,8 @@ struct manifest {
 	uint32_t streams;	   /* how many there are */
 	uint32_t files;		   /* how many stored files there are, at least: file_store_count */
 	struct program_exit exit;
+	bool is_chaotic;   /* it may have pauses */
+	uint64_t schedule; /* the seed of those */
 	bool complete;
 	bool dropped; /* the oldest stretches were removed, to bound its size */
 	VEC(struct stream_range) dropped_streams; /* in order; format 1 does not list them */

@@ -100,6 +100,9 @@ void manifest_add_to_json(const struct manifest *manifest, struct json_object *o
 	json_object_object_add(object, "exit", program_exit_to_json(manifest->exit));
 	json_object_object_add(object, "complete", json_object_new_boolean(manifest->complete));
 	json_object_object_add(object, "dropped", json_object_new_boolean(manifest->dropped));
+	if (manifest->is_chaotic)
+		json_object_object_add(object, "schedule",
+				       json_object_new_uint64(manifest->schedule));
 	if (manifest->dropped_streams.count)
 		add_dropped(manifest, object);
 	json_object_object_add(object, "directory", new_text(manifest->directory));
@@ -272,6 +275,9 @@ const char *manifest_from_json(struct json_object *object, struct manifest *mani
 	manifest->streams = (uint32_t)get_number(object, "images", TRACE_STREAMS_MAX, &bad);
 	manifest->files = (uint32_t)get_number(object, "files", UINT32_MAX, &bad);
 	get_checkpoints(object, manifest, &bad);
+	manifest->is_chaotic = json_object_object_get_ex(object, "schedule", NULL);
+	if (manifest->is_chaotic)
+		manifest->schedule = get_number(object, "schedule", UINT64_MAX, &bad);
 	if (json_object_object_get_ex(object, "dropped_streams", NULL))
 		get_dropped(object, manifest, &bad);
 	return bad;

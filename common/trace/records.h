@@ -39,6 +39,7 @@ enum record_kind {
 	RECORD_PAGES = 26,
 	RECORD_PARKED = 27,
 	RECORD_JIT_LOG = 28,
+	RECORD_STALE = 29,
 	RECORD_KINDS
 };
 
@@ -75,6 +76,7 @@ enum point_kind {
 	POINT_INPUT = 2,   /* at an instruction whose result is an input */
 	POINT_FAULT = 3,   /* the instruction at pc faults */
 	POINT_KILLED = 4,  /* the last tick before SIGKILL; only the count is known */
+	POINT_PAUSE = 5,   /* about to run the instruction at pc, which uses memory */
 };
 
 /* detail: enum point_kind. Ticks count from the start of the image, over all of its threads. */
@@ -113,6 +115,16 @@ struct record_write {
 	struct record head;
 	uint64_t address;
 	uint8_t bytes[];
+};
+
+/* The thread is about to run an instruction that reads and writes this memory without `lock`. It
+ * read `value` where it paused, and others have written since. Putting that back loses their
+ * updates, just as if the instruction had been in two parts. detail: the size. */
+struct record_stale {
+	struct record head;
+	uint64_t address, value;
+	uint64_t ticks, pc;	 /* of the pause */
+	uint32_t points, unused; /* how many came before it at that tick */
 };
 
 /* RECORD_PATH (of the unfinished call) and RECORD_DESCRIPTOR (one that was open at the start). */

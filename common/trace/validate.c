@@ -43,6 +43,7 @@ static const struct {
 	[RECORD_PAGES] = { sizeof(struct record_pages), TAIL_BYTES },
 	[RECORD_PARKED] = { sizeof(struct record_parked), TAIL_STRING },
 	[RECORD_JIT_LOG] = { sizeof(struct record_jit_log), TAIL_BYTES },
+	[RECORD_STALE] = { sizeof(struct record_stale), TAIL_NONE },
 	[RECORD_END] = { sizeof(struct record_value), TAIL_NONE },
 };
 
@@ -65,7 +66,7 @@ static bool has_valid_fields(const struct record *record, uint32_t tail_size)
 
 	switch (record->kind) {
 	case RECORD_POINT:
-		return record->detail <= POINT_KILLED && record->detail != POINT_SYSCALL;
+		return record->detail <= POINT_PAUSE && record->detail != POINT_SYSCALL;
 	case RECORD_SYSCALL:
 		return record->detail == POINT_SYSCALL;
 	case RECORD_OUTPUT:
@@ -87,6 +88,8 @@ static bool has_valid_fields(const struct record *record, uint32_t tail_size)
 	case RECORD_PARKED:
 		return record->detail <= POINT_SYSCALL &&
 		       ((const struct record_parked *)record)->started <= STARTED_BY_FORK;
+	case RECORD_STALE:
+		return record->detail <= sizeof(uint64_t);
 	case RECORD_SPAWN:
 		return record->detail <= SPAWN_FORK;
 	default:

@@ -23,6 +23,9 @@ static inline struct written_range record_written_range(const struct record *rec
 
 	if (record->kind == RECORD_WRITE || record->kind == RECORD_POKE)
 		return (struct written_range){ write->address, record->size - sizeof *write };
+	if (record->kind == RECORD_STALE)
+		return (struct written_range){ ((const struct record_stale *)record)->address,
+					       record->detail };
 	if (record->kind == RECORD_MAP_FILE)
 		return (struct written_range){ file->address, file->size };
 	if (record->kind == RECORD_MAP_SHARED)

@@ -36,7 +36,7 @@ struct batch {
 	const struct code_source *source;
 	const struct code_hooks *hooks; /* NULL if none applies */
 	bool is_step;			/* of translate_step */
-	bool logs_calls, logs_values, logs_branches, logs_blocks, sees_accesses;
+	bool logs_calls, logs_values, logs_branches, logs_blocks, sees_accesses, may_pause;
 	uint64_t first_pc;
 	VEC(uint64_t) wanted;	      /* targets to translate in this batch, if it has room */
 	VEC(struct reference) jumps;  /* displacements to fill in at the end */
@@ -108,6 +108,9 @@ bool survey_is_target(const struct batch *batch, uint64_t pc);
 
 bool straight_emit(struct batch *batch, const struct guest_insn *insn);
 
+/* Stores the address of the instruction's operand in a slot. */
+void straight_emit_operand_note(struct unit *out, const struct guest_insn *insn, uint32_t slot);
+
 /* far.c: operands relative to rip. */
 
 void far_emit(struct unit *out, const struct guest_insn *insn);
@@ -118,3 +121,10 @@ bool far_emit_group(struct batch *batch, struct guest_insn *insn);
 
 /* accesses.c: for FLAVOUR_STORES, FLAVOUR_LOADS and FLAVOUR_FLOW. */
 void accesses_emit(struct unit *out, const struct guest_insn *insn);
+
+/* pauses.c: for FLAVOUR_PAUSES. */
+
+void pause_emit_check(struct batch *batch, const struct guest_insn *insn);
+
+/* At the start of a detour of ENTRY_PAUSE: tells the runtime about the instruction. */
+void pause_emit_detail(struct batch *batch, const struct detour *detour);

@@ -24,6 +24,8 @@ void branch_emit_deferred(struct batch *batch)
 
 	vec_each(detour, &batch->detours) {
 		emit_land(out, detour->jump);
+		if (detour->entry == ENTRY_PAUSE)
+			pause_emit_detail(batch, detour);
 
 		uint32_t next = emit_open_visit(out, detour->entry, detour->pc, detour->spilled);
 

@@ -24,6 +24,7 @@ enum flavour {
 	FLAVOUR_LOADS = 1 << 8,	 /* and of each load */
 	FLAVOUR_FLOW =
 		1 << 9, /* without FLAVOUR_TREE, it logs blocks and their operands' addresses */
+	FLAVOUR_PAUSES = 1 << 10, /* a thread may lose its turn before it uses memory */
 };
 
 struct code_hooks;

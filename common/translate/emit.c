@@ -256,6 +256,13 @@ void emit_count_down(struct unit *out, uint32_t slot)
 	emit_byte(out, 1);
 }
 
+/*   cmp qword [slot], 1 */
+void emit_compare_with_one(struct unit *out, uint32_t slot)
+{
+	emit_on_slot(out, REX_W, 0x83, 7, slot, 1);
+	emit_byte(out, 1);
+}
+
 void emit_load_address(struct unit *out, enum gpr to, uint64_t address)
 {
 	bool is_short = fits_constant(out, address);

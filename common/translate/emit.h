@@ -10,6 +10,7 @@
 
 /* The low four bits of a conditional jump's opcode. */
 enum condition {
+	IF_CARRY = 2,
 	IF_ZERO = 4,
 	IF_NOT_ZERO = 5,
 	ALWAYS = 16,
@@ -50,6 +51,9 @@ void emit_undefined(struct unit *out);
 
 /* Subtracts one from a slot and sets the flags. */
 void emit_count_down(struct unit *out, uint32_t slot);
+
+/* Sets the flags as that would. */
+void emit_compare_with_one(struct unit *out, uint32_t slot);
 
 /* These take addresses of the program, and add relocations. */
 void emit_load_address(struct unit *out, enum gpr to, uint64_t address);

@@ -194,7 +194,7 @@ bool far_emit_group(struct batch *batch, struct guest_insn *insn)
 	struct unit *out = batch->out;
 
 	if (!cost_alone(&insn->layout) || unit_is_low(out) || batch->hooks ||
-	    batch->sees_accesses || batch->source->spots)
+	    batch->sees_accesses || batch->may_pause || batch->source->spots)
 		return false;
 
 	const uint64_t base = insn_operand_address(insn);

@@ -20,7 +20,7 @@ static void emit_copy(struct unit *out, const struct guest_insn *insn)
 	}
 }
 
-static void emit_note_operand(struct unit *out, const struct guest_insn *insn, uint32_t slot)
+void straight_emit_operand_note(struct unit *out, const struct guest_insn *insn, uint32_t slot)
 {
 	emit_store(out, SLOT(spill_rcx), GPR_RCX);
 	if (insn->layout.rip_relative)
@@ -34,7 +34,7 @@ static void emit_note_operand(struct unit *out, const struct guest_insn *insn, u
 static void emit_stack_switch(struct unit *out, const struct guest_insn *insn)
 {
 	if (insn->layout.opcode == OPCODE_LOAD && !insn_has_register_operand(&insn->layout))
-		emit_note_operand(out, insn, SLOT(replay.stack_source));
+		straight_emit_operand_note(out, insn, SLOT(replay.stack_source));
 	emit_copy(out, insn);
 	emit_visit(out, ENTRY_STACK_SWITCH, insn_next(insn));
 }
@@ -50,12 +50,12 @@ static void emit_state_save(struct unit *out, const struct guest_insn *insn)
 	if (layout->opcode == OPCODE_STATE_GROUP && (insn_reg(layout) & 7) == GROUP_XSAVEOPT)
 		bytes[layout->modrm_at] = plain.layout.modrm ^= MODRM_XSAVEOPT_TO_XSAVE;
 	emit_copy(out, &plain);
-	emit_note_operand(out, insn, SLOT(input_address));
+	straight_emit_operand_note(out, insn, SLOT(input_address));
 }
 
 static void emit_emulated_restore(struct unit *out, const struct guest_insn *insn)
 {
-	emit_note_operand(out, insn, SLOT(input_address));
+	straight_emit_operand_note(out, insn, SLOT(input_address));
 	emit_visit(out, ENTRY_XRSTOR, insn->pc);
 }
 
@@ -67,10 +67,10 @@ static void emit_input(struct unit *out, const struct guest_insn *insn)
 	if (input.kind == INPUT_XSAVE && insn->layout.opcode == OPCODE_STATE_GROUP &&
 	    out->mapping.flavour & FLAVOUR_FOREIGN) {
 		input.kind = INPUT_EMULATED_XSAVE;
-		emit_note_operand(out, insn, SLOT(input_address));
+		straight_emit_operand_note(out, insn, SLOT(input_address));
 	} else if (input.kind >= INPUT_X87_ENVIRONMENT) {
 		emit_state_save(out, insn);
-	} else if (input.kind != INPUT_CPUID && out->mapping.flavour == FLAVOUR_RECORD) {
+	} else if (input.kind != INPUT_CPUID && out->mapping.flavour & FLAVOUR_RECORD) {
 		emit_copy(out, insn);
 	}
 	memcpy(&description, &input, sizeof description);

@@ -11,7 +11,7 @@ enum {
 	RUN_MARGIN = 16 << 10,
 	CACHE_LINE = 64,
 	EXIT_STUB_SIZE = 32,
-	DETOUR_SIZE = 48 + EXIT_STUB_SIZE,
+	DETOUR_SIZE = 64 + EXIT_STUB_SIZE,
 };
 
 uint32_t code_spots_serial(void)
@@ -70,6 +70,8 @@ static bool emit_insn(struct batch *batch, const struct guest_insn *insn)
 {
 	const struct code_source *source = batch->source;
 
+	if (batch->may_pause)
+		pause_emit_check(batch, insn);
 	if (source->spots &&
 	    source->spots->has(source->spots->context, source->origin, insn->pc - source->bias))
 		emit_visit(batch->out, ENTRY_SPOT, insn->pc);
@@ -337,6 +339,7 @@ static void batch_init(struct batch *batch, struct unit *unit, const struct code
 				 .logs_blocks = flavour & (FLAVOUR_BLOCKS | FLAVOUR_FLOW),
 				 .sees_accesses =
 					 flavour & (FLAVOUR_STORES | FLAVOUR_LOADS | FLAVOUR_FLOW),
+				 .may_pause = flavour & FLAVOUR_PAUSES,
 				 .logs_values = flavour & FLAVOUR_VALUES,
 				 .logs_branches = flavour & FLAVOUR_BRANCHES,
 				 .first_pc = pc };

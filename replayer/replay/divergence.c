@@ -48,8 +48,8 @@ void divergence_fail(struct replayed *image, const char *format, ...)
 static char *describe_point(const struct replayed *image, const struct record_point *point,
 			    uint64_t number)
 {
-	static const char *const kinds[] = { "a branch", "system call ", "an input instruction",
-					     "a fault", "its last branch" };
+	static const char *const kinds[] = { "a branch", "system call ",    "an input instruction",
+					     "a fault",	 "its last branch", "a pause" };
 	const struct code_area *area = space_area_at(&image->process.space, GUEST(point->pc));
 	const struct code_origin *origin = area ? area->origin : NULL;
 	const struct syscall_row *row =
@@ -58,7 +58,7 @@ static char *describe_point(const struct replayed *image, const struct record_po
 						   area->offset + (point->pc - area->start))
 				       : xasprintf("%#lx", point->pc);
 
-	return xasprintf("%s%s at %s after %lu ticks", kinds[MIN(point->head.detail, POINT_KILLED)],
+	return xasprintf("%s%s at %s after %lu ticks", kinds[MIN(point->head.detail, POINT_PAUSE)],
 			 row ? row->name : "", where, point->ticks);
 }
 

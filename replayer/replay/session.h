@@ -169,7 +169,8 @@ static inline enum flavour replay_flavour(const struct replay *replay)
 	return (replay->observer->extras & FLAVOUR_FLOW ? FLAVOUR_FLOW
 		: replay->observer->events		? FLAVOUR_TREE | replay->observer->extras
 							: FLAVOUR_REPLAY) |
-	       (replay->source->is_foreign ? FLAVOUR_FOREIGN : 0);
+	       (replay->source->is_foreign ? FLAVOUR_FOREIGN : 0) |
+	       (replay->source->manifest.is_chaotic ? FLAVOUR_PAUSES : 0);
 }
 
 /* Ends the image that is being driven, if any, and forgets which streams have been read. */

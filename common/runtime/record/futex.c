@@ -76,6 +76,18 @@ static int64_t unlock(uint64_t address)
 	return 0;
 }
 
+static int64_t wait_plainly(struct runtime_thread *thread, struct syscall_call *call)
+{
+	const bool is_timed = call->args[3];
+
+	control.recording.timed_waits += is_timed;
+
+	const int64_t result = call_by_table(thread, call);
+
+	control.recording.timed_waits -= is_timed;
+	return result;
+}
+
 int64_t call_futex(struct runtime_thread *thread, struct syscall_call *call)
 {
 	const uint64_t *args = call->args;
@@ -93,6 +105,9 @@ int64_t call_futex(struct runtime_thread *thread, struct syscall_call *call)
 	case FUTEX_WAIT_REQUEUE_PI: /* glibc has not used these since 2.25 */
 	case FUTEX_CMP_REQUEUE_PI:
 		return -ENOSYS;
+	case FUTEX_WAIT:
+	case FUTEX_WAIT_BITSET:
+		return wait_plainly(thread, call);
 	default:
 		return call_by_table(thread, call);
 	}

@@ -26,6 +26,8 @@ static bool may_run_program(void)
 /* The log is up to date with where the thread is. `call` is the system call that it just made. */
 static uint64_t resume(struct runtime_thread *thread, uint64_t call)
 {
+	if (UNLIKELY(control.recording.chaos) && call != NO_CALL && !thread->signal_pending)
+		chaos_follow_call(thread, call);
 	if (turn_is_over(thread) && !thread->signal_pending)
 		turn_yield(thread);
 	do {
@@ -56,6 +58,50 @@ static uint64_t poll(struct runtime_thread *thread)
 	return resume(thread, NO_CALL);
 }
 
+static void lose_updates(const struct record_stale *stale)
+{
+	uint64_t value = 0;
+
+	if (!access_read(stale->address, &value, stale->head.detail) || value == stale->value ||
+	    !access_write(stale->address, &stale->value, stale->head.detail))
+		return;
+
+	struct record_stale *record = log_begin(RECORD_STALE, stale->head.detail, sizeof *record);
+
+	*record = *stale;
+	log_commit(&record->head);
+}
+
+/* The instruction must run straight after its old value has been put back. A signal's handler does
+ * not return here, and a new translation would offer another pause. */
+static uint64_t pause(struct runtime_thread *thread)
+{
+	struct recording_control *recording = &control.recording;
+
+	if (!chaos_visit_site(thread) || thread->signal_pending)
+		return thread->continuation;
+	recording->in_program = false;
+	log_point(POINT_PAUSE, &thread->regs);
+
+	struct record_stale stale = { { sizeof stale, RECORD_STALE,
+					recording->pause_site.update_size },
+				      control.input_address,
+				      0,
+				      recording->last_point,
+				      thread->regs.pc,
+				      .points = recording->points - 1 };
+	const bool has_read =
+		stale.head.detail && access_read(stale.address, &stale.value, stale.head.detail);
+
+	chaos_stall(thread);
+
+	const uint64_t code = resume(thread, NO_CALL);
+
+	if (has_read && code == thread->continuation)
+		lose_updates(&stale);
+	return code;
+}
+
 uint64_t runtime_handle(struct runtime_thread *thread, enum runtime_entry entry)
 {
 	if (entry <= ENTRY_UNSUPPORTED)
@@ -63,6 +109,8 @@ uint64_t runtime_handle(struct runtime_thread *thread, enum runtime_entry entry)
 	thread->generation = control.generation;
 	if (entry == ENTRY_TICK)
 		return poll(thread);
+	if (entry == ENTRY_PAUSE)
+		return pause(thread);
 	if (entry == ENTRY_INPUT) {
 		input_record(thread);
 		return thread->continuation;
@@ -87,5 +135,7 @@ uint64_t runtime_start_thread(struct runtime_thread *thread)
 	turn_take(thread);
 	log_value(RECORD_RESULT, 0);
 	guest_finish_syscall(thread, 0);
+	if (control.recording.chaos)
+		chaos_follow_call(thread, __NR_clone);
 	return resume(thread, NO_CALL);
 }

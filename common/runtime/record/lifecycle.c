@@ -101,10 +101,13 @@ int64_t call_spawn(struct runtime_thread *thread, struct syscall_call *call)
 	if (child)
 		prepare_child(child, &request, random, chaos_random);
 	control.recording.spawn = request;
+	if (!(request.flags & CLONE_THREAD) && control.recording.chaos)
+		global.has_forked = true;
 
 	int64_t result = runtime_gate(thread, call->number, call->args, child);
 
 	if (!result) {
+		control.recording.timed_waits = 0;
 		prepare_child(thread, &request, random, chaos_random);
 		thread->recording.tid = (int32_t)own_syscall(__NR_gettid);
 	} else if (result > 0) {

@@ -27,6 +27,9 @@ void log_commit(const struct record *record)
 
 static void fill_point(struct record_point *point, const struct guest_regs *regs)
 {
+	control.recording.points = control.recording.last_point == control_ticks(&control)
+					   ? control.recording.points + 1
+					   : 1;
 	point->ticks = control.recording.last_point = control_ticks(&control);
 	point->pc = regs->pc;
 	point->digest = guest_regs_digest(regs);

@@ -71,6 +71,9 @@ void turn_release(void);
  * turn_take, the thread may touch nothing of the program's, nor the log. */
 void turn_lend(struct runtime_thread *thread, bool sleeps);
 
+/* Whether another thread is waiting for it. */
+bool turn_is_wanted(void);
+
 /* Whether the thread has run long enough, and another is waiting. */
 bool turn_is_over(const struct runtime_thread *thread);
 void turn_yield(struct runtime_thread *thread);
@@ -86,6 +89,22 @@ void turn_end_hold(void);
 /* Sets the ticks after which the runtime next looks for signals and waiting threads. */
 void turn_grant_ticks(struct runtime_thread *thread);
 
+/* Needs no turn. */
+void sleep_for(uint64_t nanoseconds);
+
+/* chaos.c: the choices of --chaos. */
+
+int64_t chaos_quantum(struct runtime_thread *thread);
+
+/* At the control's `pause_site`: sets when it is next visited. Returns whether to stall there. */
+bool chaos_visit_site(struct runtime_thread *thread);
+
+/* Lets the others run for a while. The log must be up to date with where the thread is. */
+void chaos_stall(struct runtime_thread *thread);
+
+/* After a system call, which a new thread has made too: it may stall. */
+void chaos_follow_call(struct runtime_thread *thread, uint64_t number);
+
 /* calls.c: calls that the table describes. */
 
 syscall_handler call_by_table;
@@ -97,6 +116,9 @@ uint64_t call_record(struct runtime_thread *thread);
 
 int64_t retry_past_ignored_signals(struct runtime_thread *thread, uint64_t number,
 				   const uint64_t *args);
+
+/* Nanoseconds on the monotonic clock. */
+int64_t clock_now(void);
 
 /* transfer.c: a transfer has moved only `done` bytes, and an ignored signal came meanwhile. If it
  * would have gone on natively, moves the rest. `control_size` is what recvmsg was given. Returns

@@ -41,7 +41,7 @@ static int64_t nanoseconds_of(struct timespec time)
 	return MIN(time.tv_sec, SECONDS_MAX) * SECOND + time.tv_nsec;
 }
 
-static int64_t now(void)
+int64_t clock_now(void)
 {
 	struct timespec time = { 0 };
 
@@ -74,7 +74,7 @@ static int64_t nanoseconds_since(uint64_t start)
 		return 0;
 	__asm__("mulq %2; divq %3"
 		: "+&a"(low), "=&d"(high)
-		: "r"((uint64_t)now() - global.first_nanoseconds), "r"(all)
+		: "r"((uint64_t)clock_now() - global.first_nanoseconds), "r"(all)
 		: "cc");
 	return (int64_t)low;
 }

@@ -9,9 +9,6 @@
 enum {
 	POLL_TICKS = 1 << 14,	    /* in each lane */
 	QUANTUM_TICKS = 1 << 18,    /* about a millisecond */
-	CHAOS_QUANTUM_BITS = 20,    /* the longest turn */
-	CHAOS_PAUSE_ODDS = 8,	    /* one turn in this many starts late... */
-	CHAOS_PAUSE_BITS = 21,	    /* ...by up to this many bits of nanoseconds */
 	CALL_PATIENCE = 150 * 1000, /* nanoseconds after which a call counts as blocked */
 	OFFER_PATIENCE = 64,	    /* waits after which the woken thread counts as lost */
 	SECOND = 1000 * 1000 * 1000,
@@ -35,19 +32,11 @@ static uint32_t load(const uint32_t *word)
 	return __atomic_load_n(word, __ATOMIC_SEQ_CST);
 }
 
-static void pause_for(uint64_t nanoseconds)
+void sleep_for(uint64_t nanoseconds)
 {
 	const struct timespec time = { 0, (long)nanoseconds };
 
 	own_syscall(__NR_nanosleep, &time);
-}
-
-/* Between 1 and 2^bits, with each magnitude as likely as the next. */
-static uint64_t random_magnitude(struct runtime_thread *thread, unsigned bits)
-{
-	uint64_t *state = &thread->recording.chaos_random;
-
-	return 1 + random_next(state) % (2UL << random_next(state) % bits);
 }
 
 /* Nobody is woken when the owner starts a call that may block, since most return at once. Instead
@@ -91,9 +80,7 @@ static void acquire(struct turn *wanted, uint32_t serial)
 
 static void start_quantum(struct runtime_thread *thread)
 {
-	thread->recording.quantum = control.recording.chaos
-					    ? (int64_t)random_magnitude(thread, CHAOS_QUANTUM_BITS)
-					    : QUANTUM_TICKS;
+	thread->recording.quantum = control.recording.chaos ? chaos_quantum(thread) : QUANTUM_TICKS;
 	turn_grant_ticks(thread);
 }
 
@@ -163,21 +150,20 @@ void turn_lend(struct runtime_thread *thread, bool sleeps)
 	__atomic_store_n(&turn->owner, thread->recording.serial | TURN_IN_CALL, __ATOMIC_RELEASE);
 }
 
+bool turn_is_wanted(void)
+{
+	return load(&current_turn()->waiters);
+}
+
 bool turn_is_over(const struct runtime_thread *thread)
 {
-	return thread->recording.quantum <= 0 && turn_is_contended() &&
-	       (control.recording.chaos || load(&current_turn()->waiters));
+	return thread->recording.quantum <= 0 && turn_is_contended() && turn_is_wanted();
 }
 
 void turn_yield(struct runtime_thread *thread)
 {
-	if (!turn_is_contended())
-		return;
 	park(thread, PARKED_READY);
 	turn_release();
-	if (control.recording.chaos &&
-	    random_next(&thread->recording.chaos_random) % CHAOS_PAUSE_ODDS == 0)
-		pause_for(random_magnitude(thread, CHAOS_PAUSE_BITS));
 	turn_take(thread);
 	start_quantum(thread);
 }
@@ -190,7 +176,7 @@ void turn_share(struct runtime_thread *thread)
 	if (!recording->must_share)
 		return;
 	while (!host_call(HOST_SHARED_SETTLED, 0, 0, 0))
-		pause_for(CALL_PATIENCE);
+		sleep_for(CALL_PATIENCE);
 	if (recording->shares_memory) {
 		catch_up_with_others(false);
 		return;

@@ -66,7 +66,7 @@ static void reach(const struct record_point *point, enum point_kind kind,
 		control.replay.call_point = (struct event_look){
 			.ticks = point->ticks, .pc = point->pc, .points = control_points(&control)
 		};
-	control.replay.stopped_at = kind;
+	control.replay.stopped_at = kind == POINT_PAUSE ? POINT_TICK : kind;
 	control.replay.points = control_points(&control) + 1;
 	control.replay.point_ticks = point->ticks;
 	consume(&point->head);
@@ -85,6 +85,8 @@ static bool aim_at(const struct record_point *point)
 	bool at_tick = point->head.detail == POINT_TICK || point->head.detail == POINT_KILLED;
 	uint64_t now = control_ticks(&control);
 
+	control.replay.is_far_from_pause = point->head.detail != POINT_PAUSE || point->ticks != now;
+	at_tick |= point->head.detail == POINT_PAUSE && point->ticks != now;
 	if (point->ticks < now || (point->ticks == now && at_tick))
 		return false;
 
@@ -167,6 +169,7 @@ static void map_from_supervisor(uint64_t address, uint64_t size, uint32_t protec
 static void apply(struct runtime_thread *thread, const struct record *record)
 {
 	const struct record_write *write = (const void *)record;
+	const struct record_stale *stale = (const void *)record;
 	const struct record_map_file *file = (const void *)record;
 	const struct record_map_shared *shared = (const void *)record;
 
@@ -178,6 +181,9 @@ static void apply(struct runtime_thread *thread, const struct record *record)
 		break;
 	case RECORD_WRITE:
 		memcpy(pointer_to(write->address), write->bytes, record->size - sizeof *write);
+		break;
+	case RECORD_STALE:
+		memcpy(pointer_to(stale->address), &stale->value, record->detail);
 		break;
 	case RECORD_OUTPUT:
 		apply_output((const void *)record);
@@ -281,6 +287,14 @@ static uint64_t observe(struct runtime_thread *thread, enum runtime_entry entry)
 	return run_on(thread);
 }
 
+static bool is_at_pause(const struct guest_regs *regs)
+{
+	const struct record_point *point = control.replay.is_detached ? NULL : (const void *)peek();
+
+	return point && point->head.kind == RECORD_POINT && point->head.detail == POINT_PAUSE &&
+	       point->ticks == control_ticks(&control) && point->pc == regs->pc;
+}
+
 uint64_t runtime_handle(struct runtime_thread *thread, enum runtime_entry entry)
 {
 	if (entry <= ENTRY_UNSUPPORTED)
@@ -319,6 +333,13 @@ uint64_t runtime_handle(struct runtime_thread *thread, enum runtime_entry entry)
 		break;
 	case ENTRY_FAULT:
 		reach((const void *)peek(), POINT_FAULT, &thread->regs);
+		break;
+	case ENTRY_PAUSE:
+		if (!is_at_pause(&thread->regs))
+			return thread->continuation;
+		reach((const void *)peek(), POINT_PAUSE, &thread->regs);
+		thread->continuation =
+			0; /* so that a new block begins, as after a change of thread */
 		break;
 	case ENTRY_RESUME:
 		break;

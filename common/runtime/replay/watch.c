@@ -43,13 +43,15 @@ bool watch_find_hit(const struct guest_regs *regs, struct event_look *look)
 	return is_watched(address, size);
 }
 
-static void note_write(const struct guest_regs *regs, uint64_t address, uint64_t size)
+static void note_write(const struct guest_regs *regs, uint64_t address, uint64_t size,
+		       uint32_t flags)
 {
 	struct guest_regs before_next = *regs;
 
 	before_next.pc = 0;
 	if (is_watched(address, size))
-		look_tell(&before_next, look_at(address, size, ACCESS_WRITES | ACCESS_BY_KERNEL));
+		look_tell(&before_next,
+			  look_at(address, size, ACCESS_WRITES | ACCESS_BY_KERNEL | flags));
 }
 
 void watch_note_record(const struct guest_regs *regs, const struct record *record)
@@ -57,5 +59,6 @@ void watch_note_record(const struct guest_regs *regs, const struct record *recor
 	const struct written_range written = record_written_range(record);
 
 	if (look_is_wanted(LOOK_ACCESS))
-		note_write(regs, written.address, written.size);
+		note_write(regs, written.address, written.size,
+			   record->kind == RECORD_STALE ? ACCESS_IS_STALE : 0);
 }

@@ -135,7 +135,7 @@ static void find_dominators(struct vertex *vertices)
 	number_list ordered = order_vertices(vertices);
 
 	vertices[EXIT].dominator = EXIT;
-	for (bool has_changed = true; has_changed;) {
+	for (bool has_changed = ordered.items; has_changed;) {
 		has_changed = false;
 		for (size_t i = ordered.count - 1; i--;) {
 			struct vertex *vertex = &vertices[ordered.items[i]];

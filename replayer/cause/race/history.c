@@ -2,6 +2,7 @@
 #include "replayer/cause/race/history.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
 	CELLS_MAX = 96,
@@ -16,6 +17,7 @@ enum {
 struct watched {
 	struct cell *cell;
 	struct memory_access last_write;
+	bool has_read_early; /* the next instruction that touches it */
 };
 
 struct watching {
@@ -96,6 +98,33 @@ static void note_write(struct watched *watched, struct memory_access write)
 		vec_push(&cell->writers, write);
 }
 
+static struct moment start_of_burst(const struct burst *burst)
+{
+	return burst->first_read.pc ? burst->first_read : burst->first_write;
+}
+
+/* The thread's next instruction has read the cell where it paused, before the latest bursts. */
+static void note_early_read(const struct watching *watching, struct watched *watched,
+			    struct memory_access now)
+{
+	const struct thread_turn *turn = turn_before(watching->turns, now.thread, now.moment);
+	struct cell *cell = watched->cell;
+	size_t at = cell->bursts.count;
+
+	if (!turn)
+		return;
+	watched->has_read_early = true;
+	while (at && moment_compare(start_of_burst(&cell->bursts.items[at - 1]), turn->stop) > 0)
+		at--;
+	if (!at || cell->bursts.items[at - 1].thread != now.thread) {
+		vec_push(&cell->bursts, (struct burst){ 0 });
+		memmove(cell->bursts.items + at + 1, cell->bursts.items + at,
+			(cell->bursts.count - 1 - at) * sizeof(struct burst));
+		cell->bursts.items[at++] = (struct burst){ now.thread, .first_read = turn->stop };
+	}
+	cell->bursts.items[at - 1].last_read = turn->stop;
+}
+
 static struct watched *first_ending_after(const struct watching *watching, uint64_t address)
 {
 	size_t low = 0, high = watching->cells.count;
@@ -118,7 +147,7 @@ static void on_look(void *context, struct replay_view *view, const struct look *
 	const uint64_t start = look->event.value, end = start + (uint64_t)look->event.line;
 
 	(void)view;
-	if (look->event.flags & ACCESS_BY_KERNEL)
+	if ((look->event.flags & (ACCESS_BY_KERNEL | ACCESS_IS_STALE)) == ACCESS_BY_KERNEL)
 		return;
 	while (watching->turn < vec_last(watching->turns) &&
 	       moment_compare(watching->turn[1].start, look->moment) <= 0)
@@ -131,12 +160,18 @@ static void on_look(void *context, struct replay_view *view, const struct look *
 	     watched <= vec_last(&watching->cells) && watched->cell->address < end; watched++) {
 		struct cell *cell = watched->cell;
 
+		if (look->event.flags & ACCESS_IS_STALE) {
+			note_early_read(watching, watched, access);
+			continue;
+		}
 		if (!cell->bursts.count || vec_last(&cell->bursts)->thread != access.thread) {
 			vec_push(&cell->bursts, (struct burst){ .thread = access.thread });
 			watching->bursts++;
 		}
-		if (look->event.flags & ACCESS_READS)
+		if (look->event.flags & ACCESS_READS && !watched->has_read_early)
 			note_read(watched, access);
+		vec_last(&cell->bursts)->ends_update |= watched->has_read_early;
+		watched->has_read_early = false;
 		if (look->event.flags & ACCESS_WRITES)
 			note_write(watched, access);
 	}

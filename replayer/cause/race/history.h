@@ -15,6 +15,7 @@ struct burst {
 	struct moment first_read; /* before any write */
 	struct moment first_write, last_write;
 	struct moment last_read; /* after any write */
+	bool ends_update; /* its first write is by an instruction that had read before it paused */
 };
 
 /* A read, and the write that it got its value from. */

@@ -53,6 +53,9 @@ static bool is_update(const struct ancestry *ancestry, const struct interleaving
 {
 	const struct moment read = found->before->last_read, write = found->after->first_write;
 
+	if (found->after->ends_update)
+		return ancestry_passes(ancestry, write) ||
+		       ancestry_may_reach(ancestry, found->cell, write);
 	if (found->cell->name)
 		return !found->cell->container && moment_compare(write, ancestry->start) < 0;
 	return ancestry_passes(ancestry, write)

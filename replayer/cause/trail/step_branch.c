@@ -109,6 +109,25 @@ static bool read_result(struct trail *trail, const struct track *track, uint32_t
 	return true;
 }
 
+/* With the first argument if that is an address in code, since then it has a name. */
+static char *result_name(struct trail *trail, const struct track *track, uint32_t call)
+{
+	struct replay *replay = trail_visit(trail, SIDE_B, branch_moment(track, call));
+	const uint64_t first = replay ? replay_regs(replay).gpr[GPR_RDI] : 0;
+	const struct code_area *area =
+		replay ? space_area_at(replay_view(replay)->space, GUEST(first)) : NULL;
+	struct module *module = area && area->origin ? area->origin->module : NULL;
+	char *name = !module ? xstrdup("returns")
+			     : xasprintf("given %s+%" PRIu64 ", returns",
+					 steps_function_at(module, first - area->bias),
+					 first - area->bias -
+						 module_code_at(module, first - area->bias).start);
+
+	if (replay)
+		replay_close(replay);
+	return name;
+}
+
 static bool is_small(uint64_t result)
 {
 	return result < SMALL_RESULT || -result < SMALL_RESULT ||
@@ -143,7 +162,7 @@ static void add_result(struct trail *trail, const struct kin *branch, const stru
 						  .function = xstrdup(callee_name(track, call)) },
 						SIDE_B,
 						track_moment(track, track_after(track, call)),
-						xstrdup("returns"),
+						result_name(trail, track, call),
 						{ survey_number_text(results[SIDE_A]),
 						  survey_number_text(results[SIDE_B]) },
 						.is_in_library = true });

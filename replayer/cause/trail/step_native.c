@@ -193,7 +193,7 @@ void steps_add_library_call(struct trail *trail, enum side side, struct moment i
 		kin.tracks ? track_place(kin.tracks->of[side], kin.events.in[side]) : NULL;
 	char *texts[SIDES][TEXT_ARGUMENTS] = { 0 };
 
-	if (kin.kinship != KIN_TWIN || !place->library_call || !place->pc ||
+	if (kin.kinship != KIN_TWIN || !place || !place->library_call || !place->pc ||
 	    (inside.pc >= place->pc && inside.pc < place->after) ||
 	    tracks_may_have_slipped(kin.tracks, kin.events))
 		return;

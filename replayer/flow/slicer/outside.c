@@ -251,6 +251,26 @@ static void pass_handler_entry(struct slicer *slicer)
 	outside_take_registers(slicer, handler);
 }
 
+/* The instruction that follows has in truth loaded the bytes where it paused. */
+static void take_stale(struct slicer *slicer, const struct window_mark *mark)
+{
+	live_runs runs = { 0 };
+
+	live_take(&slicer->live, mark->address, mark->size, &runs);
+	vec_each(run, &runs) {
+		const struct flow_node load = { mark->moment, run->address,
+						.size = (uint8_t)run->size, .flags = FLOW_LOADS,
+						.result_gpr = NO_REGISTER };
+
+		vec_push(&slicer->pending,
+			 (struct pending){ { mark->moment, SEED_MEMORY, .address = run->address,
+					     .size = run->size },
+					   slicer_add_node(slicer, run->tag, load),
+					   NULL });
+	}
+	vec_free(&runs);
+}
+
 void outside_take_mark(struct slicer *slicer, const struct window_mark *mark)
 {
 	switch (mark->kind) {
@@ -265,6 +285,9 @@ void outside_take_mark(struct slicer *slicer, const struct window_mark *mark)
 		break;
 	case MARK_MOVE:
 		take_move(slicer, mark);
+		break;
+	case MARK_STALE:
+		take_stale(slicer, mark);
 		break;
 	case MARK_RESULT:
 		take_result(slicer, mark);

@@ -139,6 +139,7 @@ enum mark_kind {
 	MARK_MAPPING, /* likewise */
 	MARK_SHARED,  /* by another process */
 	MARK_MOVE,    /* of memory that was at `value` */
+	MARK_STALE,   /* the memory has again what it had at `moment` */
 	MARK_RESULT,
 	MARK_INPUT,  /* to the registers in `value`, from the enum origin_kind `detail` */
 	MARK_SWITCH, /* from the thread `value` to the thread `address` */

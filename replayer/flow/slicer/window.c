@@ -67,6 +67,12 @@ static void add_write(struct window *window, const struct record *record,
 	if (record->kind == RECORD_WRITE || record->kind == RECORD_POKE) {
 		mark.kind = MARK_WRITE;
 		mark.moment = window->call;
+	} else if (record->kind == RECORD_STALE) {
+		const struct record_stale *stale = (const void *)record;
+
+		mark.kind = MARK_STALE;
+		mark.moment = (struct moment){ window->start.image, stale->points, stale->ticks,
+					       stale->pc };
 	} else if (record->kind == RECORD_MEMORY && record->detail == __NR_mremap) {
 		mark.kind = MARK_MOVE;
 		mark.value = call->args[0];
