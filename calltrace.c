@@ -14,8 +14,9 @@
 #define VERSION "0.1.0"
 
 static const struct command *const commands[] = {
-	&record_command, &replay_command, &tree_command,  &diff_command, &stats_command,
-	&stack_command,	 &why_command,	  &debug_command, &info_command, NULL,
+	&record_command, &replay_command, &tree_command, &diff_command,
+	&stats_command,	 &stack_command,  &why_command,	 &debug_command,
+	&hunt_command,	 &info_command,	  NULL,
 };
 
 static void print_usage(FILE *out)

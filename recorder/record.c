@@ -42,6 +42,11 @@ static const struct option_row table[] = {
 	  OPTION_TIME(struct record_options, checkpoint_every) },
 	{ "--max-size", "SIZE", "as in 500M: drop the oldest stretches to stay within this",
 	  OPTION_SIZE(struct record_options, max_size) },
+	{ "--timeout", "TIME",
+	  "as in 10s: kill all the processes after this long, and exit with 124",
+	  OPTION_TIME(struct record_options, timeout) },
+	{ "--linger", "TIME", "kill the processes that outlive the program by this long",
+	  OPTION_TIME(struct record_options, linger) },
 	{ 0 },
 };
 
@@ -124,6 +129,8 @@ static int run(int argc, char **argv)
 	cache_release(recorder.cache);
 	if (recorder.failed)
 		return STATUS_RECORDER_FAILED;
+	if (recorder.timed_out && recorder.manifest.exit.kind == EXIT_SIGNAL)
+		return RECORD_TIMED_OUT;
 	return recorder.manifest.exit.code +
 	       (recorder.manifest.exit.kind == EXIT_SIGNAL ? STATUS_SIGNALLED : 0);
 }

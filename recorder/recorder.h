@@ -1,6 +1,7 @@
 /* The recorder's state, and what its parts offer each other. */
 #pragma once
 
+#include "common/base/commands.h"
 #include "common/base/map.h"
 #include "common/process/process.h"
 #include "common/trace/manifest.h"
@@ -11,7 +12,7 @@
 #include "recorder/shared.h"
 
 enum {
-	STATUS_RECORDER_FAILED = 125,
+	STATUS_RECORDER_FAILED = RECORD_FAILED,
 	STATUS_NOT_RUNNABLE = 126,
 	STATUS_NOT_FOUND = 127,
 	STATUS_SIGNALLED = 128, /* plus the signal */
@@ -24,6 +25,7 @@ struct record_options {
 	uint64_t seed, schedule;
 	uint64_t checkpoint_every; /* in nanoseconds; 0 to adapt */
 	uint64_t max_size;	   /* or 0 */
+	uint64_t timeout, linger;  /* in nanoseconds, or 0 */
 };
 
 struct address_range {
@@ -98,6 +100,7 @@ struct recorder {
 	int root_status;
 	int launch_errors; /* a pipe on which the root reports why exec failed */
 	uint64_t started, root_ended;
+	bool timed_out, has_mentioned_survivors;
 	struct shared_objects shared;
 	struct map whole_files; /* `struct whole_file`, by inode */
 	struct history history;
@@ -129,6 +132,9 @@ void recorder_save_manifest(struct recorder *recorder);
 
 /* supervise.c: runs until every recorded process has ended. */
 void recorder_supervise(struct recorder *recorder);
+
+/* deadline.c: kills the processes whose time is up. It is called at each tick of the timer. */
+void deadline_enforce(struct recorder *recorder);
 
 /* launch.c */
 

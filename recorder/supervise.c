@@ -22,7 +22,8 @@ static void on_gone(struct recorder *recorder, struct thread *thread, int status
 		recorder->root = 0;
 		recorder->root_status = status;
 		recorder->root_ended = recorder_now();
-		recorder->incomplete |= WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL;
+		recorder->incomplete |=
+			WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL && !recorder->timed_out;
 	}
 	thread_leave_image(thread, status);
 	thread_destroy(recorder, thread);
@@ -64,15 +65,15 @@ static void on_stop(struct recorder *recorder, const struct stop *stop)
 
 static void mention_survivors(struct recorder *recorder)
 {
-	if (!recorder->root_ended || !recorder->images.count ||
-	    recorder_now() - recorder->root_ended < LINGER_NANOSECONDS)
+	if (!recorder->root_ended || !recorder->images.count || recorder->has_mentioned_survivors ||
+	    recorder->options->linger || recorder_now() - recorder->root_ended < LINGER_NANOSECONDS)
 		return;
 
 	const struct thread *thread = recorder->images.items[0]->threads.items[0];
 	AUTO_CLOSE int fd = tracee_open_proc(&thread->tracee, O_RDONLY, "comm");
 	AUTO_FREE char *name = tracee_read_text(fd, NULL);
 
-	recorder->root_ended = 0;
+	recorder->has_mentioned_survivors = true;
 	diag_warn(
 		"the program has ended; waiting for %.*s (pid %d)%s, which it started. Ctrl-C ends "
 		"them and the trace",
@@ -85,6 +86,7 @@ static void on_tick(struct recorder *recorder, uint64_t *flushed)
 	relay_forward(recorder);
 	if (recorder->trace_fd < 0)
 		return;
+	deadline_enforce(recorder);
 	death_allow(recorder);
 	checkpoint_plan(recorder);
 	if (recorder_now() - *flushed < FLUSH_NANOSECONDS)

@@ -15,7 +15,7 @@ LAYOUT = {
                "translate", "process"],
     "recorder": [],
     "replayer": ["replay", "state", "calls", "build", "select", "formats", "profile", "moments",
-                 "flow", "diff", "cause", "gdb", "commands"],
+                 "flow", "diff", "cause", "gdb", "hunt", "commands"],
 }
 MOST_FILES = 20  # in a folder of replayer
 SOURCE_SUFFIXES = {".c", ".h", ".S", ".in"}

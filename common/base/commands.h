@@ -12,3 +12,10 @@ extern const struct command why_command;
 extern const struct command info_command;
 extern const struct command diff_command;
 extern const struct command debug_command;
+extern const struct command hunt_command;
+
+/* Exit statuses of `record`, which `hunt` reads. */
+enum {
+	RECORD_TIMED_OUT = 124,
+	RECORD_FAILED = 125,
+};

@@ -41,6 +41,11 @@ void progress_enable(void)
 	line.due = line.start + FIRST_DELAY_MS;
 }
 
+bool progress_is_enabled(void)
+{
+	return line.enabled;
+}
+
 void progress_disable(void)
 {
 	progress_clear();

@@ -1,10 +1,14 @@
 /* One line on standard error that shows long work going on. It appears only on a terminal. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Turns the line on. A command that leaves the terminal to a program does not call this. */
 void progress_enable(void);
+
+/* Whether it is on, which it never is without a terminal. */
+bool progress_is_enabled(void);
 
 /* Erases it, and turns it off again. */
 void progress_disable(void);
