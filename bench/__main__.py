@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Iterator
 
 from .causes import measure_causes
+from .hunt import measure_hunts
 from .other_tools import OTHER_TOOLS, measure_tool
 from .overhead import Overhead
 from .questions import QUESTIONS, measure_questions
@@ -18,7 +19,8 @@ from .runner import Runner
 from .trees import Trees
 from .workloads import WORKLOADS, Workload, prepare
 
-NAMES = [*(workload.name for workload in WORKLOADS), "tree", "diff", *QUESTIONS, "causes"]
+NAMES = [*(workload.name for workload in WORKLOADS), "tree", "diff", *QUESTIONS, "causes",
+         "hunt"]
 OWN_TOOLS = ["record", "stats", "parallel"]
 TOOLS = [*OWN_TOOLS, *dict.fromkeys(tool.name for tool in OTHER_TOOLS)]
 INTERRUPTED = 130
@@ -85,6 +87,9 @@ def measure(options: argparse.Namespace, report: Report) -> None:
     if "causes" in options.names:
         with scratch_runner(options) as runner:
             measure_causes(runner, report, options.pairs)
+    if "hunt" in options.names:
+        with scratch_runner(options) as runner:
+            measure_hunts(runner, report, options.pairs)
 
 
 def main() -> int:

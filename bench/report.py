@@ -81,6 +81,7 @@ class Report:
         self.trees = Table("Large trees")
         self.questions = Table("Questions")
         self.causes = Table("`diff` of two traces")
+        self.hunts = Table("Races")
         self.misses: list[str] = []
         self.failures: list[str] = []
         self.is_whole = True  # no measurement of calltrace itself has failed
@@ -104,7 +105,7 @@ class Report:
 
     def markdown(self) -> str:
         tables = (self.times, self.traces, self.other_times, self.other_sizes, self.parallel,
-                  self.trees, self.questions, self.causes)
+                  self.trees, self.questions, self.causes, self.hunts)
         parts = [table.markdown() for table in tables if table.rows]
         for title, items in ("Missed targets:", self.misses), ("Not measured:", self.failures):
             if items:

@@ -30,7 +30,7 @@ class Failure(Exception):
 @dataclass(frozen=True)
 class Command:
     argv: Sequence[str]
-    status: int = 0
+    status: int | None = 0  # None for any
     digest: str | None = None  # of the output that it must print
     is_cold: bool = False  # whether each run gets an empty cache
     creates: str | None = None  # a folder to remove before each run
@@ -40,6 +40,8 @@ class Command:
 class Result:
     seconds: float
     output: bytes
+    errors: bytes
+    status: int
 
     @property
     def digest(self) -> str:
@@ -86,10 +88,11 @@ class Runner:
         if command.creates:
             self.remove(command.creates)
         seconds, status = self._time(command.argv, cache)
-        result = Result(seconds, (self.folder / "stdout").read_bytes())
+        result = Result(seconds, (self.folder / "stdout").read_bytes(),
+                        (self.folder / "stderr").read_bytes(), status)
         words = " ".join(command.argv)
-        if status != command.status:
-            errors = (self.folder / "stderr").read_text(errors="replace").strip().splitlines()
+        if command.status not in (None, status):
+            errors = result.errors.decode(errors="replace").strip().splitlines()
             reason = f": {errors[-1]}" if errors else ""
             raise Failure("failed", f"{words} ended with status {status}{reason}")
         if command.digest not in (None, result.digest):

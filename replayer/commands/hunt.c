@@ -62,7 +62,7 @@ static const struct option_row table[] = {
 	{ "--timeout", "TIME", "as in 10s: kill a run that takes longer, and count it as failed",
 	  OPTION_INTO(take_timeout, const char *, struct hunt_options, plan.quarry.timeout) },
 	{ "--fail-on", "REGEX",
-	  "count a run as failed if it prints a line that matches, as for grep -E",
+	  "count a run as failed if it prints a line that matches this extended regular expression",
 	  OPTION_TEXT(struct hunt_options, fail_on) },
 	{ "--seed", "N", "count the runs' seeds up from N, not from a random number",
 	  OPTION_INTO(take_seed, uint64_t, struct hunt_options, plan.first_seed) },
@@ -136,7 +136,7 @@ static int run(int argc, char **argv)
 
 static const char *const examples[] = {
 	"calltrace hunt --timeout 10s ./flaky_test",
-	"calltrace hunt python3 -m pytest tests/test_shop.py::test_total",
+	"calltrace hunt pytest tests/test_shop.py::test_total",
 	NULL,
 };
 

@@ -18,6 +18,7 @@ enum chance {
 enum {
 	READING_BYTES = 64, /* that are compared */
 	NS_PER_MICROSECOND = 1000,
+	HASH_SECRET_BYTES = 24, /* which CPython asks for as it starts */
 };
 
 typedef VEC(struct moment) moment_list;
@@ -30,7 +31,8 @@ struct chance_changes {
 struct reading {
 	struct origin origin;
 	uint32_t number; /* of its call */
-	size_t size;	 /* 0 if the trace does not give it here */
+	bool is_hash_seed;
+	size_t size; /* 0 if the trace does not give it here */
 	union {
 		uint8_t bytes[READING_BYTES];
 		int64_t words[2];
@@ -145,10 +147,22 @@ static bool find_twin_call(const struct changes *changes, enum side side,
 			      twin);
 }
 
+static bool asks_for_hash_seed(const struct inputs *inputs, const struct input_call *call)
+{
+	struct input_module module;
+
+	if (call->number != SYS_getrandom || call->args[1] != HASH_SECRET_BYTES)
+		return false;
+	for (size_t at = 0; inputs_next_module(inputs, call->origin.moment.image, &at, &module);)
+		if (strstr(basename(module.path), "python"))
+			return true;
+	return false;
+}
+
 static struct reading reading_of_call(const struct inputs *inputs, const struct input_call *call)
 {
-	struct reading reading = { call->origin, call->number, sizeof call->result,
-				   .words = { call->result } };
+	struct reading reading = { call->origin, call->number, asks_for_hash_seed(inputs, call),
+				   sizeof call->result, .words = { call->result } };
 
 	if (chance_of_call(call) != CHANCE_PID && call->number != SYS_time &&
 	    call->number != SYS_times)
@@ -227,7 +241,11 @@ static struct input_change describe(enum chance chance, const struct reading rea
 		change.origins[side].kind = change.kind;
 		change.values[side] = value_of(chance, &readings[side]);
 	}
-	if (source)
+	if (readings[SIDE_A].is_hash_seed || readings[SIDE_B].is_hash_seed)
+		change.title =
+			xasprintf("%s, from %s: Python's hash seed, which PYTHONHASHSEED sets",
+				  change.name, source);
+	else if (source)
 		change.title = xasprintf(
 			"%s, from %s", chance == CHANCE_PID ? "a process id" : change.name, source);
 	return change;
