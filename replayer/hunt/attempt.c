@@ -39,7 +39,7 @@ static word_list record_words(const struct quarry *quarry, struct variation vari
 	}
 	add_option(&words, "--seed", xasprintf("%" PRIu64, variation.seed));
 	if (variation.schedule)
-		vec_push(&words, xstrdup("--chaos"));
+		add_option(&words, "--schedule", xasprintf("%" PRIu64, variation.schedule));
 	if (quarry->timeout)
 		add_option(&words, "--timeout", xstrdup(quarry->timeout));
 	if (*quarry->command[0] == '-')

@@ -2,6 +2,7 @@
 #include "replayer/hunt/hunt.h"
 
 #include "common/base/diag.h"
+#include "common/base/macros.h"
 #include "common/base/text.h"
 #include "replayer/hunt/pack.h"
 #include "replayer/hunt/tally.h"
@@ -11,7 +12,7 @@
 
 enum {
 	PLAIN_EVERY = 5, /* one run in so many has no chaos, and so the timing nearest to native */
-	CLOSER_RUNS = 5,
+	CLOSER_RUNS = 6,
 };
 
 struct kept_run {
@@ -32,6 +33,12 @@ struct hunt {
 static bool has_pair(const struct hunt *hunt)
 {
 	return hunt->kept[OUTCOME_GOOD].ending && hunt->kept[OUTCOME_BAD].ending;
+}
+
+/* A run that fails in another way may have met another bug. */
+static bool ends_as_kept(const struct hunt *hunt, const struct attempt *attempt)
+{
+	return !strcmp(hunt->kept[attempt->outcome].ending, attempt->ending);
 }
 
 static void keep(struct hunt *hunt, const struct attempt *attempt)
@@ -105,7 +112,7 @@ static void find_pair(struct hunt *hunt)
 		if (!kept->ending && ended.outcome == OUTCOME_BAD)
 			diag_warn("run %" PRIu64 " failed: it %s", ended.number, ended.ending);
 		/* The first run fills caches that the others only read, which would be noise. */
-		if (!kept->ending || (kept->number == 1 && !strcmp(kept->ending, ended.ending)))
+		if (!kept->ending || (kept->number == 1 && ends_as_kept(hunt, &ended)))
 			keep(hunt, &ended);
 		attempt_deinit(&ended);
 	}
@@ -117,25 +124,28 @@ static bool pair_shares_seed(const struct hunt *hunt)
 	return hunt->kept[OUTCOME_GOOD].variation.seed == hunt->kept[OUTCOME_BAD].variation.seed;
 }
 
-/* Every run here has the bad run's seed, so one that passes differs from it only by its schedule.
- * The first has the good run's schedule, so if it fails, it differs from that only by its seed.
- * They go one at a time, since runs with one seed choose the same temporary names. */
+/* The two runs' seeds take turns, first with each other's schedules and then with new ones. If a
+ * seed gives the other outcome, only the schedule is left to differ. If the first run fails again,
+ * only the seed is. They go one at a time, since one seed gives the same temporary names. */
 static void bring_closer(struct hunt *hunt)
 {
-	const struct kept_run *bad = &hunt->kept[OUTCOME_BAD];
-	uint64_t schedule = hunt->kept[OUTCOME_GOOD].variation.schedule;
+	const struct kept_run *good = &hunt->kept[OUTCOME_GOOD], *bad = &hunt->kept[OUTCOME_BAD];
+	const uint64_t swapped[] = { good->variation.schedule, bad->variation.schedule };
 	struct attempt ended;
 
-	for (int i = 0; i < CLOSER_RUNS && !pair_shares_seed(hunt); i++) {
+	for (size_t i = 0; i < CLOSER_RUNS && !pair_shares_seed(hunt); i++) {
+		const enum outcome usual = i % 2 ? OUTCOME_GOOD : OUTCOME_BAD;
+
 		if (pack_must_stop(&hunt->pack))
 			return;
-		start(hunt, (struct variation){ bad->variation.seed, schedule });
+		start(hunt,
+		      (struct variation){ hunt->kept[usual].variation.seed,
+					  i < COUNT_OF(swapped) ? swapped[i] : unused_seed(hunt) });
 		if (!await(hunt, &ended))
 			return;
-		if (ended.outcome == OUTCOME_GOOD || (!i && !strcmp(ended.ending, bad->ending)))
+		if ((ended.outcome != usual || !i) && ends_as_kept(hunt, &ended))
 			keep(hunt, &ended);
 		attempt_deinit(&ended);
-		schedule = unused_seed(hunt);
 	}
 }
 
