@@ -10,7 +10,7 @@ COMMANDS = "record", "replay", "tree", "diff", "stats", "stack", "info"
 # What version 0.1.0 took. Users' scripts may hold any abbreviation that was clear among these.
 SELECT = "root= only= hide= depth= max-nodes= thread= from= to= internals debug-dir= jobs= format="
 RELEASED = {
-    "record": "output= seed= chaos aslr checkpoint-every= max-size=",
+    "record": "output= seed= chaos schedule= aslr checkpoint-every= max-size=",
     "replay": "verify jobs=",
     "tree": f"{SELECT} values",
     "stats": f"{SELECT} json callers blocks disassemble",

@@ -22,6 +22,8 @@ enum {
 	/* In nanoseconds. */
 	STALL_MIN = 100 * 1000,
 	STALL_DOUBLINGS = 5,
+	PROCESS_DOUBLINGS = 8, /* the other may have a program to start */
+	FREE_PROCESS_STALLS = 25 * 1000 * 1000,
 	TIMEOUT_STALL = 5500 * 1000, /* a waiter asks for Python's lock after 5 ms */
 	FREE_STALLS = 8 * 1000 * 1000,
 	TICK_TIME = 3,
@@ -71,7 +73,8 @@ int64_t chaos_quantum(struct runtime_thread *thread)
 static bool can_afford(uint64_t nanoseconds)
 {
 	return __atomic_load_n(&global.stalled, __ATOMIC_RELAXED) + nanoseconds <=
-	       FREE_STALLS + ((uint64_t)clock_now() - global.first_nanoseconds) / 2;
+	       (global.has_forked ? FREE_PROCESS_STALLS : FREE_STALLS) +
+		       ((uint64_t)clock_now() - global.first_nanoseconds) / 2;
 }
 
 bool chaos_visit_site(struct runtime_thread *thread)
@@ -104,9 +107,9 @@ static uint64_t sleep_if_affordable(uint64_t nanoseconds)
 	return nanoseconds;
 }
 
-static uint64_t sleep_a_while(struct runtime_thread *thread)
+static uint64_t sleep_a_while(struct runtime_thread *thread, unsigned doublings)
 {
-	const uint64_t least = (uint64_t)STALL_MIN << choose(thread, STALL_DOUBLINGS);
+	const uint64_t least = (uint64_t)STALL_MIN << choose(thread, doublings);
 
 	return sleep_if_affordable(least + choose(thread, least)) ?: sleep_if_affordable(STALL_MIN);
 }
@@ -121,7 +124,7 @@ void chaos_stall(struct runtime_thread *thread)
 	park(thread, PARKED_READY);
 	turn_release();
 
-	uint64_t slept = sleeps ? sleep_a_while(thread) : 0;
+	uint64_t slept = sleeps ? sleep_a_while(thread, STALL_DOUBLINGS) : 0;
 
 	if (__atomic_load_n(&control.recording.timed_waits, __ATOMIC_RELAXED))
 		slept += sleep_if_affordable(TIMEOUT_STALL);
@@ -158,6 +161,7 @@ void chaos_follow_call(struct runtime_thread *thread, uint64_t number)
 	} else if (has_started ? !choose(thread, 3)
 			       : global.has_forked && is_outward(number) &&
 					 happens(thread, PROCESS_CALL_ODDS)) {
-		__atomic_add_fetch(&global.stalled, sleep_a_while(thread), __ATOMIC_RELAXED);
+		__atomic_add_fetch(&global.stalled, sleep_a_while(thread, PROCESS_DOUBLINGS),
+				   __ATOMIC_RELAXED);
 	}
 }
