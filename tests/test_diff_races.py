@@ -76,6 +76,19 @@ class NativeRaces(Races):
                           if "waits for" in (step["b"] or "")},
                          {("1.1", "right", "waits for 1.2"), ("1.2", "left", "waits for 1.1")})
 
+    def test_locks_that_one_function_takes_are_told_apart(self) -> None:
+        self.assert_race(self.race("transfer", IN_TURN, "12!"),
+                         ("1.1", "outer lock", "takes left"), ("1.2", "outer lock", "takes right"))
+
+    def test_two_processes_update_shared_memory(self) -> None:
+        self.assert_race(self.race("share", IN_TURN, "1221"), ("1.1", "share reads", "reads 0"),
+                         ("1.2", "share writes", "writes 2"), ("1.1", "share writes", "writes 1"))
+
+    def test_two_processes_check_shared_memory(self) -> None:
+        self.assert_race(self.race("book", IN_TURN, INTERLEAVED),
+                         ("1.2", "book checks", "reads 0"), ("1.1", "book takes", "writes 3"),
+                         ("1.2", "book takes", "reads 3"), ("1.2", "book takes", "writes 6"))
+
     def test_two_processes_update_a_file(self) -> None:
         self.assert_race(self.race("tally", IN_TURN, INTERLEAVED),
                          ("1.1", "tally reads", 'reads "0"'),
@@ -99,6 +112,11 @@ class PythonRaces(Races):
         self.assert_race(self.race("update", "1221"), ("1.1", "update reads", "reads 500"),
                          ("1.2", "update writes", "writes 2500"),
                          ("1.1", "update writes", "writes 501"))
+
+    def test_a_lost_update_of_an_item_that_is_not_the_last(self) -> None:
+        self.assert_race(self.race("tally", "1221"), ("1.1", "tally reads", "reads 300"),
+                         ("1.2", "tally writes", "writes 301"),
+                         ("1.1", "tally writes", "writes 301"))
 
     def test_a_stale_check_of_an_attribute(self) -> None:
         self.assert_race(self.race("withdraw"), ("1.2", "withdraw checks", "reads 1000"),

@@ -98,7 +98,7 @@ class NoPairs(Hunts):
         self.assertEqual(self.kept(), ["bad"])
 
     def test_runs_look_alike_and_have_no_input(self):
-        script = 'echo "$(pwd; env; cd /proc/$$/fd; echo *; cat)" | cksum >> seen'
+        script = 'echo "$(pwd; env; cd /proc/self/fd; echo *; cat)" | cksum >> seen'
         self.hunt("--runs", "4", "--jobs", "2", "sh", "-c", script, input=b"for one", status=1)
         seen = (self.folder / "seen").read_text().splitlines()
         self.assertEqual(seen, [seen[0]] * 4)

@@ -6,6 +6,8 @@
 #include <string.h>
 #include <sys/syscall.h>
 
+#define NUMBERED_LOCK "lock " /* for one that has no name of its own */
+
 /* A thread that waits on a futex. */
 struct sleeper {
 	struct memory_access wait;
@@ -118,6 +120,8 @@ struct lock_event {
 	struct moment moment;
 	const struct sleeper *sleeper; /* that waits for the lock */
 	bool takes;
+	bool is_renamed; /* its line has another name for the lock */
+	char *name;	 /* of the lock, or NULL; its step takes that over */
 };
 
 static int compare_events(const void *a, const void *b)
@@ -126,17 +130,48 @@ static int compare_events(const void *a, const void *b)
 			      ((const struct lock_event *)b)->moment);
 }
 
+static bool has_ambiguous_name(const struct lock_event *events, size_t count)
+{
+	for (const struct lock_event *event = events; event < events + count; event++)
+		for (const struct lock_event *other = events; other < event; other++)
+			if (event->sleeper != other->sleeper && event->name && other->name &&
+			    !strcmp(event->name, other->name))
+				return true;
+	return false;
+}
+
+/* Where one function takes both locks, the names on its lines do not tell them apart. */
+static void name_events(struct run *run, struct lock_event *events, size_t count,
+			const sleeper_list *sleepers)
+{
+	for (size_t i = 0; i < count; i++)
+		events[i].name = name_lock(run, events[i].moment, events[i].sleeper->futex);
+	if (!has_ambiguous_name(events, count))
+		return;
+	for (struct lock_event *event = events; event < events + count; event++) {
+		size_t number = 0;
+
+		vec_each(sleeper, sleepers)
+			number += sleeper->is_in_circle && sleeper >= event->sleeper;
+		free(event->name);
+		event->name = tell_global_name(run, event->moment, event->sleeper->futex,
+					       sizeof(uint32_t))
+				      ?: xasprintf(NUMBERED_LOCK "%zu", number);
+		event->is_renamed = true;
+	}
+}
+
 static void tell_event(struct race *race, struct run *run, const struct lock_event *event)
 {
 	const struct sleeper *sleeper = event->sleeper;
-	char *name = name_lock(run, event->moment, sleeper->futex);
+	char *name = event->name;
 	struct step *step = tell_place(race, run, event->moment);
 	AUTO_FREE char *deed =
 		xasprintf("%s %s", event->takes ? "takes" : "waits for", name ?: "a lock");
 
 	step->name = name;
 	step->values[SIDE_B] = event->takes
-				       ? xstrdup("takes it")
+				       ? xasprintf("takes %s", event->is_renamed ? name : "it")
 				       : xasprintf("waits for %s", sleeper->holder->wait.thread);
 	tell_order(race, SIDE_B, step->site.thread, deed);
 }
@@ -150,7 +185,9 @@ static char *name_locks(const struct race *race)
 		if (!second && first && step->name && strcmp(step->name, first) != 0 &&
 		    strcmp(step->site.thread, race->steps.items->site.thread) == 0)
 			second = step->name;
-	return second ? xasprintf("the locks %s and %s", first, second) : xstrdup("their locks");
+	if (!second || !strncmp(first, NUMBERED_LOCK, strlen(NUMBERED_LOCK)))
+		return xstrdup("their locks");
+	return xasprintf("the locks %s and %s", first, second);
 }
 
 static void tell_circle(struct race *race, struct run *run, const sleeper_list *sleepers)
@@ -160,11 +197,13 @@ static void tell_circle(struct race *race, struct run *run, const sleeper_list *
 
 	vec_each(sleeper, sleepers)
 		if (sleeper->is_in_circle) {
-			events[count++] = (struct lock_event){ sleeper->taken, sleeper, true };
 			events[count++] =
-				(struct lock_event){ sleeper->wait.moment, sleeper, false };
+				(struct lock_event){ sleeper->taken, sleeper, .takes = true };
+			events[count++] = (struct lock_event){ sleeper->wait.moment, sleeper,
+							       .takes = false };
 		}
 	qsort(events, count, sizeof *events, compare_events);
+	name_events(run, events, count, sleepers);
 	for (size_t i = 0; i < count; i++)
 		tell_event(race, run, &events[i]);
 

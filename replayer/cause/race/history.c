@@ -10,8 +10,8 @@ enum {
 	BURSTS_MAX = 1 << 20,
 	LOOKS_MIN = 1 << 23,
 	SLICE_TICKS = 1 << 20,
-	/* Python reads what it replaces, to release it, so shortly before the write. */
 	REPLACING_TICKS = 2,
+	REPLACING_TICKS_OF_ONE_READ = 32,
 };
 
 struct watched {
@@ -71,13 +71,22 @@ static void note_read(struct watched *watched, struct memory_access read)
 	vec_push(&cell->handovers, (struct handover){ watched->last_write, read });
 }
 
+/* Python reads what it replaces, to release it. A dictionary may make a few calls in between. */
+static bool has_only_read_to_replace(const struct burst *burst, struct moment write)
+{
+	const bool has_read_once = !moment_compare(burst->first_read, burst->last_read);
+
+	return write.ticks - burst->first_read.ticks <=
+	       (has_read_once ? REPLACING_TICKS_OF_ONE_READ : REPLACING_TICKS);
+}
+
 static void note_write(struct watched *watched, struct memory_access write)
 {
 	struct cell *cell = watched->cell;
 	struct burst *burst = vec_last(&cell->bursts);
 
 	if (!burst->first_write.pc) {
-		if (cell->name && write.moment.ticks - burst->first_read.ticks <= REPLACING_TICKS)
+		if (cell->name && has_only_read_to_replace(burst, write.moment))
 			burst->first_read = (struct moment){ 0 };
 		burst->first_write = write.moment;
 	}
@@ -103,26 +112,63 @@ static struct moment start_of_burst(const struct burst *burst)
 	return burst->first_read.pc ? burst->first_read : burst->first_write;
 }
 
-/* The thread's next instruction has read the cell where it paused, before the latest bursts. */
-static void note_early_read(const struct watching *watching, struct watched *watched,
-			    struct memory_access now)
+/* If only other processes ran during the pause, the image has had no change of turn. */
+static struct moment pause_before(const struct watching *watching, struct memory_access now)
 {
 	const struct thread_turn *turn = turn_before(watching->turns, now.thread, now.moment);
-	struct cell *cell = watched->cell;
+	const struct moment start = watching->turn->start;
+
+	if (turn && start.ticks == now.moment.ticks && start.points == now.moment.points)
+		return turn->stop;
+	now.moment.points--;
+	return now.moment;
+}
+
+/* This instruction has read the cell where it paused, before the latest bursts. */
+static void note_early_read(const struct watching *watching, struct cell *cell,
+			    struct memory_access now)
+{
+	const struct moment pause = pause_before(watching, now);
 	size_t at = cell->bursts.count;
 
-	if (!turn)
-		return;
-	watched->has_read_early = true;
-	while (at && moment_compare(start_of_burst(&cell->bursts.items[at - 1]), turn->stop) > 0)
+	while (at && moment_compare(start_of_burst(&cell->bursts.items[at - 1]), pause) > 0)
 		at--;
 	if (!at || cell->bursts.items[at - 1].thread != now.thread) {
 		vec_push(&cell->bursts, (struct burst){ 0 });
 		memmove(cell->bursts.items + at + 1, cell->bursts.items + at,
 			(cell->bursts.count - 1 - at) * sizeof(struct burst));
-		cell->bursts.items[at++] = (struct burst){ now.thread, .first_read = turn->stop };
+		cell->bursts.items[at++] = (struct burst){ now.thread, .first_read = pause };
 	}
-	cell->bursts.items[at - 1].last_read = turn->stop;
+	cell->bursts.items[at - 1].last_read = pause;
+}
+
+static struct burst *burst_of(struct watching *watching, struct cell *cell, const char *thread)
+{
+	if (!cell->bursts.count || vec_last(&cell->bursts)->thread != thread) {
+		vec_push(&cell->bursts, (struct burst){ .thread = thread });
+		watching->bursts++;
+	}
+	return vec_last(&cell->bursts);
+}
+
+static void note_access(struct watching *watching, struct watched *watched,
+			struct memory_access access, uint32_t flags)
+{
+	if (watched->has_read_early)
+		note_early_read(watching, watched->cell, access);
+	burst_of(watching, watched->cell, access.thread)->ends_update |= watched->has_read_early;
+	if (flags & ACCESS_READS && !watched->has_read_early)
+		note_read(watched, access);
+	if (flags & ACCESS_WRITES)
+		note_write(watched, access);
+	watched->has_read_early = false;
+}
+
+static void note_foreign_write(struct watching *watching, struct cell *cell, struct moment moment)
+{
+	struct burst *burst = burst_of(watching, cell, NULL);
+
+	burst->first_write = burst->last_write = moment;
 }
 
 static struct watched *first_ending_after(const struct watching *watching, uint64_t address)
@@ -147,7 +193,8 @@ static void on_look(void *context, struct replay_view *view, const struct look *
 	const uint64_t start = look->event.value, end = start + (uint64_t)look->event.line;
 
 	(void)view;
-	if ((look->event.flags & (ACCESS_BY_KERNEL | ACCESS_IS_STALE)) == ACCESS_BY_KERNEL)
+	if (look->event.flags & ACCESS_BY_KERNEL &&
+	    !(look->event.flags & (ACCESS_IS_STALE | ACCESS_BY_OTHER)))
 		return;
 	while (watching->turn < vec_last(watching->turns) &&
 	       moment_compare(watching->turn[1].start, look->moment) <= 0)
@@ -158,22 +205,12 @@ static void on_look(void *context, struct replay_view *view, const struct look *
 
 	for (struct watched *watched = first_ending_after(watching, start);
 	     watched <= vec_last(&watching->cells) && watched->cell->address < end; watched++) {
-		struct cell *cell = watched->cell;
-
-		if (look->event.flags & ACCESS_IS_STALE) {
-			note_early_read(watching, watched, access);
-			continue;
-		}
-		if (!cell->bursts.count || vec_last(&cell->bursts)->thread != access.thread) {
-			vec_push(&cell->bursts, (struct burst){ .thread = access.thread });
-			watching->bursts++;
-		}
-		if (look->event.flags & ACCESS_READS && !watched->has_read_early)
-			note_read(watched, access);
-		vec_last(&cell->bursts)->ends_update |= watched->has_read_early;
-		watched->has_read_early = false;
-		if (look->event.flags & ACCESS_WRITES)
-			note_write(watched, access);
+		if (look->event.flags & ACCESS_IS_STALE)
+			watched->has_read_early = true;
+		else if (!(look->event.flags & ACCESS_BY_OTHER))
+			note_access(watching, watched, access, look->event.flags);
+		else if (watched->cell->is_shared)
+			note_foreign_write(watching, watched->cell, look->moment);
 	}
 }
 

@@ -11,7 +11,7 @@ struct memory_access {
 
 /* What one thread did to a cell while no other touched it. A moment's pc is 0 if there was none. */
 struct burst {
-	const char *thread;
+	const char *thread; /* NULL for other processes, whose writes have moments with no pc */
 	struct moment first_read; /* before any write */
 	struct moment first_write, last_write;
 	struct moment last_read; /* after any write */
@@ -29,6 +29,7 @@ struct cell {
 	struct memory_access use; /* where the symptom's value was taken from it */
 	unsigned loads, stores;	  /* on the way to the symptom */
 
+	bool is_shared;	    /* the writes of other processes count */
 	char *name;	    /* of a Python variable; else NULL */
 	uint64_t container; /* the Python object whose length it is, or 0 */
 

@@ -5,13 +5,7 @@ enum {
 	TRIALS_MAX = 6 /* for each cell */
 };
 
-struct interleaving {
-	const struct cell *cell;
-	const struct burst *before, *intruder, *after;
-};
-
-/* Completes it from `after`. False unless that thread read, and then another wrote. */
-static bool find_gap(struct interleaving *found)
+bool interleaving_find_gap(struct interleaving *found)
 {
 	const struct burst *first = found->cell->bursts.items;
 
@@ -19,33 +13,42 @@ static bool find_gap(struct interleaving *found)
 	for (found->before = found->after; found->before-- != first;) {
 		if (found->before->thread == found->after->thread)
 			return found->intruder && found->before->last_read.pc;
-		if (!found->intruder && found->before->last_write.pc)
+		if (!found->intruder && (found->before->last_write.pc || !found->before->thread))
 			found->intruder = found->before;
 	}
 	return false;
 }
 
-static void tell_deed(struct race *race, const struct ancestry *ancestry, const struct cell *cell,
-		      struct moment moment, enum deed deed)
+void interleaving_tell_use(struct race *race, struct run *run, const struct interleaving *found)
 {
-	const struct step *step = tell_access(race, ancestry->run, cell, moment, deed);
-
-	tell_order(race, SIDE_B, step->site.thread, deed == DEED_READS ? "reads" : "writes");
+	if (found->after->first_read.pc)
+		tell_deed(race, run, found->cell, found->after->first_read, DEED_READS);
+	if (found->after->first_write.pc)
+		tell_deed(race, run, found->cell, found->after->first_write, DEED_WRITES);
 }
 
 static void tell_gap(struct race *race, const struct ancestry *ancestry,
 		     const struct interleaving *found)
 {
-	const struct cell *cell = found->cell;
-	const struct burst *after = found->after;
-
-	tell_deed(race, ancestry, cell, found->before->last_read, DEED_READS);
-	tell_deed(race, ancestry, cell, found->intruder->last_write, DEED_WRITES);
-	if (after->first_read.pc)
-		tell_deed(race, ancestry, cell, after->first_read, DEED_READS);
-	if (after->first_write.pc)
-		tell_deed(race, ancestry, cell, after->first_write, DEED_WRITES);
+	tell_deed(race, ancestry->run, found->cell, found->before->last_read, DEED_READS);
+	tell_deed(race, ancestry->run, found->cell, found->intruder->last_write, DEED_WRITES);
+	interleaving_tell_use(race, ancestry->run, found);
 	tell_title(race, "threads", NULL);
+}
+
+/* Python's heap may have held something else there when it was read. So the line that read must
+ * have a word of the cell's name. */
+static bool is_read_by_name(struct run *run, const struct interleaving *found)
+{
+	struct flow_site site = { 0 };
+	bool is_named = !found->cell->name ||
+			(site_at(&run->flow, found->before->last_read, &site) && !site.text);
+	AUTO_FREE char *words = xstrdup(found->cell->name ?: "");
+
+	for (char *rest = words, *word; site.text && (word = strsep(&rest, ".[]\"'"));)
+		is_named |= *word && strstr(site.text, word);
+	site_deinit(&site);
+	return is_named;
 }
 
 /* The write was made from the read, as far as the ancestry shows. */
@@ -57,7 +60,8 @@ static bool is_update(const struct ancestry *ancestry, const struct interleaving
 		return ancestry_passes(ancestry, write) ||
 		       ancestry_may_reach(ancestry, found->cell, write);
 	if (found->cell->name)
-		return !found->cell->container && moment_compare(write, ancestry->start) < 0;
+		return !found->cell->container && moment_compare(write, ancestry->start) < 0 &&
+		       is_read_by_name(ancestry->run, found);
 	return ancestry_passes(ancestry, write)
 		       ? ancestry_passes(ancestry, read) ||
 				 ancestry_may_reach(ancestry, found->cell, read)
@@ -71,7 +75,7 @@ bool find_lost_update(const struct ancestry *ancestry, struct race *race)
 		for (size_t i = cell->bursts.count; i--;) {
 			struct interleaving found = { cell, .after = &cell->bursts.items[i] };
 
-			if (found.after->first_read.pc || !find_gap(&found) ||
+			if (found.after->first_read.pc || !interleaving_find_gap(&found) ||
 			    !is_update(ancestry, &found))
 				continue;
 			tell_gap(race, ancestry, &found);
@@ -82,13 +86,14 @@ bool find_lost_update(const struct ancestry *ancestry, struct race *race)
 }
 
 /* A line that looks again, as a loop around a wait does, has no stale knowledge. */
-static bool is_stale_check(struct run *run, const struct interleaving *found)
+bool interleaving_is_stale_check(struct run *run, const struct interleaving *found)
 {
 	const struct moment read = found->before->last_read;
 	const struct moment use =
 		found->after->first_read.pc ? found->after->first_read : found->after->first_write;
 	struct flow_site check = { 0 }, act = { 0 };
 	const bool is_stale =
+		is_read_by_name(run, found) &&
 		trial_goes_another_way(run, found->cell, read, use) &&
 		site_at(&run->flow, read, &check) && site_at(&run->flow, use, &act) &&
 		!(check.src && found->after->first_read.pc && site_equals(&check, &act));
@@ -117,10 +122,10 @@ bool find_stale_check(const struct ancestry *ancestry, struct race *race)
 		for (size_t i = cell->bursts.count, trials = 0; i-- && trials < TRIALS_MAX;) {
 			struct interleaving found = { cell, .after = &cell->bursts.items[i] };
 
-			if (!find_gap(&found) || !may_be_stale(ancestry, &found))
+			if (!interleaving_find_gap(&found) || !may_be_stale(ancestry, &found))
 				continue;
 			trials++;
-			if (!is_stale_check(ancestry->run, &found))
+			if (!interleaving_is_stale_check(ancestry->run, &found))
 				continue;
 			tell_gap(race, ancestry, &found);
 			race->is_traced = true;

@@ -65,8 +65,7 @@ static bool is_made_in(const struct cell *other, struct memory_access write)
 
 static void tell(const struct ordering *ordering, struct memory_access access, enum deed deed)
 {
-	tell_access(ordering->race, ordering->ancestry->run, ordering->cell, access.moment, deed);
-	tell_order(ordering->race, SIDE_B, access.thread, deed == DEED_READS ? "reads" : "writes");
+	tell_deed(ordering->race, ordering->ancestry->run, ordering->cell, access.moment, deed);
 }
 
 static void tell_write_of_a(const struct ordering *ordering, struct memory_access write,
@@ -294,7 +293,8 @@ bool find_wrong_order(const struct ancestry *ancestry, struct race *race)
 		return twin && compare_with_a(ancestry, twin, race);
 	}
 	vec_each(cell, &ancestry->cells)
-		if (take_python(&(struct ordering){ ancestry, cell, NULL, race }))
+		if (cell->use.thread &&
+		    take_python(&(struct ordering){ ancestry, cell, NULL, race }))
 			return true;
 	return false;
 }

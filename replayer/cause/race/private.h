@@ -45,6 +45,22 @@ void ancestry_add_python_cells(struct ancestry *ancestry);
 bool trial_goes_another_way(struct run *run, const struct cell *cell, struct moment read,
 			    struct moment later);
 
+/* interleavings.c: a write that fell between another thread's read of a cell and its next use. */
+
+struct interleaving {
+	const struct cell *cell;
+	const struct burst *before, *intruder, *after;
+};
+
+/* Completes it from `after`. False unless that thread read, and then another wrote. */
+bool interleaving_find_gap(struct interleaving *found);
+
+/* Whether the read decided something that the write made untrue. */
+bool interleaving_is_stale_check(struct run *run, const struct interleaving *found);
+
+/* Adds the steps of `after`. */
+void interleaving_tell_use(struct race *race, struct run *run, const struct interleaving *found);
+
 /* tell.c: makes the report. */
 
 enum deed {
@@ -59,8 +75,15 @@ struct step *tell_place(struct race *race, struct run *run, struct moment moment
 struct step *tell_access(struct race *race, struct run *run, const struct cell *cell,
 			 struct moment moment, enum deed deed);
 
+/* The same, and adds it to B's order. */
+void tell_deed(struct race *race, struct run *run, const struct cell *cell, struct moment moment,
+	       enum deed deed);
+
 /* What the program calls some memory, in the scope of a moment's own line; or NULL. */
 char *tell_name(struct run *run, struct moment moment, uint64_t address, uint64_t size);
+
+/* The same, if it is part of a global. */
+char *tell_global_name(struct run *run, struct moment moment, uint64_t address, uint64_t size);
 
 /* Adds to the order of one run, as in "1.1 reads". */
 void tell_order(struct race *race, enum side side, const char *who, const char *verb);
@@ -76,4 +99,5 @@ bool find_mixed_output(struct pair *pair, const struct sign *sign, struct race *
 bool find_lost_update(const struct ancestry *ancestry, struct race *race);
 bool find_stale_check(const struct ancestry *ancestry, struct race *race);
 bool find_wrong_order(const struct ancestry *ancestry, struct race *race);
+bool find_shared_race(const struct ancestry *ancestry, struct race *race);
 bool find_file_race(const struct ancestry *ancestry, struct race *race);

@@ -8,10 +8,7 @@ enum {
 };
 
 static bool (*const finders[])(const struct ancestry *ancestry, struct race *race) = {
-	find_lost_update,
-	find_stale_check,
-	find_wrong_order,
-	find_file_race,
+	find_lost_update, find_stale_check, find_wrong_order, find_shared_race, find_file_race,
 };
 
 bool race_is_possible(const struct pair *pair)

@@ -143,6 +143,17 @@ static char *name_in_text(const struct scene *scene, const char *text, uint64_t 
 	return name;
 }
 
+static char *cut_library_members(char *name)
+{
+	for (size_t i = 0; name && i < COUNT_OF(library_members); i++) {
+		char *member = strstr(name, library_members[i]);
+
+		if (member)
+			*member = '\0';
+	}
+	return name;
+}
+
 static char *name_in_scene(const struct scene *scene, uint64_t address, uint64_t size)
 {
 	const char *text = scene->site.text && !scene->python ? scene->site.text : "";
@@ -156,14 +167,7 @@ static char *name_in_scene(const struct scene *scene, uint64_t address, uint64_t
 
 		name = native_name_of(&scope, address, size);
 	}
-
-	for (size_t i = 0; name && i < COUNT_OF(library_members); i++) {
-		char *member = strstr(name, library_members[i]);
-
-		if (member)
-			*member = '\0';
-	}
-	return name;
+	return cut_library_members(name);
 }
 
 char *tell_name(struct run *run, struct moment moment, uint64_t address, uint64_t size)
@@ -177,6 +181,20 @@ char *tell_name(struct run *run, struct moment moment, uint64_t address, uint64_
 
 	leave(&at);
 	return name;
+}
+
+char *tell_global_name(struct run *run, struct moment moment, uint64_t address, uint64_t size)
+{
+	struct stop_at at;
+
+	if (!arrive(&at, run, moment))
+		return NULL;
+
+	const struct native_scope scope = scene_scope(&at.scene, at.scene.native);
+	char *name = at.scene.python ? NULL : native_global_name_of(&scope, address, size);
+
+	leave(&at);
+	return cut_library_members(name);
 }
 
 static char *value_in_scene(const struct scene *scene, const struct cell *cell, const char *name)
@@ -226,6 +244,14 @@ struct step *tell_access(struct race *race, struct run *run, const struct cell *
 	return step;
 }
 
+void tell_deed(struct race *race, struct run *run, const struct cell *cell, struct moment moment,
+	       enum deed deed)
+{
+	const struct step *step = tell_access(race, run, cell, moment, deed);
+
+	tell_order(race, SIDE_B, step->site.thread, deed == DEED_READS ? "reads" : "writes");
+}
+
 void tell_order(struct race *race, enum side side, const char *who, const char *verb)
 {
 	AUTO_FREE char *before = race->orders[side];
@@ -238,15 +264,23 @@ static int compare_ids(const void *a, const void *b)
 	return strverscmp(*(char *const *)a, *(char *const *)b);
 }
 
-/* A caller's line helps where a thread's steps are in several functions. */
+/* A caller's line helps where a thread's steps are in several functions, or where two threads came
+ * to one line by different ways. */
+static bool needs_callers(const struct step *step, const struct step *other)
+{
+	if (!strcmp(step->site.thread, other->site.thread))
+		return strcmp(step->site.function, other->site.function) != 0;
+	return step->called_at && other->called_at && !strcmp(step->site.src, other->site.src) &&
+	       strcmp(step->called_at, other->called_at) != 0;
+}
+
 static void drop_needless_callers(struct race *race)
 {
 	bool is_needed = false;
 
 	vec_each(step, &race->steps)
 		vec_each(other, &race->steps)
-			is_needed |= !strcmp(step->site.thread, other->site.thread) &&
-				     strcmp(step->site.function, other->site.function) != 0;
+			is_needed |= needs_callers(step, other);
 	vec_each(step, &race->steps)
 		if (!is_needed) {
 			free(step->called_at);

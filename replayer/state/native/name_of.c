@@ -285,3 +285,13 @@ char *native_name_of(const struct native_scope *scope, uint64_t address, uint64_
 	inquiry_deinit(&inquiry);
 	return found;
 }
+
+char *native_global_name_of(const struct native_scope *scope, uint64_t address, uint64_t size)
+{
+	struct inquiry inquiry = { 0 };
+	struct frame_reader frame = frame_reader_of(&inquiry, scope);
+	char *found = search_globals(&(struct search){ &frame, address, MAX(size, 1), 0 });
+
+	inquiry_deinit(&inquiry);
+	return found;
+}

@@ -89,3 +89,6 @@ void native_place_deinit(struct native_place *place);
 /* The reverse: an expression for the smallest thing that holds this memory, among the locals, what
  * they point to, and the globals. The caller frees it. NULL if there is none. */
 char *native_name_of(const struct native_scope *scope, uint64_t address, uint64_t size);
+
+/* The same among the globals alone, whose names mean the same in every call. */
+char *native_global_name_of(const struct native_scope *scope, uint64_t address, uint64_t size);

@@ -6,12 +6,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 static int gates[2], ready;
 static volatile long counter, stock = 1, winner, loads, statistic;
 static volatile int is_loaded;
+static volatile long *shared;
 static struct user {
 	const char *volatile name;
 } *volatile current;
@@ -100,6 +102,20 @@ static void lock_both(long worker)
 	pthread_mutex_unlock(&right);
 }
 
+static void lock_in_turn(pthread_mutex_t *outer, pthread_mutex_t *inner, long worker)
+{
+	pthread_mutex_lock(outer); /* outer lock */
+	gate(worker);
+	pthread_mutex_lock(inner);
+	pthread_mutex_unlock(inner);
+	pthread_mutex_unlock(outer);
+}
+
+static void transfer(long worker)
+{
+	lock_in_turn(worker ? &right : &left, worker ? &left : &right, worker);
+}
+
 static void greet(long worker)
 {
 	printf("hello from %ld\n", worker); /* greet prints */
@@ -143,13 +159,33 @@ static void tally(long worker)
 	write_tally(seen + 1);
 }
 
+/* So are these two's. */
+static void share(long worker)
+{
+	const long seen = *shared; /* share reads */
+
+	gate(worker);
+	*shared = seen + 1 + worker; /* share writes */
+}
+
+static void book(long worker)
+{
+	if (*shared) { /* book checks */
+		gate(worker);
+		return;
+	}
+	gate(worker);
+	*shared += 3; /* book takes */
+}
+
 static const struct {
 	const char *name;
 	void (*work)(long worker);
-} kinds[] = { { "update", update },   { "sell", sell },	    { "load", load_once },
-	      { "publish", publish }, { "retire", retire }, { "claim", claim },
-	      { "lock", lock_both },  { "greet", greet },   { "idle", idle },
-	      { "tally", tally } };
+} kinds[] = { { "update", update },    { "sell", sell },     { "load", load_once },
+	      { "publish", publish },  { "retire", retire }, { "claim", claim },
+	      { "lock", lock_both },   { "greet", greet },   { "idle", idle },
+	      { "tally", tally },      { "share", share },   { "book", book },
+	      { "transfer", transfer } };
 
 static void (*work)(long worker);
 
@@ -163,13 +199,15 @@ static void *run(void *worker)
 
 static int run_processes(void)
 {
+	shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
+		      0);
 	write_tally(0);
 	for (long i = 0; i < 2; i++)
 		if (!fork())
 			_exit(!!run((void *)i));
 	while (wait(NULL) > 0)
 		continue;
-	return read_tally() != 2;
+	return work == tally ? read_tally() != 2 : *shared != 3;
 }
 
 int main(int count, char **words)
@@ -185,7 +223,7 @@ int main(int count, char **words)
 	ready = atoi(words[4]);
 	gates[0] = atoi(words[2]);
 	gates[1] = atoi(words[3]);
-	if (work == tally)
+	if (work == tally || work == share || work == book)
 		return run_processes();
 	for (long i = 0; i < 2; i++)
 		pthread_create(&workers[i], NULL, run, (void *)i);

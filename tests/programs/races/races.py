@@ -6,6 +6,7 @@ import threading
 GATES, READY = [int(sys.argv[2]), int(sys.argv[3])], int(sys.argv[4])
 counter = 0
 cache = {"key": 1}
+counts = {"first": 300, "last": 300}
 
 
 class Account:
@@ -28,6 +29,14 @@ def update(worker: int) -> None:
         if index == 500:
             gate(worker)
         counter = seen + 1  # update writes
+
+
+def tally(worker: int) -> None:
+    for word in "first", "last":
+        seen = counts[word]  # tally reads
+        if word == "first":
+            gate(worker)
+        counts[word] = seen + 1  # tally writes
 
 
 def withdraw(worker: int) -> None:
@@ -58,5 +67,5 @@ for thread in workers:
     thread.start()
 for thread in workers:
     thread.join()
-print("counted", counter)
+print("counted", sum(counts.values()) if sys.argv[1] == "tally" else counter)
 assert account.balance >= 0
