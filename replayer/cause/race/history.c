@@ -107,9 +107,11 @@ static void note_write(struct watched *watched, struct memory_access write)
 		vec_push(&cell->writers, write);
 }
 
-static struct moment start_of_burst(const struct burst *burst)
+/* A burst may have begun before the pause, if its thread then lost its turn for another reason. */
+static bool reaches_past(const struct burst *burst, struct moment pause)
 {
-	return burst->first_read.pc ? burst->first_read : burst->first_write;
+	return moment_compare(burst->first_read, pause) > 0 ||
+	       moment_compare(burst->last_write, pause) > 0;
 }
 
 /* If only other processes ran during the pause, the image has had no change of turn. */
@@ -131,7 +133,7 @@ static void note_early_read(const struct watching *watching, struct cell *cell,
 	const struct moment pause = pause_before(watching, now);
 	size_t at = cell->bursts.count;
 
-	while (at && moment_compare(start_of_burst(&cell->bursts.items[at - 1]), pause) > 0)
+	while (at && reaches_past(&cell->bursts.items[at - 1], pause))
 		at--;
 	if (!at || cell->bursts.items[at - 1].thread != now.thread) {
 		vec_push(&cell->bursts, (struct burst){ 0 });
