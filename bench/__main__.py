@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Iterator
 
 from .causes import measure_causes
+from .cliffs import CLIFFS, measure_cliff
+from .growth import GROWTH, Growth
 from .hunt import measure_hunts
 from .other_tools import OTHER_TOOLS, measure_tool
 from .overhead import Overhead
@@ -19,8 +21,10 @@ from .runner import Runner
 from .trees import Trees
 from .workloads import WORKLOADS, Workload, prepare
 
-NAMES = [*(workload.name for workload in WORKLOADS), "tree", "diff", *QUESTIONS, "causes",
-         "hunt"]
+GROUPS = {"common": [workload.name for workload in WORKLOADS],
+          "cliffs": [workload.name for workload in CLIFFS], "growth": GROWTH}
+NAMES = [*(name for group, members in GROUPS.items() for name in (group, *members)),
+         "tree", "diff", *QUESTIONS, "causes", "hunt"]
 OWN_TOOLS = ["record", "stats", "parallel"]
 TOOLS = [*OWN_TOOLS, *dict.fromkeys(tool.name for tool in OTHER_TOOLS)]
 INTERRUPTED = 130
@@ -49,6 +53,7 @@ def parse_options() -> argparse.Namespace:
         parser.error("--pairs and --time-limit need a number from 1 up")
     if not os.path.isfile(options.calltrace) or not os.access(options.calltrace, os.X_OK):
         parser.error(f"{options.calltrace} is not a program; run make first")
+    options.names = [member for name in options.names for member in GROUPS.get(name, [name])]
     return options
 
 
@@ -74,6 +79,12 @@ def measure(options: argparse.Namespace, report: Report) -> None:
     for workload in WORKLOADS:
         if workload.name in options.names:
             measure_workload(workload, options, report)
+    for workload in CLIFFS:
+        if workload.name in options.names:
+            with scratch_runner(options) as runner:
+                measure_cliff(runner, report, workload, options.tools, options.pairs)
+    with scratch_runner(options) as runner:
+        Growth(runner, report, options.pairs).measure(options.names, options.tools)
     with scratch_runner(options) as runner:
         trees = Trees(runner, report, options.pairs)
         if "tree" in options.names:

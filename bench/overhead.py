@@ -5,7 +5,7 @@ import json
 from dataclasses import dataclass, replace
 
 from .pairs import compare
-from .report import Report, format_bytes, format_comparison, format_count, format_seconds
+from .report import Report, Table, format_bytes, format_comparison, format_count, format_seconds
 from .runner import Command, Runner, folder_bytes
 from .workloads import Workload
 
@@ -24,12 +24,24 @@ class Overhead:
         with self.report.attempt(self.report.traces, self.workload.title, "Calls"):
             self._describe_trace()
             if "record" in tools:
-                self._time("`record`", self._record("timed.dir"), self.workload.record_target)
+                self._time("`record`", self._record("timed.dir"), self.workload.record_target,
+                           self.workload.cold_record_target)
             if "stats" in tools:
                 self._time("`stats`", self._reader("stats"), self.workload.stats_target)
             if "parallel" in tools and self.workload.has_processes:
                 self._time_parallel("replay")
                 self._time_parallel("stats")
+
+    def measure_warm(self, table: Table, tools: list[str]) -> None:
+        """Only the warm times, for programs that take long."""
+        workload = self.workload
+        with self.report.attempt(table, workload.title, "`record`"):
+            self.runner.run(self._record(TRACE))
+            if "record" in tools:
+                self._judge(table, "`record`", self._record("timed.dir"), workload.record_target)
+            if "stats" in tools:
+                with self.report.attempt(table, workload.title, "`stats`"):
+                    self._judge(table, "`stats`", self._reader("stats"), workload.stats_target)
 
     def _record(self, trace: str) -> Command:
         argv = [self.runner.calltrace, "record", "-o", trace, "--", *self.native.argv]
@@ -50,16 +62,23 @@ class Overhead:
         for column, part in ("Streams", "streams"), ("Mapped files", "files"):
             table.put(row, column, format_bytes(folder_bytes(runner.folder / TRACE / part)))
 
-    def _time(self, title: str, command: Command, target: float) -> None:
+    def _time(self, title: str, command: Command, target: float,
+              cold_target: float | None = None) -> None:
         report, row, table = self.report, self.workload.title, self.report.times
-        with report.attempt(table, row, f"{title} warm"):
-            warm = compare(self.runner, command, self.native, self.pairs)
-            report.put_judged(table, row, f"{title} warm", format_comparison(warm),
-                              is_met=warm.ratio <= target, target=f"{target:g}×")
-        table.put(row, f"{title} target", f"{target:g}×")
-        with report.attempt(table, row, f"{title} cold"):
-            cold = compare(self.runner, replace(command, is_cold=True), self.native, self.pairs)
-            table.put(row, f"{title} cold", format_comparison(cold))
+        for column, run, goal in ((f"{title} warm", command, target),
+                                  (f"{title} cold", replace(command, is_cold=True), cold_target)):
+            with report.attempt(table, row, column):
+                self._judge(table, column, run, goal)
+
+    def _judge(self, table: Table, column: str, command: Command, target: float | None) -> None:
+        row = self.workload.title
+        comparison = compare(self.runner, command, self.native, self.pairs)
+        if target is None:
+            table.put(row, column, format_comparison(comparison))
+            return
+        self.report.put_judged(table, row, column, format_comparison(comparison),
+                               is_met=comparison.ratio <= target, target=f"{target:g}×")
+        table.put(row, f"{column} target", f"{target:g}×")
 
     def _time_parallel(self, name: str) -> None:
         row, table = f"`{name}` of {self.workload.title}", self.report.parallel

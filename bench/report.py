@@ -75,6 +75,8 @@ class Report:
     def __init__(self) -> None:
         self.times = Table("Time against native")
         self.traces = Table("Trace")
+        self.cliffs = Table("Hard cases against native")
+        self.growth = Table("Growth at ten times the size")
         self.other_times = Table("Other tools against native")
         self.other_sizes = Table("Other tools' output")
         self.parallel = Table("Parallel replay")
@@ -104,8 +106,9 @@ class Report:
             self.is_whole &= not is_own
 
     def markdown(self) -> str:
-        tables = (self.times, self.traces, self.other_times, self.other_sizes, self.parallel,
-                  self.trees, self.questions, self.causes, self.hunts)
+        tables = (self.times, self.traces, self.cliffs, self.growth, self.other_times,
+                  self.other_sizes, self.parallel, self.trees, self.questions, self.causes,
+                  self.hunts)
         parts = [table.markdown() for table in tables if table.rows]
         for title, items in ("Missed targets:", self.misses), ("Not measured:", self.failures):
             if items:

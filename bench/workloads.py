@@ -54,16 +54,17 @@ class Workload:
     stats_target: float
     set_up: Callable[[Runner], None] | None = None
     has_processes: bool = False
+    cold_record_target: float | None = None
 
 
 WORKLOADS = [
     Workload("gzip", "gzip", ["gzip", "-c", "words.txt"], 1.25, 1.5, write_text),
-    Workload("sqlite", "sqlite3", ["sqlite3", "-bail", ":memory:", ".read orders.sql"], 1.9, 3.5),
-    Workload("lua", "Lua", ["lua5.4", "routes.lua"], 1.9, 3.5),
-    Workload("python", "CPython", ["python3", "formulas.py"], 1.6, 3.5),
-    Workload("fib", "fib", ["./fib", "38"], 2.2, 6, build_fib),
+    Workload("sqlite", "sqlite3", ["sqlite3", "-bail", ":memory:", ".read orders.sql"], 1.7, 3.5),
+    Workload("lua", "Lua", ["lua5.4", "routes.lua"], 1.6, 3.5),
+    Workload("python", "CPython", ["python3", "formulas.py"], 1.5, 3.5),
+    Workload("fib", "fib", ["./fib", "38"], 1.6, 6, build_fib),
     Workload("ls", "`ls -lR`", ["ls", "-lR", *["listed"] * LISTINGS], 1.7, 1.7, write_folders),
-    Workload("startup", "`python3 -c pass`", ["python3", "-c", "pass"], 4, 5),
+    Workload("startup", "`python3 -c pass`", ["python3", "-c", "pass"], 3, 5, cold_record_target=8),
     Workload("make", "`make -j2`", ["make", "-s", "-B", "-j2", "-C", "project"], 3, 4,
              has_processes=True),
 ]

@@ -11,7 +11,8 @@ declare -A needs=(
 		dwz libdeflate0 strace mandoc zsh bash-completion dpkg-dev pkgconf util-linux mount
 		rustc nodejs default-jdk-headless python3-gevent libboost-context-dev gdb lldb python3-pytest"
 	[fuzz]="clang libclang-rt-dev"
-	[bench]="python3 gzip sqlite3 lua5.4 time valgrind uftrace strace"
+	[bench]="python3 gzip sqlite3 lua5.4 time valgrind uftrace strace luajit postgresql
+		default-jdk-headless util-linux"
 	[deb]="dpkg-dev"
 	[demo]="g++"
 	[lint]="clang-format clang-tidy flake8 shellcheck"
