@@ -12,7 +12,7 @@ NATIVE = ("calls/tail_calls.c", "calls/jumps_not_calls.c", "calls/cold_part.c", 
           "calls/retpoline.c", "calls/deep_recursion.c", "calls/longjmp_regrow.c",
           "calls/throw_rethrow.cc", "signals/altstack.c", "signals/edit_context.c",
           "signals/jump_from_altstack.c", "threads/condition_barrier.c", "threads/cancel.c",
-          "threads/fiber_resume.c")
+          "threads/fiber_resume.c", "calls/frames_by_hand.c")
 
 # A shortcut is learnt the first time that a site runs, so this does each thing many times.
 REPEATED = """

@@ -31,7 +31,7 @@ struct debug_names {
 
 struct module {
 	char *name, *path;
-	bool is_c_library, is_loader;
+	bool is_c_library, is_loader, is_go;
 	struct elf_file elf;
 	struct symtab symtab;
 	struct pointers pointers;
@@ -65,6 +65,7 @@ static char *choose_name(const struct elf_file *elf, const char *path)
 struct module *module_open(const void *elf, size_t size, const char *path)
 {
 	struct module *module = xcalloc(1, sizeof *module);
+	struct section section;
 
 	elf_file_init(&module->elf, elf, size);
 	symtab_init(&module->symtab, &module->elf);
@@ -77,6 +78,7 @@ struct module *module_open(const void *elf, size_t size, const char *path)
 	module->path = xstrdup(path);
 	sources_init(&module->sources, &module->elf, module->path);
 	module->name = choose_name(&module->elf, path);
+	module->is_go = elf_file_find_section(&module->elf, ".go.buildinfo", &section);
 	if (module->elf.segments.count) {
 		module->is_c_library = system_file_is_c_library(module->name);
 		module->is_loader = system_file_is_loader(module->name);
@@ -142,9 +144,7 @@ const struct elf_file *module_file(const struct module *module)
 
 bool module_is_go(const struct module *module)
 {
-	struct section section;
-
-	return elf_file_find_section(&module->elf, ".go.buildinfo", &section);
+	return module->is_go;
 }
 
 static struct debug_names *debug_of(struct module *module)

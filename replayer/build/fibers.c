@@ -194,6 +194,20 @@ static bool search(struct stack *stack, const struct place *place, uint64_t targ
 	return false;
 }
 
+/* An interpreter in generated code may push its frames by hand, so that one call's part of the
+ * stack has any size, and is taken for a fiber. That fiber's floor stands for the call. */
+static bool search_floor(struct stack *stack, const struct place *place, uint64_t target,
+			 uint64_t sp, struct landing *landing)
+{
+	const struct frame *frames = stack->frames.items;
+
+	if (frames->owner != place->owner || stack->frames.count == 1 || sp <= frames[1].slot ||
+	    sp - frames[1].slot >= FRAME_REACH)
+		return false;
+	*landing = landing_in(stack, 0, target);
+	return true;
+}
+
 /* A stack that was left for good may have its top frame on the same slot as one that goes on. */
 static size_t first_of_equals(const struct traced_image *image, size_t last)
 {
@@ -341,6 +355,25 @@ static void start(struct traced_image *image, uint64_t sp, uint64_t goroutine, b
 	image->thread->stack = fiber;
 }
 
+/* A fiber with no open call cannot be resumed, so it makes way for the next. As a host it would
+ * stay among the suspended stacks for ever, and hide its neighbours from the search. */
+static void start_or_move(struct traced_image *image, const struct place *place, uint64_t sp)
+{
+	struct stack *stack = image->thread->stack;
+	const struct frame top = *stack_top(stack);
+
+	if (top.flags & FRAME_BOTTOM && !stack->entry && !stack->goroutine &&
+	    !stack->callback_thread) {
+		stack->frames.items->slot = sp + ROOT_HEADROOM;
+		finish_if_any(image, displaced_by(image, stack, sp, true));
+	} else {
+		start(image, sp, 0, true);
+	}
+	image->thread->stack->frames.items->owner =
+		top.owner == OWNER_GENERATED && place->owner == OWNER_GENERATED ? OWNER_GENERATED
+										: OWNER_NOBODY;
+}
+
 void fibers_start(struct traced_image *image, uint64_t sp)
 {
 	start(image, sp, 0, false);
@@ -362,6 +395,7 @@ bool fibers_land(struct traced_image *image, const struct place *place, uint64_t
 
 	if ((goroutine && arrived && search_goroutine(image, goroutine, target, sp, &landing)) ||
 	    (may_stay && search(thread->stack, place, target, sp, &landing)) ||
+	    search_floor(thread->stack, place, target, sp, &landing) ||
 	    ((!goroutine || (arrived && !place->is_start)) &&
 	     search_suspended(image, place, target, sp, &landing))) {
 		land(image, &landing);
@@ -374,7 +408,10 @@ bool fibers_land(struct traced_image *image, const struct place *place, uint64_t
 
 	if ((!arrived || top->flags & FRAME_ROOT) && may_stay && top->slot - sp < FRAME_REACH)
 		return false;
-	start(image, sp, goroutine, arrived);
+	if (is_go)
+		start(image, sp, goroutine, arrived);
+	else
+		start_or_move(image, place, sp);
 	thread->stack->trust = arrived && place->is_start ? STACK_SURE : STACK_SHORT;
 	if (is_go && !goroutine && !arrived) {
 		thread->stack->callback_thread = thread->entry;

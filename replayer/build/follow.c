@@ -181,12 +181,9 @@ static bool try_unusual_return(struct traced_image *image, const struct place *p
 static void follow_arrival(struct traced_image *image, struct place *place, uint64_t sp)
 {
 	bool by_ret = place->action == ACTION_RETURN;
-	struct place found;
 
-	if (by_ret) {
-		found = place_at(image, place->target);
-		place = &found;
-	}
+	if (by_ret)
+		place_complete_return(image, place);
 	if (image->thread->switching) {
 		if (fibers_land(image, place, sp, true))
 			return;

@@ -145,6 +145,14 @@ struct place place_at(const struct traced_image *image, uint64_t address)
 	return place;
 }
 
+void place_complete_return(const struct traced_image *image, struct place *place)
+{
+	if (place->owner != OWNER_UNDECIDED)
+		return;
+	*place = place_at(image, place->target);
+	place->action = ACTION_RETURN;
+}
+
 /* Sites outlive the code that they call, and processes share them, so they cannot keep these. */
 static function_id name_generated(struct traced_image *image, uint64_t address)
 {

@@ -80,6 +80,7 @@ enum shortcut_kind {
 	SHORTCUT_ENTRY, /* a jump to the start of a function */
 	SHORTCUT_STUB,	/* a jump to a stub */
 	SHORTCUT_PART,	/* a jump from the function in `after` to the rest of it */
+	SHORTCUT_INNER, /* a jump to the middle of a function, or to generated code */
 };
 
 /* What a site's event does in the ordinary case, in one cache line. */
@@ -333,6 +334,9 @@ static inline struct place *place_of_site(struct traced_image *image, uint32_t i
 }
 
 struct place place_at(const struct traced_image *image, uint64_t address);
+
+/* Adds the function at its target to the place of a return, which starts without. */
+void place_complete_return(const struct traced_image *image, struct place *place);
 
 /* The function at a place, which keeps it unless it is generated code, whose name may change. */
 function_id place_name(struct traced_image *image, struct place *place);

@@ -21,7 +21,9 @@ static enum shortcut_kind kind_of(const struct traced_image *image, const struct
 		return SHORTCUT_STUB;
 	if (place->action == ACTION_JUMP && place->is_part)
 		return place_continues(image, place, from) ? SHORTCUT_PART : SHORTCUT_NONE;
-	return place->action == ACTION_JUMP && place->is_start ? SHORTCUT_ENTRY : SHORTCUT_NONE;
+	if (place->action == ACTION_JUMP)
+		return place->is_start ? SHORTCUT_ENTRY : SHORTCUT_INNER;
+	return SHORTCUT_NONE;
 }
 
 void shortcuts_learn(struct traced_image *image, uint32_t id, struct place *place)
@@ -44,10 +46,10 @@ void shortcuts_learn(struct traced_image *image, uint32_t id, struct place *plac
 	shortcut->identities[context] = identity;
 	shortcut->after = kind == SHORTCUT_RETURN ? place->target : place->after;
 	shortcut->kind = (uint8_t)kind;
-	if (kind == SHORTCUT_PART) {
+	if (kind == SHORTCUT_PART)
 		shortcut->after = top->owner;
+	if (kind == SHORTCUT_PART || kind == SHORTCUT_INNER)
 		shortcut->owner = place->owner;
-	}
 }
 
 /* What the loop keeps in registers. */
@@ -146,6 +148,14 @@ static ALWAYS_INLINE bool take_part(struct frame *top, const struct shortcut *sh
 	return true;
 }
 
+/* An interpreter in generated code makes one of these for each of its instructions. */
+static ALWAYS_INLINE bool stays_within(const struct frame *top, const struct shortcut *shortcut,
+				       int32_t distance)
+{
+	return distance <= 0 && top->owner == shortcut->owner &&
+	       !(top->flags & (FRAME_RESOLVER | FRAME_THROUGH_STUB));
+}
+
 static ALWAYS_INLINE bool take(struct run *run, const struct shortcut *shortcut, uint32_t sp)
 {
 	const int32_t distance = (int32_t)(sp - (uint32_t)run->top->slot);
@@ -156,6 +166,8 @@ static ALWAYS_INLINE bool take(struct run *run, const struct shortcut *shortcut,
 		return take_call(run, shortcut, distance);
 	if (LIKELY(shortcut->kind == SHORTCUT_ENTRY))
 		return take_entry(run, shortcut, distance);
+	if (shortcut->kind == SHORTCUT_INNER)
+		return stays_within(run->top, shortcut, distance);
 	if (shortcut->kind == SHORTCUT_PART)
 		return take_part(run->top, shortcut, distance);
 	return shortcut->kind == SHORTCUT_STUB && take_stub(run->top, distance);
