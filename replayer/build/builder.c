@@ -15,6 +15,7 @@ struct builder *builder_create(struct tree *tree, unsigned flags)
 				     .is_for_listeners = flags & BUILD_FOR_LISTENERS,
 				     .may_take_shortcuts = fast_path_is_on(FAST_PATH_SHORTCUTS),
 				     .keeps_details = tree->store };
+	builder->takes_shortcuts = builder->may_take_shortcuts;
 	vec_push(&builder->counts, 0);
 	return builder;
 }
@@ -28,7 +29,6 @@ void builder_destroy(struct builder *builder)
 	spans_destroy(builder->spans);
 	places_deinit(builder);
 	vec_free(&builder->counts);
-	map_deinit(&builder->syscall_functions);
 	free(builder);
 }
 
@@ -292,12 +292,13 @@ static struct traced_image *turn_to(const struct replay_view *view)
 {
 	struct traced_image *image = view->state;
 
-	focus_turn_to(image);
+	if (image->builder->listeners)
+		focus_turn_to(image);
 	return image;
 }
 
-static void on_record(struct replay_view *view, const struct record *record,
-		      const struct guest_regs *regs)
+static NOINLINE void on_any_record(struct replay_view *view, const struct record *record,
+				   const struct guest_regs *regs)
 {
 	struct traced_image *image = turn_to(view);
 
@@ -319,6 +320,21 @@ static void on_record(struct replay_view *view, const struct record *record,
 	} else if (image->thread) {
 		on_thread_record(image, record, regs);
 	}
+}
+
+/* Nearly all records are parts of system calls. */
+static void on_record(struct replay_view *view, const struct record *record,
+		      const struct guest_regs *regs)
+{
+	struct traced_image *image = view->state;
+	const bool is_of_call = record->kind == RECORD_SYSCALL || record->kind == RECORD_WRITE ||
+				record->kind == RECORD_RESULT;
+
+	if (LIKELY(is_of_call && !image->builder->listeners && image->thread &&
+		   image->thread->stack))
+		syscall_on_record(image, record);
+	else
+		on_any_record(view, record, regs);
 }
 
 static size_t on_events(struct replay_view *view, const struct call_event *events, size_t count)

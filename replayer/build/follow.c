@@ -200,7 +200,7 @@ static bool is_plain_return(const struct frame *top, const struct place *place, 
 	       top->after == place->target;
 }
 
-static void follow_site(struct traced_image *image, struct call_event event)
+static NOINLINE void follow_site(struct traced_image *image, struct call_event event)
 {
 	const struct traced_thread *thread = image->thread;
 	struct place *place = place_of_site(image, event.site);
@@ -231,8 +231,8 @@ static void follow_greenlet(struct traced_image *image, enum runtime_event kind,
 	}
 }
 
-static void follow_runtime(struct traced_image *image, enum runtime_event kind, const void *payload,
-			   size_t size)
+static NOINLINE void follow_runtime(struct traced_image *image, enum runtime_event kind,
+				    const void *payload, size_t size)
 {
 	struct traced_thread *thread = image->thread;
 	union {
@@ -247,14 +247,9 @@ static void follow_runtime(struct traced_image *image, enum runtime_event kind, 
 		memcpy(memset(&event, 0, sizeof event), payload, size);
 	if (kind == EVENT_SYSCALL)
 		thread->switched = event.position;
-	if (kind != EVENT_STACK_SWITCH)
-		follow_settle(image, thread->switched.sp, thread->switched.pc);
+	follow_settle(image, thread->switched.sp, thread->switched.pc);
 
 	switch (kind) {
-	case EVENT_STACK_SWITCH:
-		thread->switching = true;
-		thread->switched = event.position;
-		break;
 	case EVENT_PYTHON_FRAME:
 		python_on_frame(image, &event.frame);
 		break;
@@ -289,6 +284,22 @@ static void follow_runtime(struct traced_image *image, enum runtime_event kind, 
 	}
 }
 
+static inline void follow_event(struct traced_image *image, const struct call_event *event,
+				struct call_event head)
+{
+	struct traced_thread *thread = image->thread;
+
+	if (head.site == EVENT_STACK_SWITCH && head.value == sizeof thread->switched) {
+		thread->switching = true;
+		memcpy(&thread->switched, event + 1, sizeof thread->switched);
+	} else if (head.site >= FIRST_SITE) {
+		if (head.site < image->builder->site_limit)
+			follow_site(image, head);
+	} else if (head.site != EVENT_SYSCALL || thread->switching) {
+		follow_runtime(image, (enum runtime_event)head.site, event + 1, head.value);
+	}
+}
+
 size_t follow_events(struct traced_image *image, const struct call_event *events, size_t count)
 {
 	const struct call_event *event = events, *end = events + count;
@@ -296,7 +307,8 @@ size_t follow_events(struct traced_image *image, const struct call_event *events
 
 	places_prepare(image);
 	while (event < end) {
-		if (has_stack && !image->thread->switching && image->builder->takes_shortcuts &&
+		if (event->site >= FIRST_SITE && has_stack && !image->thread->switching &&
+		    image->builder->takes_shortcuts &&
 		    (event = shortcuts_follow(image, event, end)) == end)
 			break;
 
@@ -307,10 +319,8 @@ size_t follow_events(struct traced_image *image, const struct call_event *events
 			break;
 		if (length > (size_t)(end - event))
 			return count;
-		if (has_stack && now.site < FIRST_SITE)
-			follow_runtime(image, (enum runtime_event)now.site, event + 1, now.value);
-		else if (has_stack && now.site < image->builder->site_limit)
-			follow_site(image, now);
+		if (has_stack)
+			follow_event(image, event, now);
 		event += length;
 	}
 	return (size_t)(event - events);

@@ -25,20 +25,21 @@ void stack_add_leaf(struct builder *builder, struct stack *stack, const struct l
 	store_append(builder->store, &stack->children, stack_top(stack)->base, node, 1);
 }
 
-static function_id function_of(struct builder *builder, uint64_t number)
+static NOINLINE function_id name_call(struct builder *builder, uint64_t number)
 {
-	function_id function = (function_id)map_get(&builder->syscall_functions, number);
-
-	if (function)
-		return function;
-
 	const struct syscall_row *row = syscall_row(number);
 	AUTO_FREE char *name = row ? xstrdup(row->name) : xasprintf("syscall_%lu", number);
 
-	function =
-		builder_intern(builder, &(struct function){ name, NULL, NULL, KIND_SYSCALL, NULL });
-	map_set(&builder->syscall_functions, number, function);
-	return function;
+	return builder_intern(builder, &(struct function){ name, NULL, NULL, KIND_SYSCALL, NULL });
+}
+
+static inline function_id function_of(struct builder *builder, uint64_t number)
+{
+	if (UNLIKELY(number >= SYSCALLS_KEPT))
+		return name_call(builder, number);
+	if (UNLIKELY(!builder->syscall_functions[number]))
+		builder->syscall_functions[number] = name_call(builder, number);
+	return builder->syscall_functions[number];
 }
 
 static const char *descriptor_path(const struct traced_thread *thread)
@@ -51,7 +52,7 @@ static const char *descriptor_path(const struct traced_thread *thread)
 	return descriptors_get(thread->descriptors, call->args[row->fd_arg - 1]);
 }
 
-static void set_path(struct traced_thread *thread, const char *path)
+static NOINLINE void set_path(struct traced_thread *thread, const char *path)
 {
 	const char *folder = path[0] == '/' ? NULL : descriptor_path(thread);
 
@@ -71,7 +72,8 @@ static bool makes_fresh_path(const struct record_syscall *record)
 	return (number == SYS_mkdir || number == SYS_mkdirat) && !(args[1] & (S_IRWXG | S_IRWXO));
 }
 
-static void add_leaf(struct builder *builder, struct traced_thread *thread, const int64_t *result)
+static NOINLINE void add_detailed_leaf(struct builder *builder, struct traced_thread *thread,
+				       const int64_t *result)
 {
 	struct open_syscall *open = &thread->syscall;
 	const struct call_detail detail = {
@@ -90,10 +92,25 @@ static void add_leaf(struct builder *builder, struct traced_thread *thread, cons
 		       &(struct leaf){ .call = call, .syscall = &open->record });
 }
 
-static void forget_call(struct open_syscall *open)
+static inline void add_leaf(struct builder *builder, struct traced_thread *thread,
+			    const int64_t *result)
 {
-	free(open->path);
-	open->path = NULL;
+	if (builder->keeps_details) {
+		add_detailed_leaf(builder, thread, result);
+		return;
+	}
+
+	const function_id function = function_of(builder, thread->syscall.record.number);
+
+	builder->counts.items[function]++;
+}
+
+static inline void forget_call(struct open_syscall *open)
+{
+	if (UNLIKELY(open->path)) {
+		free(open->path);
+		open->path = NULL;
+	}
 	open->is_open = open->has_data = false;
 	open->data = 0;
 }
@@ -114,7 +131,7 @@ static void note_new_descriptor(struct traced_thread *thread, const struct sysca
 			thread->syscall.path ? thread->syscall.path : kind);
 }
 
-static void follow_descriptors(struct traced_thread *thread, uint64_t result)
+static NOINLINE void follow_descriptors(struct traced_thread *thread, uint64_t result)
 {
 	const struct open_syscall *open = &thread->syscall;
 	const uint64_t number = open->record.number, *args = open->record.args;
@@ -139,13 +156,12 @@ static void follow_descriptors(struct traced_thread *thread, uint64_t result)
 	}
 }
 
-static void on_write(const struct builder *builder, struct open_syscall *open,
-		     const struct record_write *write)
+static NOINLINE void on_write(struct open_syscall *open, const struct record_write *write)
 {
 	size_t size = write->head.size - sizeof *write;
 
 	memcpy(&open->first_words, write->bytes, MIN(size, sizeof open->first_words));
-	if (write->head.detail & WRITE_DATA && builder->keeps_details) {
+	if (write->head.detail & WRITE_DATA) {
 		open->data = hash_64(write->bytes, size, open->data);
 		open->has_data = true;
 	}
@@ -159,7 +175,8 @@ static bool is_birth(uint64_t number, int64_t result)
 }
 
 /* After RESTART_ALWAYS the call has not been made, and will be once a signal is out of the way. */
-static void on_result(struct builder *builder, struct traced_thread *thread, int64_t result)
+static NOINLINE void on_result(struct builder *builder, struct traced_thread *thread,
+			       int64_t result)
 {
 	if (result != RESTART_ALWAYS && !is_birth(thread->syscall.record.number, result))
 		add_leaf(builder, thread, &result);
@@ -181,8 +198,8 @@ void syscall_on_record(struct traced_image *image, const struct record *record)
 		return;
 	} else if (record->kind == RECORD_PATH && image->builder->keeps_details) {
 		set_path(thread, ((const struct record_path *)record)->path);
-	} else if (record->kind == RECORD_WRITE) {
-		on_write(image->builder, open, (const void *)record);
+	} else if (record->kind == RECORD_WRITE && image->builder->keeps_details) {
+		on_write(open, (const void *)record);
 	} else if (record->kind == RECORD_RESULT) {
 		on_result(image->builder, thread,
 			  (int64_t)((const struct record_value *)record)->value);

@@ -19,7 +19,7 @@ void places_deinit(struct builder *builder)
 }
 
 /* Ids are sparse, so the table is memory that costs nothing until it is touched. */
-void places_prepare(struct traced_image *image)
+void places_grow(struct traced_image *image)
 {
 	struct builder *builder = image->builder;
 	const struct code_cache *cache = image->space->cache;

@@ -215,6 +215,10 @@ struct audience {
 	char keys[STORE_VALUES_MAX + 1];
 };
 
+enum {
+	SYSCALLS_KEPT = 512 /* past all that the kernel has */
+};
+
 struct builder {
 	struct tree *tree;
 	struct node_store *store;   /* or NULL */
@@ -237,7 +241,7 @@ struct builder {
 	size_t site_limit;
 	VEC(struct place) places; /* of those sites that have run */
 	uint32_t cache_serial;
-	struct map syscall_functions;
+	function_id syscall_functions[SYSCALLS_KEPT]; /* by number; 0 until it is made */
 };
 
 /* builder.c */
@@ -318,8 +322,18 @@ void focus_note_close(struct traced_image *image);
 
 /* places.c */
 
+void places_grow(struct traced_image *image);
+
 /* Makes room for every site of the image's cache. */
-void places_prepare(struct traced_image *image);
+static inline void places_prepare(struct traced_image *image)
+{
+	const struct code_cache *cache = image->space->cache;
+
+	if (UNLIKELY(image->builder->cache_serial != cache->serial ||
+		     image->builder->site_limit < cache->sites_used))
+		places_grow(image);
+}
+
 void places_deinit(struct builder *builder);
 
 /* For an id below `site_limit`; one that the cache does not have gives ACTION_NONE. The pointer
