@@ -53,6 +53,7 @@ void symtab_deinit(struct symtab *symtab)
 	vec_free(&symtab->ifuncs);
 	vec_free(&symtab->by_name);
 	vec_free(&symtab->files);
+	map_deinit(&symtab->best);
 }
 
 /* Returns the table that holds the entry, or NULL. */
@@ -344,12 +345,16 @@ bool symbol_is_better(const struct symbol *a, const struct symbol *b)
 	return strcmp(a->name, b->name) < 0;
 }
 
+/* A linker may fold thousands of functions into one, and each call of it asks again. */
 bool symtab_best_at(struct symtab *symtab, uint64_t address, struct symbol *best)
 {
 	const address_list *code = symtab_code(symtab);
+	const uint64_t known = map_get(&symtab->best, address);
 	struct symbol alias;
-	bool found = false;
+	size_t found = 0;
 
+	if (known)
+		return symtab_get(symtab, known - 1, best);
 	for (size_t at = address_list_from(code, address);
 	     at < code->count && code->items[at].address == address; at++) {
 		if (!symtab_get(symtab, code->items[at].value, &alias) ||
@@ -357,7 +362,9 @@ bool symtab_best_at(struct symtab *symtab, uint64_t address, struct symbol *best
 			continue;
 		if (!found || symbol_is_better(&alias, best))
 			*best = alias;
-		found = true;
+		found++;
 	}
+	if (found > 1)
+		map_set(&symtab->best, address, best->id + 1);
 	return found;
 }

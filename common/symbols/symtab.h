@@ -1,6 +1,7 @@
 /* The symbols of an ELF file, from .dynsym and .symtab together, and the choice among aliases. */
 #pragma once
 
+#include "common/base/map.h"
 #include "common/symbols/elf_file.h"
 
 enum symbol_table_kind {
@@ -23,6 +24,7 @@ struct symtab {
 	address_list code;   /* each symbol in code; the value is its id */
 	address_list bodies; /* where the sized symbol in force changes; the value is its address */
 	address_list ifuncs; /* each ifunc's resolver; the value is the ifunc's id */
+	struct map best;     /* at an address with several names, the id of the best, plus 1 */
 
 	/* Made when a namesake is first asked for. */
 	address_list by_name; /* a hash of the name of each symbol in code; the value is its id */
