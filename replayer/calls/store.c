@@ -326,6 +326,22 @@ node_id store_make_call(struct node_store *store, struct child_stack *stack, siz
 	return guess->node;
 }
 
+/* Likewise, most system calls are like the last one that gave their result. */
+static node_id make_detailed_leaf(struct node_store *store, struct node_head head)
+{
+	const uint64_t word = head_word(head);
+	const uint64_t outline =
+		(word + (uint64_t)store->staged->ret * HASH_MULTIPLIER + store->staged->data) *
+		HASH_MULTIPLIER;
+	struct guess *guess = &store->guesses[outline >> (64 - GUESS_BITS)];
+	const struct node_record *record =
+		guess->outline == outline ? record_with(store, guess->node, word, NULL, 0) : NULL;
+
+	if (!record || !has_staged_detail(store, record))
+		*guess = (struct guess){ outline, find_or_add(store, head, NULL) };
+	return guess->node;
+}
+
 node_id store_make_detailed(struct node_store *store, struct child_stack *stack, size_t base,
 			    function_id function, unsigned marks, const struct call_detail *detail)
 {
@@ -333,9 +349,12 @@ node_id store_make_detailed(struct node_store *store, struct child_stack *stack,
 	    detail->values) {
 		stage_detail(store, detail);
 		marks |= MARK_DETAIL;
-	} else if (stack->count == base) {
-		return node_of_leaf(function, marks);
 	}
+	if (stack->count == base && marks & MARK_DETAIL)
+		return make_detailed_leaf(store,
+					  take_children(stack, base, function, FORM_CALL, marks));
+	if (stack->count == base)
+		return node_of_leaf(function, marks);
 	return make_node(store, stack, base, function, FORM_CALL, marks);
 }
 
