@@ -5,6 +5,9 @@
 
 enum {
 	PREFETCHED_EVENTS = 256, /* they were written on another core */
+	PREFETCHED_SITES = 24,
+	CACHED_SITES =
+		8192, /* fewer stay in the processor's cache, and prefetching only costs time */
 	UNUSUAL_FRAME = FRAME_SIGNAL | FRAME_ROOT | FRAME_BOTTOM | FRAME_RESOLVER,
 };
 
@@ -148,12 +151,14 @@ static ALWAYS_INLINE bool take_part(struct frame *top, const struct shortcut *sh
 	return true;
 }
 
-/* An interpreter in generated code makes one of these for each of its instructions. */
-static ALWAYS_INLINE bool stays_within(const struct frame *top, const struct shortcut *shortcut,
-				       int32_t distance)
+/* Interpreters make these jumps all the time, within generated code and into it and out of it. */
+static ALWAYS_INLINE bool changes_nothing(const struct frame *top, const struct shortcut *shortcut,
+					  int32_t distance)
 {
-	return distance <= 0 && top->owner == shortcut->owner &&
-	       !(top->flags & (FRAME_RESOLVER | FRAME_THROUGH_STUB));
+	if (distance > 0 || top->flags & (FRAME_RESOLVER | FRAME_THROUGH_STUB))
+		return false;
+	return top->owner == shortcut->owner || (distance && top->owner != OWNER_UNDECIDED &&
+						 !(top->flags & (FRAME_ROOT | FRAME_TAIL)));
 }
 
 static ALWAYS_INLINE bool take(struct run *run, const struct shortcut *shortcut, uint32_t sp)
@@ -167,7 +172,7 @@ static ALWAYS_INLINE bool take(struct run *run, const struct shortcut *shortcut,
 	if (LIKELY(shortcut->kind == SHORTCUT_ENTRY))
 		return take_entry(run, shortcut, distance);
 	if (shortcut->kind == SHORTCUT_INNER)
-		return stays_within(run->top, shortcut, distance);
+		return changes_nothing(run->top, shortcut, distance);
 	if (shortcut->kind == SHORTCUT_PART)
 		return take_part(run->top, shortcut, distance);
 	return shortcut->kind == SHORTCUT_STUB && take_stub(run->top, distance);
@@ -179,6 +184,9 @@ static ALWAYS_INLINE const struct call_event *follow(struct builder *builder, st
 {
 	const struct shortcut *sites = builder->sites;
 	const size_t site_limit = builder->site_limit;
+	const bool prefetches =
+		builder->places.count > CACHED_SITES && end - event > PREFETCHED_SITES;
+	const struct call_event *prefetch_end = prefetches ? end - PREFETCHED_SITES : event;
 	struct run run = { builder,
 			   stack,
 			   stack_top(stack),
@@ -190,6 +198,9 @@ static ALWAYS_INLINE const struct call_event *follow(struct builder *builder, st
 		const struct call_event now = *event;
 
 		__builtin_prefetch(event + PREFETCHED_EVENTS);
+		if (event < prefetch_end)
+			__builtin_prefetch((void *)((uintptr_t)sites +
+						    event[PREFETCHED_SITES].site * sizeof *sites));
 		if (UNLIKELY(now.site >= site_limit || !take(&run, &sites[now.site], now.value)))
 			break;
 	}
