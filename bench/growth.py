@@ -36,6 +36,17 @@ def build_cold_parts(runner: Runner, count: int) -> list[str]:
     return [f"./cold{count}"]
 
 
+def build_folded(runner: Runner, count: int) -> list[str]:
+    """Functions that share their code, as a linker leaves those that are equal."""
+    names = [f"same{number}" for number in range(count)]
+    calls = "".join(f"call {name}\n" for name in names)
+    source = [".globl main\n", _assembled_function("main", f"{calls}mov $0, %eax\nret")]
+    source += [f".type {name}, @function\n{name}:\n.size {name}, 1\n" for name in names]
+    (runner.folder / "folded.s").write_text("".join([*source, "ret\n"]))
+    runner.run(Command(["gcc", "-Wa,--noexecstack", "folded.s", "-o", f"folded{count}"]))
+    return [f"./folded{count}"]
+
+
 def sized_by_argument(name: str, *arguments: str) -> Callable[[Runner, int], list[str]]:
     def build(runner: Runner, size: int) -> list[str]:
         builder(name, "-pthread")(runner)
@@ -60,6 +71,7 @@ JOBS = [
     Job("sharers", "{} children that share memory", 20, sized_by_argument("crowd", "children")),
     Job("coldparts", "{} cold parts, with an empty cache", 300, build_cold_parts, tools=("stats",),
         is_cold=True),
+    Job("folded", "{} functions folded into one", 1000, build_folded, tools=("stats",)),
     Job("sparse", "a sparse mapping of {} GiB", 2, sized_by_argument("holes"), CONSTANT),
     Job("execs", "a chain of {} `exec`s", 100, sized_by_argument("again"), weighs_trace=True),
 ]
