@@ -20,10 +20,10 @@ COIN = """
 #include <sys/random.h>
 int main(int argc, char **argv)
 {
-	unsigned char side;
-	getrandom(&side, 1, 0);
-	fputs(side & 1 ? "it is\\nheads" : "not heads\\n", argc > 1 ? stderr : stdout);
-	return 0;
+    unsigned char side;
+    getrandom(&side, 1, 0);
+    fputs(side & 1 ? "it is\\nheads" : "not heads\\n", argc > 1 ? stderr : stdout);
+    return 0;
 }
 """
 
