@@ -1,6 +1,7 @@
 /* A recorded thread has been through exec: ends its old image and sets up the new one. */
 #include "common/base/cpu_features.h"
 #include "common/base/diag.h"
+#include "common/base/fast_paths.h"
 #include "common/base/random.h"
 #include "common/trace/folder.h"
 #include "recorder/recorder.h"
@@ -199,6 +200,7 @@ static void install_runtime(struct thread *thread)
 	control->last_thread = control->turn.owner = thread->serial;
 	control->has_seed = recorder->options->has_seed;
 	control->chaos = recorder->options->chaos;
+	control->hands_over = fast_path_is_on(FAST_PATH_HAND_OVER);
 	control->has_xsave = strstr(recorder->manifest.cpu, " xsave ");
 	control->has_fsgsbase = getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE;
 	control->one_output = recorder->one_output;

@@ -10,6 +10,10 @@ enum fast_path {
 				recorded */
 	FAST_PATH_FOCUS, /* lines and values are sought only under the calls that --root chooses, or
 			    that a diff shows */
+	FAST_PATH_HAND_OVER, /* a thread that spins or is sure to block gives up its turn at once */
+	FAST_PATH_CLOCKS, /* the recorder reads clocks with no system call, and logs them in runs */
+	FAST_PATH_PAGES,  /* of shared memory, only the pages that a turn touched are compared */
+	FAST_PATH_SWITCHES, /* replay changes threads with no stop */
 	FAST_PATH_COUNT,
 };
 

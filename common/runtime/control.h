@@ -43,6 +43,7 @@ enum runtime_entry {
 	ENTRY_GREENLET_LEAVE,
 	ENTRY_GREENLET_ARRIVE,
 	ENTRY_PAUSE,   /* the thread may lose its turn before the instruction at pc */
+	ENTRY_SPIN,    /* a `pause` instruction, while recording */
 	ENTRY_STEPPED, /* code that was translated for one step has run */
 	ENTRY_FAULT,   /* the last two come from the supervisor, which has set the registers */
 	ENTRY_RESUME,

@@ -6,17 +6,22 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* The right to run. `owner` is a futex word: a thread's serial, or one of these. */
+enum {
+	TURN_SEATS = 1024
+};
+
+/* The right to run, and the queue for it. */
 struct turn {
-	uint32_t owner;
-	uint32_t waiters;
-	uint32_t calls;	     /* how many calls that may block its owners have begun */
-	uint32_t last_image; /* whose thread ran last, plus one */
+	_Alignas(64) uint32_t owner; /* a futex word: a thread's serial, or an enum turn_owner */
+	uint32_t has_sleeper;	     /* on that word */
+	uint32_t calls;		     /* how many calls that may block its owners have begun */
+	uint32_t last_image;	     /* whose thread ran last, plus one */
+	uint32_t front, back;	     /* the first waiter's ticket, and the next to be taken */
+	uint32_t seats[TURN_SEATS];  /* futex words, by ticket: 1 while a waiter may sleep there */
 };
 
 enum turn_owner {
 	TURN_FREE = 0,
-	TURN_OFFERED = 0x3fffffff, /* only a thread that has waited may take it */
 	TURN_IN_CALL = 0x40000000, /* with a serial: the owner is in the kernel, and may lose it */
 };
 
@@ -102,6 +107,7 @@ struct recording_control {
 			  */
 	bool shares_memory; /* it is under the global turn */
 	bool has_seed, chaos, has_xsave, has_fsgsbase;
+	bool hands_over;	/* FAST_PATH_HAND_OVER */
 	bool checkpoint_due;	/* set by the supervisor */
 	bool maps_part_of_file; /* of which the trace lacks the rest */
 	bool region_is_plugged; /* its unused parts are reserved */
@@ -142,9 +148,10 @@ enum {
 struct recording_thread {
 	uint32_t serial, slot;
 	int32_t tid;
-	uint64_t random;       /* state of the seeded stream */
-	uint64_t chaos_random; /* state for the choices of --chaos */
-	int64_t quantum;       /* ticks left of this turn */
+	uint64_t random;		      /* state of the seeded stream */
+	uint64_t chaos_random;		      /* state for the choices of --chaos */
+	int64_t quantum;		      /* ticks left of this turn */
+	uint8_t spins_skipped, spins_to_skip; /* waits for the turn, since spinning last failed */
 	uint64_t clear_tid_at, robust_list;
 	uint64_t big_scratch, big_scratch_size;
 	bool ignored_signal; /* set by the supervisor when one goes by */

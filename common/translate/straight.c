@@ -78,6 +78,13 @@ static void emit_input(struct unit *out, const struct guest_insn *insn)
 	emit_visit(out, ENTRY_INPUT, insn->pc);
 }
 
+/* In replay there is nobody to wait for. */
+static void emit_spin(struct unit *out, const struct guest_insn *insn)
+{
+	if (out->mapping.flavour & FLAVOUR_RECORD)
+		emit_visit(out, ENTRY_SPIN, insn_next(insn));
+}
+
 bool straight_emit(struct batch *batch, const struct guest_insn *insn)
 {
 	struct unit *out = batch->out;
@@ -101,6 +108,8 @@ bool straight_emit(struct batch *batch, const struct guest_insn *insn)
 			emit_stack_switch(out, insn);
 		else if (insn->class == CLASS_XRSTOR && out->mapping.flavour & FLAVOUR_FOREIGN)
 			emit_emulated_restore(out, insn);
+		else if (insn_is_spin_hint(&insn->layout))
+			emit_spin(out, insn);
 		else
 			emit_copy(out, insn);
 	}

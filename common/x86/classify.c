@@ -270,3 +270,9 @@ uint64_t insn_operand_address(const struct guest_insn *insn)
 	return insn_next(insn) +
 	       (uint64_t)signed_at(insn->bytes + insn->layout.modrm_at + 1, sizeof(int32_t));
 }
+
+bool insn_is_spin_hint(const struct insn *layout)
+{
+	return layout->encoding == ENCODING_LEGACY && layout->map == MAP_ONE_BYTE &&
+	       layout->opcode == 0x90 && layout->prefixes == PREFIX_REP && !(layout->rex & REX_B);
+}

@@ -40,6 +40,9 @@ void insn_classify(struct guest_insn *insn);
 /* Whether it may write to memory other than by way of rsp. In doubt, it may. */
 bool insn_may_store(const struct guest_insn *insn);
 
+/* Whether it is `pause`, which marks a loop that waits for another thread. */
+bool insn_is_spin_hint(const struct insn *layout);
+
 /* The target of a direct branch. */
 uint64_t insn_branch_target(const struct guest_insn *insn);
 

@@ -105,7 +105,9 @@ static void make_blocking_call(struct runtime_thread *thread, struct syscall_cal
 	}
 	if (size)
 		syscall_redirect(call, &checked_memory, scratch, size, redirected);
-	turn_lend(thread, call->flags & SYSCALL_SLEEPS);
+	turn_lend(thread,
+		  call->flags & SYSCALL_SLEEPS || (control.recording.hands_over &&
+						   turn_is_wanted() && call_will_wait(call)));
 	call->result = pass_gate(thread, call->number, size ? redirected : call->args, watch);
 	turn_take(thread);
 	if (size)

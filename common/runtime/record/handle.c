@@ -111,6 +111,10 @@ uint64_t runtime_handle(struct runtime_thread *thread, enum runtime_entry entry)
 		return poll(thread);
 	if (entry == ENTRY_PAUSE)
 		return pause(thread);
+	if (entry == ENTRY_SPIN) {
+		turn_cut_short(thread);
+		return thread->continuation;
+	}
 	if (entry == ENTRY_INPUT) {
 		input_record(thread);
 		return thread->continuation;

@@ -56,6 +56,25 @@ const char *log_path(uint64_t address, bool known_readable);
 
 void park(struct runtime_thread *thread, enum parking how);
 
+/* queue.c: waiting for the turn. These need no turn. */
+
+enum {
+	CALL_PATIENCE = 150 * 1000 /* nanoseconds after which a call counts as blocked */
+};
+
+bool queue_is_empty(const struct turn *turn);
+
+/* Returns false if it is the process's own turn, and that has moved to the global one. */
+bool queue_take_turn(struct turn *turn, struct recording_thread *own);
+void queue_free_turn(struct turn *turn);
+
+/* Wakes all who wait for a turn that the process has left. */
+void queue_dismiss(struct turn *turn);
+
+/* waiting.c: whether a call that may block will. The answer may be out of date at once. */
+
+bool call_will_wait(const struct syscall_call *call);
+
 /* turn.c: one thread at a time. */
 
 /* Whether another thread may want the turn. */
@@ -77,6 +96,9 @@ bool turn_is_wanted(void);
 /* Whether the thread has run long enough, and another is waiting. */
 bool turn_is_over(const struct runtime_thread *thread);
 void turn_yield(struct runtime_thread *thread);
+
+/* The thread spins. If another waits, its turn ends at the next tick. */
+void turn_cut_short(struct runtime_thread *thread);
 
 /* Moves to the global turn, if the supervisor has asked for that. */
 void turn_share(struct runtime_thread *thread);

@@ -2,16 +2,11 @@
  * run one at a time. The order in which it changes hands is what the log preserves. */
 #include "common/runtime/record/record.h"
 
-#include <errno.h>
-#include <linux/futex.h>
 #include <time.h>
 
 enum {
-	POLL_TICKS = 1 << 14,	    /* in each lane */
-	QUANTUM_TICKS = 1 << 18,    /* about a millisecond */
-	CALL_PATIENCE = 150 * 1000, /* nanoseconds after which a call counts as blocked */
-	OFFER_PATIENCE = 64,	    /* waits after which the woken thread counts as lost */
-	SECOND = 1000 * 1000 * 1000,
+	POLL_TICKS = 1 << 14,	 /* in each lane */
+	QUANTUM_TICKS = 1 << 18, /* about a millisecond */
 };
 
 static struct turn *current_turn(void)
@@ -19,12 +14,6 @@ static struct turn *current_turn(void)
 	return __atomic_load_n(&control.recording.shares_memory, __ATOMIC_ACQUIRE)
 		       ? &global.turn
 		       : &control.recording.turn;
-}
-
-static bool claim(struct turn *turn, uint32_t from, uint32_t to)
-{
-	return __atomic_compare_exchange_n(&turn->owner, &from, to, false, __ATOMIC_SEQ_CST,
-					   __ATOMIC_SEQ_CST);
 }
 
 static uint32_t load(const uint32_t *word)
@@ -37,45 +26,6 @@ void sleep_for(uint64_t nanoseconds)
 	const struct timespec time = { 0, (long)nanoseconds };
 
 	own_syscall(__NR_nanosleep, &time);
-}
-
-/* Nobody is woken when the owner starts a call that may block, since most return at once. Instead
- * the waiters look now and then: together, about once in each CALL_PATIENCE. */
-static int64_t wait_a_while(struct turn *turn, uint32_t owner)
-{
-	uint64_t waiters = __atomic_add_fetch(&turn->waiters, 1, __ATOMIC_SEQ_CST);
-	const struct timespec limit = { 0, (long)MIN(waiters * CALL_PATIENCE, SECOND - 1) };
-	int64_t result = own_syscall(__NR_futex, &turn->owner, FUTEX_WAIT, owner, &limit);
-
-	__atomic_sub_fetch(&turn->waiters, 1, __ATOMIC_SEQ_CST);
-	return result;
-}
-
-/* `wanted` is NULL for whichever turn the process is under, which may change meanwhile. */
-static void acquire(struct turn *wanted, uint32_t serial)
-{
-	unsigned offers_seen = 0;
-	bool woken = false, call_lasted = true;
-
-	for (;;) {
-		struct turn *turn = wanted ? wanted : current_turn();
-		uint32_t calls = load(&turn->calls), owner = load(&turn->owner);
-
-		if (owner == serial)
-			return;
-		offers_seen = owner == TURN_OFFERED ? offers_seen + 1 : 0;
-		if (owner == TURN_FREE || (owner & TURN_IN_CALL && call_lasted) ||
-		    (owner == TURN_OFFERED && (woken || offers_seen > OFFER_PATIENCE))) {
-			if (claim(turn, owner, serial))
-				return;
-			continue;
-		}
-
-		int64_t result = wait_a_while(turn, owner);
-
-		woken = result == 0;
-		call_lasted = result == -ETIMEDOUT && calls == load(&turn->calls);
-	}
 }
 
 static void start_quantum(struct runtime_thread *thread)
@@ -111,10 +61,13 @@ bool turn_is_contended(void)
 
 void turn_take(struct runtime_thread *thread)
 {
-	uint32_t serial = thread->recording.serial;
+	const uint32_t serial = thread->recording.serial;
+	uint32_t lent = serial | TURN_IN_CALL;
 
-	if (!claim(current_turn(), serial | TURN_IN_CALL, serial))
-		acquire(NULL, serial);
+	if (!__atomic_compare_exchange_n(&current_turn()->owner, &lent, serial, false,
+					 __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
+		while (!queue_take_turn(current_turn(), &thread->recording))
+			continue;
 	control.thread = (uint64_t)thread;
 	thread->recording.parked = NOT_PARKED;
 	if (control.recording.last_thread != serial) {
@@ -128,13 +81,7 @@ void turn_take(struct runtime_thread *thread)
 
 void turn_release(void)
 {
-	struct turn *turn = current_turn();
-
-	__atomic_store_n(&turn->owner, TURN_OFFERED, __ATOMIC_SEQ_CST);
-	if (load(&turn->waiters) && own_syscall(__NR_futex, &turn->owner, FUTEX_WAKE, 1) == 1)
-		return;
-	if (claim(turn, TURN_OFFERED, TURN_FREE) && load(&turn->waiters))
-		own_syscall(__NR_futex, &turn->owner, FUTEX_WAKE, 1);
+	queue_free_turn(current_turn());
 }
 
 void turn_lend(struct runtime_thread *thread, bool sleeps)
@@ -152,12 +99,20 @@ void turn_lend(struct runtime_thread *thread, bool sleeps)
 
 bool turn_is_wanted(void)
 {
-	return load(&current_turn()->waiters);
+	return !queue_is_empty(current_turn());
 }
 
 bool turn_is_over(const struct runtime_thread *thread)
 {
 	return thread->recording.quantum <= 0 && turn_is_contended() && turn_is_wanted();
+}
+
+void turn_cut_short(struct runtime_thread *thread)
+{
+	if (!control.recording.hands_over || !turn_is_contended() || !turn_is_wanted())
+		return;
+	thread->recording.quantum = 0;
+	control_grant_ticks(&control, 1);
 }
 
 void turn_yield(struct runtime_thread *thread)
@@ -182,9 +137,9 @@ void turn_share(struct runtime_thread *thread)
 		return;
 	}
 	futex_guard_robust_locks(thread);
-	acquire(&global.turn, thread->recording.serial);
+	queue_take_turn(&global.turn, &thread->recording);
 	__atomic_store_n(&recording->shares_memory, true, __ATOMIC_SEQ_CST);
-	own_syscall(__NR_futex, &recording->turn.owner, FUTEX_WAKE, INT32_MAX);
+	queue_dismiss(&recording->turn);
 	catch_up_with_others(true);
 }
 
