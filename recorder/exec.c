@@ -1,7 +1,6 @@
 /* A recorded thread has been through exec: ends its old image and sets up the new one. */
 #include "common/base/cpu_features.h"
 #include "common/base/diag.h"
-#include "common/base/fast_paths.h"
 #include "common/base/random.h"
 #include "common/trace/folder.h"
 #include "recorder/recorder.h"
@@ -96,8 +95,8 @@ static size_t find_auxv(const uint64_t *words, size_t count, size_t *end)
 	return 0;
 }
 
-/* Hides the vDSO, so that clocks are read by system calls, applies the seed, and follows
- * what had to be moved. */
+/* Hides the vDSO, so that the program asks for clocks by system calls, applies the seed, and
+ * follows what had to be moved. */
 static void edit_auxv(struct thread *thread, uint64_t sp, uint64_t *random)
 {
 	VEC(uint64_t) words = { 0 };
@@ -200,7 +199,7 @@ static void install_runtime(struct thread *thread)
 	control->last_thread = control->turn.owner = thread->serial;
 	control->has_seed = recorder->options->has_seed;
 	control->chaos = recorder->options->chaos;
-	control->hands_over = fast_path_is_on(FAST_PATH_HAND_OVER);
+	control->hands_over = recorder->hands_over;
 	control->has_xsave = strstr(recorder->manifest.cpu, " xsave ");
 	control->has_fsgsbase = getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE;
 	control->one_output = recorder->one_output;

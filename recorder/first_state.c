@@ -33,8 +33,10 @@ void first_state_log_memory(struct thread *thread)
 
 	maps_init(&maps, &thread->tracee);
 	while (maps_next(&maps, &mapping)) {
-		if (mapping.hidden)
+		if (mapping.hidden) {
+			vdso_note_mapping(thread->image, &mapping);
 			continue;
+		}
 		if (mapping.inode)
 			log_file(thread, &mapping, program);
 		else

@@ -1,5 +1,6 @@
 /* An image's stream: gathers the runtime's records and the supervisor's, and writes chunks. */
 #include "common/base/diag.h"
+#include "common/trace/clocks.h"
 #include "recorder/recorder.h"
 
 #include <string.h>
@@ -40,7 +41,7 @@ static void write_chunk(struct image *image)
 		stream_abandon(image->stream);
 		image->stream = NULL;
 	}
-	image->unwritten.count = 0;
+	image->unwritten.count = image->unpacked_size = 0;
 }
 
 static void finish_stream(struct image *image)
@@ -56,13 +57,44 @@ void image_next_stream(struct image *image)
 	image->stream = history_create_stream(image->recorder, &image->stream_id);
 }
 
-static void *extend(struct image *image, size_t size)
+static void *extend(struct image *image, size_t size, size_t unpacked_size)
 {
-	if (image->unwritten.count + size > STREAM_CHUNK_MAX)
+	if (image->unpacked_size + unpacked_size > STREAM_CHUNK_MAX)
 		write_chunk(image);
 	vec_reserve(&image->unwritten, image->unwritten.count + size);
 	image->unwritten.count += size;
+	image->unpacked_size += unpacked_size;
 	return image->unwritten.items + image->unwritten.count - size;
+}
+
+static uint8_t *log_of(const struct image *image)
+{
+	return image->process.memory.view + (LOG_AT - CONTROL_AT);
+}
+
+static void check_log(bool is_sound)
+{
+	if (!is_sound)
+		diag_fail("the program has overwritten calltrace's memory at %#lx", REGION_BASE);
+}
+
+/* Does what the runtime would before its next record. */
+static void close_run(struct image *image)
+{
+	struct recording_control *control = image->control;
+
+	if (!control || !log_has_open_run(control))
+		return;
+
+	const uint32_t used = control->log_used;
+
+	check_log(used <= RECORD_LOG_SIZE - sizeof(struct record));
+
+	const struct record run = *(const struct record *)(log_of(image) + used);
+
+	check_log(run.size <= RECORD_LOG_SIZE - used);
+	memset(log_of(image) + used + run.size, 0, record_span(&run) - run.size);
+	control->log_used = used + record_span(&run);
 }
 
 static void take_log(struct image *image)
@@ -70,28 +102,35 @@ static void take_log(struct image *image)
 	if (!image->control)
 		return;
 
-	const uint8_t *log = image->process.memory.view + (LOG_AT - CONTROL_AT);
-	uint32_t used = __atomic_load_n(&image->control->log_used, __ATOMIC_ACQUIRE);
+	const uint32_t used = __atomic_load_n(&image->control->log_used, __ATOMIC_ACQUIRE);
 
-	if (used < image->log_taken || used > RECORD_LOG_SIZE)
-		diag_fail("the program has overwritten calltrace's memory at %#lx", REGION_BASE);
-	if (used > image->log_taken)
-		memcpy(extend(image, used - image->log_taken), log + image->log_taken,
-		       used - image->log_taken);
+	check_log(used >= image->log_taken && used <= RECORD_LOG_SIZE &&
+		  !(used % RECORD_ALIGNMENT));
+
+	const uint8_t *records = log_of(image) + image->log_taken;
+	const size_t size = used - image->log_taken;
+
+	if (size)
+		memcpy(extend(image, size,
+			      image->control->readings ? clocks_unpacked_size(records, size)
+						       : size),
+		       records, size);
 	image->log_taken = used;
 }
 
 void image_empty_log(struct image *image)
 {
+	close_run(image);
 	take_log(image);
-	image->log_taken = image->control->log_used = 0;
+	image->log_taken = 0;
+	image->control->log_used = image->control->open_run = image->control->readings = 0;
 }
 
 void image_flush(struct image *image, bool now)
 {
 	if (now)
 		take_log(image);
-	if (now || image->unwritten.count >= CHUNK_TARGET)
+	if (now || image->unpacked_size >= CHUNK_TARGET)
 		write_chunk(image);
 }
 
@@ -100,9 +139,10 @@ void *image_append(struct image *image, enum record_kind kind, unsigned detail, 
 	const size_t span = ALIGN_UP(size, RECORD_ALIGNMENT);
 
 	ENSURE(span <= STREAM_CHUNK_MAX);
+	close_run(image);
 	take_log(image);
 
-	struct record *record = memset(extend(image, span), 0, span);
+	struct record *record = memset(extend(image, span, span), 0, span);
 
 	*record = (struct record){ (uint32_t)size, (uint16_t)kind, (uint16_t)detail };
 	return record;

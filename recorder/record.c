@@ -1,6 +1,7 @@
 /* calltrace record: its options, and the beginning and end of a recording. */
 #include "common/base/commands.h"
 #include "common/base/diag.h"
+#include "common/base/fast_paths.h"
 #include "common/trace/folder.h"
 #include "recorder/recorder.h"
 
@@ -116,6 +117,9 @@ static int run(int argc, char **argv)
 	diag_set_failure_status(STATUS_RECORDER_FAILED);
 	options.schedule = recorder_now() % UINT32_MAX;
 	options.command = options_parse(&record_command, argc, argv, &options).words;
+	recorder.hands_over = fast_path_is_on(FAST_PATH_HAND_OVER);
+	recorder.reads_clocks = fast_path_is_on(FAST_PATH_CLOCKS);
+	recorder.tracks_pages = fast_path_is_on(FAST_PATH_PAGES);
 	trace_folder_check(options.trace);
 	launch_program(&recorder);
 	recorder_supervise(&recorder);

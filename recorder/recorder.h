@@ -43,6 +43,7 @@ struct image {
 	struct recording_control *control;
 	struct stream_writer *stream; /* NULL once writing has failed */
 	VEC(uint8_t) unwritten;	      /* records that are not in a chunk yet */
+	size_t unpacked_size;	      /* of those, as a reader will hold them */
 	uint32_t log_taken;	      /* how much of the runtime's log they include */
 	VEC(struct thread *) threads;
 	struct shared_views shared;
@@ -89,6 +90,7 @@ struct recorder {
 	struct shared_memory global;
 	uint64_t address_space_extra;
 	bool one_output;
+	bool hands_over, reads_clocks, tracks_pages; /* fast paths */
 
 	struct tracee_family family;
 	struct map threads;	    /* by tid */
@@ -300,6 +302,9 @@ void first_state_log_stack_limit(struct thread *thread);
 /* Logs the open descriptors, and gives those of the roles that are still in use. */
 struct descriptor_roles first_state_log_descriptors(struct thread *thread,
 						    const struct descriptor_roles *before);
+
+/* vdso.c: is told of each hidden mapping of a program that has just been through exec. */
+void vdso_note_mapping(struct image *image, const struct mapping *mapping);
 
 /* checkpoint.c */
 

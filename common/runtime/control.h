@@ -125,6 +125,8 @@ struct replay_control {
 	uint32_t log_size, log_cursor;
 	uint32_t stopped_at; /* enum point_kind; POINT_TICK if the thread can run on */
 	bool wants_output, wants_events;
+	bool may_switch;      /* FAST_PATH_SWITCHES */
+	uint32_t running;     /* the serial of the thread; 0 if it has ended */
 	bool has_fork_advice; /* some memory may be left out of a fork, or wiped in it */
 	uint64_t halt_ticks;  /* from this tick on, ask the supervisor before running the program */
 	uint64_t is_far_from_pause;   /* 1, or 0 while the next point is a pause at this tick */

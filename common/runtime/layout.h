@@ -28,7 +28,9 @@
 #define RECORD_CONTROL_SIZE (LOG_AT + RECORD_LOG_SIZE - CONTROL_AT)
 #define WATCH_AT (EVENTS_AT + 2 * EVENTS_STRIDE) /* `struct watch` */
 #define WATCH_SIZE 0x22000
-#define REPLAY_CONTROL_SIZE (WATCH_AT + WATCH_SIZE - CONTROL_AT)
+#define BERTHS_AT (WATCH_AT + WATCH_SIZE) /* `struct berth` */
+#define BERTHS_SIZE 0x100000
+#define REPLAY_CONTROL_SIZE (BERTHS_AT + BERTHS_SIZE - CONTROL_AT)
 
 /* Shared by all the processes of a recording. */
 #define GLOBAL_AT 0xf00000

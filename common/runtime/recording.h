@@ -96,8 +96,15 @@ struct pause_site {
 	bool is_locked;
 };
 
+struct vdso {
+	uint64_t start, end; /* with its data */
+	uint64_t clock;	     /* its clock_gettime, or 0 if that is not to be used */
+};
+
 struct recording_control {
 	uint32_t log_used; /* whole records only */
+	uint32_t open_run; /* see log_has_open_run */
+	uint32_t readings; /* of clocks, in all the log's runs */
 	uint32_t image;
 	uint32_t last_thread; /* the serial of the thread that the log is about */
 	uint32_t thread_count;
@@ -123,6 +130,7 @@ struct recording_control {
 	uint32_t timed_waits;		/* threads that wait on a futex, but not for ever */
 	struct pause_site pause_site;
 	uint64_t brk;
+	struct vdso vdso;
 	uint64_t address_space_extra;	  /* what our region adds to RLIMIT_AS */
 	uint64_t shared_low, shared_high; /* bounds of the shared mappings */
 	struct turn turn;
@@ -134,6 +142,13 @@ struct recording_control {
 	uint8_t slots_used[THREADS_MAX];
 };
 
+/* Whether a RECORD_CLOCKS that may still grow lies behind the whole records. Committing it closes
+ * it, by one store. */
+static inline bool log_has_open_run(const struct recording_control *recording)
+{
+	return recording->open_run == recording->log_used + 1;
+}
+
 enum parking {
 	NOT_PARKED,
 	PARKED_READY,
@@ -142,7 +157,8 @@ enum parking {
 };
 
 enum {
-	PARKED_XSTATE_SIZE = 2688 /* up to the end of AVX-512 */
+	PARKED_XSTATE_PARTS = 0xff, /* up to the end of AVX-512 */
+	PARKED_XSTATE_SIZE = 2688,
 };
 
 struct recording_thread {

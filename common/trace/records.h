@@ -40,6 +40,8 @@ enum record_kind {
 	RECORD_PARKED = 27,
 	RECORD_JIT_LOG = 28,
 	RECORD_STALE = 29,
+	RECORD_CLOCKS = 30, /* see clocks.h */
+	RECORD_SHARED_HOLE = 31,
 	RECORD_KINDS
 };
 
@@ -69,6 +71,9 @@ static inline uint64_t guest_regs_digest(const struct guest_regs *regs)
 			digest = (digest << 7 | digest >> 57) + regs->gpr[i] * 0x9e3779b97f4a7c15U;
 	return digest;
 }
+
+/* At a point from RECORD_CLOCKS. Of its call's arguments only two are known. */
+#define NO_DIGEST 0
 
 enum point_kind {
 	POINT_TICK = 0,	   /* a branch has just arrived at pc */
@@ -182,6 +187,12 @@ struct record_shared {
 	struct record head;
 	uint64_t object, offset;
 	uint8_t bytes[];
+};
+
+/* RECORD_SHARED_HOLE: this part of the object holds only zeros. */
+struct record_hole {
+	struct record head;
+	uint64_t object, offset, size;
 };
 
 enum registers_cause {

@@ -25,9 +25,7 @@ const struct record *scan_next(struct scan *scan)
 {
 	while (scan->status == STREAM_CHUNK && scan->at >= scan->size) {
 		scan->at = 0;
-		scan->status = stream_read(scan->reader, scan->chunk, &scan->size);
-		if (scan->status == STREAM_CHUNK && !chunk_is_valid(scan->chunk, scan->size))
-			scan->status = STREAM_DAMAGED;
+		scan->status = chunk_read(scan->reader, scan->chunk, &scan->size);
 	}
 	if (scan->status != STREAM_CHUNK)
 		return NULL;

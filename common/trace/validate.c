@@ -3,6 +3,7 @@
 
 #include <sys/syscall.h>
 
+#include "common/trace/clocks.h"
 #include "common/trace/records.h"
 #include "common/trace/region.h"
 
@@ -44,6 +45,8 @@ static const struct {
 	[RECORD_PARKED] = { sizeof(struct record_parked), TAIL_STRING },
 	[RECORD_JIT_LOG] = { sizeof(struct record_jit_log), TAIL_BYTES },
 	[RECORD_STALE] = { sizeof(struct record_stale), TAIL_NONE },
+	[RECORD_CLOCKS] = { sizeof(struct record), TAIL_BYTES },
+	[RECORD_SHARED_HOLE] = { sizeof(struct record_hole), TAIL_NONE },
 	[RECORD_END] = { sizeof(struct record_value), TAIL_NONE },
 };
 
@@ -90,6 +93,8 @@ static bool has_valid_fields(const struct record *record, uint32_t tail_size)
 		       ((const struct record_parked *)record)->started <= STARTED_BY_FORK;
 	case RECORD_STALE:
 		return record->detail <= sizeof(uint64_t);
+	case RECORD_CLOCKS:
+		return record->detail;
 	case RECORD_SPAWN:
 		return record->detail <= SPAWN_FORK;
 	default:
@@ -125,4 +130,14 @@ bool chunk_is_valid(const uint8_t *chunk, size_t size)
 		at += record_span(record);
 	}
 	return true;
+}
+
+enum stream_status chunk_read(struct stream_reader *reader, uint8_t *chunk, size_t *size)
+{
+	const enum stream_status status = stream_read(reader, chunk, size);
+
+	if (status != STREAM_CHUNK || (chunk_is_valid(chunk, *size) && clocks_unpack(chunk, size)))
+		return status;
+	*size = 0;
+	return STREAM_DAMAGED;
 }

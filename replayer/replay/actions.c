@@ -30,7 +30,7 @@ static void fork_image(struct replayed *parent, const struct record_spawn *spawn
 	parent->child = child;
 	if (!sandbox_fork(child, parent) || !threads_add(child, spawn->serial, spawn->name))
 		return;
-	child->serial = spawn->serial;
+	threads_set_running(child, spawn->serial);
 	if (spawn->stack)
 		regs.gpr[GPR_RSP] = spawn->stack;
 	tracee_get_regs(&child->tracee, &machine);
@@ -130,7 +130,7 @@ static void apply(struct replayed *image, const struct record *record,
 	switch (record->kind) {
 	case RECORD_IMAGE:
 		threads_add(image, first->serial, first->strings);
-		image->serial = first->serial;
+		threads_set_running(image, first->serial);
 		break;
 	case RECORD_SHARED_SIZE:
 	case RECORD_SHARED_WRITE:

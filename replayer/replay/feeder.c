@@ -28,6 +28,7 @@ void feeder_start(struct replayed *image)
 	control->own_xsave = image->source->own_xsave;
 	control->wants_events = observer->events;
 	control->wants_output = observer->output || observer->unordered_output;
+	control->may_switch = image->source->may_switch && !image->replay->is_driven;
 	use_buffer(image, 0);
 	feeder_guard_events(image);
 }
@@ -57,6 +58,8 @@ static void observe_until(struct replayed *image, uint64_t offset)
 
 		image->observed += record_span(record);
 		image->records++;
+		if (record->kind == RECORD_THREAD)
+			image->serial = (uint32_t)((const struct record_value *)record)->value;
 		if (observer->record)
 			observer->record(&image->view, record, NULL);
 	}
@@ -155,10 +158,8 @@ void feeder_refill(struct replayed *image)
 {
 	struct replay_control *control = replayed_control(image);
 	size_t size;
-	enum stream_status status = stream_read(image->stream, image->chunk, &size);
+	enum stream_status status = chunk_read(image->stream, image->chunk, &size);
 
-	if (status == STREAM_CHUNK && !chunk_is_valid(image->chunk, size))
-		status = STREAM_DAMAGED;
 	image->observed = image->chunk_size = 0;
 	if (status != STREAM_CHUNK) {
 		AUTO_FREE char *name = stream_name(image->stream_id);

@@ -25,6 +25,7 @@ struct replay_source {
 	bool is_foreign;	/* the two differ */
 	char *missing_features; /* of the recording processor, each after a space */
 	bool has_met_gap;
+	bool may_switch; /* the runtime can change threads by itself */
 	struct file_store *files;
 	struct page_cache pages;
 	VEC(struct replay_module *) modules;
@@ -269,6 +270,7 @@ void divergence_fail(struct replayed *image, const char *format, ...)
 
 /* Returns false, having failed, if the serial is taken. */
 bool threads_add(struct replayed *image, uint32_t serial, const char *name);
+void threads_set_running(struct replayed *image, uint32_t serial);
 void threads_spawn(struct replayed *image, const struct record_spawn *spawn);
 void threads_switch(struct replayed *image, uint64_t serial);
 void threads_restore(struct replayed *image, const struct record_parked *record);

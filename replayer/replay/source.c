@@ -4,8 +4,10 @@
 #include "common/base/fast_paths.h"
 #include "replayer/replay/session.h"
 
+#include <asm/hwcap2.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 /* Format 1 names only the processor's features. If they suggest the same layout as ours do, it is
@@ -28,6 +30,8 @@ static void compare_processors(struct replay_source *source)
 	source->is_foreign =
 		!fast_path_is_on(FAST_PATH_XSAVE) || memcmp(&recorded, &own, sizeof own) != 0;
 	source->is_foreign &= own.features && recorded.features;
+	source->may_switch = fast_path_is_on(FAST_PATH_SWITCHES) && own.features &&
+			     getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE;
 	source->missing_features = cpu_features_missing(manifest->cpu);
 }
 

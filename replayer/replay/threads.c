@@ -1,4 +1,5 @@
 /* An image's threads, as register sets that take turns on one real thread. */
+#include "common/runtime/berths.h"
 #include "replayer/replay/session.h"
 
 #include <string.h>
@@ -6,6 +7,44 @@
 static struct parked_thread *find(const struct replayed *image, uint64_t serial)
 {
 	return map_get_pointer(&image->threads, serial);
+}
+
+static struct berth *berth_of(const struct replayed *image, uint64_t serial)
+{
+	return (struct berth *)(image->process.memory.view + (berth_at(serial) - CONTROL_AT));
+}
+
+/* Takes back the thread that the runtime keeps there, if any. */
+static void recall(const struct replayed *image, struct berth *berth)
+{
+	struct parked_thread *thread = berth->serial ? find(image, berth->serial) : NULL;
+	uint8_t xstate[XSTATE_MAX];
+
+	berth->serial = 0;
+	if (!thread)
+		return;
+	thread->regs = berth->regs;
+	thread->fs_base = berth->fs_base;
+	thread->gs_base = berth->gs_base;
+	thread->stopped_at = berth->stopped_at;
+	thread->python = berth->python;
+	thread->call_point = berth->call_point;
+	memcpy(xstate, berth->xstate, sizeof berth->xstate);
+	thread->xstate_size = xstate_tidy(xstate, sizeof berth->xstate);
+	free(thread->xstate);
+	thread->xstate = xmemdup(xstate, thread->xstate_size);
+}
+
+static void recall_all(const struct replayed *image)
+{
+	for (size_t i = 0; replayed_control(image)->may_switch && i < image->threads.capacity; i++)
+		if (image->threads.slots[i].value)
+			recall(image, berth_of(image, image->threads.slots[i].key));
+}
+
+void threads_set_running(struct replayed *image, uint32_t serial)
+{
+	image->serial = replayed_control(image)->running = serial;
 }
 
 static void destroy(struct parked_thread *thread)
@@ -99,10 +138,15 @@ void threads_switch(struct replayed *image, uint64_t serial)
 		divergence_report(image, DIVERGED_RECORD, 0);
 		return;
 	}
+	if (replayed_control(image)->may_switch) {
+		recall(image, berth_of(image, serial));
+		if (berth_of(image, image->serial)->serial != image->serial)
+			recall(image, berth_of(image, image->serial));
+	}
 	tracee_get_regs(&image->tracee, &machine);
 	if (current)
 		park(image, current, &machine);
-	image->serial = (uint32_t)serial;
+	threads_set_running(image, (uint32_t)serial);
 	replayed_control(image)->stopped_at = next->stopped_at;
 	replayed_control(image)->python.thread = next->python;
 	replayed_control(image)->call_point = next->call_point;
@@ -140,7 +184,7 @@ void threads_restore(struct replayed *image, const struct record_parked *record)
 
 	threads_add(image, record->serial, record->name);
 	park_current(image);
-	image->serial = record->serial;
+	threads_set_running(image, record->serial);
 	if (is_first)
 		moved_code_find_all(image);
 	replayed_control(image)->stopped_at = record->head.detail;
@@ -151,6 +195,7 @@ bool threads_regs(struct replayed *image, uint32_t serial, struct guest_regs *re
 {
 	const struct parked_thread *thread = find(image, serial);
 
+	recall_all(image);
 	if (serial == image->serial)
 		park_current(image);
 	if (thread)
@@ -165,6 +210,7 @@ void replay_view_threads(struct replay_view *view,
 {
 	struct replayed *image = replayed_of_view(view);
 
+	recall_all(image);
 	park_current(image);
 	for (size_t i = 0; i < image->threads.capacity; i++) {
 		const struct parked_thread *thread =
@@ -182,6 +228,7 @@ static bool is_running(const struct replayed *image, const char *name)
 
 static const struct parked_thread *find_named(const struct replayed *image, const char *name)
 {
+	recall_all(image);
 	for (size_t i = 0; i < image->threads.capacity; i++) {
 		const struct parked_thread *thread =
 			(const void *)(uintptr_t)image->threads.slots[i].value;
@@ -225,11 +272,12 @@ void threads_end_current(struct replayed *image)
 {
 	destroy(find(image, image->serial));
 	map_set(&image->threads, image->serial, 0);
-	image->serial = 0;
+	threads_set_running(image, 0);
 }
 
 void threads_copy(struct replayed *copy, const struct replayed *original)
 {
+	recall_all(original);
 	map_copy(&copy->threads, &original->threads);
 	for (size_t i = 0; i < copy->threads.capacity; i++) {
 		uint64_t *slot = &copy->threads.slots[i].value;
@@ -243,7 +291,7 @@ void threads_copy(struct replayed *copy, const struct replayed *original)
 		thread->xstate = xmemdup(thread->xstate, thread->xstate_size);
 		*slot = (uintptr_t)thread;
 	}
-	copy->serial = original->serial;
+	threads_set_running(copy, original->serial);
 }
 
 void threads_deinit(struct replayed *image)

@@ -108,6 +108,7 @@ int64_t call_spawn(struct runtime_thread *thread, struct syscall_call *call)
 
 	if (!result) {
 		control.recording.timed_waits = 0;
+		clocks_forget_pages();
 		prepare_child(thread, &request, random, chaos_random);
 		thread->recording.tid = (int32_t)own_syscall(__NR_gettid);
 	} else if (result > 0) {

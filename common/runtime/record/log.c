@@ -1,14 +1,30 @@
 /* Appends records to the log, which the supervisor reads from shared memory. */
 #include "common/runtime/record/record.h"
+#include "common/trace/stream.h"
 
 #include <linux/limits.h>
 
+enum {
+	READINGS_MAX = 8192, /* so that the log fits in a chunk once they are unpacked */
+};
+
+_Static_assert(READINGS_MAX *CLOCK_UNPACKED_MAX + RECORD_LOG_SIZE <= STREAM_CHUNK_MAX, "stream.h");
+
+static struct clock_reading last_reading;
+
+static struct record *next_record(void)
+{
+	return pointer_to(REGION_BASE + LOG_AT + control.recording.log_used);
+}
+
 void *log_begin(enum record_kind kind, unsigned detail, uint64_t size)
 {
+	if (UNLIKELY(log_has_open_run(&control.recording)))
+		log_commit(next_record());
 	if (UNLIKELY(control.recording.log_used + size + RECORD_ALIGNMENT > RECORD_LOG_SIZE))
 		host_call(HOST_LOG, 0, 0, 0);
 
-	struct record *record = pointer_to(REGION_BASE + LOG_AT + control.recording.log_used);
+	struct record *record = next_record();
 
 	*record = (struct record){ (uint32_t)size, (uint16_t)kind, (uint16_t)detail };
 	return record;
@@ -25,14 +41,54 @@ void log_commit(const struct record *record)
 			 control.recording.log_used + record_span(record), __ATOMIC_RELEASE);
 }
 
+static void count_point(uint64_t ticks)
+{
+	control.recording.points =
+		control.recording.last_point == ticks ? control.recording.points + 1 : 1;
+	control.recording.last_point = ticks;
+}
+
 static void fill_point(struct record_point *point, const struct guest_regs *regs)
 {
-	control.recording.points = control.recording.last_point == control_ticks(&control)
-					   ? control.recording.points + 1
-					   : 1;
-	point->ticks = control.recording.last_point = control_ticks(&control);
+	point->ticks = control_ticks(&control);
 	point->pc = regs->pc;
 	point->digest = guest_regs_digest(regs);
+	count_point(point->ticks);
+}
+
+static struct record *open_run(void)
+{
+	if (control.recording.readings == READINGS_MAX)
+		host_call(HOST_LOG, 0, 0, 0);
+
+	struct record *run = log_begin(RECORD_CLOCKS, 0, sizeof *run + CLOCK_PACKED_MAX);
+
+	run->size = sizeof *run;
+	last_reading = (struct clock_reading){ 0 };
+	return run;
+}
+
+/* The process may be killed at any instruction, so the head changes by one store. */
+void log_clock(const struct clock_reading *reading)
+{
+	struct recording_control *recording = &control.recording;
+	struct record *run = next_record();
+
+	if (UNLIKELY(!log_has_open_run(recording) || recording->readings == READINGS_MAX ||
+		     recording->log_used + run->size + CLOCK_PACKED_MAX + RECORD_ALIGNMENT >
+			     RECORD_LOG_SIZE))
+		run = open_run();
+
+	const uint8_t *end = clock_pack((uint8_t *)run + run->size, &last_reading, reading);
+	const union {
+		struct record head;
+		uint64_t word;
+	} grown = { { (uint32_t)(end - (uint8_t *)run), RECORD_CLOCKS, run->detail + 1 } };
+
+	__atomic_store_n((uint64_t *)run, grown.word, __ATOMIC_RELEASE);
+	__atomic_store_n(&recording->open_run, recording->log_used + 1, __ATOMIC_RELEASE);
+	recording->readings++;
+	count_point(reading->words[CLOCK_TICKS]);
 }
 
 void log_point(enum point_kind kind, const struct guest_regs *regs)

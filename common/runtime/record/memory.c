@@ -24,8 +24,10 @@ static void log_call(uint64_t number, const uint64_t args[5], int64_t result)
 	lookup_note_memory_call(number, args, result);
 }
 
-static void protect_region(uint64_t address, uint64_t size)
+/* Comes before a call that may unmap, replace or protect the range, or drop its pages. */
+static void prepare_change(uint64_t address, uint64_t size)
 {
+	clocks_forget_memory(address, size);
 	if (size <= INT64_MAX && region_overlaps(address, size))
 		host_call(HOST_NOTICE, NOTICE_REGION_OVERLAP, address, size);
 }
@@ -64,7 +66,7 @@ int64_t call_mmap(struct runtime_thread *thread, struct syscall_call *call)
 	uint64_t *args = call->args, flags = args[3];
 
 	if (flags & MAP_FIXED)
-		protect_region(args[0], args[1]);
+		prepare_change(args[0], args[1]);
 	else if (region_overlaps(args[0], args[1]) && flags & MAP_FIXED_NOREPLACE)
 		return -EEXIST;
 	else if (region_overlaps(args[0], args[1]))
@@ -93,7 +95,7 @@ int64_t call_mmap(struct runtime_thread *thread, struct syscall_call *call)
 
 int64_t call_munmap(struct runtime_thread *thread, struct syscall_call *call)
 {
-	protect_region(call->args[0], call->args[1]);
+	prepare_change(call->args[0], call->args[1]);
 
 	int64_t result = gate(thread, call);
 
@@ -108,7 +110,7 @@ int64_t call_munmap(struct runtime_thread *thread, struct syscall_call *call)
 /* One that fails may have changed the mappings before the obstacle. */
 int64_t call_mprotect(struct runtime_thread *thread, struct syscall_call *call)
 {
-	protect_region(call->args[0], call->args[1]);
+	prepare_change(call->args[0], call->args[1]);
 
 	const int64_t result = gate(thread, call);
 
@@ -125,9 +127,9 @@ int64_t call_mremap(struct runtime_thread *thread, struct syscall_call *call)
 {
 	const uint64_t *args = call->args;
 
-	protect_region(args[0], args[1]);
+	prepare_change(args[0], args[1]);
 	if (args[3] & MREMAP_FIXED)
-		protect_region(args[4], args[2]);
+		prepare_change(args[4], args[2]);
 	turn_hold_memory(thread);
 
 	int64_t result = keep_out_of_region(gate(thread, call), args[2]);
@@ -184,7 +186,7 @@ int64_t call_madvise(struct runtime_thread *thread, struct syscall_call *call)
 
 	if (advice >= FIRST_GUARD_ADVICE)
 		return -EINVAL;
-	protect_region(args[0], args[1]);
+	prepare_change(args[0], args[1]);
 
 	const int64_t result = gate(thread, call);
 
@@ -229,6 +231,8 @@ int64_t call_brk(struct runtime_thread *thread, struct syscall_call *call)
 			 (int64_t)from);
 	else if (to < from)
 		log_call(__NR_munmap, (uint64_t[5]){ to, from - to }, 0);
+	if (to < from)
+		clocks_forget_pages();
 	return result;
 }
 
@@ -238,7 +242,7 @@ int64_t call_shmat(struct runtime_thread *thread, struct syscall_call *call)
 
 	own_syscall(__NR_shmctl, call->args[0], IPC_STAT, &segment);
 	if (call->args[1])
-		protect_region(call->args[1], segment.shm_segsz);
+		prepare_change(call->args[1], segment.shm_segsz);
 
 	const int64_t result = keep_out_of_region(gate(thread, call), segment.shm_segsz);
 
@@ -254,6 +258,8 @@ int64_t call_shmat(struct runtime_thread *thread, struct syscall_call *call)
 
 int64_t call_shmdt(struct runtime_thread *thread, struct syscall_call *call)
 {
+	clocks_forget_pages();
+
 	const int64_t result = gate(thread, call);
 
 	if (!result)

@@ -4,10 +4,6 @@
 
 #include <asm/prctl.h>
 
-enum {
-	XSTATE_UP_TO_AVX512 = 0xff
-};
-
 void park(struct runtime_thread *thread, enum parking how)
 {
 	struct recording_thread *own = &thread->recording;
@@ -16,7 +12,7 @@ void park(struct runtime_thread *thread, enum parking how)
 	if (control.recording.has_xsave)
 		__asm__ volatile("xsave64 %0"
 				 : "+m"(own->xstate)
-				 : "a"(XSTATE_UP_TO_AVX512), "d"(0));
+				 : "a"(PARKED_XSTATE_PARTS), "d"(0));
 	else
 		__asm__ volatile("fxsave64 %0" : "+m"(own->xstate));
 	if (control.recording.has_fsgsbase) {

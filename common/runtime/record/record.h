@@ -4,6 +4,7 @@
 #include "common/base/random.h"
 #include "common/runtime/runtime.h"
 #include "common/syscalls/syscalls.h"
+#include "common/trace/clocks.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -42,6 +43,9 @@ void log_commit(const struct record *record);
 void log_point(enum point_kind kind, const struct guest_regs *regs);
 void log_syscall(const struct guest_regs *regs, const struct syscall_call *call);
 void log_value(enum record_kind kind, uint64_t value);
+
+/* Logs the whole of a call that has read a clock. */
+void log_clock(const struct clock_reading *reading);
 
 /* Logs what the program's memory now holds. `flags` is enum syscall_range_flag. */
 void log_memory(uint64_t address, uint64_t size, unsigned flags);
@@ -133,6 +137,18 @@ syscall_handler call_by_table;
 
 /* Records the system call that the thread is at, and finishes it. Returns its number. */
 uint64_t call_record(struct runtime_thread *thread);
+
+/* clocks.c */
+
+/* Records and finishes the thread's system call, if that is one to read a clock and can be spared.
+ */
+bool clocks_read(struct runtime_thread *thread);
+syscall_handler call_clock;
+
+/* The program is about to unmap, replace or protect this range. */
+void clocks_forget_memory(uint64_t address, uint64_t size);
+/* Any page may no longer be there. */
+void clocks_forget_pages(void);
 
 /* retry.c: makes a call through the gate. Needs no turn. */
 

@@ -31,7 +31,9 @@ static void consume(const struct record *record)
 
 static bool is_same_call(const struct record_syscall *call, const struct guest_regs *regs)
 {
-	for (unsigned i = 0; i < COUNT_OF(syscall_registers); i++)
+	const unsigned known = call->point.digest == NO_DIGEST ? 2 : COUNT_OF(syscall_registers);
+
+	for (unsigned i = 0; i < known; i++)
 		if (call->args[i] != regs->gpr[syscall_registers[i]])
 			return false;
 	return call->number == (uint32_t)regs->gpr[GPR_RAX];
@@ -51,7 +53,8 @@ static bool is_at(const struct record_point *point, enum point_kind kind,
 	/* Replay skips an input instruction, so it lacks that instruction's results and faults. */
 	if (kind == POINT_INPUT)
 		return wanted == POINT_INPUT || wanted == POINT_FAULT;
-	if (wanted != kind || point->digest != guest_regs_digest(regs))
+	if (wanted != kind ||
+	    (point->digest != NO_DIGEST && point->digest != guest_regs_digest(regs)))
 		return false;
 	return kind != POINT_SYSCALL || is_same_call((const void *)point, regs);
 }
@@ -173,7 +176,7 @@ static void apply(struct runtime_thread *thread, const struct record *record)
 	const struct record_map_file *file = (const void *)record;
 	const struct record_map_shared *shared = (const void *)record;
 
-	if (record->kind >= RECORD_MEMORY)
+	if (record->kind >= RECORD_MEMORY && record->kind != RECORD_THREAD)
 		values_forget_pages();
 	switch (record->kind) {
 	case RECORD_RESULT:
@@ -207,6 +210,9 @@ static void apply(struct runtime_thread *thread, const struct record *record)
 	case RECORD_JIT_LOG:
 		break;
 	default:
+		if (record->kind == RECORD_THREAD &&
+		    switch_to_thread(thread, ((const struct record_value *)record)->value))
+			break;
 		/* The supervisor moves the cursor, and may come back by way of ENTRY_RESUME. */
 		host_call(HOST_RECORD, 0, 0, 0);
 		return;

@@ -69,6 +69,9 @@ bool watch_find_hit(const struct guest_regs *regs, struct event_look *look);
 /* A record has just been applied. */
 void watch_note_record(const struct guest_regs *regs, const struct record *record);
 
+/* switches.c: returns false if the supervisor has to do it. */
+bool switch_to_thread(struct runtime_thread *thread, uint64_t serial);
+
 /* detached.c: finishes a system call or an input instruction. */
 void detached_take_entry(struct runtime_thread *thread, enum runtime_entry entry);
 

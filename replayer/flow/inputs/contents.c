@@ -1,5 +1,6 @@
 /* Fetches the bytes that were read or mapped from where they lie in the trace. */
 #include "common/trace/stream.h"
+#include "common/trace/validate.h"
 #include "replayer/flow/inputs/private.h"
 
 #include <string.h>
@@ -57,7 +58,7 @@ static const struct kept_chunk *fetch_chunk(struct contents *contents, struct pl
 	if (!reader)
 		return chunk;
 	stream_seek(reader, place.chunk);
-	while (stream_read(reader, chunk->bytes, &chunk->size) == STREAM_CHUNK && !chunk->size)
+	while (chunk_read(reader, chunk->bytes, &chunk->size) == STREAM_CHUNK && !chunk->size)
 		continue;
 	stream_close(reader);
 	return chunk;

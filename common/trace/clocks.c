@@ -1,0 +1,110 @@
+/* Turns runs of readings of clocks into the records of their system calls. */
+#include "common/trace/clocks.h"
+
+#include "common/base/alloc.h"
+#include "common/base/cursor.h"
+#include "common/trace/stream.h"
+
+#include <sys/syscall.h>
+
+static size_t readings_in(const uint8_t *records, size_t size)
+{
+	size_t count = 0;
+
+	for (size_t at = 0; at < size;) {
+		const struct record *record = (const void *)(records + at);
+
+		if (record->kind == RECORD_CLOCKS)
+			count += record->detail;
+		at += MAX(record_span(record), sizeof *record);
+	}
+	return count;
+}
+
+size_t clocks_unpacked_size(const uint8_t *records, size_t size)
+{
+	return size + readings_in(records, size) * CLOCK_UNPACKED_MAX;
+}
+
+static void read_changes(struct cursor *cursor, struct clock_reading *reading)
+{
+	uint64_t changed = cursor_unsigned(cursor, 1);
+
+	cursor->failed |= changed >> CLOCK_WORDS;
+	for (changed &= (1U << CLOCK_WORDS) - 1; changed; changed &= changed - 1) {
+		const uint64_t folded = cursor_leb(cursor);
+
+		reading->words[__builtin_ctzl(changed)] += folded >> 1 ^ -(folded & 1);
+	}
+}
+
+static uint8_t *put_time(uint8_t *to, uint64_t address, const uint64_t *words, size_t size)
+{
+	const uint64_t time[] = { words[CLOCK_SECONDS], words[CLOCK_FRACTION] };
+	struct record_write *write = (void *)to;
+
+	*write = (struct record_write){ { (uint32_t)(sizeof *write + size), RECORD_WRITE, 0 },
+					address };
+	memcpy(write->bytes, time, sizeof time);
+	return write->bytes + size;
+}
+
+/* Returns the end of the records, or NULL if the call reads no clock. */
+static uint8_t *put_call(uint8_t *to, const uint64_t *words)
+{
+	const uint64_t call = words[CLOCK_CALL];
+	const uint64_t address =
+		words[call == SYS_clock_gettime ? CLOCK_SECOND_ARG : CLOCK_FIRST_ARG];
+	struct record_syscall *point = (void *)to;
+
+	if (call != SYS_clock_gettime && call != SYS_gettimeofday && call != SYS_time)
+		return NULL;
+	*point = (struct record_syscall){ { { sizeof *point, RECORD_SYSCALL, POINT_SYSCALL },
+					    words[CLOCK_TICKS],
+					    words[CLOCK_PC],
+					    NO_DIGEST },
+					  call,
+					  { words[CLOCK_FIRST_ARG], words[CLOCK_SECOND_ARG] } };
+	to += sizeof *point;
+	if (address)
+		to = put_time(to, address, words, (call == SYS_time ? 1 : 2) * sizeof *words);
+
+	struct record_value *result = (void *)to;
+
+	*result = (struct record_value){ { sizeof *result, RECORD_RESULT, 0 },
+					 call == SYS_time ? words[CLOCK_SECONDS] : 0 };
+	return to + sizeof *result;
+}
+
+static uint8_t *unpack_run(uint8_t *to, const struct record *run)
+{
+	struct cursor cursor = { (const uint8_t *)(run + 1), .left = run->size - sizeof *run };
+	struct clock_reading reading = { 0 };
+
+	for (unsigned i = 0; to && i < run->detail; i++) {
+		read_changes(&cursor, &reading);
+		to = put_call(to, reading.words);
+	}
+	return cursor.failed || cursor.left ? NULL : to;
+}
+
+bool clocks_unpack(uint8_t *chunk, size_t *size)
+{
+	const size_t most = clocks_unpacked_size(chunk, *size);
+
+	if (most == *size || most > STREAM_CHUNK_MAX)
+		return most == *size;
+
+	AUTO_FREE uint8_t *packed = xmemdup(chunk, *size);
+	uint8_t *to = chunk;
+
+	for (size_t at = 0; to && at < *size;) {
+		const struct record *record = (const void *)(packed + at);
+
+		to = record->kind == RECORD_CLOCKS ? unpack_run(to, record)
+						   : mempcpy(to, record, record_span(record));
+		at += record_span(record);
+	}
+	*size = to ? (size_t)(to - chunk) : 0;
+	return to;
+}
