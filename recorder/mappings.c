@@ -210,6 +210,16 @@ static bool is_elf(int fd)
 	return pread(fd, magic, sizeof magic, 0) == sizeof magic && !memcmp(magic, ELFMAG, SELFMAG);
 }
 
+/* A shared mapping that can never be written needs no turn, until somebody changes its file. */
+static bool is_as_good_as_private(const struct thread *thread, const struct mapping *mapping,
+				  int fd, bool is_writable)
+{
+	const struct recorder *recorder = thread->image->recorder;
+
+	return recorder->tracks_pages && fd >= 0 && !is_writable &&
+	       !shared_has_writer(recorder, mapping->device, mapping->inode);
+}
+
 static void on_file_mapped(struct thread *thread, struct mapping *mapping, int their_fd)
 {
 	AUTO_FREE char *path = tracee_read_link(&thread->tracee, "fd/%d", their_fd);
@@ -240,14 +250,21 @@ static void on_file_mapped(struct thread *thread, struct mapping *mapping, int t
 	AUTO_CLOSE int fd = tracee_open_proc(&thread->tracee, O_RDONLY, "fd/%d", their_fd);
 	bool writable = is_open_for_writing(thread, their_fd);
 
-	if (mapping->shared && (writable || !is_system_data(mapping->path))) {
+	const bool is_watched =
+		writable || !(is_system_data(mapping->path) || (!mapping->shared && is_elf(fd)));
+
+	if (mapping->shared && is_watched &&
+	    !is_as_good_as_private(thread, mapping, fd, writable)) {
 		shared_map(thread, mapping, SHARED_FILE, fd);
 		return;
 	}
+	if (mapping->shared && is_watched)
+		outsiders_check(thread, mapping->start);
+	mapping->shared = false;
 	mapping_log_file(thread, fd, mapping, false);
 
 	/* Pages of a private mapping follow the file until the program writes to them. */
-	if (writable || !(is_system_data(mapping->path) || is_elf(fd)))
+	if (is_watched)
 		shared_map(thread, mapping, SHARED_PRIVATE_VIEW, fd);
 }
 

@@ -76,6 +76,7 @@ static bool tell_images(struct thread *thread)
 		if (!range.size || !may_reach(thread->poke.owner, *image))
 			continue;
 		vec_push(&(*image)->pokes, range);
+		shared_announce(*image, range.address, range.address + range.size);
 		is_shared |= *image != thread->image && has_shared_view(*image, range);
 	}
 	thread->poke.range.size = 0;
@@ -86,7 +87,7 @@ void poke_finish(struct thread *thread, uint64_t size)
 {
 	thread->poke.range.size = MIN(thread->poke.range.size, size);
 	if (tell_images(thread))
-		shared_log_changes(thread); /* the writer may map that memory too */
+		shared_log_news(thread); /* the writer may map that memory too */
 	poke_log(thread);
 }
 

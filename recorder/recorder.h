@@ -9,7 +9,7 @@
 #include "common/tracee/maps.h"
 #include "recorder/history.h"
 #include "recorder/page_store.h"
-#include "recorder/shared.h"
+#include "recorder/shared/shared.h"
 
 enum {
 	STATUS_RECORDER_FAILED = RECORD_FAILED,
@@ -28,10 +28,6 @@ struct record_options {
 	uint64_t timeout, linger;  /* in nanoseconds, or 0 */
 };
 
-struct address_range {
-	uint64_t address, size;
-};
-
 /* One address space, from the exec or fork that made it until its last thread leaves. */
 struct image {
 	struct recorder *recorder;
@@ -47,7 +43,7 @@ struct image {
 	uint32_t log_taken;	      /* how much of the runtime's log they include */
 	VEC(struct thread *) threads;
 	struct shared_views shared;
-	VEC(struct address_range) pokes; /* what others have written to it since its last turn */
+	range_list pokes;    /* what others have written to it since its last turn */
 	struct map snapshot; /* page hashes from before a call whose writes are unknown */
 	bool comparing;	     /* that call has been made */
 };

@@ -54,6 +54,7 @@ static struct image *fork_image(struct thread *parent, struct thread *child)
 	control->last_thread = child->serial;
 	control->holder = control->inspector = control->inspected = control->future_locks = 0;
 	control->shares_memory = control->must_share = control->checkpoint_due = false;
+	control->large_views.count = 0;
 	control->turn = (struct turn){ .owner = child->serial };
 	memset(control->slots_used, 0, sizeof control->slots_used);
 	return image;

@@ -88,6 +88,7 @@ static void on_tick(struct recorder *recorder, uint64_t *flushed)
 		return;
 	deadline_enforce(recorder);
 	death_allow(recorder);
+	shared_look_at_touches(recorder);
 	checkpoint_plan(recorder);
 	if (recorder_now() - *flushed < FLUSH_NANOSECONDS)
 		return;

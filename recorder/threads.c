@@ -120,6 +120,8 @@ void thread_leave_image(struct thread *thread, int status)
 	if (image->control->holder == thread->serial)
 		image->control->holder = 0;
 	poke_abandon(thread);
+	if (thread->death) /* the kernel has written to its robust locks */
+		shared_announce(image, 0, UINT64_MAX);
 	if (image->control->inspector == thread->serial)
 		image->control->inspector = image->control->inspected = 0;
 	image->control->slots_used[thread->slot] = false;

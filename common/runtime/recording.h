@@ -96,6 +96,18 @@ struct pause_site {
 	bool is_locked;
 };
 
+enum {
+	LARGE_VIEWS_LISTED = 16
+};
+
+/* Shared mappings of which the supervisor compares only the pages that their page tables hold. */
+struct large_views {
+	uint32_t count; /* may be more than are listed */
+	struct large_view {
+		uint64_t start, end;
+	} items[LARGE_VIEWS_LISTED];
+};
+
 struct vdso {
 	uint64_t start, end; /* with its data */
 	uint64_t clock;	     /* its clock_gettime, or 0 if that is not to be used */
@@ -133,6 +145,9 @@ struct recording_control {
 	struct vdso vdso;
 	uint64_t address_space_extra;	  /* what our region adds to RLIMIT_AS */
 	uint64_t shared_low, shared_high; /* bounds of the shared mappings */
+	struct large_views large_views;
+	bool has_reported_writes; /* to those, and has not run the program since */
+	bool has_dropped_pages;	  /* from their page tables, with no such report */
 	struct turn turn;
 	char pypy_log[PYPY_LOG_PATH_MAX]; /* what PYPYLOG names, up to any "%d"; or empty */
 	struct spawn_request spawn;

@@ -46,6 +46,7 @@ bool maps_parse_line(const char *line, struct mapping *mapping);
 
 enum page_choice {
 	PAGES_ALL,
+	PAGES_PRESENT, /* in its page table */
 	PAGES_WRITTEN, /* of a private mapping: those that may differ from zeros or its file */
 };
 

@@ -1,4 +1,4 @@
-/* Finds the pages of a mapping that a process has written to. */
+/* Finds the pages of a mapping that a process has touched or written to. */
 #include "common/base/macros.h"
 #include "common/tracee/maps.h"
 
@@ -36,17 +36,18 @@ enum scan_category {
 #define SCAN_IOCTL _IOWR('f', 16, struct scan_request)
 
 /* Returns how far it got: to the end, unless the kernel lacks the ioctl. */
-static uint64_t visit_by_scan(int pagemap, const struct mapping *mapping,
+static uint64_t visit_by_scan(int pagemap, const struct mapping *mapping, enum page_choice choice,
 			      void (*visit)(void *context, uint64_t address), void *context)
 {
+	const uint64_t unwanted = choice == PAGES_WRITTEN ? SCAN_OF_FILE | SCAN_ZERO_PAGE : 0;
 	struct scan_run runs[RUNS_AT_ONCE] = { 0 };
 	struct scan_request request = { .size = sizeof request,
 					.start = mapping->start,
 					.end = mapping->end,
 					.runs = (uintptr_t)runs,
 					.run_count = RUNS_AT_ONCE,
-					.inverted = SCAN_OF_FILE | SCAN_ZERO_PAGE,
-					.all_of = SCAN_OF_FILE | SCAN_ZERO_PAGE,
+					.inverted = unwanted,
+					.all_of = unwanted,
 					.any_of = SCAN_PRESENT | SCAN_SWAPPED };
 
 	for (int count;
@@ -66,27 +67,29 @@ bool pages_scan_quickly(int pagemap)
 	return ioctl(pagemap, SCAN_IOCTL, &request) >= 0;
 }
 
-static bool is_written(uint64_t entry)
+static bool is_chosen(uint64_t entry, enum page_choice choice)
 {
-	return entry & (PAGE_PRESENT | PAGE_SWAPPED) && !(entry & PAGE_OF_FILE);
+	return entry & (PAGE_PRESENT | PAGE_SWAPPED) &&
+	       (choice == PAGES_PRESENT || !(entry & PAGE_OF_FILE));
 }
 
 void pages_visit(int pagemap, const struct mapping *mapping, enum page_choice choice,
 		 void (*visit)(void *context, uint64_t address), void *context)
 {
 	uint64_t entries[PAGES_AT_ONCE];
-	uint64_t from = choice == PAGES_WRITTEN ? visit_by_scan(pagemap, mapping, visit, context)
-						: mapping->start;
+	uint64_t from = choice != PAGES_ALL
+				? visit_by_scan(pagemap, mapping, choice, visit, context)
+				: mapping->start;
 
 	for (uint64_t at = from; at < mapping->end; at += PAGES_AT_ONCE * PAGE_BYTES) {
 		size_t count = MIN((mapping->end - at) / PAGE_BYTES, PAGES_AT_ONCE);
 		size_t size = count * sizeof *entries;
-		bool known = choice == PAGES_WRITTEN &&
+		bool known = choice != PAGES_ALL &&
 			     pread(pagemap, entries, size,
 				   (off_t)(at / PAGE_BYTES * sizeof *entries)) == (ssize_t)size;
 
 		for (size_t i = 0; i < count; i++)
-			if (!known || is_written(entries[i]))
+			if (!known || is_chosen(entries[i], choice))
 				visit(context, at + i * PAGE_BYTES);
 	}
 }

@@ -136,6 +136,9 @@ static void apply(struct replayed *image, const struct record *record,
 	case RECORD_SHARED_WRITE:
 		shared_files_change(image, (const void *)record);
 		break;
+	case RECORD_SHARED_HOLE:
+		shared_files_clear(image, (const void *)record);
+		break;
 	case RECORD_POKE:
 		action_poke(image, write->address, write->bytes, record->size - sizeof *write);
 		break;
@@ -183,6 +186,18 @@ static void apply(struct replayed *image, const struct record *record,
 	}
 }
 
+/* A turn mostly begins with many, and one stop will do for them unless each is looked at. */
+static void apply_more_writes(struct replayed *image)
+{
+	for (const struct record *record;
+	     !replayed_control(image)->sight.kinds && !replay_has_had_enough(image->replay) &&
+	     !image->replay->is_halting && (record = feeder_current(image)) &&
+	     record->kind == RECORD_SHARED_WRITE;) {
+		shared_files_change(image, (const void *)record);
+		feeder_consume(image, NULL);
+	}
+}
+
 void action_on_record(struct replayed *image)
 {
 	const struct record *record = feeder_current(image);
@@ -200,4 +215,6 @@ void action_on_record(struct replayed *image)
 	apply(image, record, &regs);
 	if (!failure_is_set(image->replay->failure))
 		feeder_consume(image, needs_regs ? &regs : NULL);
+	if (record->kind == RECORD_SHARED_WRITE && image->source->may_switch)
+		apply_more_writes(image);
 }

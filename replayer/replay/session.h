@@ -300,6 +300,7 @@ bool memory_fork_whole(struct replayed *copy, struct replayed *original);
 /* mappings/shared.c */
 void shared_files_map(struct replayed *image, const struct record_map_shared *record);
 void shared_files_change(struct replayed *image, const struct record_shared *record);
+void shared_files_clear(struct replayed *image, const struct record_hole *record);
 
 /* Whether shared memory holds what the record would write. */
 bool shared_files_have(struct replayed *image, const struct record_shared *record);

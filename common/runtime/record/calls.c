@@ -34,6 +34,7 @@ static syscall_handler *const handlers[] = {
 	[__NR_execve] = call_exec,
 	[__NR_execveat] = call_exec,
 	[__NR_exit] = call_exit,
+	[__NR_exit_group] = call_exit_group,
 	[__NR_set_tid_address] = call_set_tid_address,
 	[__NR_set_robust_list] = call_set_robust_list,
 	[__NR_rt_sigreturn] = call_signal_return,

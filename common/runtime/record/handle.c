@@ -41,6 +41,7 @@ static uint64_t resume(struct runtime_thread *thread, uint64_t call)
 			thread->recording.parked = NOT_PARKED;
 		}
 	} while (!may_run_program());
+	control.recording.has_reported_writes = false;
 	return lookup_continuation(thread);
 }
 

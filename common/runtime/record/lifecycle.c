@@ -125,6 +125,7 @@ int64_t call_spawn(struct runtime_thread *thread, struct syscall_call *call)
 int64_t call_exec(struct runtime_thread *thread, struct syscall_call *call)
 {
 	turn_hold_memory(thread);
+	turn_report_writes(0, UINT64_MAX);
 	memcpy(&control.recording.exec_roles, descriptor_roles(thread),
 	       sizeof(struct descriptor_roles));
 	control.recording.exec_random = thread->recording.random;
@@ -146,6 +147,8 @@ int64_t call_exit(struct runtime_thread *thread, struct syscall_call *call)
 		return RESTART_ALWAYS;
 	turn_share(thread);
 	futex_release_at_exit(thread);
+	if (control.recording.thread_count == 1)
+		turn_report_writes(0, UINT64_MAX);
 	log_value(RECORD_THREAD_END, 0);
 	control.recording.last_thread = 0;
 	thread->recording.parked = PARKED_FOR_GOOD;
@@ -153,6 +156,12 @@ int64_t call_exit(struct runtime_thread *thread, struct syscall_call *call)
 		control.recording.inspector = 0;
 	turn_release();
 	return own_syscall(__NR_exit, call->args[0]);
+}
+
+int64_t call_exit_group(struct runtime_thread *thread, struct syscall_call *call)
+{
+	turn_report_writes(0, UINT64_MAX);
+	return call_by_table(thread, call);
 }
 
 int64_t call_set_tid_address(struct runtime_thread *thread, struct syscall_call *call)

@@ -28,6 +28,7 @@ static void log_call(uint64_t number, const uint64_t args[5], int64_t result)
 static void prepare_change(uint64_t address, uint64_t size)
 {
 	clocks_forget_memory(address, size);
+	turn_report_writes(address, size);
 	if (size <= INT64_MAX && region_overlaps(address, size))
 		host_call(HOST_NOTICE, NOTICE_REGION_OVERLAP, address, size);
 }
@@ -204,6 +205,7 @@ int64_t call_madvise(struct runtime_thread *thread, struct syscall_call *call)
 		own_syscall(__NR_madvise, args[0], args[1], MADV_DONTNEED);
 	args[2] = replayed;
 	log_call(__NR_madvise, args, logged);
+	control.recording.has_dropped_pages |= advice == MADV_REMOVE; /* and changed them */
 	control.recording.has_fork_advice |= advice == MADV_DONTFORK;
 	if (replayed == MADV_DONTNEED && may_be_shared(args[0], args[1]))
 		tell_supervisor(call, logged);
@@ -259,6 +261,7 @@ int64_t call_shmat(struct runtime_thread *thread, struct syscall_call *call)
 int64_t call_shmdt(struct runtime_thread *thread, struct syscall_call *call)
 {
 	clocks_forget_pages();
+	turn_report_writes(call->args[0], UINT64_MAX);
 
 	const int64_t result = gate(thread, call);
 

@@ -107,6 +107,10 @@ void turn_cut_short(struct runtime_thread *thread);
 /* Moves to the global turn, if the supervisor has asked for that. */
 void turn_share(struct runtime_thread *thread);
 
+/* Comes before whatever may drop the page tables of a range, which tell the supervisor what the
+ * process has written to large shared mappings. */
+void turn_report_writes(uint64_t address, uint64_t size);
+
 /* Logs what other processes have written to this one, and keeps them from writing more until the
  * hold ends. For work that copies, moves or digests memory, which replay does from its own. */
 void turn_hold_memory(struct runtime_thread *thread);
@@ -213,7 +217,8 @@ bool lock_new_mapping(uint64_t address, uint64_t size);
 
 /* lifecycle.c */
 
-syscall_handler call_spawn, call_exec, call_exit, call_set_tid_address, call_set_robust_list;
+syscall_handler call_spawn, call_exec, call_exit, call_exit_group, call_set_tid_address,
+	call_set_robust_list;
 syscall_handler call_signal_return, call_sched_yield;
 
 /* futex.c */

@@ -2,6 +2,7 @@
  * run one at a time. The order in which it changes hands is what the log preserves. */
 #include "common/runtime/record/record.h"
 
+#include <sys/mman.h>
 #include <time.h>
 
 enum {
@@ -51,6 +52,35 @@ static void catch_up_with_others(bool always)
 		return;
 	global.turn.last_image = own;
 	host_call(HOST_SHARED_TURN, 0, 0, 0);
+
+	const struct large_views *large = &control.recording.large_views;
+
+	for (uint32_t i = 0; i < MIN(large->count, LARGE_VIEWS_LISTED); i++)
+		own_syscall(__NR_madvise, large->items[i].start,
+			    large->items[i].end - large->items[i].start, MADV_DONTNEED);
+}
+
+static bool may_overlap_large_view(uint64_t address, uint64_t size)
+{
+	const struct large_views *large = &control.recording.large_views;
+
+	for (uint32_t i = 0; i < MIN(large->count, LARGE_VIEWS_LISTED); i++)
+		if (address < large->items[i].end &&
+		    (address >= large->items[i].start || large->items[i].start - address < size))
+			return true;
+	return large->count > LARGE_VIEWS_LISTED;
+}
+
+void turn_report_writes(uint64_t address, uint64_t size)
+{
+	if (!may_overlap_large_view(address, size))
+		return;
+	if (!control.recording.shares_memory) {
+		control.recording.has_dropped_pages = true;
+		return;
+	}
+	catch_up_with_others(true);
+	control.recording.has_reported_writes = true;
 }
 
 bool turn_is_contended(void)

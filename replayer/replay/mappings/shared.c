@@ -238,6 +238,17 @@ void shared_files_change(struct replayed *image, const struct record_shared *rec
 	}
 }
 
+void shared_files_clear(struct replayed *image, const struct record_hole *record)
+{
+	const struct shared_file *file = open_file(image, record->object);
+
+	if (!file)
+		divergence_report(image, DIVERGED_RECORD, 0);
+	else if (fallocate(file->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+			   (off_t)record->offset, (off_t)record->size))
+		check_written(image, -errno);
+}
+
 bool shared_files_have(struct replayed *image, const struct record_shared *record)
 {
 	const struct shared_file *file = open_file(image, record->object);

@@ -2,7 +2,8 @@
  * a write to the file under it.
  *
  * Processes that have such memory in common run one at a time. Each keeps a hash of every page as
- * its replay will hold it, and when its turn comes, the pages that differ are logged. */
+ * its replay will hold it. As its turn ends, the pages that it changed are announced in the
+ * object's news, and when its turn comes, what the others announced is logged. */
 #pragma once
 
 #include "common/base/alloc.h"
@@ -13,6 +14,12 @@ struct image;
 struct recorder;
 struct thread;
 
+struct address_range {
+	uint64_t address, size;
+};
+
+typedef VEC(struct address_range) range_list;
+
 enum shared_kind {
 	SHARED_ANONYMOUS,
 	SHARED_SEGMENT, /* System V; its id stands in for the inode */
@@ -20,6 +27,18 @@ enum shared_kind {
 	SHARED_PRIVATE_VIEW, /* a private mapping, already logged, of a file that may change */
 	SHARED_COPY, /* a private mapping of a file that is not watched, logged as anonymous memory
 		      */
+};
+
+struct news_item {
+	uint64_t number;
+	uint64_t offset, size; /* the size is 0 once a later item has replaced it */
+	uint64_t hash;	       /* of a single page, if that is known */
+};
+
+struct shared_news {
+	VEC(struct news_item) items;
+	struct map latest; /* by offset: an index, plus one */
+	uint64_t last_number;
 };
 
 struct shared_object {
@@ -31,6 +50,9 @@ struct shared_object {
 	uint32_t views;
 	bool is_shared;	  /* it has had a mapping that was not private */
 	bool was_written; /* by a recorded system call */
+	bool is_on_disk;
+	uint64_t size_before_write;
+	struct shared_news news;
 
 	/* For outsiders.c. */
 	char *path; /* NULL unless inotify reports on it */
@@ -47,26 +69,47 @@ struct shared_view {
 			  kept */
 	bool is_copy;  /* replay may hold it as anonymous memory, with no file behind the pages */
 	uint64_t size; /* of the object, as last logged */
-	struct map hashes; /* by offset in the object; none for a page of zeros */
+	struct map hashes;  /* by offset in the object; none for a page of zeros */
+	uint64_t last_news; /* the number of the last item that `hashes` takes in */
+	bool is_doubtful;   /* the news may not tell of all that it lacks */
+	range_list touched; /* the pages that were in its page table at the last look */
+};
+
+/* How often the kernel has done what may take pages out of page tables. */
+struct unmapping_counts {
+	uint64_t time; /* at which they were read */
+	uint64_t of_any, of_files;
+};
+
+struct touches {
+	int pagemap;	/* 0 until it is needed */
+	bool are_whole; /* no touched page is known to have left the page tables */
+	uint64_t last_look;
+	struct unmapping_counts counts;
 };
 
 struct shared_views {
 	VEC(struct shared_view) views;
 	bool shares;	/* it has been asked to take turns with others */
 	bool unsettled; /* and its hashes are not up to date yet */
+	struct touches touches;
 };
 
 struct shared_objects {
 	VEC(struct shared_object *) objects;
 	uint64_t last_id;
 	struct image *last_runner; /* whose writes its own hashes lack; or NULL */
-	int inotify;		   /* 0 until it is needed */
+	int inotify, vmstat;	   /* 0 until they are needed */
+	struct unmapping_counts counts;
 };
 
 /* Logs a new mapping and its content. `fd` is borrowed, and may be -1. */
 void shared_map(struct thread *thread, const struct mapping *mapping, enum shared_kind kind,
 		int fd);
 void shared_unmap(struct image *image, uint64_t start, uint64_t end);
+
+/* Whether a recorded process has had a mapping through which it could write to the file. */
+bool shared_has_writer(const struct recorder *recorder, uint64_t device, uint64_t inode);
 
 /* Follows an mremap. Returns false if it was not of shared memory. */
 bool shared_move(struct thread *thread, uint64_t from, uint64_t old_size, uint64_t to,
@@ -92,8 +135,12 @@ bool shared_log_again(struct thread *thread, const struct mapping *mapping);
 void shared_take_turns(struct image *image, struct image *other);
 /* Whether it will run none of the program's code without the global turn. */
 bool shared_has_made_way(const struct image *image);
-/* Logs the pages that are not as the image's replay will hold them. */
-void shared_log_changes(struct thread *thread);
+/* Something that no turn accounts for may have written to the image's mappings in this range. */
+void shared_announce(struct image *image, uint64_t start, uint64_t end);
+/* Logs what has been announced, in the middle of the image's turn. */
+void shared_log_news(struct thread *thread);
+/* To be called at each tick of the timer. */
+void shared_look_at_touches(struct recorder *recorder);
 /* Notes what the last image to run has written, which has stopped. */
 void shared_end_turn(struct recorder *recorder);
 void shared_fork(struct thread *parent, struct thread *child);
@@ -106,31 +153,10 @@ void shared_opened_file(struct thread *thread, uint64_t device, uint64_t inode, 
 void shared_will_write_file(struct thread *thread, uint64_t device, uint64_t inode);
 void shared_wrote_file(struct thread *thread, uint64_t offset, uint64_t size);
 
-/* shared_pages.c: one view's content. The reader is any thread of its image. */
-
-/* Logs a mapping of the part of the view that `mapping` covers, with none of its content. */
-void view_log_mapping(const struct shared_view *view, struct image *image,
-		      const struct mapping *mapping, bool fresh);
-/* Has replay map the object itself where it had a private mapping of a stored file. */
-void view_follow(struct shared_view *view, struct thread *thread, bool fresh);
-/* Notes the pages as they are, which the image's own instructions have made them. */
-void view_accept(struct shared_view *view, struct thread *reader);
-
-/* Logs the size and those pages in a range of the object that differ, or `all` of them. */
-void view_log_changes(struct shared_view *view, struct thread *thread, uint64_t offset,
-		      uint64_t size, bool all);
-
 /* Of PAGE_BYTES bytes; 0 only if they are all zeros, and never 2. */
 uint64_t page_hash(const uint8_t *page);
 
-/* outsiders.c: warnings of processes that are not recorded. */
-
-/* Warns if one can write to the mapping at an address. */
+/* Warns if a process that is not recorded can write to the mapping at an address. */
 void outsiders_check(struct thread *thread, uint64_t address);
-/* Starts and stops listening for what is done to a file. */
-void outsiders_listen(struct recorder *recorder, struct shared_object *object, const char *path);
-void outsiders_stop(struct recorder *recorder, struct shared_object *object);
-/* Takes these inotify events, so far, to be a recorded process's or our own. */
-void outsiders_excuse(struct recorder *recorder, struct shared_object *object, uint32_t events);
-/* Warns of the files that have changed otherwise. */
+/* Warns of the files that such a process has changed. */
 void outsiders_look(struct recorder *recorder);

@@ -1,11 +1,13 @@
-/* Who maps which shared memory, and when they have to start taking turns. */
+/* Who maps which shared memory. */
 #include "common/base/descriptors.h"
 #include "common/base/diag.h"
-#include "recorder/recorder.h"
+#include "recorder/shared/private.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <string.h>
 #include <sys/inotify.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 static struct global *global_of(const struct recorder *recorder)
@@ -13,8 +15,8 @@ static struct global *global_of(const struct recorder *recorder)
 	return (struct global *)recorder->global.view;
 }
 
-static struct shared_object *find_object(const struct recorder *recorder, enum shared_kind kind,
-					 uint64_t device, uint64_t inode)
+struct shared_object *object_find(const struct recorder *recorder, enum shared_kind kind,
+				  uint64_t device, uint64_t inode)
 {
 	vec_each(object, &recorder->shared.objects)
 		if ((*object)->kind == kind && (*object)->device == device &&
@@ -59,6 +61,13 @@ static int keep_descriptor(struct recorder *recorder, int fd)
 	return -1;
 }
 
+static bool is_in_memory(int fd)
+{
+	struct statfs system;
+
+	return !fstatfs(fd, &system) && system.f_type == TMPFS_MAGIC;
+}
+
 static struct shared_object *hold_object(struct thread *thread, const struct mapping *mapping,
 					 enum shared_kind kind, int fd)
 {
@@ -66,7 +75,7 @@ static struct shared_object *hold_object(struct thread *thread, const struct map
 	struct shared_object *object =
 		kind == SHARED_ANONYMOUS
 			? NULL
-			: find_object(recorder, kind, mapping->device, mapping->inode);
+			: object_find(recorder, kind, mapping->device, mapping->inode);
 
 	if (!object) {
 		object = xmalloc(sizeof *object);
@@ -75,6 +84,8 @@ static struct shared_object *hold_object(struct thread *thread, const struct map
 						  .device = mapping->device,
 						  .inode = mapping->inode,
 						  .fd = keep_descriptor(recorder, fd) };
+		object->is_on_disk = kind == SHARED_FILE && !is_in_memory(fd);
+		object->size_before_write = object_size(object);
 		vec_push(&recorder->shared.objects, object);
 		if (kind == SHARED_FILE) {
 			watch_file(recorder, object, true);
@@ -104,41 +115,8 @@ static void release_object(struct recorder *recorder, struct shared_object *obje
 			*other = recorder->shared.objects.items[--recorder->shared.objects.count];
 	if (object->fd >= 0)
 		close(object->fd);
+	news_deinit(&object->news);
 	free(object);
-}
-
-static bool maps_object(const struct image *image, const struct shared_object *object)
-{
-	vec_each(view, &image->shared.views)
-		if (view->object == object)
-			return true;
-	return false;
-}
-
-static void ask_to_share(struct image *image)
-{
-	image->shared.unsettled |= !image->shared.shares;
-	image->shared.shares = true;
-	__atomic_store_n(&image->control->must_share, true, __ATOMIC_SEQ_CST);
-}
-
-void shared_take_turns(struct image *image, struct image *other)
-{
-	if (!other->shared.shares)
-		ask_to_share(other);
-	ask_to_share(image);
-}
-
-bool shared_has_made_way(const struct image *image)
-{
-	return image->shared.shares && !image->shared.unsettled;
-}
-
-static void share_with_mappers(struct image *image, const struct shared_object *object)
-{
-	vec_each(other, &image->recorder->images)
-		if (*other != image && maps_object(*other, object))
-			shared_take_turns(image, *other);
 }
 
 /* The bounds only grow: that they are not 0 makes the runtime heed must_share at once. */
@@ -151,6 +129,8 @@ static struct shared_view *add_view(struct image *image, struct shared_view view
 	control->shared_high = MAX(control->shared_high, view.end);
 	control->maps_shared |= !view.is_private;
 	vec_push(&image->shared.views, view);
+	if (view_is_large(image->recorder, &view))
+		touches_publish_views(image);
 	return vec_last(&image->shared.views);
 }
 
@@ -159,6 +139,7 @@ static struct shared_view copy_view(const struct shared_view *view)
 	struct shared_view copy = *view;
 
 	copy.object->views++;
+	copy.touched = (range_list){ 0 };
 	map_copy(&copy.hashes, &view->hashes);
 	return copy;
 }
@@ -170,6 +151,7 @@ static struct shared_view view_of(struct shared_object *object, const struct map
 				     .start = mapping->start,
 				     .end = mapping->end,
 				     .offset = mapping->offset,
+				     .last_news = object->news.last_number,
 				     .is_private = is_private,
 				     .follows = !is_private };
 }
@@ -185,7 +167,7 @@ static bool is_fresh(const struct image *image, const struct shared_object *obje
 
 /* A private mapping is replayed from the stored file for as long as nothing can have changed that.
  */
-static void follow_changing_files(struct thread *thread)
+void views_follow_changing_files(struct thread *thread)
 {
 	vec_each(view, &thread->image->shared.views) {
 		const struct shared_object *object = view->object;
@@ -206,17 +188,27 @@ void shared_map(struct thread *thread, const struct mapping *mapping, enum share
 
 	shared_unmap(image, mapping->start, mapping->end);
 
+	const bool had_large_view = image->control->large_views.count;
 	struct shared_view *view = add_view(image, view_of(object, mapping, is_private));
 
 	view->is_copy = is_copy;
+	if (!had_large_view)
+		touches_begin(thread);
 	if (object->is_shared)
-		share_with_mappers(image, object);
+		turns_share_object(image, object);
 	if (!is_private) {
 		view_log_mapping(view, image, mapping, fresh);
 		view_log_changes(view, thread, 0, kind == SHARED_ANONYMOUS ? 0 : UINT64_MAX,
 				 !fresh);
 	}
-	follow_changing_files(thread);
+	views_follow_changing_files(thread);
+}
+
+bool shared_has_writer(const struct recorder *recorder, uint64_t device, uint64_t inode)
+{
+	const struct shared_object *object = object_find(recorder, SHARED_FILE, device, inode);
+
+	return object && object->is_shared;
 }
 
 void shared_note_copy(struct thread *thread, const struct mapping *mapping)
@@ -243,6 +235,8 @@ void shared_dropped_pages(struct thread *thread, uint64_t start, uint64_t end)
 
 void shared_unmap(struct image *image, uint64_t start, uint64_t end)
 {
+	if (turns_may_have_written(image) && !image->control->has_reported_writes)
+		shared_announce(image, start, end);
 	for (size_t i = image->shared.views.count; i--;) {
 		struct shared_view *view = &image->shared.views.items[i];
 
@@ -257,12 +251,15 @@ void shared_unmap(struct image *image, uint64_t start, uint64_t end)
 			view = &image->shared.views.items[i];
 		}
 		view->end = start;
+		vec_free(&view->touched);
 		if (view->start < start)
 			continue;
 		map_deinit(&view->hashes);
 		release_object(image->recorder, view->object);
 		*view = image->shared.views.items[--image->shared.views.count];
 	}
+	if (image->control->large_views.count)
+		touches_publish_views(image);
 }
 
 /* The kernel moves as one the neighbours that it has joined, up to `end`. */
@@ -272,7 +269,8 @@ static void gather_pieces(const struct image *image, struct shared_view *first, 
 		if (view->start < first->end || view->start >= end)
 			continue;
 		first->is_copy |= view->is_copy;
-		for (uint64_t at = 0; at < view->end - view->start; at += PAGE_BYTES)
+		first->last_news = MIN(first->last_news, view->last_news);
+		for (uint64_t at = 0; at < view_size(view); at += PAGE_BYTES)
 			map_set(&first->hashes, view->offset + at,
 				map_get(&view->hashes, view->offset + at));
 	}
@@ -326,7 +324,7 @@ uint64_t shared_size(const struct image *image)
 	uint64_t size = 0;
 
 	vec_each(view, &image->shared.views)
-		size += view->end - view->start;
+		size += view_size(view);
 	return size;
 }
 
@@ -353,15 +351,6 @@ bool shared_log_again(struct thread *thread, const struct mapping *mapping)
 	return found;
 }
 
-static void accept_all(struct image *image)
-{
-	if (!image->threads.count)
-		return;
-	vec_each(view, &image->shared.views)
-		if (view->follows)
-			view_accept(view, *vec_last(&image->threads));
-}
-
 /* What the parent had marked with MADV_DONTFORK. */
 static void drop_missing_views(struct thread *child)
 {
@@ -383,110 +372,24 @@ void shared_fork(struct thread *parent, struct thread *child)
 
 	vec_each(view, &image->shared.views)
 		shares |= view->object->is_shared;
-	if (shares)
-		accept_all(image);
+	if (shares) {
+		turns_accept_writes(image);
+		touches_begin(parent);
+	}
 	vec_each(view, &image->shared.views)
 		add_view(child->image, copy_view(view));
 	if (image->shared.views.count && image->control->has_fork_advice)
 		drop_missing_views(child);
-	if (!shares)
-		return;
-	ask_to_share(child->image);
-	ask_to_share(image);
-	image->shared.unsettled = child->image->shared.unsettled = false;
+	if (shares)
+		turns_share_with_child(image, child->image);
 }
 
 void shared_forget_image(struct image *image)
 {
+	if (image->shared.views.count)
+		shared_unmap(image, 0, UINT64_MAX);
 	if (image->recorder->shared.last_runner == image)
 		image->recorder->shared.last_runner = NULL;
-	shared_unmap(image, 0, UINT64_MAX);
+	touches_deinit(image);
 	vec_free(&image->shared.views);
-}
-
-/* An image that has been asked to share runs none of the program's code until it does. Its own
- * writes so far are noted before anybody else's can hide among them. */
-bool shared_settled(struct thread *thread)
-{
-	bool settled = !thread->image->recorder->dying;
-
-	vec_each(other, &thread->image->recorder->images) {
-		struct image *image = *other;
-
-		if (!image->shared.unsettled)
-			continue;
-		if (image_is_busy(image)) {
-			signal_move_stop(image);
-			settled = false;
-			continue;
-		}
-		accept_all(image);
-		image->shared.unsettled = false;
-	}
-	thread->image->control->must_share = !settled;
-	return settled;
-}
-
-void shared_end_turn(struct recorder *recorder)
-{
-	if (recorder->shared.last_runner)
-		accept_all(recorder->shared.last_runner);
-	recorder->shared.last_runner = NULL;
-}
-
-void shared_log_changes(struct thread *thread)
-{
-	follow_changing_files(thread);
-	vec_each(view, &thread->image->shared.views)
-		if (view->follows)
-			view_log_changes(view, thread, 0, UINT64_MAX, false);
-}
-
-void shared_turn(struct thread *thread)
-{
-	struct image *image = thread->image;
-	struct recorder *recorder = image->recorder;
-
-	shared_end_turn(recorder);
-	shared_log_changes(thread);
-	if (!recorder->dying) /* else it will not run before it has asked again */
-		recorder->shared.last_runner = image;
-}
-
-void shared_opened_file(struct thread *thread, uint64_t device, uint64_t inode, bool cut_short)
-{
-	struct recorder *recorder = thread->image->recorder;
-	struct shared_object *object = find_object(recorder, SHARED_FILE, device, inode);
-
-	if (object)
-		outsiders_excuse(recorder, object, IN_OPEN | (cut_short ? IN_MODIFY : 0));
-}
-
-void shared_will_write_file(struct thread *thread, uint64_t device, uint64_t inode)
-{
-	struct image *image = thread->image;
-	struct shared_object *object = find_object(image->recorder, SHARED_FILE, device, inode);
-
-	thread->writing_object = object ? object->id : 0;
-	if (!object)
-		return;
-	outsiders_look(image->recorder);
-	object->is_being_written = object->was_written = true;
-	share_with_mappers(image, object);
-}
-
-void shared_wrote_file(struct thread *thread, uint64_t offset, uint64_t size)
-{
-	struct recorder *recorder = thread->image->recorder;
-
-	vec_each(object, &recorder->shared.objects) {
-		if ((*object)->id != thread->writing_object)
-			continue;
-		outsiders_excuse(recorder, *object, IN_MODIFY);
-		(*object)->is_being_written = false;
-	}
-	follow_changing_files(thread);
-	vec_each(view, &thread->image->shared.views)
-		if (view->object->id == thread->writing_object && view->follows)
-			view_log_changes(view, thread, offset, size, true);
 }

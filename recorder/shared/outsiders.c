@@ -1,5 +1,5 @@
 /* Looks for processes outside the recording that can write to memory which the program maps. */
-#include "recorder/recorder.h"
+#include "recorder/shared/private.h"
 
 #include <dirent.h>
 #include <errno.h>
