@@ -48,6 +48,14 @@ struct image {
 	bool comparing;	     /* that call has been made */
 };
 
+/* See storms.c. Times are as recorder_now gives them. */
+struct storm {
+	uint64_t arrival, calm_since, cost; /* of the last signal */
+	uint32_t length;
+	bool has_sender;	   /* not all of its signals are from timers */
+	uint64_t signals, muffled; /* masks */
+};
+
 struct thread {
 	struct tracee tracee;
 	struct image *image; /* NULL before the first exec */
@@ -73,6 +81,7 @@ struct thread {
 	VEC(siginfo_t) held;
 	uint64_t own_mask;    /* the mask to go back to */
 	uint64_t active_mask; /* the one in force when the first came, as under sigsuspend */
+	struct storm storm;
 };
 
 struct recorder {
@@ -237,6 +246,16 @@ void signal_on_group_stop(struct thread *thread);
 void signal_move_stop(struct image *image);
 void signal_deliver(struct thread *thread, uint64_t call);
 void signal_return(struct thread *thread);
+
+/* storms.c: signals that come faster than they can be delivered. The thread is stopped. */
+void storm_note_signal(struct thread *thread, const siginfo_t *info);
+/* A handler is about to start, or has just returned. */
+void storm_note_delivery(struct thread *thread);
+/* Gives the thread its own mask back, if it is muffled. */
+void storm_unmuffle(struct thread *thread);
+void storm_spare_child(const struct thread *parent, struct thread *child);
+/* If the stop for a request stands for one of the program's calls, resumes it as that. */
+bool storm_take_call(struct thread *thread);
 
 /* deaths.c: threads that are killed while they may hold a robust lock in shared memory. */
 void death_on_stop(struct thread *thread);

@@ -128,6 +128,9 @@ static int64_t answer(struct thread *thread, enum host_request request, const ui
 	case HOST_WROTE_MEMORY:
 		poke_finish(thread, args[0]);
 		break;
+	case HOST_UNMUFFLE:
+		storm_unmuffle(thread);
+		break;
 	case HOST_SNAPSHOT:
 		on_snapshot(thread, args[0], args[1], args[2]);
 		break;
@@ -150,6 +153,8 @@ void request_on_stop(struct thread *thread)
 	struct image *image = thread->image;
 	struct control *control = image->process.control;
 
+	if (storm_take_call(thread))
+		return;
 	thread->tracee.can_make_calls = true;
 	if (control->request == HOST_DELIVER_SIGNAL) {
 		signal_deliver(thread, control->request_args[0]);

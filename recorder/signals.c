@@ -93,6 +93,9 @@ static void block_others(struct thread *thread, uint64_t active_mask)
 /* A fault goes first, since it belongs to the point that is about to be logged. */
 static void hold(struct thread *thread, const siginfo_t *info, uint64_t active_mask, bool first)
 {
+	active_mask &= ~thread->storm.muffled;
+	storm_unmuffle(thread);
+	storm_note_signal(thread, info);
 	if (!thread->held.count)
 		block_others(thread, active_mask);
 	vec_push(&thread->held, *info);
@@ -320,6 +323,7 @@ static void run_handler(struct thread *thread, siginfo_t *info)
 	log_signal(thread, info, SIGNAL_HANDLED);
 	log_frame(thread, machine.rsp);
 	go_on_from(thread, &machine, REGISTERS_SET);
+	storm_note_delivery(thread);
 	tracee_resume(tracee, 0);
 }
 
@@ -370,6 +374,7 @@ void signal_return(struct thread *thread)
 		tracee_resume(tracee, 0);
 		return;
 	}
+	storm_unmuffle(thread);
 	process_saved_regs(&thread->image->process, tracee, &regs);
 	tracee_get_regs(tracee, &machine);
 	machine.orig_rax = SYS_rt_sigreturn;
@@ -383,5 +388,6 @@ void signal_return(struct thread *thread)
 	ENSURE(stop.kind == STOP_SYSCALL);
 	tracee_get_regs(tracee, &machine);
 	go_on_from(thread, &machine, REGISTERS_SIGNAL_RETURN);
+	storm_note_delivery(thread);
 	tracee_resume(tracee, 0);
 }

@@ -100,6 +100,7 @@ void spawn_on_stop(struct recorder *recorder, struct thread *parent)
 	} else {
 		child->tracee.owes_group_stop = first.kind == STOP_GROUP;
 		adopt(parent, child, &request);
+		storm_spare_child(parent, child);
 		tracee_resume(&child->tracee, 0);
 	}
 	parent->image->control->holder = 0; /* it may now wait for the child */

@@ -70,6 +70,7 @@ enum host_request {
 	HOST_WROTE_MEMORY,	/* (how many of those bytes it may have written) */
 	HOST_DELIVER_SIGNAL, /* (the number of the call just made, or NO_CALL); does not return */
 	HOST_SIGNAL_RETURN,  /* returns only if a signal has to be delivered first */
+	HOST_UNMUFFLE,
 	HOST_SNAPSHOT,	  /* (after, number, request): brackets a call whose writes are unknown */
 	HOST_FILTER_PROC, /* (fd, copy): replies whether it put a cleaned version in the copy */
 	HOST_CHECKPOINT,

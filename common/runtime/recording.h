@@ -176,6 +176,13 @@ enum {
 	PARKED_XSTATE_SIZE = 2688,
 };
 
+/* The supervisor has blocked signals that came too fast. */
+struct muffling {
+	uint64_t until; /* on its monotonic clock; 0 if none are blocked */
+	bool ends_at_any_call;
+	uint64_t call, last_arg; /* that the thread's stop at the gate stands for */
+};
+
 struct recording_thread {
 	uint32_t serial, slot;
 	int32_t tid;
@@ -188,6 +195,7 @@ struct recording_thread {
 	bool ignored_signal; /* set by the supervisor when one goes by */
 	bool stops_at_exit;  /* it has made HOST_HOLDS_ROBUST_LOCK */
 	bool has_own_roles;  /* it shares memory but not descriptors, as after vfork */
+	struct muffling muffling;
 	struct descriptor_roles roles;
 
 	/* For checkpoints, while it does not have the turn. */

@@ -41,7 +41,7 @@ static int64_t limit_address_space(struct runtime_thread *thread, uint64_t pid, 
 		return -EFAULT;
 	shift_limits(&new, extra);
 
-	int64_t result = runtime_gate(thread, __NR_prlimit64, args, NULL);
+	int64_t result = gate_pass(thread, __NR_prlimit64, args, NULL);
 
 	shift_limits(&old, -extra);
 	return !result && old_at && !log_store(old_at, &old, sizeof old) ? -EFAULT : result;

@@ -26,7 +26,7 @@ static int64_t wait_for_change(struct runtime_thread *thread, uint64_t address, 
 	if (lends)
 		turn_lend(thread, true);
 
-	int64_t result = runtime_gate(thread, __NR_futex, args, NULL);
+	int64_t result = gate_pass(thread, __NR_futex, args, NULL);
 
 	if (lends)
 		turn_take(thread);

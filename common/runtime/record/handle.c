@@ -52,6 +52,8 @@ static uint64_t poll(struct runtime_thread *thread)
 
 	thread->recording.quantum -= (int64_t)(now - recording->last_poll);
 	turn_grant_ticks(thread);
+	if (is_muffled(thread))
+		muffling_end_if_due(thread);
 	if (!thread->signal_pending && !turn_is_over(thread) && !recording->must_share &&
 	    !recording->checkpoint_due && now - recording->last_point < PROGRESS_TICKS)
 		return thread->continuation;

@@ -58,6 +58,7 @@ static struct runtime_thread *make_thread(struct runtime_thread *parent,
 
 	memcpy(child, parent, sizeof *child);
 	child->signal_pending = 0;
+	child->recording.muffling.until = 0;
 	child->recording.slot = request->slot = slot;
 	if (!(request->flags & CLONE_FILES)) {
 		memcpy(&child->recording.roles, descriptor_roles(parent),
@@ -104,7 +105,7 @@ int64_t call_spawn(struct runtime_thread *thread, struct syscall_call *call)
 	if (!(request.flags & CLONE_THREAD) && control.recording.chaos)
 		global.has_forked = true;
 
-	int64_t result = runtime_gate(thread, call->number, call->args, child);
+	int64_t result = gate_pass(thread, call->number, call->args, child);
 
 	if (!result) {
 		control.recording.timed_waits = 0;
@@ -143,7 +144,7 @@ int64_t call_exit(struct runtime_thread *thread, struct syscall_call *call)
 	const uint64_t block_all[SYSCALL_ARGS] = { SIG_BLOCK, (uint64_t)&all, 0, sizeof all };
 
 	/* From here on, a signal for the process has to go to another thread. */
-	if (runtime_gate(thread, __NR_rt_sigprocmask, block_all, NULL) == RESTART_ALWAYS)
+	if (gate_pass(thread, __NR_rt_sigprocmask, block_all, NULL) == RESTART_ALWAYS)
 		return RESTART_ALWAYS;
 	turn_share(thread);
 	futex_release_at_exit(thread);

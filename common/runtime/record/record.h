@@ -18,10 +18,29 @@ typedef int64_t syscall_handler(struct runtime_thread *thread, struct syscall_ca
 int64_t runtime_gate(struct runtime_thread *thread, uint64_t number, const uint64_t *args,
 		     struct runtime_thread *child);
 
+/* muffling.c */
+
+int64_t muffling_pass_gate(struct runtime_thread *thread, uint64_t number, const uint64_t *args,
+			   struct runtime_thread *child);
+void muffling_end_if_due(struct runtime_thread *thread);
+
+static inline bool is_muffled(const struct runtime_thread *thread)
+{
+	return UNLIKELY(__atomic_load_n(&thread->recording.muffling.until, __ATOMIC_RELAXED));
+}
+
+/* Makes one of the program's calls. It needs no turn. */
+static inline int64_t gate_pass(struct runtime_thread *thread, uint64_t number,
+				const uint64_t *args, struct runtime_thread *child)
+{
+	return (is_muffled(thread) ? muffling_pass_gate : runtime_gate)(thread, number, args,
+									child);
+}
+
 /* Makes the call as it stands, keeping the turn. */
 static inline int64_t gate(struct runtime_thread *thread, const struct syscall_call *call)
 {
-	return runtime_gate(thread, call->number, call->args, NULL);
+	return gate_pass(thread, call->number, call->args, NULL);
 }
 
 /* access.c: the program's memory, where a pointer may be bad. */
@@ -78,6 +97,8 @@ void queue_dismiss(struct turn *turn);
 /* waiting.c: whether a call that may block will. The answer may be out of date at once. */
 
 bool call_will_wait(const struct syscall_call *call);
+/* Whether it is sure not to. */
+bool call_is_brief(uint64_t number, const uint64_t *args);
 
 /* turn.c: one thread at a time. */
 

@@ -106,7 +106,7 @@ static int64_t await_socket(struct runtime_thread *thread, uint64_t number, int 
 	const int64_t left = MAX(whole - elapsed, 0);
 	struct timespec time = { left / SECOND, left % SECOND };
 	const uint64_t args[SYSCALL_ARGS] = { (uint64_t)&wanted, 1, (uint64_t)&time };
-	const int64_t ready = runtime_gate(thread, __NR_ppoll, args, NULL);
+	const int64_t ready = gate_pass(thread, __NR_ppoll, args, NULL);
 
 	if (ready < 0)
 		return -EINTR;
@@ -130,7 +130,7 @@ static int64_t sleep_through(struct runtime_thread *thread, uint64_t number, con
 	memcpy(changed, args, sizeof changed);
 	changed[left_arg] = (uint64_t)&left;
 
-	const int64_t result = runtime_gate(thread, number, changed, NULL);
+	const int64_t result = gate_pass(thread, number, changed, NULL);
 
 	if (!result || left.tv_nsec < 0)
 		return result;
@@ -166,7 +166,7 @@ int64_t retry_past_ignored_signals(struct runtime_thread *thread, uint64_t numbe
 	for (;;) {
 		thread->recording.ignored_signal = false;
 
-		int64_t result = runtime_gate(thread, number, current, NULL);
+		int64_t result = gate_pass(thread, number, current, NULL);
 
 		/* A handled signal that comes between two tries has interrupted the call. */
 		if (result == RESTART_ALWAYS && current != args)

@@ -52,7 +52,7 @@ static int64_t receive(struct transfer *transfer, struct iovec part)
 	if (header && header->msg_controllen)
 		return 0;
 
-	const int64_t result = runtime_gate(transfer->thread, __NR_recvmsg, args, NULL);
+	const int64_t result = gate_pass(transfer->thread, __NR_recvmsg, args, NULL);
 
 	if (header && result > 0) {
 		header->msg_controllen = piece.msg_controllen;
@@ -68,8 +68,8 @@ static int64_t move(struct transfer *transfer, uint64_t address, uint64_t size)
 
 	if (transfer->number == __NR_recvmsg)
 		return receive(transfer, (struct iovec){ pointer_to(address), size });
-	return runtime_gate(transfer->thread, transfer->number,
-			    transfer->number == __NR_getrandom ? random : args, NULL);
+	return gate_pass(transfer->thread, transfer->number,
+			 transfer->number == __NR_getrandom ? random : args, NULL);
 }
 
 /* Returns whether all of the buffer was moved. */
@@ -120,7 +120,7 @@ static int64_t finish_sendfile(struct runtime_thread *thread, const uint64_t *ar
 
 		thread->recording.ignored_signal = false;
 
-		const int64_t moved = runtime_gate(thread, __NR_sendfile, rest, NULL);
+		const int64_t moved = gate_pass(thread, __NR_sendfile, rest, NULL);
 
 		if (moved <= 0)
 			break;
