@@ -120,6 +120,9 @@ static int64_t answer(struct thread *thread, enum host_request request, const ui
 	case HOST_WROTE_FILE:
 		shared_wrote_file(thread, args[0], args[1]);
 		break;
+	case HOST_REMOVES_PAGES:
+		shared_removes_pages(thread, args[0], args[1], args[2]);
+		break;
 	case HOST_FIND_ROLE:
 		return find_role(thread, (int)args[0]);
 	case HOST_WILL_WRITE_MEMORY:

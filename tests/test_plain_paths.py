@@ -94,6 +94,24 @@ for program in NATIVE:
             partialmethod(Shortcuts.check_native, program))
 
 
+class Switches(support.TestCase):
+    def check_threads(self, count):
+        program = self.compile("cliffs/relay.c", "-O2", "-pthread", "-lm")
+        recorded = self.record(program, str(count))
+        self.assertEqual(recorded.stdout, self.command(program, str(count)).stdout)
+        for words in ["replay"], ["tree"], ["stats", "--blocks", "--json"], ["stack", "--json"]:
+            fast, plain = (self.calltrace(*words, env={"CALLTRACE_PLAIN": plain}).stdout
+                           for plain in ("", "switches"))
+            self.assertTrue(fast)
+            self.assertEqual(fast, plain, words)
+
+    def test_a_few_threads(self):
+        self.check_threads(4)
+
+    def test_more_threads_than_the_runtime_keeps(self):
+        self.check_threads(300)
+
+
 class Variable(support.TestCase):
     def test_an_unknown_name_is_an_error_that_lists_the_known_ones(self):
         self.record("true")

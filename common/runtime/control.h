@@ -65,6 +65,7 @@ enum host_request {
 	HOST_OPENED_FILE,	/* (device, inode, whether it may be cut short) of a watched file */
 	HOST_WILL_WRITE_FILE,	/* (device, inode) of a watched file */
 	HOST_WROTE_FILE,	/* (offset, size) in that file */
+	HOST_REMOVES_PAGES,	/* (address, size, after): brackets MADV_REMOVE */
 	HOST_FIND_ROLE,		/* (fd): replies with an enum descriptor_role */
 	HOST_WILL_WRITE_MEMORY, /* (fd, address, size): through some /proc/PID/mem */
 	HOST_WROTE_MEMORY,	/* (how many of those bytes it may have written) */

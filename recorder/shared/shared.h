@@ -152,6 +152,7 @@ void shared_turn(struct thread *thread);
 void shared_opened_file(struct thread *thread, uint64_t device, uint64_t inode, bool cut_short);
 void shared_will_write_file(struct thread *thread, uint64_t device, uint64_t inode);
 void shared_wrote_file(struct thread *thread, uint64_t offset, uint64_t size);
+void shared_removes_pages(struct thread *thread, uint64_t start, uint64_t size, bool is_done);
 
 /* Of PAGE_BYTES bytes; 0 only if they are all zeros, and never 2. */
 uint64_t page_hash(const uint8_t *page);

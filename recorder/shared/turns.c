@@ -198,3 +198,18 @@ void shared_wrote_file(struct thread *thread, uint64_t offset, uint64_t size)
 		if (view->object->id == thread->writing_object && view->follows)
 			view_log_changes(view, thread, offset, size, true);
 }
+
+void shared_removes_pages(struct thread *thread, uint64_t start, uint64_t size, bool is_done)
+{
+	struct image *image = thread->image;
+
+	vec_each(view, &image->shared.views) {
+		if (view->is_private || view->end <= start ||
+		    (view->start > start && view->start - start >= size))
+			continue;
+		view->object->is_being_written = !is_done;
+		outsiders_excuse(image->recorder, view->object, is_done ? IN_MODIFY : 0);
+		image->shared.touches.are_whole = false;
+	}
+	image->control->has_reported_writes = false;
+}

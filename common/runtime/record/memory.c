@@ -178,6 +178,17 @@ static int64_t shorten_to_taken(uint64_t *args)
 	return result;
 }
 
+/* It changes shared memory, and leaves no sign of that in the page tables. */
+static int64_t remove_pages(struct runtime_thread *thread, const struct syscall_call *call)
+{
+	host_call(HOST_REMOVES_PAGES, call->args[0], call->args[1], false);
+
+	const int64_t result = gate(thread, call);
+
+	host_call(HOST_REMOVES_PAGES, call->args[0], call->args[1], true);
+	return result;
+}
+
 int64_t call_madvise(struct runtime_thread *thread, struct syscall_call *call)
 {
 	uint64_t *args = call->args;
@@ -189,7 +200,8 @@ int64_t call_madvise(struct runtime_thread *thread, struct syscall_call *call)
 		return -EINVAL;
 	prepare_change(args[0], args[1]);
 
-	const int64_t result = gate(thread, call);
+	const int64_t result =
+		advice == MADV_REMOVE ? remove_pages(thread, call) : gate(thread, call);
 
 	/* A range that runs off the end of the address space is refused before anything is done. */
 	if (result <= RESTART_IF_ASKED || !changes_content(replayed) || !args[1] ||
@@ -205,7 +217,6 @@ int64_t call_madvise(struct runtime_thread *thread, struct syscall_call *call)
 		own_syscall(__NR_madvise, args[0], args[1], MADV_DONTNEED);
 	args[2] = replayed;
 	log_call(__NR_madvise, args, logged);
-	control.recording.has_dropped_pages |= advice == MADV_REMOVE; /* and changed them */
 	control.recording.has_fork_advice |= advice == MADV_DONTFORK;
 	if (replayed == MADV_DONTNEED && may_be_shared(args[0], args[1]))
 		tell_supervisor(call, logged);
