@@ -114,11 +114,25 @@ static void add_page(void *context, uint64_t address)
 		run->start = address;
 }
 
+/* Logs a mapping of a data file that nothing has written to. The store has its content already, so
+ * only the pages that the program has changed are left. */
+static bool log_unchanged_file(struct thread *thread, const struct mapping *mapping)
+{
+	const struct shared_view *view = shared_view_at(thread->image, mapping->start);
+
+	if (!view || view->is_copy || view->object->fd < 0 || view->object->is_shared ||
+	    view->object->was_written || mapping->protection & PROT_EXEC)
+		return false;
+	mapping_log_file(thread, view->object->fd, mapping, false);
+	return true;
+}
+
 static void log_mapping(struct thread *thread, int pagemap, const struct mapping *mapping)
 {
 	const bool follows = shared_log_again(thread, mapping);
 	const bool has_file =
-		follows || (mapping->inode && mapping_log_again(thread->image, mapping));
+		follows || (mapping->inode && (mapping_log_again(thread->image, mapping) ||
+					       log_unchanged_file(thread, mapping)));
 	const bool is_copy = mapping->inode && !has_file;
 	struct page_run run = { thread, !has_file, 0, 0 };
 

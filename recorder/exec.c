@@ -1,6 +1,7 @@
 /* A recorded thread has been through exec: ends its old image and sets up the new one. */
 #include "common/base/cpu_features.h"
 #include "common/base/diag.h"
+#include "common/base/file_io.h"
 #include "common/base/random.h"
 #include "common/trace/folder.h"
 #include "recorder/recorder.h"
@@ -30,6 +31,19 @@ struct legacy {
 	uint64_t random;
 };
 
+/* The program cannot take a signal while it waits for a file to be stored. */
+static bool gives_up_storing(void *context)
+{
+	struct recorder *recorder = context;
+
+	if (!relay_is_overdue())
+		return false;
+	recorder_warn(recorder, "interrupted while storing a large mapped file, so the trace is "
+				"partial: replay stops where the program maps it");
+	recorder->incomplete = true;
+	return true;
+}
+
 static void start_trace(struct recorder *recorder)
 {
 	struct manifest *manifest = &recorder->manifest;
@@ -37,6 +51,7 @@ static void start_trace(struct recorder *recorder)
 	close(recorder->launch_errors);
 	recorder->trace_fd = trace_folder_create(recorder->options->trace);
 	recorder->files = file_store_open(recorder->trace_fd);
+	file_store_set_patience(recorder->files, &(struct patience){ gives_up_storing, recorder });
 	for (char **word = recorder->options->command; *word; word++)
 		vec_push(&manifest->command, xstrdup(*word));
 	manifest->directory = getcwd(NULL, 0);

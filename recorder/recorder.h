@@ -164,6 +164,9 @@ void relay_note(const siginfo_t *info);
 /* Passes on what the program has not had as well. */
 void relay_forward(struct recorder *recorder);
 
+/* Whether a SIGINT or SIGTERM has been waiting for the supervisor for too long. */
+bool relay_is_overdue(void);
+
 /* The program has stopped; if the terminal did that, the recorder stops too. */
 void relay_follow_stop(void);
 

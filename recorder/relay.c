@@ -15,6 +15,7 @@ enum {
 	TICK_MICROSECONDS_MIN = 1000,
 	TICK_MICROSECONDS_MAX = 50 * 1000,
 	SAME_TIME_NANOSECONDS = 40 * 1000 * 1000,
+	OVERDUE_NANOSECONDS = 1000 * 1000 * 1000,
 };
 
 static const int passed_on[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGTSTP };
@@ -114,6 +115,19 @@ void relay_forward(struct recorder *recorder)
 		if (!had_it)
 			send_to_program(recorder, number);
 	}
+}
+
+static bool is_overdue(int number)
+{
+	const uint64_t received = signals[number].received;
+
+	return received && recorder_now() - received >= OVERDUE_NANOSECONDS;
+}
+
+bool relay_is_overdue(void)
+{
+	return is_overdue(SIGTERM) ||
+	       (is_overdue(SIGINT) && inherited_interrupt.sa_handler != SIG_IGN);
 }
 
 void relay_follow_stop(void)

@@ -10,7 +10,9 @@
 #include <unistd.h>
 
 enum {
-	COPY_BYTES = KIB(128)
+	COPY_BYTES = KIB(128),
+	PIECE_MAX = MIB(16), /* of data, and so between two questions about patience */
+	SEEK_MIN = MIB(1),
 };
 
 int file_open_regular(int folder_fd, const char *name, struct stat *status)
@@ -94,40 +96,85 @@ static int copy_extent(int to, int from, off_t base, off_t start, off_t end)
 	return 0;
 }
 
-/* A descriptor with a position of its own, if the file has holes to seek past; else -1. */
-static int reopen_if_sparse(int fd)
+/* Blocks that were reserved and never written read as holes too. But the search for a hole may go
+ * through all of a file, which a short range is not worth. */
+static bool is_worth_seeking(int fd, uint64_t size)
 {
 	struct stat status;
 
-	if (fstat(fd, &status) < 0 || status.st_blocks * S_BLKSIZE >= status.st_size)
-		return -1;
+	return size >= SEEK_MIN ||
+	       (fstat(fd, &status) == 0 && status.st_blocks * S_BLKSIZE < status.st_size);
+}
 
-	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", fd);
+/* The hole or the data at the start of a range. A file system that cannot tell has only data. */
+static struct file_piece find_extent(int fd, uint64_t start, uint64_t size)
+{
+	const off_t position = lseek(fd, 0, SEEK_CUR), data = lseek(fd, (off_t)start, SEEK_DATA);
+	struct file_piece extent = { start, size, data < 0 && errno == ENXIO };
 
-	return open(path, O_RDONLY | O_CLOEXEC);
+	if (data >= (off_t)(start + PAGE_BYTES)) {
+		extent.size = MIN(size, ALIGN_DOWN((uint64_t)data - start, PAGE_BYTES));
+		extent.is_hole = true;
+	} else if (data >= 0) {
+		const off_t hole = lseek(fd, data, SEEK_HOLE);
+
+		if (hole > (off_t)start)
+			extent.size = MIN(size, ALIGN_UP((uint64_t)hole - start, PAGE_BYTES));
+	}
+	lseek(fd, position, SEEK_SET);
+	return extent;
+}
+
+int file_visit_pieces(int fd, uint64_t offset, uint64_t size, const struct patience *patience,
+		      int (*visit)(void *context, struct file_piece piece), void *context)
+{
+	const uint64_t end = offset + size;
+	struct file_piece rest = { offset, is_worth_seeking(fd, size) ? 0 : size, false };
+	uint64_t unasked = 0;
+	int error = 0;
+
+	while (rest.start < end && !error) {
+		if (unasked >= PIECE_MAX && patience && patience->has_run_out(patience->context))
+			return -EINTR;
+		if (!rest.size)
+			rest = find_extent(fd, rest.start, end - rest.start);
+
+		const uint64_t step = rest.is_hole ? rest.size : MIN(rest.size, PIECE_MAX);
+
+		error = visit(context, (struct file_piece){ rest.start, step, rest.is_hole });
+		unasked = unasked % PIECE_MAX + (rest.is_hole ? 0 : step);
+		rest.start += step;
+		rest.size -= step;
+	}
+	return error;
+}
+
+struct copying {
+	int to, from;
+	off_t base;
+};
+
+static int copy_piece(void *context, struct file_piece piece)
+{
+	const struct copying *copying = context;
+
+	return piece.is_hole ? 0
+			     : copy_extent(copying->to, copying->from, copying->base,
+					   (off_t)piece.start, (off_t)(piece.start + piece.size));
+}
+
+int file_copy_patiently(int to, int from, uint64_t offset, uint64_t size,
+			const struct patience *patience)
+{
+	const int error = file_visit_pieces(from, offset, size, patience, copy_piece,
+					    &(struct copying){ to, from, (off_t)offset });
+
+	return error ? error : ftruncate(to, (off_t)size) < 0 ? -errno : 0;
 }
 
 int file_copy_range(int to, int from, uint64_t offset, uint64_t size)
 {
-	AUTO_CLOSE int sparse = reopen_if_sparse(from);
-	off_t end = (off_t)(offset + size);
-
-	for (off_t at = (off_t)offset; at < end;) {
-		off_t data = sparse < 0 ? at : lseek(sparse, at, SEEK_DATA);
-
-		if (data < 0 && errno == ENXIO)
-			break;
-		at = MAX(at, data);
-
-		off_t hole = sparse < 0 ? end : lseek(sparse, at, SEEK_HOLE);
-		off_t stop = hole > at ? MIN(hole, end) : end;
-		int error = copy_extent(to, from, (off_t)offset, at, stop);
-
-		if (error)
-			return error;
-		at = stop;
-	}
-	return ftruncate(to, (off_t)size) < 0 ? -errno : 0;
+	return file_copy_patiently(to, from, offset, size, NULL);
 }
 
 DIR *listing_open(int folder_fd, const char *name)

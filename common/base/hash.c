@@ -1,6 +1,7 @@
 /* XXH3, with AVX2 where the CPU has it. */
 #include "common/base/hash.h"
 
+#include "common/base/diag.h"
 #include "common/base/hash_avx2.h"
 
 #include <stdbool.h>
@@ -29,15 +30,45 @@ uint64_t hash_string(const char *text, uint64_t seed)
 	return hash_64(text, strlen(text), seed);
 }
 
-void hash_128(const void *bytes, size_t size, uint8_t result[HASH_128_BYTES])
+static void spell(XXH128_hash_t hash, uint8_t result[HASH_128_BYTES])
 {
 	XXH128_canonical_t canonical;
+
+	XXH128_canonicalFromHash(&canonical, hash);
+	memcpy(result, canonical.digest, HASH_128_BYTES);
+}
+
+void hash_128(const void *bytes, size_t size, uint8_t result[HASH_128_BYTES])
+{
 	XXH128_hash_t hash;
 
 	if (avx2_helps(size))
 		hash_avx2_128(bytes, size, &hash.high64, &hash.low64);
 	else
 		hash = XXH3_128bits(bytes, size);
-	XXH128_canonicalFromHash(&canonical, hash);
-	memcpy(result, canonical.digest, HASH_128_BYTES);
+	spell(hash, result);
+}
+
+struct hash_stream *hash_stream_open(void)
+{
+	XXH3_state_t *state = XXH3_createState();
+
+	if (!state)
+		diag_fail("out of memory");
+	XXH3_128bits_reset(state);
+	return (struct hash_stream *)state;
+}
+
+void hash_stream_add(struct hash_stream *stream, const void *bytes, size_t size)
+{
+	if (avx2_helps(size))
+		hash_avx2_update(stream, bytes, size);
+	else
+		XXH3_128bits_update((XXH3_state_t *)stream, bytes, size);
+}
+
+void hash_stream_close(struct hash_stream *stream, uint8_t result[HASH_128_BYTES])
+{
+	spell(XXH3_128bits_digest((XXH3_state_t *)stream), result);
+	XXH3_freeState((XXH3_state_t *)stream);
 }

@@ -29,6 +29,11 @@ void hash_avx2_128(const void *bytes, size_t size, uint64_t *high, uint64_t *low
 	*low = hash.low64;
 }
 
+void hash_avx2_update(void *state, const void *bytes, size_t size)
+{
+	XXH3_128bits_update(state, bytes, size);
+}
+
 #ifdef __clang__
 #pragma clang attribute pop
 #endif

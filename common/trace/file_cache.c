@@ -14,6 +14,7 @@
 #include "common/base/file_io.h"
 #include "common/base/hash.h"
 #include "common/base/macros.h"
+#include "common/trace/file_part.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -144,19 +145,27 @@ static bool renew_receipt(const struct file_cache *cache, const struct stat *bef
 			file_hash_text(receipt_of(cache, after, content)).text) == 0;
 }
 
-static bool has_content(int fd, uint64_t size, struct file_hash content)
+/* A copy with holes is read and not mapped, since populating it would fill them. */
+static bool has_content(int fd, const struct stat *copy, struct file_hash content)
 {
-	void *bytes = size ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0) : NULL;
-	struct file_hash found = { 0 };
+	const uint64_t size = (uint64_t)copy->st_size;
+
+	if (!size || copy->st_blocks * S_BLKSIZE < copy->st_size)
+		return file_part_check(&(struct file_part){ fd, 0, size, NULL }, NULL, content) ==
+		       0;
+
+	void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
 
 	if (bytes == MAP_FAILED)
 		return false;
+
 	/* A block that cannot be read gives an error here, where a page fault would kill us. */
-	if (madvise(bytes, size, MADV_POPULATE_READ) == 0 || errno != EFAULT)
-		hash_128(bytes, size, found.bytes);
-	if (bytes)
-		munmap(bytes, size);
-	return memcmp(found.bytes, content.bytes, sizeof found.bytes) == 0;
+	const bool is_right =
+		(madvise(bytes, size, MADV_POPULATE_READ) == 0 || errno != EFAULT) &&
+		file_part_check(&(struct file_part){ fd, 0, size, bytes }, NULL, content) == 0;
+
+	munmap(bytes, size);
+	return is_right;
 }
 
 /* `unlinked` describes the copy as it was before the link that `fd` was opened through. */
@@ -169,7 +178,7 @@ static bool is_intact(const struct file_cache *cache, int fd, const struct stat 
 		return false;
 	if (renew_receipt(cache, unlinked, &copy, content))
 		return true;
-	if (!has_content(fd, size, content))
+	if (!has_content(fd, &copy, content))
 		return false;
 	give_receipt(cache, &copy, content);
 	return true;

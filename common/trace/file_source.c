@@ -1,7 +1,6 @@
 /* A file that a program maps: which part to store, and how to know it again without reading it. */
 #include "common/trace/file_source.h"
 
-#include "common/base/alloc.h"
 #include "common/base/file_io.h"
 #include "common/base/hash.h"
 #include "common/base/macros.h"
@@ -27,7 +26,6 @@ enum {
 
 enum {
 	HEAD_BYTES = 1024,
-	COMPARE_BYTES = KIB(64),
 };
 
 /* The first bytes count because in containers built with fixed timestamps, two files can agree in
@@ -35,7 +33,6 @@ enum {
 struct identity {
 	uint64_t device, inode, file_size;
 	struct timespec modified, changed;
-	uint64_t start, size;
 	uint8_t head[HEAD_BYTES];
 };
 
@@ -48,17 +45,20 @@ static bool lives_in_memory(int fd)
 	       system.f_type == RAMFS_MAGIC || system.f_type == HUGETLBFS_MAGIC;
 }
 
-static bool is_settled(int fd, const struct stat *status, bool is_elf, struct timespec now)
+/* A memfd, such as a JIT's, is in no folder. */
+static bool will_settle(int fd, const struct stat *status, bool is_elf)
+{
+	return status->st_nlink && (is_elf || !lives_in_memory(fd));
+}
+
+static bool is_old_enough(const struct stat *status, bool is_elf, struct timespec now)
 {
 	double age_ms = difftime(now.tv_sec, status->st_ctim.tv_sec) * 1e3 +
 			(double)(now.tv_nsec - status->st_ctim.tv_nsec) / 1e6;
 
-	/* A memfd, such as a JIT's, is in no folder. */
-	if (status->st_nlink == 0)
-		return false;
 	if (is_elf)
 		return age_ms >= (status->st_ctim.tv_nsec ? SETTLE_FINE_MS : SETTLE_COARSE_MS);
-	return age_ms >= SETTLE_DATA_MS && !lives_in_memory(fd);
+	return age_ms >= SETTLE_DATA_MS;
 }
 
 int file_source_examine(struct file_source *source, int fd, uint64_t offset, uint64_t length)
@@ -78,42 +78,50 @@ int file_source_examine(struct file_source *source, int fd, uint64_t offset, uin
 		.file_size = (uint64_t)status.st_size,
 		.modified = status.st_mtim,
 		.changed = status.st_ctim,
-		.size = (uint64_t)status.st_size,
 	};
 	ssize_t count = file_read_at(fd, identity.head, sizeof identity.head, 0);
 	bool is_elf = memcmp(identity.head, ELFMAG, SELFMAG) == 0;
 
 	if (count < 0)
 		return (int)count;
-	if (!is_elf && identity.file_size > SMALL_FILE_MAX) {
+	*source = (struct file_source){
+		.fd = fd,
+		.file_size = identity.file_size,
+		.size = identity.file_size,
+		.is_divisible = !is_elf && identity.file_size > SMALL_FILE_MAX,
+		.will_settle = will_settle(fd, &status, is_elf),
+	};
+	source->settled = source->will_settle && is_old_enough(&status, is_elf, now);
+	if (source->is_divisible) {
 		uint64_t rest = identity.file_size - MIN(offset, identity.file_size);
 
 		/* A mapping shows the file up to the end of its last page, whatever the length. */
-		identity.start = offset;
-		identity.size = MIN(rest, ALIGN_UP(MIN(length, rest), PAGE_BYTES));
+		source->start = offset;
+		source->size = MIN(rest, ALIGN_UP(MIN(length, rest), PAGE_BYTES));
 	}
-	*source = (struct file_source){
-		.fd = fd,
-		.start = identity.start,
-		.size = identity.size,
-		.settled = is_settled(fd, &status, is_elf, now),
-	};
-	hash_128(&identity, sizeof identity, source->key.bytes);
+	hash_128(&identity, offsetof(struct identity, file_size), source->inode.bytes);
+	hash_128(&identity, sizeof identity, source->state.bytes);
 	return source->size > STORED_FILE_MAX ? -EFBIG : 0;
 }
 
-bool file_source_equals(const struct file_source *source, const struct stored_file *file)
+static struct file_hash key_of(const struct file_source *source, bool is_hint)
 {
-	AUTO_FREE uint8_t *buffer = xmalloc(COMPARE_BYTES);
+	const struct {
+		struct file_hash state;
+		uint64_t start, size, is_hint;
+	} facts = { source->state, source->start, source->size, is_hint };
+	struct file_hash key;
 
-	if (source->size != file->size)
-		return false;
-	for (uint64_t at = 0; at < file->size; at += COMPARE_BYTES) {
-		size_t size = MIN(file->size - at, COMPARE_BYTES);
+	hash_128(&facts, sizeof facts, key.bytes);
+	return key;
+}
 
-		if (file_read_at(source->fd, buffer, size, source->start + at) != (ssize_t)size ||
-		    memcmp(buffer, file->bytes + at, size) != 0)
-			return false;
-	}
-	return true;
+struct file_hash file_source_key(const struct file_source *source)
+{
+	return key_of(source, false);
+}
+
+struct file_hash file_source_hint_key(const struct file_source *source)
+{
+	return key_of(source, true);
 }

@@ -3,9 +3,10 @@
 
 #include "common/base/alloc.h"
 #include "common/base/file_io.h"
-#include "common/base/hash.h"
+#include "common/base/macros.h"
 #include "common/base/map.h"
 #include "common/trace/file_cache.h"
+#include "common/trace/file_part.h"
 #include "common/trace/file_source.h"
 #include "common/trace/layout.h"
 
@@ -17,22 +18,34 @@
 #include <unistd.h>
 
 enum {
-	COPY_ATTEMPTS = 3
+	COPY_ATTEMPTS = 3,
+	WHOLE_FILE_SHARE = 8,	  /* a file is stored whole once its parts come to one in so many */
+	UNMAPPED_MAX = MIB(1024), /* unless that would copy more than this besides */
 };
 
 static const char hex_digits[] = "0123456789abcdef";
 
-/* A source that has been stored during this recording. */
+/* A part of a source that has been stored during this recording. */
 struct known_source {
 	struct file_hash key;
+	struct file_source source; /* as it was when all of the part was last read */
 	const struct stored_file *file;
-	bool settled; /* at the time when its content was last seen */
+};
+
+/* A large data file, of which mappings may show many parts. */
+struct divided_file {
+	struct file_hash inode;
+	struct known_source widest; /* of those since it last changed; it may have no `file` */
+	uint64_t stored_bytes;	    /* of them all */
+	bool has_changed;
 };
 
 struct file_store {
 	int trace_fd;
 	struct map files;   /* of struct stored_file, by the hash of the content */
 	struct map sources; /* of struct known_source, by key */
+	struct map divided; /* of struct divided_file, by inode */
+	struct patience patience;
 	struct file_cache cache;
 	bool cache_is_open; /* only recording touches it */
 };
@@ -70,7 +83,7 @@ static bool same_hash(struct file_hash a, struct file_hash b)
 	return memcmp(a.bytes, b.bytes, sizeof a.bytes) == 0;
 }
 
-/* Both maps hold objects that begin with a hash. This is the map key at which the object with
+/* The maps hold objects that begin with a hash. This is the map key at which the object with
  * that hash is, or would go: the hash's first word, or the next that is free. */
 static uint64_t slot_for(const struct map *map, struct file_hash hash)
 {
@@ -110,12 +123,14 @@ static void unmap_content(const struct stored_file *file)
 		munmap((void *)file->bytes, file->size);
 }
 
-static struct file_hash hash_content(const struct stored_file *file)
+static struct file_part whole_of(const struct stored_file *file, int fd)
 {
-	struct file_hash hash;
+	return (struct file_part){ fd, 0, file->size, file->bytes };
+}
 
-	hash_128(file->bytes, file->size, hash.bytes);
-	return hash;
+static struct file_part part_of(const struct file_source *source)
+{
+	return (struct file_part){ source->fd, source->start, source->size, NULL };
 }
 
 /* The store takes over the mapping. */
@@ -127,11 +142,29 @@ static const struct stored_file *enter(struct file_store *store, const struct st
 	return file;
 }
 
+static bool never(void *context)
+{
+	(void)context;
+	return false;
+}
+
 struct file_store *file_store_open(int trace_fd)
 {
-	struct file_store store = { .trace_fd = trace_fd };
+	struct file_store store = { .trace_fd = trace_fd, .patience = { never, NULL } };
 
 	return xmemdup(&store, sizeof store);
+}
+
+void file_store_set_patience(struct file_store *store, const struct patience *patience)
+{
+	store->patience = *patience;
+}
+
+static void free_values(struct map *map)
+{
+	for (size_t i = 0; i < map->capacity; i++)
+		free((void *)(uintptr_t)map->slots[i].value);
+	map_deinit(map);
 }
 
 void file_store_close(struct file_store *store)
@@ -143,12 +176,10 @@ void file_store_close(struct file_store *store)
 
 		if (file)
 			unmap_content(file);
-		free(file);
 	}
-	for (size_t i = 0; i < store->sources.capacity; i++)
-		free((void *)(uintptr_t)store->sources.slots[i].value);
-	map_deinit(&store->files);
-	map_deinit(&store->sources);
+	free_values(&store->files);
+	free_values(&store->sources);
+	free_values(&store->divided);
 	if (store->cache_is_open)
 		file_cache_deinit(&store->cache);
 	free(store);
@@ -169,44 +200,46 @@ static const struct stored_file *reuse(struct file_store *store, struct file_has
 	return fd >= 0 && map_content(&file, fd) == 0 ? enter(store, &file) : NULL;
 }
 
-/* Copies the source to TRACE_NEW_FILE, and maps the copy. */
-static int copy_source(const struct file_store *store, const struct file_source *source,
-		       struct stored_file *copy)
+/* Copies the source to TRACE_NEW_FILE. Returns its descriptor or a negative errno. */
+static int copy_source(const struct file_store *store, const struct file_source *source)
 {
-	/* Never into an existing file: that of an earlier attempt may still be mapped. */
 	unlinkat(store->trace_fd, TRACE_NEW_FILE, 0);
 
-	AUTO_CLOSE int fd = openat(store->trace_fd, TRACE_NEW_FILE,
-				   O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, TRACE_FILE_MODE);
+	const int fd = openat(store->trace_fd, TRACE_NEW_FILE,
+			      O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, TRACE_FILE_MODE);
 
-	*copy = (struct stored_file){ .size = source->size };
 	if (fd < 0)
 		return -errno;
 
-	int error = file_copy_range(fd, source->fd, source->start, source->size);
+	const int error =
+		file_copy_patiently(fd, source->fd, source->start, source->size, &store->patience);
 
-	return error ? error : map_content(copy, fd);
+	if (error)
+		close(fd);
+	return error ? error : fd;
 }
 
 /* Copies until the source is the same after a copy as before it, and leaves `source` describing
  * what was copied. A file that never holds still, such as a log that grows, is taken as it comes:
- * the program sees no single state of it either. */
+ * the program sees no single state of it either. Returns as copy_source. */
 static int copy_steadily(const struct file_store *store, struct file_source *source,
-			 uint64_t offset, uint64_t length, struct stored_file *copy)
+			 uint64_t offset, uint64_t length)
 {
 	for (int attempt = 1;; attempt++) {
 		struct file_source after;
-		int error = copy_source(store, source, copy);
+		const int fd = copy_source(store, source);
+		const int error =
+			fd < 0 ? fd : file_source_examine(&after, source->fd, offset, length);
 
-		if (!error)
-			error = file_source_examine(&after, source->fd, offset, length);
-		if (error || same_hash(after.key, source->key))
-			return error;
-		if (attempt == COPY_ATTEMPTS) {
-			source->settled = false;
-			return 0;
+		if (!error && same_hash(after.state, source->state))
+			return fd;
+		if (!error && attempt == COPY_ATTEMPTS) {
+			source->settled = source->will_settle = false;
+			return fd;
 		}
-		unmap_content(copy);
+		cleanup_close(&fd);
+		if (error)
+			return error;
 		*source = after;
 	}
 }
@@ -227,44 +260,198 @@ static const struct stored_file *adopt_copy(struct file_store *store, struct sto
 	return file;
 }
 
+/* Of the files that have not settled, only large ones cost much to copy again. */
+static bool takes_hint(const struct file_source *source)
+{
+	return source->will_settle && source->is_divisible && source->size > SMALL_FILE_MAX;
+}
+
+static void tell_cache(const struct file_store *store, const struct file_source *source,
+		       struct file_hash content)
+{
+	if (source->settled)
+		file_cache_remember(&store->cache, file_source_key(source), content);
+	else if (takes_hint(source))
+		file_cache_remember(&store->cache, file_source_hint_key(source), content);
+}
+
+/* Whether an earlier recording has left the hash of what the source holds now. */
+static bool ask_cache(const struct file_store *store, const struct file_source *source,
+		      struct file_hash *content)
+{
+	const struct file_part part = part_of(source);
+
+	if (source->settled && file_cache_recall(&store->cache, file_source_key(source), content))
+		return true;
+	if (!takes_hint(source) ||
+	    !file_cache_recall(&store->cache, file_source_hint_key(source), content) ||
+	    file_part_check(&part, &store->patience, *content) != 0)
+		return false;
+	if (source->settled)
+		tell_cache(store, source, *content);
+	return true;
+}
+
 /* Stores a source that this recording has not met in its present state. */
 static const struct stored_file *store_source(struct file_store *store, struct file_source *source,
 					      uint64_t offset, uint64_t length)
 {
-	struct file_hash key = source->key;
-	struct file_hash recalled;
-	bool is_recalled = source->settled && file_cache_recall(&store->cache, key, &recalled);
-	const struct stored_file *file = is_recalled ? reuse(store, recalled, source->size) : NULL;
-	struct stored_file copy;
+	const struct file_hash state = source->state;
+	struct stored_file copy = { 0 };
+	bool is_recalled = ask_cache(store, source, &copy.hash);
+	const struct stored_file *file = is_recalled ? reuse(store, copy.hash, source->size) : NULL;
 
 	if (file)
 		return file;
 
-	int error = copy_steadily(store, source, offset, length, &copy);
+	AUTO_CLOSE int fd = copy_steadily(store, source, offset, length);
 
+	copy.size = source->size;
+	is_recalled = is_recalled && source->settled && same_hash(state, source->state);
+
+	int error = fd < 0 ? fd : map_content(&copy, fd);
+	const struct file_part whole = whole_of(&copy, fd);
+
+	/* The copy is hashed, so its name is true even if the source changes. */
+	if (!error && !is_recalled)
+		error = file_part_name(&whole, &store->patience, &copy.hash);
 	if (!error) {
-		/* The copy is hashed, so its name is true even if the source changes. */
-		is_recalled = is_recalled && source->settled && same_hash(key, source->key);
-		copy.hash = is_recalled ? recalled : hash_content(&copy);
-		file = adopt_copy(store, &copy, source->settled);
+		file = adopt_copy(store, &copy, source->settled || takes_hint(source));
 		error = file ? 0 : -errno;
 	}
 	unmap_content(&copy);
 	unlinkat(store->trace_fd, TRACE_NEW_FILE, 0);
-	if (file && source->settled && !is_recalled)
-		file_cache_remember(&store->cache, source->key, file->hash);
+	if (file && !is_recalled)
+		tell_cache(store, source, file->hash);
 	return file ? file : fail_with(error);
 }
 
-static void note_source(struct file_store *store, const struct file_source *source,
-			const struct stored_file *file)
+static bool covers(const struct known_source *known, const struct file_source *source)
 {
-	struct known_source *known = find(&store->sources, source->key);
+	return known->file && known->source.file_size == source->file_size &&
+	       known->source.start <= source->start &&
+	       source->start + source->size <= known->source.start + known->source.size;
+}
 
+/* Whether a stored part that covers the source's shows what that holds now. While only a write
+ * through a shared mapping can have gone unseen, just the source's own part is compared, or each
+ * of many small mappings would cost as much as the whole. */
+static bool still_holds(const struct file_store *store, struct known_source *known,
+			const struct file_source *source)
+{
+	const bool is_same_state = same_hash(known->source.state, source->state);
+
+	if (is_same_state && known->source.settled)
+		return true;
+
+	const struct file_part part = is_same_state && !source->settled
+					      ? part_of(source)
+					      : (struct file_part){ source->fd, known->source.start,
+								    known->source.size, NULL };
+	const uint64_t skipped = part.start - known->source.start;
+	AUTO_CLOSE int fd = file_store_descriptor(store, known->file->hash);
+
+	if (part.size && file_part_compare(&part,
+					   &(struct file_part){ fd, skipped, part.size,
+								known->file->bytes + skipped },
+					   &store->patience) != 0)
+		return false;
+	known->source.state = source->state;
+	known->source.settled = source->settled;
+	return true;
+}
+
+/* Stores just the source's part, which came from this offset and length. Returns NULL and sets
+ * errno on failure. */
+static const struct known_source *add_part(struct file_store *store, struct file_source source,
+					   uint64_t offset, uint64_t length)
+{
+	struct known_source *known = find(&store->sources, file_source_key(&source));
+
+	if (known && still_holds(store, known, &source))
+		return known;
+
+	const struct stored_file *file = store_source(store, &source, offset, length);
+
+	if (!file)
+		return NULL;
+
+	const struct file_hash key = file_source_key(&source);
+
+	known = find(&store->sources, key);
 	if (!known)
 		known = xmalloc(sizeof *known);
-	*known = (struct known_source){ source->key, file, source->settled };
-	map_set_pointer(&store->sources, slot_for(&store->sources, source->key), known);
+	*known = (struct known_source){ key, source, file };
+	map_set_pointer(&store->sources, slot_for(&store->sources, key), known);
+	return known;
+}
+
+static struct divided_file *divided_file_of(struct file_store *store, struct file_hash inode)
+{
+	struct divided_file *divided = find(&store->divided, inode);
+
+	if (!divided) {
+		divided = xmemdup(&(struct divided_file){ .inode = inode }, sizeof *divided);
+		map_set_pointer(&store->divided, slot_for(&store->divided, inode), divided);
+	}
+	return divided;
+}
+
+/* A file that has changed may do so again before the rest of it is mapped. */
+static bool is_worth_storing_whole(const struct divided_file *divided,
+				   const struct file_source *source)
+{
+	const uint64_t parts = divided->stored_bytes + source->size;
+
+	return source->size < source->file_size && source->file_size <= STORED_FILE_MAX &&
+	       source->file_size <= parts * (divided->has_changed ? 1 : WHOLE_FILE_SHARE) &&
+	       source->file_size <= parts + UNMAPPED_MAX;
+}
+
+/* As add_part, but what it gives may hold more of the file. */
+static const struct known_source *add_divisible(struct file_store *store,
+						const struct file_source *source, uint64_t offset,
+						uint64_t length)
+{
+	struct divided_file *divided = divided_file_of(store, source->inode);
+	struct known_source *widest = &divided->widest;
+	const bool is_covered = covers(widest, source);
+
+	if (is_covered && still_holds(store, widest, source))
+		return widest;
+	if (is_covered || (widest->file && !same_hash(widest->source.state, source->state)))
+		*divided = (struct divided_file){ .inode = source->inode, .has_changed = true };
+	if (find(&store->sources, file_source_key(source)))
+		return add_part(store, *source, offset, length);
+
+	const struct known_source *known = NULL;
+	struct file_source whole;
+
+	if (is_worth_storing_whole(divided, source) &&
+	    file_source_examine(&whole, source->fd, 0, UINT64_MAX) == 0) {
+		known = add_part(store, whole, 0, UINT64_MAX);
+		if (!known && errno == EINTR)
+			return NULL;
+		divided->stored_bytes = 0; /* so that a full disk is not filled again at once */
+	}
+	if (!known)
+		known = add_part(store, *source, offset, length);
+	if (!known)
+		return NULL;
+	divided->stored_bytes += known->source.size;
+	if (known->source.size >= widest->source.size)
+		*widest = *known;
+	return known;
+}
+
+/* Its name is the source's key, which no content has. */
+static const struct stored_file *stand_in_for(struct file_store *store,
+					      const struct file_source *source)
+{
+	const struct stored_file empty = { .hash = file_source_key(source) };
+	const struct stored_file *earlier = find(&store->files, empty.hash);
+
+	return earlier ? earlier : enter(store, &empty);
 }
 
 const struct stored_file *file_store_add(struct file_store *store, int fd, uint64_t offset,
@@ -279,16 +466,14 @@ const struct stored_file *file_store_add(struct file_store *store, int fd, uint6
 		file_cache_init(&store->cache);
 	store->cache_is_open = true;
 
-	const struct known_source *known = find(&store->sources, source.key);
-	bool unchanged = known && (known->settled || file_source_equals(&source, known->file));
-	const struct stored_file *file =
-		unchanged ? known->file : store_source(store, &source, offset, length);
+	const struct known_source *known = source.is_divisible && source.size
+						   ? add_divisible(store, &source, offset, length)
+						   : add_part(store, source, offset, length);
 
-	if (file) {
-		note_source(store, &source, file);
-		*stored_offset = offset - source.start;
-	}
-	return file;
+	*stored_offset = known ? offset - known->source.start : 0;
+	if (!known)
+		return errno == EINTR ? stand_in_for(store, &source) : NULL;
+	return known->file;
 }
 
 const struct stored_file *file_store_get(struct file_store *store, struct file_hash hash)
@@ -308,12 +493,14 @@ const struct stored_file *file_store_get(struct file_store *store, struct file_h
 	struct stored_file file = { .hash = hash, .size = (uint64_t)status.st_size };
 	int error = file.size > STORED_FILE_MAX ? -EBADMSG : map_content(&file, fd);
 
-	if (error)
-		return fail_with(error);
-	if (same_hash(hash_content(&file), hash))
+	const struct file_part whole = whole_of(&file, fd);
+
+	if (!error)
+		error = file_part_check(&whole, NULL, hash);
+	if (!error)
 		return enter(store, &file);
 	unmap_content(&file);
-	return fail_with(-EBADMSG);
+	return fail_with(error);
 }
 
 uint32_t file_store_count(const struct file_store *store)

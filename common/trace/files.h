@@ -28,16 +28,21 @@ struct stored_file {
 };
 
 struct file_store;
+struct patience;
 
 /* The store of a trace folder, for recording or for reading. It borrows the descriptor. */
 struct file_store *file_store_open(int trace_fd);
 void file_store_close(struct file_store *store);
 
-/* Stores the regular file open at `fd`, of which `length` bytes at `offset` are being mapped.
- * An ELF file or a small one is stored whole, and `*stored_offset` is `offset`. Of a large data
- * file only that range is stored, and `*stored_offset` is 0. Returns NULL and sets errno on
+/* If this runs out while a large file is being added, the result is an empty stand-in whose name
+ * the trace lacks. A replay then gets as far as that mapping. */
+void file_store_set_patience(struct file_store *store, const struct patience *patience);
+
+/* Stores the regular file open at `fd`, of which `length` bytes at `offset` are being mapped. They
+ * are at `*stored_offset` in the result. An ELF file or a small one is stored whole. Of a large
+ * data file the result may hold only that range, or a wider one. Returns NULL and sets errno on
  * failure: EFBIG past STORED_FILE_MAX. A file that has not changed since it was last stored is not
- * read again. The position of `fd` is left alone. */
+ * copied again. The position of `fd` is left alone. */
 const struct stored_file *file_store_add(struct file_store *store, int fd, uint64_t offset,
 					 uint64_t length, uint64_t *stored_offset);
 

@@ -355,6 +355,197 @@ static void holes_stay_holes(void **state)
 	file_store_close(store);
 }
 
+static void put_large(size_t size)
+{
+	AUTO_FREE uint8_t *bytes = noise(size, 3);
+
+	put_bytes("large", bytes, size);
+}
+
+static void overlapping_windows_share_one_copy(void **state)
+{
+	(void)state;
+	AUTO_CLOSE int trace = trace_folder_create("trace");
+	struct file_store *store = file_store_open(trace);
+
+	put_large(MIB(4));
+
+	const struct stored_file *narrow = add(store, "large", MIB(1), KIB(256));
+
+	assert_int_equal(narrow->size, KIB(256));
+	assert_ptr_equal(add(store, "large", MIB(1) + PAGE_BYTES, PAGE_BYTES), narrow);
+	for (uint64_t at = 0; at < MIB(4); at += KIB(128))
+		assert_int_equal(add(store, "large", at, KIB(256))->size, MIB(4));
+	/* This changes the ctime alone, as a local clone does to a pack. */
+	assert_int_equal(link("large", "link"), 0);
+	assert_int_equal(add(store, "link", 0, PAGE_BYTES)->size, MIB(4));
+	assert_int_equal(count_entries("trace/files"), 2);
+	file_store_close(store);
+}
+
+static void a_file_that_changes_is_not_stored_whole_again(void **state)
+{
+	(void)state;
+	AUTO_CLOSE int trace = trace_folder_create("trace");
+	struct file_store *store = file_store_open(trace);
+
+	put_large(MIB(2));
+
+	AUTO_CLOSE int fd = open("large", O_RDWR);
+	uint8_t *shared = mmap(NULL, MIB(2), PROT_WRITE, MAP_SHARED, fd, 0);
+
+	shared[MIB(1)]++; /* the page's later changes leave no timestamp */
+	assert_int_equal(add(store, "large", 0, KIB(512))->size, MIB(2));
+	for (int round = 0; round < 3; round++) {
+		shared[MIB(1)]++;
+		assert_int_equal(add(store, "large", MIB(1), KIB(512))->size, KIB(512));
+	}
+	munmap(shared, MIB(2));
+	file_store_close(store);
+}
+
+static struct stat record_large(const char *folder)
+{
+	AUTO_CLOSE int trace = trace_folder_create(folder);
+	struct file_store *store = file_store_open(trace);
+	AUTO_CLOSE int fd = file_store_descriptor(store, add(store, "large", 0, MIB(2))->hash);
+	struct stat status;
+
+	assert_int_equal(fstat(fd, &status), 0);
+	assert_int_equal(file_store_count(store), 1);
+	file_store_close(store);
+	return status;
+}
+
+static void a_new_large_file_is_checked_before_its_copy_is_shared(void **state)
+{
+	(void)state;
+	struct file_source source;
+
+	put_large(MIB(2));
+
+	AUTO_CLOSE int fd = open("large", O_RDWR);
+
+	assert_int_equal(file_source_examine(&source, fd, 0, 1), 0);
+	if (!source.will_settle)
+		skip();
+
+	uint8_t *shared = mmap(NULL, MIB(2), PROT_WRITE, MAP_SHARED, fd, 0);
+
+	shared[MIB(1)]++;
+
+	const ino_t copy = record_large("one").st_ino;
+
+	assert_int_equal(record_large("two").st_ino, copy);
+	shared[MIB(1)]++;
+	assert_int_not_equal(record_large("three").st_ino, copy);
+	munmap(shared, MIB(2));
+}
+
+/* Holes but for a byte in the middle and one at the end, which is in a short page. */
+static int put_sparse(const char *path, uint64_t size)
+{
+	const int fd = open(path, O_RDWR | O_CREAT | O_TRUNC, 0600);
+
+	assert_int_equal(pwrite(fd, "m", 1, (off_t)size / 2), 1);
+	assert_int_equal(pwrite(fd, "e", 1, (off_t)size - 1), 1);
+	return fd;
+}
+
+static struct stored_path add_whole(struct file_store *store, int fd)
+{
+	uint64_t stored_offset;
+	const struct stored_file *file = file_store_add(store, fd, 0, UINT64_MAX, &stored_offset);
+
+	assert_non_null(file);
+
+	struct stored_path path = { .hash = file->hash };
+
+	snprintf(path.text, sizeof path.text, "trace/files/%s", file_hash_text(file->hash).text);
+	return path;
+}
+
+static void holes_are_never_read(void **state)
+{
+	(void)state;
+	const uint64_t size = STORED_FILE_MAX - 1, before = bytes_read_so_far();
+	AUTO_CLOSE int trace = trace_folder_create("trace");
+	AUTO_CLOSE int fd = put_sparse("sparse", size);
+	struct file_store *store = file_store_open(trace);
+	const struct stored_path path = add_whole(store, fd);
+
+	assert_string_equal(add_whole(store, fd).text, path.text);
+	assert_in_range(bytes_read_so_far() - before, 0, MIB(16));
+	assert_int_equal(read_back("trace", path.hash), 0);
+	assert_in_range(status_of(path.text).st_blocks * S_BLKSIZE, 0, MIB(16));
+	/* A hole where the copy has data is a difference too. */
+	if (fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, MIB(1), size / 2) == 0)
+		assert_string_not_equal(add_whole(store, fd).text, path.text);
+	flip_bit(path.text, size / 4);
+	assert_int_equal(read_back("trace", path.hash), EBADMSG);
+	file_store_close(store);
+}
+
+static void a_sparse_file_verifies_wherever_its_holes_are(void **state)
+{
+	(void)state;
+	const uint64_t size = MIB(24) + 5, middle = MIB(12), last = MIB(24);
+	AUTO_CLOSE int trace = trace_folder_create("trace");
+	AUTO_CLOSE int fd = put_sparse("sparse", size);
+	AUTO_FREE char *bytes = get_bytes("sparse", NULL);
+	struct file_store *store = file_store_open(trace);
+	const struct stored_path path = add_whole(store, fd);
+	uint8_t hashed[3 * sizeof size + PAGE_BYTES + 5], *end = hashed;
+	struct file_hash expected;
+
+	end = mempcpy(end, &size, sizeof size);
+	end = mempcpy(mempcpy(end, &middle, sizeof middle), bytes + middle, PAGE_BYTES);
+	memcpy(mempcpy(end, &last, sizeof last), bytes + last, size - last);
+	XXH128_canonicalFromHash((void *)&expected, XXH3_128bits(hashed, sizeof hashed));
+	memset(expected.bytes + 12, 0, 4);
+	assert_memory_equal(&path.hash, &expected, sizeof expected);
+	file_store_close(store);
+
+	/* An archive may fill the holes. */
+	put_bytes(path.text, bytes, size);
+	assert_int_equal(read_back("trace", path.hash), 0);
+
+	/* Format 1 names such a file by all of its bytes. */
+	XXH128_canonicalFromHash((void *)&expected, XXH3_128bits(bytes, size));
+
+	AUTO_FREE char *name = file_store_name(expected);
+
+	assert_int_equal(renameat(AT_FDCWD, "sparse", trace, name), 0);
+	assert_int_equal(read_back("trace", expected), 0);
+}
+
+static bool is_set(void *flag)
+{
+	return *(bool *)flag;
+}
+
+static void only_a_large_file_is_given_up(void **state)
+{
+	(void)state;
+	AUTO_CLOSE int trace = trace_folder_create("trace");
+	struct file_store *store = file_store_open(trace);
+	bool has_run_out = true;
+
+	put_large(MIB(17));
+
+	AUTO_CLOSE int fd = open("large", O_RDONLY);
+
+	file_store_set_patience(store, &(struct patience){ is_set, &has_run_out });
+	assert_int_equal(read_back("trace", add_whole(store, fd).hash), ENOENT);
+	assert_int_equal(count_entries("trace/files"), 0);
+	assert_false(path_exists("trace/file.new"));
+	put_program(PROGRAM_BYTES);
+	add(store, "program", 0, PROGRAM_BYTES);
+	has_run_out = false;
+	assert_int_equal(read_back("trace", add_whole(store, fd).hash), 0);
+	file_store_close(store);
+}
+
 static void *keep_rewriting(void *stop)
 {
 	AUTO_CLOSE int fd = open("program", O_WRONLY);
@@ -475,6 +666,12 @@ int main(void)
 		scratch_test(the_cache_is_optional),
 		scratch_test(only_large_data_files_are_stored_in_part),
 		scratch_test(holes_stay_holes),
+		scratch_test(overlapping_windows_share_one_copy),
+		scratch_test(a_file_that_changes_is_not_stored_whole_again),
+		scratch_test(a_new_large_file_is_checked_before_its_copy_is_shared),
+		scratch_test(holes_are_never_read),
+		scratch_test(a_sparse_file_verifies_wherever_its_holes_are),
+		scratch_test(only_a_large_file_is_given_up),
 		scratch_test(a_file_that_keeps_changing_is_named_by_what_was_copied),
 		scratch_test(recorders_share_the_cache_while_it_is_trimmed),
 		scratch_test(a_reader_tells_missing_from_damaged),
