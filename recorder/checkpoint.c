@@ -11,6 +11,7 @@ enum {
 	RUN_FOR_EACH_CHECKPOINT = 25, /* so that they take 4% of the time at most */
 	NANOSECONDS_PER_BYTE = 6,     /* to read, hash, compress and write new pages */
 	STRETCHES_IN_MAX_SIZE = 4,
+	WHOLE_ID_MAX = 32, /* a shorter id is left whole, for whoever reads the manifest */
 };
 
 /* Pages on their way into a record. */
@@ -217,18 +218,46 @@ static void log_state(struct thread *running, const struct runtime_thread *saved
 	first_state_log_descriptors(running, &image->control->roles);
 }
 
+static int compare_ids(const void *id, const void *checkpoint)
+{
+	const uint32_t wanted = *(const uint32_t *)id;
+	const uint32_t found = ((const struct manifest_checkpoint *)checkpoint)->id;
+
+	return (wanted > found) - (wanted < found);
+}
+
+/* The next checkpoint's `thread_base`. */
+static uint32_t find_base(const struct manifest *manifest, struct lineage lineage)
+{
+	const struct manifest_checkpoint *all = manifest->checkpoints.items;
+	const struct manifest_checkpoint *base =
+		all && lineage.id_length > WHOLE_ID_MAX
+			? bsearch(&lineage.checkpoint, all, manifest->checkpoints.count,
+				  sizeof *all, compare_ids)
+			: NULL;
+
+	return base ? (uint32_t)(all + manifest->checkpoints.count - base) : 0;
+}
+
 void checkpoint_add_to_manifest(const struct thread *thread, uint32_t stream)
 {
 	const struct image *image = thread->image;
 	struct recorder *recorder = image->recorder;
+	struct lineage *lineage = &recorder->history.streams.items[image->stream_id].lineage;
+	const uint32_t base = find_base(&recorder->manifest, *lineage);
+	const char *rest = thread->name + (base ? lineage->id_length : 0);
 
+	if (stream == image->id)
+		*lineage =
+			(struct lineage){ recorder->checkpoints, (uint32_t)strlen(thread->name) };
 	vec_push(&recorder->manifest.checkpoints,
 		 (struct manifest_checkpoint){
 			 .id = recorder->checkpoints++,
 			 .stream = stream,
 			 .image = image->id,
 			 .is_first = history_is_first(&recorder->history, image->stream_id),
-			 .thread = xstrdup(thread->name),
+			 .thread = xstrdup(rest),
+			 .thread_base = base,
 			 .ticks = control_ticks(image->process.control),
 			 .nanoseconds = recorder_now() - recorder->started });
 	recorder->manifest_changed = true;

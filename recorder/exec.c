@@ -338,5 +338,5 @@ void exec_on_stop(struct recorder *recorder, pid_t tid)
 	start_image(thread, &legacy, &machine);
 	tracee_resume(&thread->tracee, 0);
 	if (is_first)
-		recorder_save_manifest(recorder);
+		recorder_write_manifest(recorder);
 }

@@ -66,6 +66,8 @@ void history_note_stretch(struct recorder *recorder, uint32_t id, uint32_t paren
 	history->streams.items[id] = (struct stream_note){
 		.parent = parent, .state = state, .pages = pages, .is_stretch = true
 	};
+	if (parent != NO_STREAM)
+		history->streams.items[id].lineage = history->streams.items[parent].lineage;
 	history->stretches++;
 	if (state == NO_STREAM && history_is_first(history, id))
 		drop(recorder, id);
@@ -193,19 +195,13 @@ static void update_checkpoints(struct recorder *recorder)
 	const struct history *history = &recorder->history;
 	struct manifest *manifest = &recorder->manifest;
 	struct map roots = { 0 };
-	size_t kept = 0;
 
 	for (uint32_t id = 0; id < history->streams.count; id++)
 		if (history->streams.items[id].is_stretch && history_is_first(history, id))
 			map_set(&roots, history->streams.items[id].state, true);
-	vec_each(checkpoint, &manifest->checkpoints) {
+	vec_each(checkpoint, &manifest->checkpoints)
 		checkpoint->is_first = map_get(&roots, checkpoint->stream);
-		if (history->streams.items[checkpoint->stream].dropped)
-			free(checkpoint->thread);
-		else
-			manifest->checkpoints.items[kept++] = *checkpoint;
-	}
-	manifest->checkpoints.count = kept;
+	manifest_drop_checkpoints(manifest);
 	map_deinit(&roots);
 }
 
@@ -255,9 +251,8 @@ void history_trim(struct recorder *recorder)
 		if (history->streams.items[(*image)->stream_id].dropped)
 			(*image)->control->checkpoint_due = true;
 	/* The manifest changes first, so that it never names a stream that is gone. */
-	update_checkpoints(recorder);
 	list_dropped(history, &recorder->manifest);
-	recorder->manifest_changed = true;
-	recorder_save_manifest(recorder);
+	update_checkpoints(recorder);
+	recorder_write_manifest(recorder);
 	remove_dropped(recorder);
 }

@@ -11,12 +11,19 @@ struct stream_writer;
 
 #define NO_STREAM UINT32_MAX
 
+/* The checkpoint of an exec. The ids of all the threads that descend from it begin with its own. */
+struct lineage {
+	uint32_t checkpoint;
+	uint32_t id_length; /* 0 if there is none */
+};
+
 struct stream_note {
-	uint32_t parent;   /* the stream whose replay leads here, or NO_STREAM */
-	uint32_t state;	   /* the stream at which replay can start instead, or NO_STREAM */
-	uint32_t pages;	   /* that state's new pages, or NO_STREAM */
-	bool is_stretch;   /* and not a state or its pages */
-	bool is_continued; /* its image goes on from a checkpoint */
+	uint32_t parent;	/* the stream whose replay leads here, or NO_STREAM */
+	uint32_t state;		/* the stream at which replay can start instead, or NO_STREAM */
+	uint32_t pages;		/* that state's new pages, or NO_STREAM */
+	struct lineage lineage; /* of a stretch: the last exec that led to it */
+	bool is_stretch;	/* and not a state or its pages */
+	bool is_continued;	/* its image goes on from a checkpoint */
 	bool finished, dropped;
 	bool removed; /* from the folder, once it is dropped and finished */
 	uint64_t size;

@@ -11,6 +11,11 @@
 #include <sys/wait.h>
 #include <time.h>
 
+enum {
+	/* Writing takes about 4 µs for each, so this keeps it to 4% of the time. */
+	MANIFEST_NANOSECONDS_PER_CHECKPOINT = 100 * 1000
+};
+
 static void take_seed(void *field, const struct option_row *row, const char *value)
 {
 	struct record_options *options = field;
@@ -91,14 +96,21 @@ static void finish_manifest(struct recorder *recorder)
 				 ? (struct program_exit){ EXIT_STATUS, WEXITSTATUS(status) }
 				 : (struct program_exit){ EXIT_SIGNAL, WTERMSIG(status) };
 	manifest->complete = !recorder->incomplete;
-	recorder->manifest_changed = true;
-	recorder_save_manifest(recorder);
+	recorder_write_manifest(recorder);
 }
 
 void recorder_save_manifest(struct recorder *recorder)
 {
-	if (!recorder->manifest_changed)
-		return;
+	const struct manifest *manifest = &recorder->manifest;
+	const uint64_t age = recorder_now() - recorder->started - manifest->nanoseconds;
+
+	if (recorder->manifest_changed &&
+	    age >= manifest->checkpoints.count * MANIFEST_NANOSECONDS_PER_CHECKPOINT)
+		recorder_write_manifest(recorder);
+}
+
+void recorder_write_manifest(struct recorder *recorder)
+{
 	recorder->manifest_changed = false;
 	recorder->manifest.nanoseconds = recorder_now() - recorder->started;
 	recorder->manifest.files = file_store_count(recorder->files);

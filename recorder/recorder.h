@@ -134,7 +134,9 @@ void recorder_warn(struct recorder *recorder, const char *format, ...)
 /* The trace cannot be written: the program goes on, and record fails at the end. */
 void recorder_lose_trace(struct recorder *recorder, int error);
 
-/* Writes the manifest, if it has changed. */
+void recorder_write_manifest(struct recorder *recorder);
+
+/* The same, if it has changed. The longer that it is, the less often it is written. */
 void recorder_save_manifest(struct recorder *recorder);
 
 /* supervise.c: runs until every recorded process has ended. */

@@ -23,6 +23,21 @@ int main(void)
 }
 """
 
+MAPPER = """
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+int main(int argc, char **argv)
+{
+    unsigned char *bytes = mmap(0, 4 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE,
+                                open("data", O_RDONLY), 0);
+    for (int round = 0; access(argv[1], F_OK); round++, usleep(1000))
+        printf("%d %d\\n", bytes[5000]++, bytes[round * 4099 % (4 << 20)]);
+}
+"""
+CHAIN = 'test "$1" = 0 || { /bin/true; exec sh "$0" $(($1 - 1)); }'
+
 
 def by_function(stats):
     return Counter({(support.name_of(row), row.get("in"), row.get("kind")): row["calls"]
@@ -41,6 +56,24 @@ class Windows(checkpoint_support.TestCase):
         self.assertEqual(sum(map(by_function, parts), Counter()), by_function(whole))
         self.assertEqual(self.counts()["step"], STEPS_OF_A_ROUND * recorded.stdout.count(b"\n"))
         self.assertLess(max(part["calls"] for part in parts), whole["calls"])
+
+    def test_a_mapped_data_file_is_not_stored_again_at_a_checkpoint(self):
+        (self.folder / "data").write_bytes(os.urandom(4 << 20))
+        recorded = self.record(self.compile(self.write("mapper.c", MAPPER)),
+                               until_checkpoint(3)[-1], flags=support.CHECKPOINTS)
+        (self.folder / "data").unlink()
+        self.assertLess(self.info()["bytes"]["streams"], 1 << 20)
+        self.assertEqual(self.calltrace("replay", "--jobs", "2").stdout, recorded.stdout)
+
+    def test_a_chain_of_execs_does_not_repeat_its_ids_in_the_manifest(self):
+        self.record("sh", self.write("chain.sh", CHAIN), "24", flags=("--checkpoint-every", "100s"))
+        stored = json.loads((self.folder / "trace.dir/manifest.json").read_text())["checkpoints"]
+        shown = self.info()["checkpoints"]
+        shells = ["1" + ".2" * depth for depth in range(25)]
+        self.assertEqual({checkpoint["thread"] for checkpoint in shown},
+                         {*shells, *(f"{shell}.1.1" for shell in shells[:-1])})
+        self.assertEqual(shown[-1].keys(), stored[0].keys())
+        self.assertEqual(stored[-1]["thread"], ".2")
 
     def test_a_thread_that_has_not_run_yet_makes_no_call_of_its_parents(self):
         program = self.compile(self.write("births.c", BIRTHS), "-pthread")

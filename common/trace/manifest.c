@@ -42,9 +42,19 @@ void manifest_deinit(struct manifest *manifest)
 
 bool manifest_has_dropped(const struct manifest *manifest, uint32_t stream)
 {
-	vec_each(range, &manifest->dropped_streams)
-		if (stream <= range->last)
-			return stream >= range->first;
+	const struct stream_range *ranges = manifest->dropped_streams.items;
+	size_t low = 0, high = manifest->dropped_streams.count;
+
+	while (low < high) {
+		const size_t middle = low + (high - low) / 2;
+
+		if (stream > ranges[middle].last)
+			low = middle + 1;
+		else if (stream < ranges[middle].first)
+			high = middle;
+		else
+			return true;
+	}
 	return false;
 }
 
@@ -52,6 +62,66 @@ bool manifest_has_gaps(const struct manifest *manifest)
 {
 	return manifest->checkpoints.count &&
 	       manifest->checkpoints.items->nanoseconds < manifest->whole_from;
+}
+
+static const struct manifest_checkpoint *base_of(const struct manifest_checkpoint *checkpoint)
+{
+	return checkpoint->thread_base ? checkpoint - checkpoint->thread_base : NULL;
+}
+
+/* What a thread's id adds to that of `ancestor`, which is one of its chain of bases or NULL. */
+static char *thread_beyond(const struct manifest_checkpoint *checkpoint,
+			   const struct manifest_checkpoint *ancestor)
+{
+	const struct manifest_checkpoint *part;
+	size_t length = 0;
+
+	for (part = checkpoint; part && part != ancestor; part = base_of(part))
+		length += strlen(part->thread);
+
+	char *id = xcalloc(length + 1, 1);
+
+	for (part = checkpoint; part && part != ancestor; part = base_of(part)) {
+		const size_t size = strlen(part->thread);
+
+		length -= size;
+		memcpy(id + length, part->thread, size);
+	}
+	return id;
+}
+
+char *manifest_thread_of(const struct manifest_checkpoint *checkpoint)
+{
+	return thread_beyond(checkpoint, NULL);
+}
+
+void manifest_drop_checkpoints(struct manifest *manifest)
+{
+	struct manifest_checkpoint *all = manifest->checkpoints.items;
+	const size_t count = manifest->checkpoints.count;
+	AUTO_FREE uint32_t *new_index = xcalloc(count + 1, sizeof *new_index);
+	VEC(struct manifest_checkpoint) kept = { 0 };
+
+	for (size_t i = 0; i < count; i++) {
+		struct manifest_checkpoint checkpoint = all[i];
+		const struct manifest_checkpoint *base = base_of(&all[i]);
+
+		if (manifest_has_dropped(manifest, checkpoint.stream))
+			continue;
+		while (base && manifest_has_dropped(manifest, base->stream))
+			base = base_of(base);
+		new_index[i] = (uint32_t)kept.count;
+		checkpoint.thread = thread_beyond(&all[i], base);
+		checkpoint.thread_base = base ? new_index[i] - new_index[base - all] : 0;
+		vec_push(&kept, checkpoint);
+	}
+	for (size_t i = 0; i < count; i++) {
+		free(all[i].thread);
+		if (i < kept.count)
+			all[i] = kept.items[i];
+	}
+	manifest->checkpoints.count = kept.count;
+	vec_free(&kept);
 }
 
 /* The text belongs to the document, until it is next printed. */
@@ -105,7 +175,7 @@ int manifest_write(int trace_fd, const struct manifest *manifest)
 	struct json_object *document = json_object_new_object();
 
 	json_object_object_add(document, TRACE_FORMAT_KEY, json_object_new_int(TRACE_FORMAT));
-	manifest_add_to_json(manifest, document);
+	manifest_store_in_json(manifest, document);
 
 	AUTO_FREE char *checksum = checksum_of(document);
 	size_t length;

@@ -30,7 +30,11 @@ struct manifest_checkpoint {
 	uint32_t stream; /* at which replay starts */
 	uint32_t image;
 	bool is_first; /* nothing that the trace still has leads to it */
+	/* Its thread's id is that of the checkpoint `thread_base` places before it, unless that is
+	 * 0, and then this text. Ids grow along a chain of execs, and the manifest must not repeat
+	 * them. */
 	char *thread;
+	uint32_t thread_base;
 	uint64_t ticks;
 	uint64_t nanoseconds; /* since the recording began */
 };
@@ -70,6 +74,12 @@ bool manifest_has_dropped(const struct manifest *manifest, uint32_t stream);
  * trace then has gaps after its first checkpoint. */
 bool manifest_has_gaps(const struct manifest *manifest);
 
+/* The whole id of the thread of a checkpoint that is in a manifest. The caller frees it. */
+char *manifest_thread_of(const struct manifest_checkpoint *checkpoint);
+
+/* Removes the checkpoints whose streams are among the `dropped_streams`. */
+void manifest_drop_checkpoints(struct manifest *manifest);
+
 /* Replaces the manifest in one step. Bytes that are not UTF-8 become U+FFFD. Returns 0 or a
  * negative errno. */
 int manifest_write(int trace_fd, const struct manifest *manifest);
@@ -83,5 +93,6 @@ struct json_object;
 /* {"status":N}, {"signal":"SIGSEGV"}, or NULL for an unknown exit. */
 struct json_object *program_exit_to_json(struct program_exit exit);
 
-/* The manifest's members but for its format and checksum, added to a JSON object. */
+/* The manifest's members but for its format and checksum, added to a JSON object. Threads' ids
+ * are whole. */
 void manifest_add_to_json(const struct manifest *manifest, struct json_object *object);

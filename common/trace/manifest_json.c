@@ -46,7 +46,17 @@ struct json_object *program_exit_to_json(struct program_exit exit)
 	return object;
 }
 
-static struct json_object *new_checkpoints(const struct manifest *manifest)
+static void add_thread(struct json_object *object, const struct manifest_checkpoint *checkpoint,
+		       bool is_whole)
+{
+	AUTO_FREE char *whole = is_whole ? manifest_thread_of(checkpoint) : NULL;
+
+	json_object_object_add(object, "thread", new_text(whole ? whole : checkpoint->thread));
+	if (!is_whole && checkpoint->thread_base)
+		add_number(object, "thread_base", checkpoint->thread_base);
+}
+
+static struct json_object *new_checkpoints(const struct manifest *manifest, bool has_whole_ids)
 {
 	struct json_object *array = json_object_new_array();
 
@@ -55,7 +65,7 @@ static struct json_object *new_checkpoints(const struct manifest *manifest)
 		struct json_object *object = json_object_new_object();
 
 		add_number(object, "id", checkpoint->id);
-		json_object_object_add(object, "thread", new_text(checkpoint->thread));
+		add_thread(object, checkpoint, has_whole_ids);
 		add_number(object, "image", checkpoint->stream);
 		add_number(object, "process", checkpoint->image);
 		json_object_object_add(object, "first",
@@ -93,7 +103,8 @@ static struct json_object *new_xsave(const struct xsave_layout *layout)
 	return array;
 }
 
-void manifest_add_to_json(const struct manifest *manifest, struct json_object *object)
+static void add_members(const struct manifest *manifest, struct json_object *object,
+			bool has_whole_ids)
 {
 	json_object_object_add(object, "command",
 			       new_texts(manifest->command.items, manifest->command.count));
@@ -116,7 +127,17 @@ void manifest_add_to_json(const struct manifest *manifest, struct json_object *o
 	add_number(object, "files", manifest->files);
 	json_object_object_add(object, "warnings",
 			       new_texts(manifest->warnings.items, manifest->warnings.count));
-	json_object_object_add(object, "checkpoints", new_checkpoints(manifest));
+	json_object_object_add(object, "checkpoints", new_checkpoints(manifest, has_whole_ids));
+}
+
+void manifest_add_to_json(const struct manifest *manifest, struct json_object *object)
+{
+	add_members(manifest, object, true);
+}
+
+void manifest_store_in_json(const struct manifest *manifest, struct json_object *object)
+{
+	add_members(manifest, object, false);
 }
 
 /* Reading goes on past a bad member with a harmless value, and `*bad` keeps the first one's key. */
@@ -204,10 +225,12 @@ static void get_checkpoints(struct json_object *object, struct manifest *manifes
 
 	for (size_t i = 0; i < length_of(array); i++) {
 		struct json_object *item = json_object_array_get_idx(array, i);
-		struct manifest_checkpoint checkpoint;
+		struct manifest_checkpoint checkpoint = { 0 };
 
 		checkpoint.id = (uint32_t)get_number(item, "id", UINT32_MAX, bad);
 		checkpoint.thread = get_text(item, "thread", bad);
+		if (json_object_object_get_ex(item, "thread_base", NULL))
+			checkpoint.thread_base = (uint32_t)get_number(item, "thread_base", i, bad);
 		checkpoint.stream = (uint32_t)get_number(item, "image", UINT32_MAX, bad);
 		checkpoint.image = (uint32_t)get_number(item, "process", UINT32_MAX, bad);
 		checkpoint.is_first =

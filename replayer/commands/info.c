@@ -201,10 +201,11 @@ static void print_checkpoints(const struct manifest *manifest)
 	printf("\n%10s  %10s  %14s  %s\n", "Checkpoint", "Time (s)", "Ticks", "Thread");
 	for (size_t i = 0; i < manifest->checkpoints.count; i++) {
 		const struct manifest_checkpoint *checkpoint = &manifest->checkpoints.items[i];
+		AUTO_FREE char *thread = manifest_thread_of(checkpoint);
 
 		printf("%10" PRIu32 "  %10.3f  %14" PRIu64 "  ", checkpoint->id,
 		       seconds_of(checkpoint->nanoseconds), checkpoint->ticks);
-		text_print_escaped(stdout, checkpoint->thread);
+		text_print_escaped(stdout, thread);
 		putchar('\n');
 	}
 }

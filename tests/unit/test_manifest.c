@@ -200,6 +200,8 @@ static void impossible_members_are_named(void **state)
 		{ "checkpoints", "[null]", "\"id\"" },
 		{ "checkpoints", "[" CHECKPOINT(0) "," CHECKPOINT(1) "]", "\"id\"" },
 		{ "checkpoints", "[" CHECKPOINT(2) "]", "\"image\"" },
+		{ "checkpoints", "[{\"id\":0,\"thread\":\".1\",\"thread_base\":1}]",
+		  "\"thread_base\"" },
 		{ "calltrace_trace", "\"1\"", "format" },
 	};
 
@@ -211,6 +213,34 @@ static void impossible_members_are_named(void **state)
 	write_sample(success);
 	rewrite("added_later", "[1]");
 	assert_is_sample(success);
+}
+
+static void ids_stay_whole_when_their_bases_are_dropped(void **state)
+{
+	(void)state;
+	static const struct {
+		const char *rest;
+		uint32_t base;
+	} parts[] = { { "1", 0 }, { ".2", 1 }, { ".3", 1 }, { ".4", 2 }, { ".5", 2 }, { "", 2 } };
+	static const char *const kept[] = { "1.2", "1.2.3.5", "1.2.4" };
+	struct manifest manifest = { 0 };
+
+	for (uint32_t i = 0; i < COUNT_OF(parts); i++)
+		vec_push(&manifest.checkpoints,
+			 (struct manifest_checkpoint){ .stream = i,
+						       .thread = xstrdup(parts[i].rest),
+						       .thread_base = parts[i].base });
+	vec_push(&manifest.dropped_streams, (struct stream_range){ 0, 0 });
+	vec_push(&manifest.dropped_streams, (struct stream_range){ 2, 3 });
+	manifest_drop_checkpoints(&manifest);
+	assert_int_equal(manifest.checkpoints.count, COUNT_OF(kept));
+	for (size_t i = 0; i < COUNT_OF(kept); i++) {
+		AUTO_FREE char *id = manifest_thread_of(&manifest.checkpoints.items[i]);
+
+		assert_string_equal(id, kept[i]);
+	}
+	assert_string_equal(manifest.checkpoints.items[1].thread, ".3.5");
+	manifest_deinit(&manifest);
 }
 
 static void what_is_no_trace_is_told_apart(void **state)
@@ -243,6 +273,7 @@ int main(void)
 		scratch_test(spacing_may_change),
 		scratch_test(nothing_else_may_change),
 		scratch_test(impossible_members_are_named),
+		cmocka_unit_test(ids_stay_whole_when_their_bases_are_dropped),
 		scratch_test(what_is_no_trace_is_told_apart),
 	};
 
