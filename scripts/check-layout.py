@@ -35,7 +35,7 @@ def allowed_includes() -> dict[str, set[str]]:
 
 def folder_of(path: PurePosixPath) -> str:
     """The folder of the layout that a file is in. Deeper folders are part of it."""
-    return "/".join(path.parent.parts[:2])
+    return "/".join(path.parent.parts[:2 if LAYOUT.get(path.parts[0], True) else 1])
 
 
 def include_faults(root: Path, path: PurePosixPath, allowed: set[str]) -> Iterator[str]:

@@ -103,12 +103,16 @@ enum divergence {
 	DIVERGED_RECORD, /* the record makes no sense here */
 };
 
-/* Ticks are counted down in several lanes, so that a call and its return do not wait for each
- * other's store. Only their sum means anything. */
-enum tick_lane {
-	LANE_RETURNS,
-	LANE_BRANCHES,
-	TICK_LANES
+/* Ticks are counted down in many lanes, so that a branch seldom waits for the store of the one
+ * before it. Only their sum means anything. */
+enum {
+	TICK_LANES = 16,
+	LANE_BUDGET_MAX = UINT32_MAX / TICK_LANES, /* so that two can be summed at once */
+};
+
+union tick_lanes {
+	uint32_t each[TICK_LANES];
+	uint64_t pairs[TICK_LANES / 2];
 };
 
 /* A range of the program's code, and the word in the cache that locates its index. */
@@ -141,7 +145,7 @@ struct replay_control {
 	uint64_t fs_base; /* of the running thread */
 	bool is_detached;
 	uint64_t events_end;
-	uint64_t stack_source; /* the memory that rsp has just been loaded from, or 0 */
+	uint64_t stack_source; /* the memory that rsp was last loaded from */
 	uint32_t hook_detail;  /* ENTRY_UFUNC: where it keeps its name. ENTRY_PYTHON_ENTER on 3.8:
 				  how far from pc the thread state is kept. */
 	struct python_follower python;
@@ -157,7 +161,7 @@ struct control {
 	uint64_t spill_other;
 	uint64_t events_cursor;
 
-	uint64_t lanes[TICK_LANES];
+	union tick_lanes lanes;
 	uint64_t ticks_ceiling; /* the tick count once every lane is at zero */
 	struct input_instruction input;
 	uint32_t generation; /* changes whenever translations are dropped */
@@ -198,19 +202,24 @@ struct runtime_symbols {
 
 static inline uint64_t control_ticks(const struct control *control)
 {
-	uint64_t ticks = control->ticks_ceiling;
+	uint64_t sums = 0;
 
-	for (unsigned lane = 0; lane < TICK_LANES; lane++)
-		ticks -= control->lanes[lane];
-	return ticks;
+#pragma GCC unroll 16
+	for (unsigned i = 0; i < TICK_LANES / 2; i++)
+		sums += control->lanes.pairs[i];
+	return control->ticks_ceiling - (uint32_t)sums - (sums >> 32);
 }
 
-/* Makes translated code enter the runtime once any lane has counted this many more ticks. */
+/* Makes translated code enter the runtime once any lane has counted this many more ticks, or
+ * sooner. */
 static inline void control_grant_ticks(struct control *control, uint64_t each_lane)
 {
-	control->ticks_ceiling = control_ticks(control) + TICK_LANES * each_lane;
-	for (unsigned lane = 0; lane < TICK_LANES; lane++)
-		control->lanes[lane] = each_lane;
+	const uint64_t budget = MIN(each_lane, LANE_BUDGET_MAX);
+
+	control->ticks_ceiling = control_ticks(control) + TICK_LANES * budget;
+#pragma GCC unroll 16
+	for (unsigned i = 0; i < TICK_LANES / 2; i++)
+		control->lanes.pairs[i] = budget << 32 | budget;
 }
 
 /* In replay: how many points have been reached since the last tick, or at it. */

@@ -38,6 +38,7 @@ struct batch {
 	bool is_step;			/* of translate_step */
 	bool logs_calls, logs_values, logs_branches, logs_blocks, sees_accesses, may_pause;
 	uint64_t first_pc;
+	uint32_t lane;		      /* of the next tick, before it is wrapped */
 	VEC(uint64_t) wanted;	      /* targets to translate in this batch, if it has room */
 	VEC(struct reference) jumps;  /* displacements to fill in at the end */
 	VEC(struct reference) labels; /* to define at the end, when the code is safe to run */

@@ -13,9 +13,10 @@ enum {
 	IRET_STACK_AT = 24,
 };
 
-static uint32_t lane_slot(enum tick_lane lane)
+/* Branches that are near each other get different ones. */
+static uint32_t next_lane(struct batch *batch)
 {
-	return SLOT(lanes) + lane * (uint32_t)sizeof(uint64_t);
+	return SLOT(lanes) + batch->lane++ % TICK_LANES * (uint32_t)sizeof(uint32_t);
 }
 
 void branch_emit_deferred(struct batch *batch)
@@ -51,14 +52,14 @@ void branch_emit_link(struct batch *batch, enum condition condition, uint64_t pc
 	vec_push(&batch->jumps, (struct reference){ pc, displacement, ENTRY_DIRECT });
 }
 
-/*   mov rcx, [lane]
- *   lea rcx, [rcx - 1]
- *   mov [lane], rcx */
-static void emit_count_down_in_rcx(struct unit *out, enum tick_lane lane)
+/*   mov ecx, [lane]
+ *   lea ecx, [rcx - 1]
+ *   mov [lane], ecx */
+static void emit_count_down_in_rcx(struct unit *out, uint32_t lane)
 {
-	emit_load(out, GPR_RCX, lane_slot(lane));
-	emit_add_constant(out, GPR_RCX, -1);
-	emit_store(out, lane_slot(lane), GPR_RCX);
+	emit_load32(out, GPR_RCX, lane);
+	emit_decrement_ecx(out);
+	emit_store32(out, lane, GPR_RCX);
 }
 
 /* With the tick here, the loop's branches go the same ways as in the program, and so are predicted
@@ -74,7 +75,7 @@ void branch_emit_loop_head(struct batch *batch, uint64_t pc)
 	if (map_get(&batch->loop_heads, pc) != LOOP_HEAD_WANTED || !batch_flags_dead(batch, pc))
 		return;
 	map_set(&batch->loop_heads, pc, out->size);
-	emit_count_down(out, lane_slot(LANE_BRANCHES));
+	emit_count_down32(out, next_lane(batch));
 	emit_tick_detour(batch, IF_ZERO, pc, SPILLED_NOTHING);
 	vec_last(&batch->detours)->resume = out->size;
 }
@@ -104,13 +105,13 @@ static void emit_ticking_link(struct batch *batch, uint64_t target)
 	if (emit_jump_to_loop_head(batch, ALWAYS, target))
 		return;
 	if (batch_flags_dead(batch, target)) {
-		emit_count_down(out, lane_slot(LANE_BRANCHES));
+		emit_count_down32(out, next_lane(batch));
 		branch_emit_link(batch, IF_NOT_ZERO, target);
 		emit_tick_detour(batch, ALWAYS, target, SPILLED_NOTHING);
 		return;
 	}
 	emit_store(out, SLOT(spill_rcx), GPR_RCX);
-	emit_count_down_in_rcx(out, LANE_BRANCHES);
+	emit_count_down_in_rcx(out, next_lane(batch));
 
 	uint32_t expired = emit_jump_short(out, IF_RCX_ZERO);
 
@@ -299,7 +300,7 @@ static void emit_through_stub(struct batch *batch, const struct guest_insn *call
 		emit_indirect_jump(batch, jump);
 		return;
 	}
-	emit_count_down_in_rcx(out, LANE_BRANCHES);
+	emit_count_down_in_rcx(out, next_lane(batch));
 
 	const uint32_t expired = emit_jump_short(out, IF_RCX_ZERO);
 
@@ -434,7 +435,7 @@ static uint32_t place_miss(struct batch *batch, enum runtime_entry arrival)
 void branch_emit_arrival(struct batch *batch, uint64_t pc, enum runtime_entry arrival)
 {
 	struct unit *out = batch->out;
-	const enum tick_lane lane = arrival == ENTRY_RETURN ? LANE_RETURNS : LANE_BRANCHES;
+	const uint32_t lane = next_lane(batch);
 	const bool flags_dead = batch_flags_dead(batch, pc);
 	const uint32_t expired = out->size;
 
@@ -450,7 +451,7 @@ void branch_emit_arrival(struct batch *batch, uint64_t pc, enum runtime_entry ar
 	else if (batch->logs_calls)
 		emit_arrival_event(batch, pc);
 	if (flags_dead) {
-		emit_count_down(out, lane_slot(lane));
+		emit_count_down32(out, lane);
 		emit_tick_detour(batch, IF_ZERO, pc, SPILLED_BOTH);
 	} else {
 		emit_count_down_in_rcx(out, lane);

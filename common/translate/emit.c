@@ -171,6 +171,11 @@ void emit_load32(struct unit *out, enum gpr to, uint32_t slot)
 	emit_on_slot(out, 0, OP_LOAD, to, slot, 0);
 }
 
+void emit_store32(struct unit *out, uint32_t slot, enum gpr from)
+{
+	emit_on_slot(out, 0, OP_STORE, from, slot, 0);
+}
+
 void emit_store_constant32(struct unit *out, uint32_t slot, uint32_t value)
 {
 	emit_on_slot(out, 0, OP_STORE_CONSTANT, 0, slot, sizeof value);
@@ -254,6 +259,19 @@ void emit_count_down(struct unit *out, uint32_t slot)
 {
 	emit_on_slot(out, REX_W, 0x83, 5, slot, 1);
 	emit_byte(out, 1);
+}
+
+/*   sub dword [slot], 1 */
+void emit_count_down32(struct unit *out, uint32_t slot)
+{
+	emit_on_slot(out, 0, 0x83, 5, slot, 1);
+	emit_byte(out, 1);
+}
+
+/*   lea ecx, [rcx - 1] */
+void emit_decrement_ecx(struct unit *out)
+{
+	emit_on_field(out, 0, OP_LEA, GPR_RCX, GPR_RCX, -1);
 }
 
 /*   cmp qword [slot], 1 */
@@ -485,6 +503,42 @@ void emit_event(struct unit *out, enum site_kind kind, uint64_t target, uint64_t
 }
 
 /*   mov rcx, [events_cursor]
+ *   mov [rcx + source], r11    faults on the guard page unless all of it fits
+ *   mov r11, pc
+ *   mov [rcx + pc], r11
+ *   mov [rcx + sp], rsp
+ *   mov dword [rcx], size
+ *   mov dword [rcx + 4], kind
+ *   lea rcx, [rcx + all]
+ *   mov [events_cursor], rcx */
+void emit_position_event(struct unit *out, enum runtime_event kind, uint64_t pc)
+{
+	struct whole {
+		struct call_event head;
+		struct event_position position;
+	};
+
+	emit_load(out, GPR_RCX, SLOT(events_cursor));
+	emit_on_field(out, REX_W, OP_STORE, GPR_R11, GPR_RCX,
+		      offsetof(struct whole, position.source));
+	emit_load_address(out, GPR_R11, pc);
+	emit_on_field(out, REX_W, OP_STORE, GPR_R11, GPR_RCX, offsetof(struct whole, position.pc));
+	emit_on_field(out, REX_W, OP_STORE, GPR_RSP, GPR_RCX, offsetof(struct whole, position.sp));
+	emit_on_field(out, 0, OP_STORE_CONSTANT, 0, GPR_RCX, offsetof(struct whole, head.value));
+	emit_u32(out, sizeof(struct event_position));
+	emit_on_field(out, 0, OP_STORE_CONSTANT, 0, GPR_RCX, offsetof(struct whole, head.site));
+	emit_u32(out, kind);
+	emit_add_constant(out, GPR_RCX, sizeof(struct whole));
+	emit_store(out, SLOT(events_cursor), GPR_RCX);
+}
+
+/*   mov r11d, 0 */
+void emit_clear_r11(struct unit *out)
+{
+	EMIT(out, 0x41, 0xbb, 0, 0, 0, 0);
+}
+
+/*   mov rcx, [events_cursor]
  *   mov [rcx], r11             faults on the guard page when the buffer is full
  *   mov byte [rcx + 7], tag
  *   lea rcx, [rcx + 8]
@@ -516,7 +570,8 @@ void emit_load_sum(struct unit *out, enum gpr to, int base, int index, unsigned 
  *   setcc r11b */
 void emit_set_r11_if(struct unit *out, unsigned code)
 {
-	EMIT(out, 0x41, 0xbb, 0, 0, 0, 0, 0x41, OP_TWO_BYTE, (uint8_t)(0x90 | code), 0xc3);
+	emit_clear_r11(out);
+	EMIT(out, 0x41, OP_TWO_BYTE, (uint8_t)(0x90 | code), 0xc3);
 }
 
 /*   kmovq r11, k */

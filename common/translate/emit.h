@@ -34,6 +34,7 @@ void emit_mark(struct unit *out, uint64_t pc, unsigned fix);
 void emit_store(struct unit *out, uint32_t slot, enum gpr from);
 void emit_load(struct unit *out, enum gpr to, uint32_t slot);
 void emit_load32(struct unit *out, enum gpr to, uint32_t slot);
+void emit_store32(struct unit *out, uint32_t slot, enum gpr from);
 void emit_store_constant32(struct unit *out, uint32_t slot, uint32_t value);
 void emit_move(struct unit *out, enum gpr to, enum gpr from);
 void emit_load_field(struct unit *out, enum gpr to, enum gpr base, int32_t offset);
@@ -44,6 +45,8 @@ void emit_add_eight_rcx_to_r11(struct unit *out);
 void emit_push(struct unit *out, enum gpr reg);
 void emit_pop(struct unit *out, enum gpr reg);
 void emit_pop_flags(struct unit *out);
+void emit_decrement_ecx(struct unit *out);
+void emit_clear_r11(struct unit *out);
 /* Keeps only the low 16 bits of rcx. */
 void emit_truncate_rcx(struct unit *out);
 void emit_nop(struct unit *out);
@@ -51,6 +54,7 @@ void emit_undefined(struct unit *out);
 
 /* Subtracts one from a slot and sets the flags. */
 void emit_count_down(struct unit *out, uint32_t slot);
+void emit_count_down32(struct unit *out, uint32_t slot);
 
 /* Sets the flags as that would. */
 void emit_compare_with_one(struct unit *out, uint32_t slot);
@@ -95,6 +99,9 @@ void emit_table_load(struct unit *out, uint64_t table_at);
 
 /* Logs a call event for a new site. Overwrites rcx. */
 void emit_event(struct unit *out, enum site_kind kind, uint64_t target, uint64_t after);
+
+/* Logs a `struct event_position` whose source is in r11. It overwrites that and rcx. */
+void emit_position_event(struct unit *out, enum runtime_event kind, uint64_t pc);
 
 /* Logs r11 as a word of FLAVOUR_FLOW. Overwrites rcx. */
 void emit_log_r11(struct unit *out);

@@ -33,10 +33,20 @@ void straight_emit_operand_note(struct unit *out, const struct guest_insn *insn,
 
 static void emit_stack_switch(struct unit *out, const struct guest_insn *insn)
 {
-	if (insn->layout.opcode == OPCODE_LOAD && !insn_has_register_operand(&insn->layout))
+	const bool has_source =
+		insn->layout.opcode == OPCODE_LOAD && !insn_has_register_operand(&insn->layout);
+
+	if (has_source)
 		straight_emit_operand_note(out, insn, SLOT(replay.stack_source));
 	emit_copy(out, insn);
-	emit_visit(out, ENTRY_STACK_SWITCH, insn_next(insn));
+	emit_spill_both(out);
+	if (has_source)
+		emit_load(out, GPR_R11, SLOT(replay.stack_source));
+	else
+		emit_clear_r11(out);
+	emit_position_event(out, EVENT_STACK_SWITCH, insn_next(insn));
+	emit_load(out, GPR_RCX, SLOT(spill_rcx));
+	emit_load(out, GPR_R11, SLOT(spill_r11));
 }
 
 /* xsaveopt skips stores according to the processor's history; xsave leaves the same state. */

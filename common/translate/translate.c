@@ -332,17 +332,19 @@ static void batch_init(struct batch *batch, struct unit *unit, const struct code
 	const enum flavour flavour = unit->mapping.flavour;
 	const struct code_hooks *hooks = flavour & FLAVOUR_TREE ? unit->cache->hooks : NULL;
 
-	*batch = (struct batch){ .out = unit,
-				 .source = source,
-				 .hooks = hooks && hooks->apply(source) ? hooks : NULL,
-				 .logs_calls = flavour & FLAVOUR_TREE,
-				 .logs_blocks = flavour & (FLAVOUR_BLOCKS | FLAVOUR_FLOW),
-				 .sees_accesses =
-					 flavour & (FLAVOUR_STORES | FLAVOUR_LOADS | FLAVOUR_FLOW),
-				 .may_pause = flavour & FLAVOUR_PAUSES,
-				 .logs_values = flavour & FLAVOUR_VALUES,
-				 .logs_branches = flavour & FLAVOUR_BRANCHES,
-				 .first_pc = pc };
+	*batch = (struct batch){
+		.out = unit,
+		.source = source,
+		.hooks = hooks && hooks->apply(source) ? hooks : NULL,
+		.logs_calls = flavour & FLAVOUR_TREE,
+		.logs_blocks = flavour & (FLAVOUR_BLOCKS | FLAVOUR_FLOW),
+		.sees_accesses = flavour & (FLAVOUR_STORES | FLAVOUR_LOADS | FLAVOUR_FLOW),
+		.may_pause = flavour & FLAVOUR_PAUSES,
+		.logs_values = flavour & FLAVOUR_VALUES,
+		.logs_branches = flavour & FLAVOUR_BRANCHES,
+		.first_pc = pc,
+		.lane = (uint32_t)((pc - unit->mapping.base) * HASH_MULTIPLIER >> 32)
+	};
 }
 
 static void batch_deinit(struct batch *batch)

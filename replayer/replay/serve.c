@@ -6,10 +6,11 @@
 static bool is_events_guard(const struct replayed *image, const siginfo_t *info,
 			    const struct user_regs_struct *machine)
 {
-	uint64_t end = replayed_control(image)->events_end;
+	const uint64_t end = replayed_control(image)->events_end;
+	const uint64_t reach = sizeof(struct event_position); /* of a store, beyond the cursor */
 
-	return info->si_signo == SIGSEGV && (uint64_t)info->si_addr == end && machine->rcx == end &&
-	       cache_contains(machine->rip);
+	return info->si_signo == SIGSEGV && (uint64_t)info->si_addr - end <= reach &&
+	       end - machine->rcx <= reach && cache_contains(machine->rip);
 }
 
 /* Returns the size of a buffer of events that is now full, or 0. */

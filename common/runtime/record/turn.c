@@ -6,7 +6,8 @@
 #include <time.h>
 
 enum {
-	POLL_TICKS = 1 << 14,	 /* in each lane */
+	POLL_TICKS = 1 << 13,	 /* in each lane */
+	BUSY_LANES = 4,		 /* in a typical loop */
 	QUANTUM_TICKS = 1 << 18, /* about a millisecond */
 };
 
@@ -40,8 +41,9 @@ void turn_grant_ticks(struct runtime_thread *thread)
 	int64_t quantum = thread->recording.quantum;
 
 	control.recording.last_poll = control_ticks(&control);
-	control_grant_ticks(&control,
-			    quantum > 0 ? MIN((uint64_t)quantum, POLL_TICKS) : POLL_TICKS);
+	control_grant_ticks(&control, quantum > 0
+					      ? MIN((uint64_t)quantum / BUSY_LANES + 1, POLL_TICKS)
+					      : POLL_TICKS);
 }
 
 static void catch_up_with_others(bool always)

@@ -19,7 +19,5 @@ void events_add_position(enum runtime_event kind, const struct guest_regs *regs)
 {
 	struct event_position *position = events_add(kind, sizeof *position);
 
-	*position = (struct event_position){ regs->gpr[GPR_RSP], regs->pc,
-					     control.replay.stack_source };
-	control.replay.stack_source = 0;
+	*position = (struct event_position){ regs->gpr[GPR_RSP], regs->pc, 0 };
 }
