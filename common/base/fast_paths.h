@@ -13,7 +13,8 @@ enum fast_path {
 	FAST_PATH_HAND_OVER, /* a thread that spins or is sure to block gives up its turn at once */
 	FAST_PATH_CLOCKS, /* the recorder reads clocks with no system call, and logs them in runs */
 	FAST_PATH_PAGES,  /* of shared memory, only the pages that a turn touched are compared */
-	FAST_PATH_SWITCHES, /* replay changes threads with no stop */
+	FAST_PATH_SWITCHES,   /* replay changes threads with no stop */
+	FAST_PATH_READ_AHEAD, /* replay reads and observes chunks while the process runs */
 	FAST_PATH_COUNT,
 };
 

@@ -128,6 +128,7 @@ enum {
 
 /* What replay needs besides. */
 struct replay_control {
+	uint64_t log; /* the address of the one in use */
 	uint32_t log_size, log_cursor;
 	uint32_t stopped_at; /* enum point_kind; POINT_TICK if the thread can run on */
 	bool wants_output, wants_events;

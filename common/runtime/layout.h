@@ -16,13 +16,13 @@
 #define LOOKUP_TABLE_SLOTS 0x10000
 #define PRIVATE_SIZE 0x200000 /* one huge page */
 
-/* Shared with the supervisor: `struct control`, the log, and for replay two buffers of call
- * events, each followed by a guard page. */
+/* Shared with the supervisor: `struct control` and the log. Replay has two logs, and two buffers of
+ * call events, each followed by a guard page. */
 #define CONTROL_AT 0x200000
 #define LOG_AT 0x220000
 #define RECORD_LOG_SIZE 0x80000
 #define REPLAY_LOG_SIZE 0x200000
-#define EVENTS_AT (LOG_AT + REPLAY_LOG_SIZE)
+#define EVENTS_AT (LOG_AT + 2 * REPLAY_LOG_SIZE)
 #define EVENTS_SIZE 0x100000
 #define EVENTS_STRIDE (EVENTS_SIZE + 0x1000)
 #define RECORD_CONTROL_SIZE (LOG_AT + RECORD_LOG_SIZE - CONTROL_AT)

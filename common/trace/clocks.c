@@ -26,26 +26,41 @@ size_t clocks_unpacked_size(const uint8_t *records, size_t size)
 	return size + readings_in(records, size) * CLOCK_UNPACKED_MAX;
 }
 
-static void read_changes(struct cursor *cursor, struct clock_reading *reading)
+/* Nearly all numbers have one byte or two, and which of those cannot be predicted. */
+static inline uint64_t read_number(struct cursor *cursor)
 {
-	uint64_t changed = cursor_unsigned(cursor, 1);
+	if (UNLIKELY(cursor->left < 2 || (cursor->at[0] & cursor->at[1]) >> LEB_BITS))
+		return cursor_leb(cursor);
+
+	const uint64_t first = cursor->at[0], more = first >> LEB_BITS;
+	const uint64_t value = first + ((((uint64_t)cursor->at[1] - 1) << LEB_BITS) & -more);
+
+	cursor->at += 1 + more;
+	cursor->left -= 1 + more;
+	return value;
+}
+
+static inline void read_changes(struct cursor *cursor, struct clock_reading *reading)
+{
+	const uint64_t changed = read_number(cursor);
 
 	cursor->failed |= changed >> CLOCK_WORDS;
-	for (changed &= (1U << CLOCK_WORDS) - 1; changed; changed &= changed - 1) {
-		const uint64_t folded = cursor_leb(cursor);
+#pragma GCC unroll 8
+	for (unsigned i = 0; i < CLOCK_WORDS; i++) {
+		const uint64_t folded = changed >> i & 1 ? read_number(cursor) : 0;
 
-		reading->words[__builtin_ctzl(changed)] += folded >> 1 ^ -(folded & 1);
+		reading->words[i] += folded >> 1 ^ -(folded & 1);
 	}
 }
 
 static uint8_t *put_time(uint8_t *to, uint64_t address, const uint64_t *words, size_t size)
 {
-	const uint64_t time[] = { words[CLOCK_SECONDS], words[CLOCK_FRACTION] };
 	struct record_write *write = (void *)to;
 
 	*write = (struct record_write){ { (uint32_t)(sizeof *write + size), RECORD_WRITE, 0 },
 					address };
-	memcpy(write->bytes, time, sizeof time);
+	memcpy(write->bytes, &words[CLOCK_SECONDS], sizeof *words);
+	memcpy(write->bytes + sizeof *words, &words[CLOCK_FRACTION], sizeof *words);
 	return write->bytes + size;
 }
 
@@ -54,17 +69,21 @@ static uint8_t *put_call(uint8_t *to, const uint64_t *words)
 {
 	const uint64_t call = words[CLOCK_CALL];
 	const uint64_t address =
-		words[call == SYS_clock_gettime ? CLOCK_SECOND_ARG : CLOCK_FIRST_ARG];
+		call == SYS_clock_gettime ? words[CLOCK_SECOND_ARG] : words[CLOCK_FIRST_ARG];
 	struct record_syscall *point = (void *)to;
 
 	if (call != SYS_clock_gettime && call != SYS_gettimeofday && call != SYS_time)
 		return NULL;
-	*point = (struct record_syscall){ { { sizeof *point, RECORD_SYSCALL, POINT_SYSCALL },
-					    words[CLOCK_TICKS],
-					    words[CLOCK_PC],
-					    NO_DIGEST },
-					  call,
-					  { words[CLOCK_FIRST_ARG], words[CLOCK_SECOND_ARG] } };
+	/* Filling in the whole at once would start with a `rep stos`, which takes as long as the
+	 * rest. */
+	point->point = (struct record_point){ { sizeof *point, RECORD_SYSCALL, POINT_SYSCALL },
+					      words[CLOCK_TICKS],
+					      words[CLOCK_PC],
+					      NO_DIGEST };
+	point->number = call;
+	point->args[0] = words[CLOCK_FIRST_ARG];
+	point->args[1] = words[CLOCK_SECOND_ARG];
+	point->args[2] = point->args[3] = point->args[4] = point->args[5] = 0;
 	to += sizeof *point;
 	if (address)
 		to = put_time(to, address, words, (call == SYS_time ? 1 : 2) * sizeof *words);

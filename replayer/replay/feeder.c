@@ -5,6 +5,10 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
+enum {
+	READ_AHEAD_SIZE_MIN = 128 << 10, /* a smaller chunk is mostly its stream's last */
+};
+
 static uint64_t events_at(unsigned buffer)
 {
 	return EVENTS_AT + (uint64_t)buffer * EVENTS_STRIDE;
@@ -22,6 +26,7 @@ void feeder_start(struct replayed *image)
 	const struct replay_observer *observer = image->replay->observer;
 	struct replay_control *control = replayed_control(image);
 
+	control->log = REGION_BASE + LOG_AT;
 	control->log_size = control->log_cursor = 0;
 	control->halt_ticks = UINT64_MAX;
 	control->recorded_xsave = image->source->recorded_xsave;
@@ -140,38 +145,112 @@ void feeder_catch_up(struct replayed *image)
 	observe_until(image, replayed_control(image)->log_cursor);
 }
 
-uint32_t feeder_swap_events(struct replayed *image)
+void feeder_swap_events(struct replayed *image)
 {
-	uint32_t size = events_size(image);
-
+	image->events_left = events_size(image);
+	image->has_left_events = true;
 	use_buffer(image, !image->events_buffer);
-	return size;
 }
 
-void feeder_drain_full(struct replayed *image, uint32_t size)
+static uint64_t other_log(const struct replayed *image)
 {
-	drain(image, !image->events_buffer, size);
-	image->events_taken = 0;
+	const uint64_t first = REGION_BASE + LOG_AT;
+
+	return replayed_control(image)->log == first ? first + REPLAY_LOG_SIZE : first;
+}
+
+/* Puts the next chunk in a log that the runtime is not reading. */
+static void read_next(struct replayed *image, uint64_t log)
+{
+	struct chunk_ahead *ahead = &image->ahead;
+
+	ahead->status = chunk_read(image->stream, ahead->bytes, &ahead->size);
+	memcpy(image->process.memory.view + (log - REGION_BASE - CONTROL_AT), ahead->bytes,
+	       ahead->size);
+}
+
+static void give_up(struct replayed *image, enum stream_status status)
+{
+	AUTO_FREE char *name = stream_name(image->stream_id);
+
+	image->observed = image->chunk_size = 0;
+	replayed_give_up(image, "%s %s at byte %lu", name,
+			 status == STREAM_DAMAGED ? "is damaged" : "ends early",
+			 stream_tell(image->stream));
+}
+
+static void hand_log(struct replayed *image, uint64_t log, size_t size)
+{
+	struct replay_control *control = replayed_control(image);
+
+	control->log = log;
+	control->log_size = (uint32_t)size;
+	control->log_cursor = 0;
+}
+
+static void refill_at_once(struct replayed *image)
+{
+	size_t size;
+	const enum stream_status status = chunk_read(image->stream, image->chunk, &size);
+
+	if (status != STREAM_CHUNK) {
+		give_up(image, status);
+		return;
+	}
+	memcpy(image->process.memory.view + (LOG_AT - CONTROL_AT), image->chunk, size);
+	hand_log(image, REGION_BASE + LOG_AT, size);
+	image->chunk_size = (uint32_t)size;
+	image->observed = 0;
+	if (image->source->reads_ahead && !image->replay->is_driven && size >= READ_AHEAD_SIZE_MIN)
+		image->ahead.state = AHEAD_WANTED;
 }
 
 void feeder_refill(struct replayed *image)
 {
-	struct replay_control *control = replayed_control(image);
-	size_t size;
-	enum stream_status status = chunk_read(image->stream, image->chunk, &size);
+	struct chunk_ahead *ahead = &image->ahead;
 
-	image->observed = image->chunk_size = 0;
-	if (status != STREAM_CHUNK) {
-		AUTO_FREE char *name = stream_name(image->stream_id);
-
-		replayed_give_up(image, "%s %s at byte %lu", name,
-				 status == STREAM_DAMAGED ? "is damaged" : "ends early",
-				 stream_tell(image->stream));
+	if (ahead->state == AHEAD_READ && ahead->status == STREAM_CHUNK) {
+		hand_log(image, other_log(image), ahead->size);
+		feeder_swap_events(image);
+		ahead->state = AHEAD_GIVEN;
 		return;
 	}
-	memcpy(image->process.memory.view + (LOG_AT - CONTROL_AT), image->chunk, size);
-	control->log_size = image->chunk_size = (uint32_t)size;
-	control->log_cursor = 0;
+	feeder_catch_up(image);
+	if (ahead->state == AHEAD_READ)
+		give_up(image, ahead->status);
+	else
+		refill_at_once(image);
+}
+
+static void pass_chunk(struct replayed *image)
+{
+	struct chunk_ahead *ahead = &image->ahead;
+	uint8_t *passed = image->chunk;
+
+	observe_until(image, image->chunk_size);
+	image->chunk = ahead->bytes;
+	image->chunk_size = (uint32_t)ahead->size;
+	image->observed = 0;
+	ahead->bytes = passed;
+	ahead->state = AHEAD_WANTED;
+}
+
+void feeder_follow_up(struct replayed *image)
+{
+	struct chunk_ahead *ahead = &image->ahead;
+
+	if (image->has_left_events) {
+		drain(image, !image->events_buffer, image->events_left);
+		image->events_taken = 0;
+		image->has_left_events = false;
+	}
+	if (ahead->state == AHEAD_GIVEN)
+		pass_chunk(image);
+	if (ahead->state != AHEAD_WANTED)
+		return;
+	ahead->bytes = ahead->bytes ?: xmalloc(STREAM_CHUNK_MAX);
+	read_next(image, other_log(image));
+	ahead->state = AHEAD_READ;
 }
 
 void feeder_copy(struct replayed *copy, const struct replayed *original)

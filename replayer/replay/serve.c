@@ -13,8 +13,7 @@ static bool is_events_guard(const struct replayed *image, const siginfo_t *info,
 	       end - machine->rcx <= reach && cache_contains(machine->rip);
 }
 
-/* Returns the size of a buffer of events that is now full, or 0. */
-static uint32_t on_signal(struct replayed *image)
+static void on_signal(struct replayed *image)
 {
 	struct user_regs_struct machine;
 	struct guest_regs regs;
@@ -22,14 +21,13 @@ static uint32_t on_signal(struct replayed *image)
 
 	tracee_get_siginfo(&image->tracee, &info);
 	if (!siginfo_is_fault(&info))
-		return 0; /* from the terminal, say */
+		return; /* from the terminal, say */
 	tracee_get_regs(&image->tracee, &machine);
 	if (is_events_guard(image, &info, &machine)) {
-		uint32_t full = feeder_swap_events(image);
-
+		feeder_swap_events(image);
 		machine.rcx = image->process.control->events_cursor;
 		tracee_set_regs(&image->tracee, &machine);
-		return full;
+		return;
 	}
 	image->fault = info;
 	if (replayed_control(image)->is_detached) {
@@ -42,7 +40,6 @@ static uint32_t on_signal(struct replayed *image)
 	else
 		process_enter_runtime(&image->process, &image->tracee, &machine, &regs,
 				      ENTRY_FAULT);
-	return 0;
 }
 
 static void look_at_time(struct replayed *image)
@@ -65,23 +62,12 @@ static void print_for_copy(struct replayed *image)
 	control->reply = action_pass_output(image, &output) ? (int64_t)output.size : -EFAULT;
 }
 
-static uint32_t on_request(struct replayed *image)
+static void answer(struct replayed *image, uint32_t request)
 {
 	const struct control *control = image->process.control;
-	uint32_t request = control->request;
 
-	if (request == HOST_EVENTS)
-		return feeder_swap_events(image);
-	if (request == HOST_DIVERGED) {
-		divergence_report(image, (enum divergence)control->request_args[0],
-				  control->request_args[1]);
-		return 0;
-	}
-	feeder_catch_up(image);
 	if (request == HOST_TRANSLATE || request == HOST_CODE_CHANGED)
 		process_serve_code(&image->process, &image->tracee);
-	else if (request == HOST_LOG)
-		feeder_refill(image);
 	else if (request == HOST_RECORD)
 		action_on_record(image);
 	else if (request == HOST_HALT && image->replay->is_driven)
@@ -94,22 +80,37 @@ static uint32_t on_request(struct replayed *image)
 		looks_tell(image, &control->replay.look, true);
 	else
 		divergence_fail(image, "the program has overwritten calltrace's memory");
-	return 0;
+}
+
+static void on_request(struct replayed *image)
+{
+	const struct control *control = image->process.control;
+	const uint32_t request = control->request;
+
+	if (request == HOST_EVENTS) {
+		feeder_swap_events(image);
+	} else if (request == HOST_LOG) {
+		feeder_refill(image);
+	} else if (request == HOST_DIVERGED) {
+		divergence_report(image, (enum divergence)control->request_args[0],
+				  control->request_args[1]);
+	} else {
+		feeder_catch_up(image);
+		answer(image, request);
+	}
 }
 
 void serve_stop(struct replayed *image, const struct stop *stop)
 {
 	if (stop->kind == STOP_GONE || stop->kind == STOP_SPAWN)
 		divergence_fail(image, "the replayed process was killed, or did what it may not");
-
-	const uint32_t full = stop->kind == STOP_HOST	  ? on_request(image)
-			      : stop->kind == STOP_SIGNAL ? on_signal(image)
-							  : 0;
-
+	else if (stop->kind == STOP_HOST)
+		on_request(image);
+	else if (stop->kind == STOP_SIGNAL)
+		on_signal(image);
 	image->ended |= replay_has_had_enough(image->replay);
 	if (image->ended || image->child || image->halted)
 		return;
 	tracee_resume(&image->tracee, 0);
-	if (full)
-		feeder_drain_full(image, full);
+	feeder_follow_up(image);
 }

@@ -76,6 +76,7 @@ bool replay_has_met_gap(const struct replay *replay)
 
 bool replayed_open_stream(struct replayed *image, uint64_t id)
 {
+	image->ahead.state = AHEAD_NONE;
 	struct replay *replay = image->replay;
 	const char *path = image->source->path;
 
@@ -157,6 +158,7 @@ void replayed_destroy(struct replayed *image)
 	moved_code_deinit(image);
 	stream_close(image->stream);
 	free(image->chunk);
+	free(image->ahead.bytes);
 	while (image && !--image->users) {
 		struct replayed *parent = image->parent;
 

@@ -26,6 +26,7 @@ struct replay_source {
 	char *missing_features; /* of the recording processor, each after a space */
 	bool has_met_gap;
 	bool may_switch; /* the runtime can change threads by itself */
+	bool reads_ahead;
 	struct file_store *files;
 	struct page_cache pages;
 	VEC(struct replay_module *) modules;
@@ -78,7 +79,19 @@ struct shared_file {
 	int fd;		 /* -1 while it is closed */
 };
 
-/* One image, on one real thread. */
+/* The chunk after the runtime's, which is read while that runs. */
+struct chunk_ahead {
+	enum {
+		AHEAD_NONE,
+		AHEAD_WANTED,
+		AHEAD_READ,
+		AHEAD_GIVEN, /* the runtime has it, and the one before is still to be observed */
+	} state;
+	enum stream_status status;
+	uint8_t *bytes;
+	size_t size;
+};
+
 /* Where some code of a file is, or would be if the file's mappings were whole. */
 struct code_home {
 	const struct stored_file *file;
@@ -87,6 +100,7 @@ struct code_home {
 	bool is_main;
 };
 
+/* One image, on one real thread. */
 struct replayed {
 	struct replay *replay;
 	struct replay_source *source; /* outlasts `replay`, which a copy's forebears may not */
@@ -110,10 +124,13 @@ struct replayed {
 	uint8_t *chunk; /* our own copy of the log, which the process cannot change */
 	uint32_t chunk_size, observed;
 	uint64_t records; /* how many have been observed */
+	struct chunk_ahead ahead;
 
 	bool has_guards; /* behind its buffers of events */
 	unsigned events_buffer;
 	uint32_t events_taken; /* in bytes */
+	bool has_left_events;  /* in the other buffer, for feeder_follow_up... */
+	uint32_t events_left;  /* ...and how many bytes */
 
 	struct map threads; /* by serial, the running one included */
 	uint32_t serial;    /* of the running thread; 0 if it has ended */
@@ -223,7 +240,7 @@ void feeder_guard_events(struct replayed *image);
 /* Gives a copy the original's place in the log. */
 void feeder_copy(struct replayed *copy, const struct replayed *original);
 
-/* Hands the runtime the next chunk, or ends the image. */
+/* Hands the runtime the next chunk, or ends the image. It may leave work for feeder_follow_up. */
 void feeder_refill(struct replayed *image);
 
 /* The record at the runtime's cursor, or NULL if that is not at one. */
@@ -235,10 +252,11 @@ void feeder_consume(struct replayed *image, const struct guest_regs *regs);
 /* Tells the observer all that has happened so far. The process is stopped. */
 void feeder_catch_up(struct replayed *image);
 
-/* Points the process at an empty buffer of events. `feeder_drain_full` then reads the full one,
- * while the process runs. */
-uint32_t feeder_swap_events(struct replayed *image);
-void feeder_drain_full(struct replayed *image, uint32_t size);
+/* Points the process at an empty buffer of events. */
+void feeder_swap_events(struct replayed *image);
+
+/* Does what those two have left, while the process runs on. */
+void feeder_follow_up(struct replayed *image);
 
 /* actions.c: does what the record at the cursor asks of the supervisor. */
 void action_on_record(struct replayed *image);

@@ -32,8 +32,8 @@ static uint64_t page_end(uint64_t address)
 }
 
 /* Returns false for a call that has to be really made. */
-static bool read_request(uint64_t number, uint64_t first, uint64_t second,
-			 struct clock_request *request)
+static inline bool read_request(uint64_t number, uint64_t first, uint64_t second,
+				struct clock_request *request)
 {
 	if (number == __NR_clock_gettime) {
 		*request =

@@ -4,7 +4,6 @@
 enum {
 	PROGRESS_TICKS = 1 << 20, /* between points, so that a killed run has a recent one */
 	SYSCALL_TICKS = 512,	  /* what a call costs of a turn */
-	CLOCK_READING_TICKS = 16,
 };
 
 /* The supervisor sets must_share and then reads in_program, so one of us sees the other's store.
@@ -111,6 +110,8 @@ uint64_t runtime_handle(struct runtime_thread *thread, enum runtime_entry entry)
 	if (entry <= ENTRY_UNSUPPORTED)
 		return lookup_arrival(thread, entry);
 	thread->generation = control.generation;
+	if (entry == ENTRY_SYSCALL && clocks_read(thread))
+		return thread->continuation;
 	if (entry == ENTRY_TICK)
 		return poll(thread);
 	if (entry == ENTRY_PAUSE)
@@ -126,12 +127,6 @@ uint64_t runtime_handle(struct runtime_thread *thread, enum runtime_entry entry)
 	if (entry != ENTRY_RESUME)
 		control.recording.in_program = false;
 	if (entry == ENTRY_SYSCALL) {
-		const uint64_t number = (uint32_t)thread->regs.gpr[GPR_RAX];
-
-		if (clocks_read(thread)) {
-			thread->recording.quantum -= CLOCK_READING_TICKS;
-			return resume(thread, number);
-		}
 		thread->recording.quantum -= SYSCALL_TICKS;
 		return resume(thread, call_record(thread));
 	}

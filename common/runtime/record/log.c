@@ -6,6 +6,7 @@
 
 enum {
 	READINGS_MAX = 8192, /* so that the log fits in a chunk once they are unpacked */
+	RUN_MAX = 256,	     /* since an open one is not flushed */
 };
 
 _Static_assert(READINGS_MAX *CLOCK_UNPACKED_MAX + RECORD_LOG_SIZE <= STREAM_CHUNK_MAX, "stream.h");
@@ -74,7 +75,8 @@ void log_clock(const struct clock_reading *reading)
 	struct recording_control *recording = &control.recording;
 	struct record *run = next_record();
 
-	if (UNLIKELY(!log_has_open_run(recording) || recording->readings == READINGS_MAX ||
+	if (UNLIKELY(!log_has_open_run(recording) || run->detail == RUN_MAX ||
+		     recording->readings == READINGS_MAX ||
 		     recording->log_used + run->size + CLOCK_PACKED_MAX + RECORD_ALIGNMENT >
 			     RECORD_LOG_SIZE))
 		run = open_run();

@@ -6,7 +6,8 @@
 #include <sys/mman.h>
 
 enum {
-	SUPERVISOR_SOCKET = 0
+	SUPERVISOR_SOCKET = 0,
+	LOG_AHEAD = 1024, /* bytes to prefetch by, as another core has written them */
 };
 
 static const enum gpr syscall_registers[] = { GPR_RDI, GPR_RSI, GPR_RDX, GPR_R10, GPR_R8, GPR_R9 };
@@ -21,12 +22,13 @@ static const struct record *peek(void)
 {
 	while (control.replay.log_cursor == control.replay.log_size)
 		host_call(HOST_LOG, 0, 0, 0);
-	return pointer_to(REGION_BASE + LOG_AT + control.replay.log_cursor);
+	return pointer_to(control.replay.log + control.replay.log_cursor);
 }
 
 static void consume(const struct record *record)
 {
 	control.replay.log_cursor += record_span(record);
+	__builtin_prefetch((const uint8_t *)record + LOG_AHEAD);
 }
 
 static bool is_same_call(const struct record_syscall *call, const struct guest_regs *regs)
@@ -39,8 +41,8 @@ static bool is_same_call(const struct record_syscall *call, const struct guest_r
 	return call->number == (uint32_t)regs->gpr[GPR_RAX];
 }
 
-static bool is_at(const struct record_point *point, enum point_kind kind,
-		  const struct guest_regs *regs)
+static inline bool is_at(const struct record_point *point, enum point_kind kind,
+			 const struct guest_regs *regs)
 {
 	unsigned wanted = point->head.detail;
 
@@ -59,18 +61,23 @@ static bool is_at(const struct record_point *point, enum point_kind kind,
 	return kind != POINT_SYSCALL || is_same_call((const void *)point, regs);
 }
 
-static void reach(const struct record_point *point, enum point_kind kind,
-		  const struct guest_regs *regs)
+static inline void reach(const struct record_point *point, enum point_kind kind,
+			 const struct guest_regs *regs)
 {
 	check(is_at(point, kind, regs), DIVERGED_POINT, kind);
+
+	const uint32_t points =
+		control.replay.point_ticks == point->ticks ? control.replay.points : 0;
+
 	if (kind == POINT_SYSCALL && control.replay.wants_events)
 		events_add_position(EVENT_SYSCALL, regs);
-	if (kind == POINT_SYSCALL)
-		control.replay.call_point = (struct event_look){
-			.ticks = point->ticks, .pc = point->pc, .points = control_points(&control)
-		};
+	if (kind == POINT_SYSCALL) {
+		control.replay.call_point.ticks = point->ticks;
+		control.replay.call_point.pc = point->pc;
+		control.replay.call_point.points = points;
+	}
 	control.replay.stopped_at = kind == POINT_PAUSE ? POINT_TICK : kind;
-	control.replay.points = control_points(&control) + 1;
+	control.replay.points = points + 1;
 	control.replay.point_ticks = point->ticks;
 	consume(&point->head);
 }
@@ -83,7 +90,7 @@ static uint64_t budget_for(uint64_t ticks)
 
 /* Sets the tick budget so that the thread stops at the point, or soon after missing it, and does
  * not pass a halt. Returns false if it is at the point already. */
-static bool aim_at(const struct record_point *point)
+static inline bool aim_at(const struct record_point *point)
 {
 	bool at_tick = point->head.detail == POINT_TICK || point->head.detail == POINT_KILLED;
 	uint64_t now = control_ticks(&control);
@@ -133,6 +140,17 @@ static void apply_result(struct runtime_thread *thread, const struct record_valu
 	control.replay.stopped_at = POINT_TICK;
 }
 
+/* `rep movsb` is slow to start, and most often it is a time that is written. */
+static void apply_write(const struct record_write *write)
+{
+	const size_t size = write->head.size - sizeof *write;
+
+	if (size == sizeof(uint64_t[2]))
+		__builtin_memcpy(pointer_to(write->address), write->bytes, sizeof(uint64_t[2]));
+	else
+		memcpy(pointer_to(write->address), write->bytes, size);
+}
+
 static void apply_memory(const struct record_memory *call)
 {
 	const uint64_t *args = call->args;
@@ -169,7 +187,7 @@ static void map_from_supervisor(uint64_t address, uint64_t size, uint32_t protec
 	own_syscall(__NR_close, fd);
 }
 
-static void apply(struct runtime_thread *thread, const struct record *record)
+static inline void apply(struct runtime_thread *thread, const struct record *record)
 {
 	const struct record_write *write = (const void *)record;
 	const struct record_stale *stale = (const void *)record;
@@ -183,7 +201,7 @@ static void apply(struct runtime_thread *thread, const struct record *record)
 		apply_result(thread, (const void *)record);
 		break;
 	case RECORD_WRITE:
-		memcpy(pointer_to(write->address), write->bytes, record->size - sizeof *write);
+		apply_write(write);
 		break;
 	case RECORD_STALE:
 		memcpy(pointer_to(stale->address), &stale->value, record->detail);
@@ -227,7 +245,8 @@ static uint64_t run_on(struct runtime_thread *thread)
 		control.replay.sight.wants_arguments = false;
 		values_capture(&thread->regs, EVENT_ARGUMENTS);
 	}
-	if (LIKELY(control_ticks(&control) < control.replay.halt_ticks))
+	if (LIKELY(control.replay.halt_ticks == UINT64_MAX ||
+		   control_ticks(&control) < control.replay.halt_ticks))
 		return lookup_continuation(thread);
 	const uint64_t step = (uint64_t)host_call(HOST_HALT, 0, 0, 0);
 
@@ -245,7 +264,8 @@ static uint64_t run_to_next_point(struct runtime_thread *thread, bool is_resumed
 
 		if (record->kind != RECORD_POINT && record->kind != RECORD_SYSCALL) {
 			apply(thread, record);
-			watch_note_record(&thread->regs, record);
+			if (UNLIKELY(look_is_wanted(LOOK_ACCESS)))
+				watch_note_record(&thread->regs, record);
 			continue;
 		}
 		if (control.replay.stopped_at != POINT_TICK)

@@ -7,9 +7,26 @@
 #pragma GCC visibility push(hidden)
 
 /* Adds one of the runtime's own events, and returns the room for its payload. */
-void *events_add(enum runtime_event kind, uint32_t size);
+static inline void *events_add(enum runtime_event kind, uint32_t size)
+{
+	uint64_t span = sizeof(struct call_event) + ALIGN_UP(size, sizeof(struct call_event));
 
-void events_add_position(enum runtime_event kind, const struct guest_regs *regs);
+	if (UNLIKELY(control.events_cursor + span > control.replay.events_end))
+		host_call(HOST_EVENTS, 0, 0, 0);
+
+	struct call_event *event = pointer_to(control.events_cursor);
+
+	*event = (struct call_event){ size, kind };
+	control.events_cursor += span;
+	return event + 1;
+}
+
+static inline void events_add_position(enum runtime_event kind, const struct guest_regs *regs)
+{
+	struct event_position *position = events_add(kind, sizeof *position);
+
+	*position = (struct event_position){ regs->gpr[GPR_RSP], regs->pc, 0 };
+}
 
 /* looks.c */
 
@@ -66,7 +83,7 @@ void values_forget_pages(void);
 /* Whether the access that translated code has described is watched. Fills in its look. */
 bool watch_find_hit(const struct guest_regs *regs, struct event_look *look);
 
-/* A record has just been applied. */
+/* A record has just been applied, and LOOK_ACCESS is wanted. */
 void watch_note_record(const struct guest_regs *regs, const struct record *record);
 
 /* switches.c: returns false if the supervisor has to do it. */

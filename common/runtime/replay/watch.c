@@ -58,7 +58,6 @@ void watch_note_record(const struct guest_regs *regs, const struct record *recor
 {
 	const struct written_range written = record_written_range(record);
 
-	if (look_is_wanted(LOOK_ACCESS))
-		note_write(regs, written.address, written.size,
-			   record->kind == RECORD_STALE ? ACCESS_IS_STALE : 0);
+	note_write(regs, written.address, written.size,
+		   record->kind == RECORD_STALE ? ACCESS_IS_STALE : 0);
 }
