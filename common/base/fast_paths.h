@@ -15,6 +15,7 @@ enum fast_path {
 	FAST_PATH_PAGES,  /* of shared memory, only the pages that a turn touched are compared */
 	FAST_PATH_SWITCHES,   /* replay changes threads with no stop */
 	FAST_PATH_READ_AHEAD, /* replay reads and observes chunks while the process runs */
+	FAST_PATH_LINKS,      /* generated code jumps straight to the translations of files */
 	FAST_PATH_COUNT,
 };
 

@@ -146,6 +146,7 @@ struct recording_control {
 	uint64_t address_space_extra;	  /* what our region adds to RLIMIT_AS */
 	uint64_t shared_low, shared_high; /* bounds of the shared mappings */
 	struct large_views large_views;
+	bool is_shedding;	  /* it has still to drop their page tables, as its turn begins */
 	bool has_reported_writes; /* to those, and has not run the program since */
 	bool has_dropped_pages;	  /* from their page tables, with no such report */
 	struct turn turn;

@@ -1,6 +1,7 @@
 /* The code of one address space: which ranges hold code, and which unit translates each. */
 #include "common/translate/space.h"
 
+#include "common/base/fast_paths.h"
 #include "common/tracee/maps.h"
 #include "common/translate/file_units.h"
 #include "common/x86/decode.h"
@@ -51,6 +52,7 @@ void space_init(struct code_space *space, struct code_cache *cache, struct contr
 {
 	*space = (struct code_space){ .cache = cache_hold(cache),
 				      .flavour = cache->flavour,
+				      .links_units = fast_path_is_on(FAST_PATH_LINKS),
 				      .control = control,
 				      .failure = failure,
 				      .own_capacity = OWN_CAPACITY_MIN };
@@ -64,6 +66,7 @@ void space_init_copy(struct code_space *space, const struct code_space *parent,
 	*space = (struct code_space){ .cache = cache_hold(parent->cache),
 				      .flavour = parent->flavour,
 				      .spots = parent->spots,
+				      .links_units = parent->links_units,
 				      .control = control,
 				      .failure = failure,
 				      .own_capacity = parent->own_capacity };
@@ -339,6 +342,41 @@ static struct code_source source_in_memory(const struct code_space *space, struc
 				     .spots = spots_of(space, area) };
 }
 
+static cache_addr translate_from_file(struct code_space *space, uint64_t pc)
+{
+	struct code_area *area = find_area(space, pc);
+	struct unit *unit = area && area->state == STATE_FILE ? ready_file_unit(space, area) : NULL;
+	cache_addr code = { 0 };
+
+	if (unit) {
+		struct code_source source = file_unit_source(unit);
+
+		source.spots = spots_of(space, area);
+		translate_in(unit, &source, pc, ENTRY_DIRECT, &code);
+	}
+	return code;
+}
+
+/* A JIT's code calls its helpers all the time. It can jump straight to them, since the own unit is
+ * dropped whenever a file's is lost. */
+static void link_to_files(struct code_space *space)
+{
+	struct unit *own = space->own;
+
+	if (!own || !own->far_jumps.count)
+		return;
+	vec_each(jump, &own->far_jumps) {
+		const cache_addr code = space->links_units
+						? translate_from_file(space, jump->target)
+						: (cache_addr){ 0 };
+
+		if (code.value)
+			unit_patch(own, jump->displacement_at,
+				   (int64_t)(code.value - unit_address(own, 0).value));
+	}
+	own->far_jumps.count = 0;
+}
+
 enum space_result space_translate(struct code_space *space, struct tracee *tracee, guest_addr pc,
 				  enum runtime_entry arrival, cache_addr *code)
 {
@@ -373,6 +411,7 @@ enum space_result space_translate(struct code_space *space, struct tracee *trace
 		own_source.checked = true;
 		result = translate_in(ready_own_unit(space), &own_source, pc.value, arrival, code);
 	}
+	link_to_files(space);
 	return result == TRANSLATED	       ? SPACE_TRANSLATED
 	       : result == TRANSLATE_TRUNCATED ? SPACE_NOT_EXECUTABLE
 					       : SPACE_CACHE_FULL;

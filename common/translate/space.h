@@ -31,6 +31,7 @@ struct code_space {
 	struct unit *own;
 	uint32_t own_capacity;
 	bool own_has_holes; /* it has arrivals for code that is gone */
+	bool links_units;   /* FAST_PATH_LINKS */
 
 	/* NULL, or told of a mapping before its code runs as no file's. It may call space_map_file.
 	 */

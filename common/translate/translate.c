@@ -261,6 +261,9 @@ static void await_other_jumps(struct batch *batch)
 			emit_exit(out, ENTRY_DIRECT, jump->pc);
 		}
 		unit_await(out, jump->pc, jump->code, stub);
+		if (!out->of_file &&
+		    (jump->pc < batch->source->start || jump->pc >= batch->source->end))
+			vec_push(&out->far_jumps, (struct far_jump){ jump->pc, jump->code });
 	}
 }
 

@@ -210,6 +210,7 @@ void unit_destroy(struct unit *unit)
 		vec_free(&unit->sites);
 	}
 	free(unit->labelled);
+	vec_free(&unit->far_jumps);
 	vec_free(&unit->blocks);
 	vec_free(&unit->originals);
 	vec_free(&unit->asked);

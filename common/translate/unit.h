@@ -43,6 +43,12 @@ struct link {
 	uint32_t next; /* to the same target; an index plus one */
 };
 
+/* A jump from code that is in no file, to beyond the mapping that holds it. */
+struct far_jump {
+	uint64_t target;
+	uint32_t displacement_at;
+};
+
 /* Of code that can change: what was translated, and the patch point where it starts. */
 struct block {
 	uint64_t start, end;
@@ -86,6 +92,7 @@ struct unit {
 	uint8_t *labelled;
 
 	VEC(struct block) blocks;
+	VEC(struct far_jump) far_jumps; /* of the last batch */
 	VEC(uint8_t) originals; /* of the blocks that are counted, as they were translated */
 	VEC(uint64_t) asked; /* of a file's: the index_keys that it lacked when they were needed */
 };

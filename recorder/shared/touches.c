@@ -139,7 +139,8 @@ void shared_look_at_touches(struct recorder *recorder)
 		struct image *image = *each;
 		struct touches *touches = &image->shared.touches;
 
-		if (!touches->are_whole || !turns_may_have_written(image))
+		if (!touches->are_whole || !turns_may_have_written(image) ||
+		    __atomic_load_n(&image->control->is_shedding, __ATOMIC_ACQUIRE))
 			continue;
 		look(image);
 		touches->are_whole &= recorder_now() - touches->last_look <= LOOK_COST_MAX;

@@ -53,6 +53,7 @@ static void catch_up_with_others(bool always)
 	if (load(&global.turn.last_image) == own && !always)
 		return;
 	global.turn.last_image = own;
+	control.recording.is_shedding = true;
 	host_call(HOST_SHARED_TURN, 0, 0, 0);
 
 	const struct large_views *large = &control.recording.large_views;
@@ -60,6 +61,7 @@ static void catch_up_with_others(bool always)
 	for (uint32_t i = 0; i < MIN(large->count, LARGE_VIEWS_LISTED); i++)
 		own_syscall(__NR_madvise, large->items[i].start,
 			    large->items[i].end - large->items[i].start, MADV_DONTNEED);
+	__atomic_store_n(&control.recording.is_shedding, false, __ATOMIC_RELEASE);
 }
 
 static bool may_overlap_large_view(uint64_t address, uint64_t size)
