@@ -132,6 +132,7 @@ static int run(int argc, char **argv)
 	recorder.hands_over = fast_path_is_on(FAST_PATH_HAND_OVER);
 	recorder.reads_clocks = fast_path_is_on(FAST_PATH_CLOCKS);
 	recorder.tracks_pages = fast_path_is_on(FAST_PATH_PAGES);
+	hotline_init(&recorder.hotline);
 	trace_folder_check(options.trace);
 	launch_program(&recorder);
 	recorder_supervise(&recorder);

@@ -92,6 +92,7 @@ struct recorder {
 	struct file_store *files;
 	struct map origins; /* by stored file */
 	struct code_cache *cache;
+	struct hotline_use hotline;
 	struct shared_memory global;
 	uint64_t address_space_extra;
 	bool one_output;

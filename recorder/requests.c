@@ -155,6 +155,7 @@ void request_on_stop(struct thread *thread)
 {
 	struct image *image = thread->image;
 	struct control *control = image->process.control;
+	const bool translates = control->request == HOST_TRANSLATE;
 
 	if (storm_take_call(thread))
 		return;
@@ -171,4 +172,7 @@ void request_on_stop(struct thread *thread)
 		tracee_resume(&thread->tracee, 0);
 	}
 	image_flush(image, false); /* while the program runs on */
+	if (translates)
+		hotline_serve(&image->recorder->hotline, &image->process, &thread->tracee, NULL,
+			      NULL);
 }

@@ -16,6 +16,7 @@ enum fast_path {
 	FAST_PATH_SWITCHES,   /* replay changes threads with no stop */
 	FAST_PATH_READ_AHEAD, /* replay reads and observes chunks while the process runs */
 	FAST_PATH_LINKS,      /* generated code jumps straight to the translations of files */
+	FAST_PATH_HOTLINE,    /* translations are asked for with no stop */
 	FAST_PATH_COUNT,
 };
 

@@ -102,3 +102,17 @@ void regs_to_machine(const struct guest_regs *regs, struct user_regs_struct *mac
 
 /* Whether the signal is the processor's answer to an instruction. */
 bool siginfo_is_fault(const siginfo_t *info);
+
+/* hotline.c */
+
+struct hotline_use {
+	bool is_on;
+	unsigned skipped, to_skip; /* chances to listen */
+};
+
+void hotline_init(struct hotline_use *use);
+
+/* For a process that has just been resumed with a translation: makes the next ones while it runs,
+ * until it stops asking or any tracee stops. `prepare`, unless it is NULL, comes before each. */
+void hotline_serve(struct hotline_use *use, struct process *process, struct tracee *tracee,
+		   void (*prepare)(void *context), void *context);

@@ -84,6 +84,14 @@ enum host_request {
 	HOST_DIVERGED, /* replay: (enum divergence, value); does not return */
 };
 
+/* While it is open, the runtime can make HOST_TRANSLATE with no stop. A reply of 0 declines. */
+enum hotline {
+	HOTLINE_CLOSED,
+	HOTLINE_OPEN,
+	HOTLINE_ASKED,
+	HOTLINE_TAKEN,
+};
+
 #define NO_CALL UINT64_MAX
 
 enum {
@@ -168,7 +176,8 @@ struct control {
 	uint32_t generation; /* changes whenever translations are dropped */
 	uint64_t input_address;
 
-	uint32_t request; /* enum host_request */
+	_Alignas(64) uint32_t hotline; /* enum hotline; apart from what translated code writes */
+	uint32_t request;	       /* enum host_request */
 	uint64_t request_args[3];
 	int64_t reply;
 

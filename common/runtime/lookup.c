@@ -84,7 +84,7 @@ static uint64_t find(uint64_t pc, enum runtime_entry entry)
 	lookup_refresh_tables();
 	code = entry <= ENTRY_RETURN ? search_index(pc, entry) : 0;
 	if (!code) {
-		code = (uint64_t)host_call(HOST_TRANSLATE, pc, entry, 0);
+		code = host_translate(pc, entry);
 		lookup_refresh_tables();
 	}
 	return code;

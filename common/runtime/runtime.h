@@ -41,6 +41,9 @@ int64_t runtime_syscall6(uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_
 /* Stops until the supervisor has dealt with a request, and returns its reply. */
 int64_t host_call(enum host_request request, uint64_t a, uint64_t b, uint64_t c);
 
+/* Makes HOST_TRANSLATE, with no stop if the supervisor is listening. */
+uint64_t host_translate(uint64_t pc, enum runtime_entry entry);
+
 /* Takes the descriptor that the supervisor has sent over a socket. */
 int64_t host_receive_descriptor(int socket);
 

@@ -143,6 +143,16 @@ int tracee_wait_in_group(pid_t group, struct stop *stop)
 	return wait_for_kernel(-group, stop);
 }
 
+bool tracee_any_has_stopped(const struct tracee *tracee)
+{
+	siginfo_t info = { 0 };
+
+	return (tracee->family && tracee->family->postponed.count) ||
+	       waitid(P_ALL, 0, &info,
+		      WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL | __WNOTHREAD) ||
+	       info.si_pid;
+}
+
 void tracee_note_stop(struct tracee *tracee, const struct stop *stop)
 {
 	if (stop->kind == STOP_GONE)

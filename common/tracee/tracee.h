@@ -79,6 +79,9 @@ int tracee_wait_any(struct tracee_family *family, struct stop *stop);
 /* Likewise among the children in one process group, which have no family. The caller passes the
  * stop to tracee_note_stop. */
 int tracee_wait_in_group(pid_t group, struct stop *stop);
+
+/* Whether a stop of it, or of any other child, is still to be waited for. */
+bool tracee_any_has_stopped(const struct tracee *tracee);
 void tracee_note_stop(struct tracee *tracee, const struct stop *stop);
 
 /* The next stop of one tracee. Those of its family are kept for tracee_wait_any. */

@@ -41,6 +41,7 @@ static const struct sock_filter confinement[] = {
 	ALLOW_IF(SYS_recvmsg),
 	ALLOW_IF(SYS_close),
 	ALLOW_IF(SYS_dup2),
+	ALLOW_IF(SYS_sched_yield),
 	BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_madvise, 0, 4),
 	LOAD(args[2]),
 	BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, MADV_POPULATE_WRITE, 1, 0),

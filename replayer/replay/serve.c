@@ -100,8 +100,17 @@ static void on_request(struct replayed *image)
 	}
 }
 
+/* A translation may drop code that events still refer to. */
+static void catch_up(void *image)
+{
+	feeder_catch_up(image);
+}
+
 void serve_stop(struct replayed *image, const struct stop *stop)
 {
+	const bool translates =
+		stop->kind == STOP_HOST && image->process.control->request == HOST_TRANSLATE;
+
 	if (stop->kind == STOP_GONE || stop->kind == STOP_SPAWN)
 		divergence_fail(image, "the replayed process was killed, or did what it may not");
 	else if (stop->kind == STOP_HOST)
@@ -113,4 +122,7 @@ void serve_stop(struct replayed *image, const struct stop *stop)
 		return;
 	tracee_resume(&image->tracee, 0);
 	feeder_follow_up(image);
+	if (translates)
+		hotline_serve(&image->source->hotline, &image->process, &image->tracee, catch_up,
+			      image);
 }

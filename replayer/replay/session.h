@@ -27,6 +27,7 @@ struct replay_source {
 	bool has_met_gap;
 	bool may_switch; /* the runtime can change threads by itself */
 	bool reads_ahead;
+	struct hotline_use hotline;
 	struct file_store *files;
 	struct page_cache pages;
 	VEC(struct replay_module *) modules;

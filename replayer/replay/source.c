@@ -51,6 +51,7 @@ struct replay_source *source_open(const char *path, struct failure *failure)
 					  .manifest = manifest,
 					  .files = file_store_open(fd) };
 	compare_processors(source);
+	hotline_init(&source->hotline);
 	source->reads_ahead = fast_path_is_on(FAST_PATH_READ_AHEAD);
 	if (manifest.region == REGION_BASE)
 		return source;
