@@ -96,8 +96,17 @@ leave_runtime:
 	each_register load
 	load rcx, 1
 	load r11, 11
+	mov [rip + control + CONTROL_SPILL_R11], r11
 	load rsp, 4
 	jmp [rip + control + CONTROL_NEXT]
+
+/* The runtime leaves for here after a miss in a table. The arrival starts over, with the target in
+ * r11 and the spill slots as the branch left them. */
+	.globl runtime_arrive_again
+	.hidden runtime_arrive_again, arrival_pc, arrival_code
+runtime_arrive_again:
+	mov r11, [rip + arrival_pc]
+	jmp [rip + arrival_code]
 
 /* int64_t runtime_gate(thread, number, const uint64_t args[6], struct runtime_thread *child)
  *

@@ -7,6 +7,11 @@
 /* What the inline tables were filled under. Generations start at 1. */
 static uint32_t tables_generation, tables_moves;
 
+#pragma GCC visibility push(hidden)
+void runtime_arrive_again(void); /* entry.S, which reads these two */
+uint64_t arrival_pc, arrival_code;
+#pragma GCC visibility pop
+
 static void fill_table(uint64_t table_at, enum runtime_entry miss)
 {
 	void *slots = pointer_to(REGION_BASE + table_at);
@@ -99,9 +104,9 @@ uint64_t lookup_arrival(struct runtime_thread *thread, enum runtime_entry entry)
 		uint64_t *table = pointer_to(
 			REGION_BASE + (entry == ENTRY_JUMP ? JUMP_TABLE_AT : RETURN_TABLE_AT));
 
-		/* The arrival starts over, with the spill slots as the branch left them. */
-		table[regs->pc % LOOKUP_TABLE_SLOTS] = code;
-		regs->gpr[GPR_R11] = regs->pc;
+		table[regs->pc % LOOKUP_TABLE_SLOTS] = arrival_code = code;
+		arrival_pc = regs->pc;
+		return (uint64_t)runtime_arrive_again;
 	}
 	return code;
 }

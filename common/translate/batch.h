@@ -39,13 +39,14 @@ struct batch {
 	bool logs_calls, logs_values, logs_branches, logs_blocks, sees_accesses, may_pause;
 	uint64_t first_pc;
 	uint32_t lane;		      /* of the next tick, before it is wrapped */
+	bool has_written_r11;	      /* since that was last copied to its spill slot */
 	VEC(uint64_t) wanted;	      /* targets to translate in this batch, if it has room */
 	VEC(struct reference) jumps;  /* displacements to fill in at the end */
 	VEC(struct reference) labels; /* to define at the end, when the code is safe to run */
 	uint64_t targets[BATCH_SPAN / WORD_BITS]; /* a bit for each that the survey found */
 	struct map loop_heads; /* by pc: LOOP_HEAD_WANTED, or the offset of its tick */
 	VEC(struct detour) detours;
-	VEC(struct reference) literals;	 /* return addresses, and the pushes that read them */
+	VEC(struct reference) literals;	 /* addresses, and the instructions that read them */
 	uint32_t miss[ENTRY_RETURN + 1]; /* the last jump to the runtime for each way of arriving */
 	VEC(uint32_t *) filled;		 /* positions to forget at the end */
 	struct code_range function;	 /* the last one looked up, with the bias added */
@@ -79,6 +80,13 @@ bool batch_leaves_function(struct batch *batch, uint64_t from, uint64_t to);
 
 bool branch_emit(struct batch *batch, const struct guest_insn *insn);
 
+/* At every branch, the spill slot of r11 holds its value. This must follow each instruction that is
+ * no branch, so that it can be kept so. */
+static inline void branch_note_registers(struct batch *batch, const struct guest_insn *insn)
+{
+	batch->has_written_r11 |= insn_may_write_r11(&insn->layout);
+}
+
 /* Goes on at `to`, the instruction after `from`, which is translated elsewhere. */
 void branch_emit_fall(struct batch *batch, uint64_t from, uint64_t to);
 
@@ -97,6 +105,10 @@ void branch_emit_link(struct batch *batch, enum condition condition, uint64_t pc
 
 /* Emits the detours and the literals, which may add jumps. */
 void branch_emit_deferred(struct batch *batch);
+
+/* bindings.c: in a file's unit, the function of its own that a slot of its GOT will hold unless
+ * another file takes that name over; or 0. */
+uint64_t binding_guess(struct batch *batch, uint64_t slot);
 
 /* survey.c: fills `wanted` with the addresses that direct jumps reach nearby. A file's runs can
  * then be emitted in the compiler's order, which keeps every fall from one block into the next. */

@@ -19,6 +19,15 @@ static uint32_t next_lane(struct batch *batch)
 	return SLOT(lanes) + batch->lane++ % TICK_LANES * (uint32_t)sizeof(uint32_t);
 }
 
+/* Few functions use r11. Storing it only there keeps each indirect branch from waiting for the
+ * load and the store of the one before. */
+static void emit_r11_if_written(struct batch *batch)
+{
+	if (batch->has_written_r11)
+		emit_store(batch->out, SLOT(spill_r11), GPR_R11);
+	batch->has_written_r11 = false;
+}
+
 void branch_emit_deferred(struct batch *batch)
 {
 	struct unit *out = batch->out;
@@ -35,7 +44,7 @@ void branch_emit_deferred(struct batch *batch)
 			branch_emit_link(batch, ALWAYS, detour->pc);
 	}
 	vec_each(literal, &batch->literals)
-		emit_pushed_literal(out, literal->code, literal->pc);
+		emit_literal(out, literal->code, literal->pc);
 }
 
 static void emit_tick_detour(struct batch *batch, enum condition condition, uint64_t pc,
@@ -90,6 +99,13 @@ static bool emit_jump_to_loop_head(struct batch *batch, enum condition condition
 	return tick > LOOP_HEAD_WANTED;
 }
 
+static void emit_ticking_link_with_flags(struct batch *batch, uint64_t target)
+{
+	emit_count_down32(batch->out, next_lane(batch));
+	branch_emit_link(batch, IF_NOT_ZERO, target);
+	emit_tick_detour(batch, ALWAYS, target, SPILLED_NOTHING);
+}
+
 /* Where the flags are dead:            Elsewhere:
  *   sub [lane], 1                        mov [spill_rcx], rcx
  *   jnz target                           count down in rcx
@@ -105,9 +121,7 @@ static void emit_ticking_link(struct batch *batch, uint64_t target)
 	if (emit_jump_to_loop_head(batch, ALWAYS, target))
 		return;
 	if (batch_flags_dead(batch, target)) {
-		emit_count_down32(out, next_lane(batch));
-		branch_emit_link(batch, IF_NOT_ZERO, target);
-		emit_tick_detour(batch, ALWAYS, target, SPILLED_NOTHING);
+		emit_ticking_link_with_flags(batch, target);
 		return;
 	}
 	emit_store(out, SLOT(spill_rcx), GPR_RCX);
@@ -173,6 +187,7 @@ static void emit_jump_edge(struct batch *batch, uint64_t from, uint64_t to)
 
 void branch_emit_fall(struct batch *batch, uint64_t from, uint64_t to)
 {
+	emit_r11_if_written(batch);
 	if (batch_leaves_function(batch, from, to))
 		emit_entry_events(batch, SITE_JUMP, to, to);
 	branch_emit_link(batch, ALWAYS, to);
@@ -214,10 +229,9 @@ static void emit_loop(struct batch *batch, const struct guest_insn *insn)
 	emit_both_ways(batch, insn, not_taken);
 }
 
-/* Spills r11, and loads the branch's target into it. */
+/* Loads the branch's target into r11. */
 static void emit_indirect_target(struct unit *out, const struct guest_insn *insn)
 {
-	emit_store(out, SLOT(spill_r11), GPR_R11);
 	if (insn->layout.rip_relative)
 		emit_load_address(out, GPR_R11, insn_operand_address(insn));
 	emit_mark(out, insn->pc, FIX_R11_RCX);
@@ -309,6 +323,35 @@ static void emit_through_stub(struct batch *batch, const struct guest_insn *call
 	emit_tick_detour(batch, ALWAYS, stub, SPILLED_RCX);
 }
 
+/* The loader's lazy binding changes the flags, so nothing that a PLT leads to can read them.
+ *   sub [lane], 1              if the call ticks
+ *   jz detour
+ *   mov r11, slot
+ *   mov r11, [r11]
+ *   cmp r11, [guess]
+ *   mov r11, [spill_r11]
+ *   jne stub
+ *   the tick of the stub's jump, and a link to the guess */
+static void emit_past_stub(struct batch *batch, const struct guest_insn *call,
+			   const struct guest_insn *jump, uint64_t guess)
+{
+	struct unit *out = batch->out;
+	const uint64_t stub = insn_branch_target(call);
+
+	if (stub <= call->pc) {
+		emit_count_down32(out, next_lane(batch));
+		emit_tick_detour(batch, IF_ZERO, stub, SPILLED_NOTHING);
+	}
+	emit_load_address(out, GPR_R11, insn_operand_address(jump));
+	emit_mark(out, jump->pc, FIX_R11);
+	emit_load_field(out, GPR_R11, GPR_R11, 0);
+	vec_push(&batch->literals,
+		 (struct reference){ .pc = guess, .code = emit_compare_r11_with_literal(out) });
+	emit_load(out, GPR_R11, SLOT(spill_r11));
+	branch_emit_link(batch, IF_NOT_ZERO, stub);
+	emit_ticking_link_with_flags(batch, guess);
+}
+
 static void emit_direct_call(struct batch *batch, const struct guest_insn *insn)
 {
 	const uint64_t target = insn_branch_target(insn);
@@ -317,7 +360,14 @@ static void emit_direct_call(struct batch *batch, const struct guest_insn *insn)
 	emit_mark(batch->out, insn->pc, FIX_NOTHING);
 	emit_push_return_address(batch, insn);
 	if (find_stub_jump(batch, target, &jump)) {
-		emit_through_stub(batch, insn, &jump);
+		const uint64_t guess = batch->logs_calls || unit_is_low(batch->out)
+					       ? 0
+					       : binding_guess(batch, insn_operand_address(&jump));
+
+		if (guess)
+			emit_past_stub(batch, insn, &jump, guess);
+		else
+			emit_through_stub(batch, insn, &jump);
 		return;
 	}
 	if (batch->logs_calls)
@@ -329,7 +379,7 @@ static void emit_return(struct unit *out, const struct guest_insn *insn)
 {
 	uint16_t extra = 0;
 
-	emit_spill_both(out);
+	emit_store(out, SLOT(spill_rcx), GPR_RCX);
 	emit_mark(out, insn->pc, FIX_NOTHING);
 	emit_pop(out, GPR_R11);
 	if (insn->layout.imm_at < insn->layout.length) {
@@ -481,6 +531,7 @@ static bool emit_return_site(struct batch *batch, const struct guest_insn *call)
 
 bool branch_emit(struct batch *batch, const struct guest_insn *insn)
 {
+	emit_r11_if_written(batch);
 	switch (insn->class) {
 	case CLASS_JUMP_IF:
 		emit_conditional(batch, insn);

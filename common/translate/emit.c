@@ -353,7 +353,14 @@ uint32_t emit_push_address(struct unit *out, uint64_t address)
 	return emit_u32(out, 0);
 }
 
-void emit_pushed_literal(struct unit *out, uint32_t reference, uint64_t address)
+/*   cmp r11, [rip + literal] */
+uint32_t emit_compare_r11_with_literal(struct unit *out)
+{
+	emit_opcode(out, REX_W, 0x3b, GPR_R11, 0, RM_RIP);
+	return emit_u32(out, 0);
+}
+
+void emit_literal(struct unit *out, uint32_t reference, uint64_t address)
 {
 	out->size =
 		ALIGN_UP(out->size, (uint32_t)sizeof address); /* the program may check alignment */

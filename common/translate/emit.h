@@ -67,10 +67,12 @@ void emit_subtract_address32_from_ecx(struct unit *out, uint64_t address);
 /* A short jump. Overwrites rcx. */
 void emit_jump_back_unless_r11_is(struct unit *out, uint64_t address, uint32_t target);
 
-/* Pushes an address with one store. Returns 0, or where to give it to emit_pushed_literal, which
+/* Pushes an address with one store. Returns 0, or where to give it to emit_literal, which
  * must follow in a place that is never executed. */
 uint32_t emit_push_address(struct unit *out, uint64_t address);
-void emit_pushed_literal(struct unit *out, uint32_t reference, uint64_t address);
+/* Returns the like. */
+uint32_t emit_compare_r11_with_literal(struct unit *out);
+void emit_literal(struct unit *out, uint32_t reference, uint64_t address);
 
 /* Forward references: each returns an offset to hand to emit_land or emit_land_short. */
 uint32_t emit_jump(struct unit *out, enum condition condition);

@@ -209,6 +209,7 @@ bool far_emit_group(struct batch *batch, struct guest_insn *insn)
 	emit_borrow(out, spare, base);
 	for (unsigned i = 0; i < group.count; i++) {
 		*insn = group.members[i];
+		branch_note_registers(batch, insn);
 		mark_borrowed(out, insn->pc, spare);
 		if (insn->layout.rip_relative)
 			emit_with_base(out, &insn->layout, insn->bytes, spare,

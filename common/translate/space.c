@@ -455,10 +455,10 @@ bool space_recover(const struct code_space *space, struct guest_regs *regs)
 
 	regs->pc = placement->unit->mapping.base + mark->guest +
 		   (fix == FIX_COPIED ? offset - mark->code : 0);
-	if (fix == FIX_R11_RCX) {
+	if (fix == FIX_R11_RCX)
 		regs->gpr[GPR_RCX] = space->control->spill_rcx;
+	if (fix == FIX_R11_RCX || fix == FIX_R11)
 		regs->gpr[GPR_R11] = space->control->spill_r11;
-	}
 	if (fix == FIX_OTHER)
 		regs->gpr[mark->fix >> FIX_REGISTER_SHIFT] = space->control->spill_other;
 	return true;

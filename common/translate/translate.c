@@ -84,6 +84,7 @@ static bool emit_insn(struct batch *batch, const struct guest_insn *insn)
 
 	bool goes_on = straight_emit(batch, insn);
 
+	branch_note_registers(batch, insn);
 	if (batch->hooks)
 		batch->hooks->after(batch->out, batch->source, insn);
 	return goes_on;

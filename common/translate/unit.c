@@ -1,5 +1,6 @@
 /* A unit's placement in the cache, its labels, and its relocation. */
 #include "common/translate/unit.h"
+#include "common/symbols/elf_file.h"
 
 #include <limits.h>
 #include <string.h>
@@ -210,6 +211,9 @@ void unit_destroy(struct unit *unit)
 		vec_free(&unit->sites);
 	}
 	free(unit->labelled);
+	if (unit->elf)
+		elf_file_deinit(unit->elf);
+	free(unit->elf);
 	vec_free(&unit->far_jumps);
 	vec_free(&unit->blocks);
 	vec_free(&unit->originals);

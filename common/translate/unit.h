@@ -11,6 +11,7 @@
 #include "common/translate/cache.h"
 
 struct code_origin;
+struct elf_file;
 
 enum relocation_kind {
 	RELOCATE_REGION,	/* 32 bits, relative, to the runtime or its data */
@@ -28,6 +29,7 @@ enum mark_fix {
 	FIX_COPIED,  /* instructions are copied as they are, so pc moves along */
 	FIX_R11_RCX, /* both are in their spill slots */
 	FIX_OTHER,   /* the register whose number is in the upper bits is in spill_other */
+	FIX_R11,
 	FIX_REGISTER_SHIFT = 4,
 };
 
@@ -90,6 +92,8 @@ struct unit {
 	/* Of a file's, once code is added: a bit for each address that is in `labels`. Most that
 	 * are asked for are not, and this says so with no cache miss. */
 	uint8_t *labelled;
+
+	struct elf_file *elf; /* of a file's; NULL until it is needed */
 
 	VEC(struct block) blocks;
 	VEC(struct far_jump) far_jumps; /* of the last batch */

@@ -276,3 +276,14 @@ bool insn_is_spin_hint(const struct insn *layout)
 	return layout->encoding == ENCODING_LEGACY && layout->map == MAP_ONE_BYTE &&
 	       layout->opcode == 0x90 && layout->prefixes == PREFIX_REP && !(layout->rex & REX_B);
 }
+
+bool insn_may_write_r11(const struct insn *layout)
+{
+	const unsigned low_bits = GPR_R11 & 7;
+
+	if (!layout->modrm_at)
+		return layout->rex & REX_B && (layout->opcode & 7) == low_bits;
+	return insn_reg(layout) == GPR_R11 || layout->vvvv == GPR_R11 ||
+	       (layout->rex & REX_B && insn_has_register_operand(layout) &&
+		(layout->modrm & 7) == low_bits);
+}

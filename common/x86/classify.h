@@ -43,6 +43,9 @@ bool insn_may_store(const struct guest_insn *insn);
 /* Whether it is `pause`, which marks a loop that waits for another thread. */
 bool insn_is_spin_hint(const struct insn *layout);
 
+/* In doubt, it may. `syscall`, which does so without naming it, is left out. */
+bool insn_may_write_r11(const struct insn *layout);
+
 /* The target of a direct branch. */
 uint64_t insn_branch_target(const struct guest_insn *insn);
 

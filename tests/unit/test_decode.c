@@ -3,6 +3,7 @@
 
 #include "common/base/alloc.h"
 #include "common/base/macros.h"
+#include "common/x86/classify.h"
 
 #include <Zydis/Zydis.h>
 #include <fcntl.h>
@@ -187,6 +188,25 @@ static void compare_flags(const struct comparison *c, struct tally *tally)
 		!reads && c->insn.flags_use == FLAGS_READ && !may_enter_the_kernel(&c->oracle);
 }
 
+static void compare_writes_of_r11(const struct comparison *c)
+{
+	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+	ZydisDecodedInstruction instruction;
+	ZydisDecoder decoder;
+
+	if (insn_may_write_r11(&c->insn) || c->oracle.mnemonic == ZYDIS_MNEMONIC_SYSCALL)
+		return;
+	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	EXPECT(c, ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, c->bytes, c->oracle.length,
+						      &instruction, operands)));
+	for (size_t i = 0; i < instruction.operand_count; i++)
+		EXPECT(c, operands[i].type != ZYDIS_OPERAND_TYPE_REGISTER ||
+				  !(operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) ||
+				  ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64,
+								   operands[i].reg.value) !=
+					  ZYDIS_REGISTER_R11);
+}
+
 /* Returns the instruction's length, or 0 if Zydis finds none. */
 static size_t compare(const uint8_t *bytes, size_t size, struct tally *tally)
 {
@@ -201,6 +221,7 @@ static size_t compare(const uint8_t *bytes, size_t size, struct tally *tally)
 	compare_prefixes(&c);
 	compare_encoding(&c);
 	compare_flags(&c, tally);
+	compare_writes_of_r11(&c);
 	tally->compared++;
 	return c.oracle.length;
 }
