@@ -15,15 +15,27 @@
 
 #define DEV_ZERO makedev(1, 5)
 
-static const struct code_origin *origin_of(struct recorder *recorder,
-					   const struct stored_file *file)
+enum {
+	HOLES_MIN = 16 << 20 /* fewer may only seem so, where the file system compresses */
+};
+
+/* A copy keeps its original's holes. */
+static uint64_t size_on_disk(const struct stored_file *file, const struct stat *original)
+{
+	const uint64_t data = (uint64_t)original->st_blocks * S_BLKSIZE;
+
+	return file->size > 2 * data + HOLES_MIN ? data : file->size;
+}
+
+static const struct code_origin *
+origin_of(struct recorder *recorder, const struct stored_file *file, const struct stat *original)
 {
 	struct code_origin *origin = map_get_pointer(&recorder->origins, (uintptr_t)file);
 
 	if (!origin) {
 		origin = xcalloc(1, sizeof *origin);
 		origin->file = file;
-		recorder->history.size += file->size;
+		recorder->history.size += size_on_disk(file, original);
 		recorder->manifest_changed = true;
 		map_set_pointer(&recorder->origins, (uintptr_t)file, origin);
 	}
@@ -80,7 +92,7 @@ static bool store(struct thread *thread, int fd, const struct mapping *mapping, 
 		return false;
 	fstat(fd, &status);
 
-	const struct code_origin *origin = origin_of(recorder, file);
+	const struct code_origin *origin = origin_of(recorder, file, &status);
 	struct whole_file source = { file, status.st_dev, (char *)path, is_main };
 	bool is_whole = (uint64_t)status.st_size == file->size && offset == mapping->offset;
 

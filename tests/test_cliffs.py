@@ -131,6 +131,30 @@ class Pages(BothWays):
         self.assertLess(self.record_bytes("fast"), 1 << 20)
 
 
+class Translations(BothWays):
+    fast_path = "links,hotline"
+
+    def test_generated_code_calls_a_function_that_changes(self):
+        for run in self.record_both_ways(self.compile("cliffs/helpers.c", "-O1", "-fPIE", "-pie")):
+            self.assertEqual(run.stdout, b"1000\n2000\n")
+        fast, plain = (self.tree(trace="fast", env={"CALLTRACE_PLAIN": plain,
+                                                    "CALLTRACE_CACHE_DIR": "/dev/null"})
+                       for plain in ("", self.fast_path))
+        self.assertEqual(support.count_calls(fast)["helper"], 2000)
+        self.assertEqual(fast, plain)
+
+    def test_a_library_that_calls_itself_through_its_plt(self):
+        """The tree flavour goes through the stubs, and checks the recording's ticks."""
+        for binding, words in ("lazy", []), ("now", ["bound"]):
+            library = self.compile("cliffs/own_plt.c", "-O1", "-DLIBRARY", "-fPIC", "-shared",
+                                   f"-Wl,-z,{binding}", output=f"lib{binding}.so")
+            recorded = self.record(self.compile("cliffs/own_plt.c", library), *words)
+            self.assertEqual(int(recorded.stdout), 7 * sum(range(400000)))
+            self.assert_replays(recorded)
+            rows = self.calltrace_json("stats", "--json")["functions"]
+            self.assertEqual([row["calls"] for row in rows if row["fn"] == "twice"], [400000])
+
+
 class Storms(support.TestCase):
     def check_timer(self, kind):
         recorded = self.record(self.compile("cliffs/storm.c", "-O1"), kind)

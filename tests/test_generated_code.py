@@ -51,5 +51,7 @@ class Compilers(scenario_support.TestCase):
 
     def test_jvm(self):
         self.need("javac")
-        self.command("javac", "-d", ".", support.PROGRAMS / "generated/Hot.java")
-        self.check_hot_loop("java", "-Xmx64m", "-cp", ".", "Hot")
+        # Otherwise each JVM that starts opens a file which all the others have mapped.
+        alone = "-XX:-UsePerfData"
+        self.command("javac", f"-J{alone}", "-d", ".", support.PROGRAMS / "generated/Hot.java")
+        self.check_hot_loop("java", alone, "-Xmx64m", "-cp", ".", "Hot")

@@ -112,6 +112,18 @@ class Switches(support.TestCase):
         self.check_threads(300)
 
 
+class ReadAhead(support.TestCase):
+    def test_a_stream_of_many_chunks_whole_and_cut_short(self):
+        self.record(self.compile("cliffs/clocks.c", "-O1"), env={"CALLTRACE_PLAIN": "clocks"})
+        stream = self.folder / "trace.dir/streams/0"
+        for status in 0, 1:
+            fast, plain = (self.calltrace("tree", env={"CALLTRACE_PLAIN": plain}, status=status)
+                           for plain in ("", "read-ahead"))
+            self.assertIn(b"nanoseconds", fast.stdout)
+            self.assertEqual((fast.stdout, fast.stderr), (plain.stdout, plain.stderr))
+            stream.write_bytes(stream.read_bytes()[:stream.stat().st_size * 3 // 4])
+
+
 class Variable(support.TestCase):
     def test_an_unknown_name_is_an_error_that_lists_the_known_ones(self):
         self.record("true")

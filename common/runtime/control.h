@@ -176,8 +176,8 @@ struct control {
 	uint32_t generation; /* changes whenever translations are dropped */
 	uint64_t input_address;
 
-	_Alignas(64) uint32_t hotline; /* enum hotline; apart from what translated code writes */
-	uint32_t request;	       /* enum host_request */
+	uint32_t hotline; /* enum hotline */
+	uint32_t request; /* enum host_request */
 	uint64_t request_args[3];
 	int64_t reply;
 

@@ -4,6 +4,7 @@
 #include "common/base/file_io.h"
 #include "common/base/hash.h"
 #include "common/base/macros.h"
+#include "common/trace/clocks.h"
 #include "common/trace/layout.h"
 #include "common/trace/manifest_json.h"
 #include "common/trace/records.h"
@@ -99,6 +100,8 @@ static void try_stream(const uint8_t *bytes, size_t size)
 	while (stream_read(reader, chunk, &chunk_size) == STREAM_CHUNK) {
 		ENSURE(chunk_size <= sizeof chunk);
 		try_records(chunk, chunk_size);
+		if (chunk_is_valid(chunk, chunk_size) && clocks_unpack(chunk, &chunk_size))
+			ENSURE(chunk_size <= sizeof chunk && chunk_is_valid(chunk, chunk_size));
 	}
 	ENSURE(stream_tell(reader) <= size);
 	stream_close(reader);
