@@ -18,7 +18,8 @@ struct berth {
 	_Alignas(64) uint8_t xstate[PARKED_XSTATE_SIZE];
 };
 
-_Static_assert(sizeof(struct berth[BERTHS]) <= BERTHS_SIZE, "layout.h");
+_Static_assert(BERTHS_AT + BERTHS * sizeof(struct berth) <= CONTROL_AT + REPLAY_CONTROL_SIZE,
+	       "layout.h");
 
 /* The only one that the thread may use, as an offset in the region. */
 static inline uint64_t berth_at(uint64_t serial)

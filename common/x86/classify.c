@@ -283,7 +283,11 @@ bool insn_may_write_r11(const struct insn *layout)
 
 	if (!layout->modrm_at)
 		return layout->rex & REX_B && (layout->opcode & 7) == low_bits;
+
+	/* A move from a control or debug register ignores the mode bits. */
+	const bool names_register = insn_has_register_operand(layout) ||
+				    (layout->map == MAP_0F && (layout->opcode & ~1) == 0x20);
+
 	return insn_reg(layout) == GPR_R11 || layout->vvvv == GPR_R11 ||
-	       (layout->rex & REX_B && insn_has_register_operand(layout) &&
-		(layout->modrm & 7) == low_bits);
+	       (layout->rex & REX_B && names_register && (layout->modrm & 7) == low_bits);
 }

@@ -171,13 +171,17 @@ void shared_will_write_file(struct thread *thread, uint64_t device, uint64_t ino
 	turns_share_object(image, object);
 }
 
-/* A file that was cut short may have its old size again before another process looks. */
-static void announce_write(struct shared_object *object, uint64_t offset, uint64_t size)
+/* A file that was cut short may have its old size again before another process looks. Cutting a
+ * large page also takes the rest of that out of the page tables. */
+static void announce_write(struct image *writer, struct shared_object *object, uint64_t offset,
+			   uint64_t size)
 {
 	const uint64_t end = object_size(object);
 
-	if (end < object->size_before_write)
+	if (end < object->size_before_write) {
 		news_add_range(&object->news, end, object->size_before_write - end);
+		writer->shared.touches.are_whole &= !maps_object(writer, object);
+	}
 	object->size_before_write = end;
 	news_add_range(&object->news, offset, size);
 }
@@ -191,7 +195,7 @@ void shared_wrote_file(struct thread *thread, uint64_t offset, uint64_t size)
 			continue;
 		outsiders_excuse(recorder, *object, IN_MODIFY);
 		(*object)->is_being_written = false;
-		announce_write(*object, offset, size);
+		announce_write(thread->image, *object, offset, size);
 	}
 	views_follow_changing_files(thread);
 	vec_each(view, &thread->image->shared.views)
