@@ -86,6 +86,7 @@ static struct moment call_before(const struct scene *scene, struct moment mark)
 
 	while (image->calls.items[index].number == SYS_futex ||
 	       image->calls.items[index].number == SYS_write ||
+	       image->calls.items[index].number == SYS_rt_sigprocmask ||
 	       image->calls.items[index].number == SYS_clock_nanosleep)
 		index--;
 	return image->calls.items[index].moment;

@@ -96,6 +96,11 @@ int64_t call_spawn(struct runtime_thread *thread, struct syscall_call *call)
 	if (request.flags & CLONE_VM && !(child = make_thread(thread, &request)))
 		return -EAGAIN;
 
+	/* Time that it had to itself must not decide whether its first child runs before it goes
+	 * on. */
+	if (!turn_is_contended())
+		turn_start_quantum(thread);
+
 	uint64_t state = thread->recording.random, random = random_next(&state);
 	uint64_t chaos_random = random_next(&thread->recording.chaos_random);
 

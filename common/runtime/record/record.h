@@ -118,6 +118,8 @@ void turn_lend(struct runtime_thread *thread, bool sleeps);
 /* Whether another thread is waiting for it. */
 bool turn_is_wanted(void);
 
+void turn_start_quantum(struct runtime_thread *thread);
+
 /* Whether the thread has run long enough, and another is waiting. */
 bool turn_is_over(const struct runtime_thread *thread);
 void turn_yield(struct runtime_thread *thread);

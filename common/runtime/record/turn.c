@@ -30,7 +30,7 @@ void sleep_for(uint64_t nanoseconds)
 	own_syscall(__NR_nanosleep, &time);
 }
 
-static void start_quantum(struct runtime_thread *thread)
+void turn_start_quantum(struct runtime_thread *thread)
 {
 	thread->recording.quantum = control.recording.chaos ? chaos_quantum(thread) : QUANTUM_TICKS;
 	turn_grant_ticks(thread);
@@ -107,7 +107,7 @@ void turn_take(struct runtime_thread *thread)
 	if (control.recording.last_thread != serial) {
 		control.recording.last_thread = serial;
 		log_value(RECORD_THREAD, serial);
-		start_quantum(thread);
+		turn_start_quantum(thread);
 	}
 	if (control.recording.shares_memory)
 		catch_up_with_others(false);
@@ -154,7 +154,7 @@ void turn_yield(struct runtime_thread *thread)
 	park(thread, PARKED_READY);
 	turn_release();
 	turn_take(thread);
-	start_quantum(thread);
+	turn_start_quantum(thread);
 }
 
 /* The process's own turn is never released again, so its waiters all move over. */

@@ -27,7 +27,7 @@ static unsigned merit_of(const struct step *step)
 
 void steps_add(step_list *steps, struct step step)
 {
-	struct step *last = steps->items && steps->count ? vec_last(steps) : NULL;
+	struct step *last = steps->count ? vec_last(steps) : NULL;
 
 	if (!last || last->moment.image != step.moment.image ||
 	    !site_equals(&last->site, &step.site)) {

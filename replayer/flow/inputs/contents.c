@@ -58,8 +58,12 @@ static const struct kept_chunk *fetch_chunk(struct contents *contents, struct pl
 	if (!reader)
 		return chunk;
 	stream_seek(reader, place.chunk);
-	while (chunk_read(reader, chunk->bytes, &chunk->size) == STREAM_CHUNK && !chunk->size)
-		continue;
+	if (place.kind == PLACE_PAGES)
+		stream_read(reader, chunk->bytes, &chunk->size);
+	else
+		while (chunk_read(reader, chunk->bytes, &chunk->size) == STREAM_CHUNK &&
+		       !chunk->size)
+			continue;
 	stream_close(reader);
 	return chunk;
 }
@@ -78,8 +82,9 @@ static const struct stored_file *fetch_file(const struct inputs *inputs, uint32_
 
 const uint8_t *contents_at(const struct inputs *inputs, struct place place, uint64_t *size)
 {
-	const struct kept_chunk *chunk =
-		place.kind == PLACE_CHUNK ? fetch_chunk(inputs->contents, place) : NULL;
+	const struct kept_chunk *chunk = place.kind == PLACE_CHUNK || place.kind == PLACE_PAGES
+						 ? fetch_chunk(inputs->contents, place)
+						 : NULL;
 	const struct stored_file *file =
 		place.kind == PLACE_FILE ? fetch_file(inputs, place.number) : NULL;
 	const uint64_t end = chunk ? chunk->size : file ? file->size : 0;
@@ -97,7 +102,7 @@ uint64_t contents_size(const struct inputs *inputs, struct place place, uint64_t
 	struct stat status;
 
 	if (place.kind != PLACE_FILE)
-		return place.kind == PLACE_CHUNK ? size : 0;
+		return place.kind == PLACE_NONE ? 0 : size;
 
 	AUTO_FREE char *name = file_store_name(inputs->hashes.items[place.number]);
 

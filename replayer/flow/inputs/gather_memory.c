@@ -57,7 +57,7 @@ static void on_pages(struct gathering *gathering, const struct record_pages *pag
 	change(gathering, MAPPING_DROPPED, pages->address, count * PAGE_BYTES);
 	for (size_t i = 0; i < count; i++) {
 		const struct page_reference *page = &pages->references[i];
-		const struct place place = { PLACE_CHUNK, page->stream, page->position,
+		const struct place place = { PLACE_PAGES, page->stream, page->position,
 					     page->index * PAGE_BYTES };
 		const uint64_t address = pages->address + i * PAGE_BYTES;
 		uint64_t size = PAGE_BYTES;

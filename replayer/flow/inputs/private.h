@@ -17,7 +17,8 @@
 struct place {
 	enum {
 		PLACE_NONE,
-		PLACE_CHUNK,
+		PLACE_CHUNK, /* of records */
+		PLACE_PAGES, /* a chunk of a checkpoint's */
 		PLACE_FILE
 	} kind;
 	uint32_t number; /* of the stream, or among the `hashes` */
