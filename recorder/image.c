@@ -6,7 +6,8 @@
 #include <string.h>
 
 enum {
-	CHUNK_TARGET = RECORD_LOG_SIZE / 2
+	CHUNK_TARGET = RECORD_LOG_SIZE / 2,
+	CHUNK_UNPACKED_MAX = STREAM_CHUNK_MAX / 2,
 };
 
 struct image *image_create(struct recorder *recorder, const struct image *parent, bool is_fork)
@@ -33,20 +34,24 @@ bool image_is_busy(const struct image *image)
 	       __atomic_load_n(&image->control->holder, __ATOMIC_SEQ_CST);
 }
 
-static void write_chunk(struct image *image)
+static void write_chunks(struct image *image)
 {
-	if (image->stream && image->unwritten.count &&
-	    !history_write(image->recorder, image->stream_id, image->stream, image->unwritten.items,
-			   image->unwritten.count)) {
+	for (size_t at = 0, size; image->stream && at < image->unwritten.count; at += size) {
+		const uint8_t *records = image->unwritten.items + at;
+
+		size = clocks_fitting_size(records, image->unwritten.count - at,
+					   CHUNK_UNPACKED_MAX);
+		if (history_write(image->recorder, image->stream_id, image->stream, records, size))
+			continue;
 		stream_abandon(image->stream);
 		image->stream = NULL;
 	}
-	image->unwritten.count = image->unpacked_size = 0;
+	image->unwritten.count = 0;
 }
 
 static void finish_stream(struct image *image)
 {
-	write_chunk(image);
+	write_chunks(image);
 	if (image->stream)
 		history_finish(image->recorder, image->stream_id, image->stream);
 }
@@ -57,13 +62,12 @@ void image_next_stream(struct image *image)
 	image->stream = history_create_stream(image->recorder, &image->stream_id);
 }
 
-static void *extend(struct image *image, size_t size, size_t unpacked_size)
+static void *extend(struct image *image, size_t size)
 {
-	if (image->unpacked_size + unpacked_size > STREAM_CHUNK_MAX)
-		write_chunk(image);
+	if (image->unwritten.count + size > STREAM_CHUNK_MAX)
+		write_chunks(image);
 	vec_reserve(&image->unwritten, image->unwritten.count + size);
 	image->unwritten.count += size;
-	image->unpacked_size += unpacked_size;
 	return image->unwritten.items + image->unwritten.count - size;
 }
 
@@ -111,10 +115,7 @@ static void take_log(struct image *image)
 	const size_t size = used - image->log_taken;
 
 	if (size)
-		memcpy(extend(image, size,
-			      image->control->readings ? clocks_unpacked_size(records, size)
-						       : size),
-		       records, size);
+		memcpy(extend(image, size), records, size);
 	image->log_taken = used;
 }
 
@@ -123,15 +124,15 @@ void image_empty_log(struct image *image)
 	close_run(image);
 	take_log(image);
 	image->log_taken = 0;
-	image->control->log_used = image->control->open_run = image->control->readings = 0;
+	image->control->log_used = image->control->open_run = 0;
 }
 
 void image_flush(struct image *image, bool now)
 {
 	if (now)
 		take_log(image);
-	if (now || image->unpacked_size >= CHUNK_TARGET)
-		write_chunk(image);
+	if (now || image->unwritten.count >= CHUNK_TARGET)
+		write_chunks(image);
 }
 
 void *image_append(struct image *image, enum record_kind kind, unsigned detail, size_t size)
@@ -142,7 +143,7 @@ void *image_append(struct image *image, enum record_kind kind, unsigned detail, 
 	close_run(image);
 	take_log(image);
 
-	struct record *record = memset(extend(image, span, span), 0, span);
+	struct record *record = memset(extend(image, span), 0, span);
 
 	*record = (struct record){ (uint32_t)size, (uint16_t)kind, (uint16_t)detail };
 	return record;

@@ -39,7 +39,6 @@ struct image {
 	struct recording_control *control;
 	struct stream_writer *stream; /* NULL once writing has failed */
 	VEC(uint8_t) unwritten;	      /* records that are not in a chunk yet */
-	size_t unpacked_size;	      /* of those, as a reader will hold them */
 	uint32_t log_taken;	      /* how much of the runtime's log they include */
 	VEC(struct thread *) threads;
 	struct shared_views shared;

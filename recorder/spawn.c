@@ -50,7 +50,7 @@ static struct image *fork_image(struct thread *parent, struct thread *child)
 	struct recording_control *control = image->control = &image->process.control->recording;
 
 	control->image = image->id;
-	control->log_used = control->open_run = control->readings = 0;
+	control->log_used = control->open_run = 0;
 	control->last_thread = child->serial;
 	control->holder = control->inspector = control->inspected = control->future_locks = 0;
 	control->shares_memory = control->must_share = control->checkpoint_due = false;

@@ -154,9 +154,10 @@ struct replay_control {
 	uint64_t fs_base; /* of the running thread */
 	bool is_detached;
 	uint64_t events_end;
-	uint64_t stack_source; /* the memory that rsp was last loaded from */
-	uint32_t hook_detail;  /* ENTRY_UFUNC: where it keeps its name. ENTRY_PYTHON_ENTER on 3.8:
-				  how far from pc the thread state is kept. */
+	uint64_t stack_source;	 /* the memory that rsp was last loaded from */
+	uint32_t has_kept_stack; /* the thread has not loaded rsp since its last system call */
+	uint32_t hook_detail;	 /* ENTRY_UFUNC: where it keeps its name. ENTRY_PYTHON_ENTER on 3.8:
+				    how far from pc the thread state is kept. */
 	struct python_follower python;
 	struct xsave_layout recorded_xsave, own_xsave;
 };

@@ -16,7 +16,7 @@ struct call_event {
 enum runtime_event {
 	EVENT_RECORDS = 1,    /* uint64_t: the log has been replayed up to this offset */
 	EVENT_LOOK,	      /* struct event_look. The feeder deals with the events up to here. */
-	EVENT_SYSCALL,	      /* struct event_position */
+	EVENT_SYSCALL,	      /* struct event_position, at least at the first after the next kind */
 	EVENT_STACK_SWITCH,   /* struct event_position, just after rsp was loaded */
 	EVENT_PYTHON_CODE,    /* struct event_python_code */
 	EVENT_PYTHON_FRAME,   /* struct event_python_frame */

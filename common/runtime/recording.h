@@ -116,7 +116,6 @@ struct vdso {
 struct recording_control {
 	uint32_t log_used; /* whole records only */
 	uint32_t open_run; /* see log_has_open_run */
-	uint32_t readings; /* of clocks, in all the log's runs */
 	uint32_t image;
 	uint32_t last_thread; /* the serial of the thread that the log is about */
 	uint32_t thread_count;

@@ -7,23 +7,35 @@
 
 #include <sys/syscall.h>
 
-static size_t readings_in(const uint8_t *records, size_t size)
+static size_t unpacked_span(const struct record *record)
 {
-	size_t count = 0;
-
-	for (size_t at = 0; at < size;) {
-		const struct record *record = (const void *)(records + at);
-
-		if (record->kind == RECORD_CLOCKS)
-			count += record->detail;
-		at += MAX(record_span(record), sizeof *record);
-	}
-	return count;
+	return record_span(record) +
+	       (record->kind == RECORD_CLOCKS ? record->detail * (size_t)CLOCK_UNPACKED_MAX : 0);
 }
 
-size_t clocks_unpacked_size(const uint8_t *records, size_t size)
+size_t clocks_fitting_size(const uint8_t *records, size_t size, size_t limit)
 {
-	return size + readings_in(records, size) * CLOCK_UNPACKED_MAX;
+	size_t at = 0;
+
+	for (size_t unpacked = 0; at < size;) {
+		const struct record *record = (const void *)(records + at);
+
+		unpacked += unpacked_span(record);
+		if (at && unpacked > limit)
+			break;
+		at += MAX(record_span(record), sizeof *record);
+	}
+	return MIN(at, size);
+}
+
+/* No less than the chunk's size once its runs are unpacked. */
+static size_t unpacked_size(const uint8_t *chunk, size_t size)
+{
+	size_t total = 0;
+
+	for (size_t at = 0; at < size; at += record_span((const void *)(chunk + at)))
+		total += unpacked_span((const void *)(chunk + at));
+	return total;
 }
 
 /* Nearly all numbers have one byte or two, and which of those cannot be predicted. */
@@ -109,7 +121,7 @@ static uint8_t *unpack_run(uint8_t *to, const struct record *run)
 
 bool clocks_unpack(uint8_t *chunk, size_t *size)
 {
-	const size_t most = clocks_unpacked_size(chunk, *size);
+	const size_t most = unpacked_size(chunk, *size);
 
 	if (most == *size || most > STREAM_CHUNK_MAX)
 		return most == *size;

@@ -53,8 +53,9 @@ static inline uint8_t *clock_pack(uint8_t *to, struct clock_reading *last,
 	return to;
 }
 
-/* No less than the size of these whole records once their runs are unpacked. */
-size_t clocks_unpacked_size(const uint8_t *records, size_t size);
+/* The size of as many of these records as take no more than `limit` once their runs are unpacked,
+ * and at least of the first. */
+size_t clocks_fitting_size(const uint8_t *records, size_t size, size_t limit);
 
 /* Unpacks the runs in a valid chunk, which has room for STREAM_CHUNK_MAX bytes. Returns false if
  * one makes no sense, or they do not fit. */

@@ -93,9 +93,6 @@ void branch_emit_fall(struct batch *batch, uint64_t from, uint64_t to);
 /* The code that an inline lookup leads to. It falls into whatever is emitted next. */
 void branch_emit_arrival(struct batch *batch, uint64_t pc, enum runtime_entry arrival);
 
-/* Comes before a run that nothing falls into. If backward jumps lead there, emits their tick. */
-void branch_emit_loop_head(struct batch *batch, uint64_t pc);
-
 /* Logs that a block is about to run. */
 void branch_emit_block_event(struct unit *out, uint64_t pc, const uint8_t *bytes, size_t size,
 			     uint32_t instructions);
@@ -105,6 +102,28 @@ void branch_emit_link(struct batch *batch, enum condition condition, uint64_t pc
 
 /* Emits the detours and the literals, which may add jumps. */
 void branch_emit_deferred(struct batch *batch);
+
+/* ticks.c */
+
+/* The slot of a lane. Branches that are near each other get different ones. */
+uint32_t tick_next_lane(struct batch *batch);
+
+/* Counts a tick and keeps the flags. rcx is spilled, and is left at 0 if the lane has run out. */
+void tick_emit_count_in_rcx(struct unit *out, uint32_t lane);
+
+/* A jump to the runtime, for a lane that has run out on arriving at pc. */
+void tick_emit_detour(struct batch *batch, enum condition condition, uint64_t pc,
+		      enum spilled spilled);
+
+/* Comes before a run that nothing falls into. If backward jumps lead there, emits their tick. */
+void tick_emit_loop_head(struct batch *batch, uint64_t pc);
+
+/* For a jump backward. Returns false if the target has no tick of its own. */
+bool tick_emit_jump_to_loop_head(struct batch *batch, enum condition condition, uint64_t pc);
+
+/* A tick, and a jump to the translation of the target. The second may change the flags. */
+void tick_emit_link(struct batch *batch, uint64_t target);
+void tick_emit_link_with_flags(struct batch *batch, uint64_t target);
 
 /* bindings.c: in a file's unit, the function of its own that a slot of its GOT will hold unless
  * another file takes that name over; or 0. */

@@ -1,7 +1,4 @@
-/* Translates control transfers, with their ticks and call events.
- *
- * The tick rule, which is part of the trace format: a taken branch ticks if it is indirect, a
- * return, or leads to an address no higher than its own. Every cycle holds one of those. */
+/* Translates control transfers, with their ticks and call events. */
 #include "common/translate/batch.h"
 
 #include <string.h>
@@ -12,12 +9,6 @@ enum {
 	IRET_FLAGS_AT = 16,
 	IRET_STACK_AT = 24,
 };
-
-/* Branches that are near each other get different ones. */
-static uint32_t next_lane(struct batch *batch)
-{
-	return SLOT(lanes) + batch->lane++ % TICK_LANES * (uint32_t)sizeof(uint32_t);
-}
 
 /* Few functions use r11. Storing it only there keeps each indirect branch from waiting for the
  * load and the store of the one before. */
@@ -47,92 +38,11 @@ void branch_emit_deferred(struct batch *batch)
 		emit_literal(out, literal->code, literal->pc);
 }
 
-static void emit_tick_detour(struct batch *batch, enum condition condition, uint64_t pc,
-			     enum spilled spilled)
-{
-	vec_push(&batch->detours,
-		 (struct detour){ pc, emit_jump(batch->out, condition), 0, ENTRY_TICK, spilled });
-}
-
 void branch_emit_link(struct batch *batch, enum condition condition, uint64_t pc)
 {
 	uint32_t displacement = emit_patchable_jump(batch->out, condition);
 
 	vec_push(&batch->jumps, (struct reference){ pc, displacement, ENTRY_DIRECT });
-}
-
-/*   mov ecx, [lane]
- *   lea ecx, [rcx - 1]
- *   mov [lane], ecx */
-static void emit_count_down_in_rcx(struct unit *out, uint32_t lane)
-{
-	emit_load32(out, GPR_RCX, lane);
-	emit_decrement_ecx(out);
-	emit_store32(out, lane, GPR_RCX);
-}
-
-/* With the tick here, the loop's branches go the same ways as in the program, and so are predicted
- * as well.
- * tick:                        where backward jumps lead
- *   sub [lane], 1
- *   jz detour
- * head: */
-void branch_emit_loop_head(struct batch *batch, uint64_t pc)
-{
-	struct unit *out = batch->out;
-
-	if (map_get(&batch->loop_heads, pc) != LOOP_HEAD_WANTED || !batch_flags_dead(batch, pc))
-		return;
-	map_set(&batch->loop_heads, pc, out->size);
-	emit_count_down32(out, next_lane(batch));
-	emit_tick_detour(batch, IF_ZERO, pc, SPILLED_NOTHING);
-	vec_last(&batch->detours)->resume = out->size;
-}
-
-/* For a jump backward. Returns false if the target has no tick of its own. */
-static bool emit_jump_to_loop_head(struct batch *batch, enum condition condition, uint64_t pc)
-{
-	const uint32_t tick = (uint32_t)map_get(&batch->loop_heads, pc);
-
-	if (tick > LOOP_HEAD_WANTED)
-		emit_jump_back(batch->out, condition, tick);
-	return tick > LOOP_HEAD_WANTED;
-}
-
-static void emit_ticking_link_with_flags(struct batch *batch, uint64_t target)
-{
-	emit_count_down32(batch->out, next_lane(batch));
-	branch_emit_link(batch, IF_NOT_ZERO, target);
-	emit_tick_detour(batch, ALWAYS, target, SPILLED_NOTHING);
-}
-
-/* Where the flags are dead:            Elsewhere:
- *   sub [lane], 1                        mov [spill_rcx], rcx
- *   jnz target                           count down in rcx
- *   jmp detour                           jrcxz expired
- *                                        mov rcx, [spill_rcx]
- *                                        jmp target
- *                                      expired:
- *                                        jmp detour */
-static void emit_ticking_link(struct batch *batch, uint64_t target)
-{
-	struct unit *out = batch->out;
-
-	if (emit_jump_to_loop_head(batch, ALWAYS, target))
-		return;
-	if (batch_flags_dead(batch, target)) {
-		emit_ticking_link_with_flags(batch, target);
-		return;
-	}
-	emit_store(out, SLOT(spill_rcx), GPR_RCX);
-	emit_count_down_in_rcx(out, next_lane(batch));
-
-	uint32_t expired = emit_jump_short(out, IF_RCX_ZERO);
-
-	emit_load(out, GPR_RCX, SLOT(spill_rcx));
-	branch_emit_link(batch, ALWAYS, target);
-	emit_land_short(out, expired);
-	emit_tick_detour(batch, ALWAYS, target, SPILLED_RCX);
 }
 
 static void emit_lone_event(struct unit *out, enum site_kind kind, uint64_t target, uint64_t after)
@@ -171,7 +81,7 @@ static void emit_branch_event(struct batch *batch, uint64_t from, uint64_t to)
 static void emit_edge(struct batch *batch, uint64_t from, uint64_t to)
 {
 	if (to <= from)
-		emit_ticking_link(batch, to);
+		tick_emit_link(batch, to);
 	else
 		branch_emit_link(batch, ALWAYS, to);
 }
@@ -212,7 +122,7 @@ static void emit_conditional(struct batch *batch, const struct guest_insn *insn)
 	} else if (target > insn->pc) {
 		vec_push(&batch->wanted, target);
 		branch_emit_link(batch, condition, target);
-	} else if (!emit_jump_to_loop_head(batch, condition, target)) {
+	} else if (!tick_emit_jump_to_loop_head(batch, condition, target)) {
 		uint32_t not_taken = emit_jump_short(out, opposite);
 
 		emit_jump_edge(batch, insn->pc, target);
@@ -314,13 +224,13 @@ static void emit_through_stub(struct batch *batch, const struct guest_insn *call
 		emit_indirect_jump(batch, jump);
 		return;
 	}
-	emit_count_down_in_rcx(out, next_lane(batch));
+	tick_emit_count_in_rcx(out, tick_next_lane(batch));
 
 	const uint32_t expired = emit_jump_short(out, IF_RCX_ZERO);
 
 	emit_indirect_jump(batch, jump);
 	emit_land_short(out, expired);
-	emit_tick_detour(batch, ALWAYS, stub, SPILLED_RCX);
+	tick_emit_detour(batch, ALWAYS, stub, SPILLED_RCX);
 }
 
 /* The loader's lazy binding changes the flags, so nothing that a PLT leads to can read them.
@@ -339,8 +249,8 @@ static void emit_past_stub(struct batch *batch, const struct guest_insn *call,
 	const uint64_t stub = insn_branch_target(call);
 
 	if (stub <= call->pc) {
-		emit_count_down32(out, next_lane(batch));
-		emit_tick_detour(batch, IF_ZERO, stub, SPILLED_NOTHING);
+		emit_count_down32(out, tick_next_lane(batch));
+		tick_emit_detour(batch, IF_ZERO, stub, SPILLED_NOTHING);
 	}
 	emit_load_address(out, GPR_R11, insn_operand_address(jump));
 	emit_mark(out, jump->pc, FIX_R11);
@@ -349,7 +259,7 @@ static void emit_past_stub(struct batch *batch, const struct guest_insn *call,
 		 (struct reference){ .pc = guess, .code = emit_compare_r11_with_literal(out) });
 	emit_load(out, GPR_R11, SLOT(spill_r11));
 	branch_emit_link(batch, IF_NOT_ZERO, stub);
-	emit_ticking_link_with_flags(batch, guess);
+	tick_emit_link_with_flags(batch, guess);
 }
 
 static void emit_direct_call(struct batch *batch, const struct guest_insn *insn)
@@ -485,12 +395,12 @@ static uint32_t place_miss(struct batch *batch, enum runtime_entry arrival)
 void branch_emit_arrival(struct batch *batch, uint64_t pc, enum runtime_entry arrival)
 {
 	struct unit *out = batch->out;
-	const uint32_t lane = next_lane(batch);
+	const uint32_t lane = tick_next_lane(batch);
 	const bool flags_dead = batch_flags_dead(batch, pc);
 	const uint32_t expired = out->size;
 
 	if (!flags_dead)
-		emit_tick_detour(batch, ALWAYS, pc, SPILLED_BOTH);
+		tick_emit_detour(batch, ALWAYS, pc, SPILLED_BOTH);
 
 	const uint32_t miss = place_miss(batch, arrival);
 
@@ -502,9 +412,9 @@ void branch_emit_arrival(struct batch *batch, uint64_t pc, enum runtime_entry ar
 		emit_arrival_event(batch, pc);
 	if (flags_dead) {
 		emit_count_down32(out, lane);
-		emit_tick_detour(batch, IF_ZERO, pc, SPILLED_BOTH);
+		tick_emit_detour(batch, IF_ZERO, pc, SPILLED_BOTH);
 	} else {
-		emit_count_down_in_rcx(out, lane);
+		tick_emit_count_in_rcx(out, lane);
 		emit_jump_short_back(out, IF_RCX_ZERO, expired);
 	}
 	emit_load(out, GPR_RCX, SLOT(spill_rcx));

@@ -45,6 +45,7 @@ static void emit_stack_switch(struct unit *out, const struct guest_insn *insn)
 	else
 		emit_clear_r11(out);
 	emit_position_event(out, EVENT_STACK_SWITCH, insn_next(insn));
+	emit_store_constant32(out, SLOT(replay.has_kept_stack), false);
 	emit_load(out, GPR_RCX, SLOT(spill_rcx));
 	emit_load(out, GPR_R11, SLOT(spill_r11));
 }

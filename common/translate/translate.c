@@ -321,7 +321,7 @@ static bool emit_batch(struct batch *batch, enum runtime_entry arrival)
 
 		if (!local_slot(batch, next) || known_code(batch, next))
 			continue;
-		branch_emit_loop_head(batch, next);
+		tick_emit_loop_head(batch, next);
 		emit_run(batch, next, first_code);
 	}
 	branch_emit_deferred(batch);

@@ -29,6 +29,7 @@ void feeder_start(struct replayed *image)
 	control->log = REGION_BASE + LOG_AT;
 	control->log_size = control->log_cursor = 0;
 	control->halt_ticks = UINT64_MAX;
+	control->has_kept_stack = false;
 	control->recorded_xsave = image->source->recorded_xsave;
 	control->own_xsave = image->source->own_xsave;
 	control->wants_events = observer->events;

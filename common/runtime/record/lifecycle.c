@@ -131,7 +131,7 @@ int64_t call_spawn(struct runtime_thread *thread, struct syscall_call *call)
 int64_t call_exec(struct runtime_thread *thread, struct syscall_call *call)
 {
 	turn_hold_memory(thread);
-	turn_report_writes(0, UINT64_MAX);
+	sharing_report_writes(0, UINT64_MAX);
 	memcpy(&control.recording.exec_roles, descriptor_roles(thread),
 	       sizeof(struct descriptor_roles));
 	control.recording.exec_random = thread->recording.random;
@@ -154,7 +154,7 @@ int64_t call_exit(struct runtime_thread *thread, struct syscall_call *call)
 	turn_share(thread);
 	futex_release_at_exit(thread);
 	if (control.recording.thread_count == 1)
-		turn_report_writes(0, UINT64_MAX);
+		sharing_report_writes(0, UINT64_MAX);
 	log_value(RECORD_THREAD_END, 0);
 	control.recording.last_thread = 0;
 	thread->recording.parked = PARKED_FOR_GOOD;
@@ -166,7 +166,7 @@ int64_t call_exit(struct runtime_thread *thread, struct syscall_call *call)
 
 int64_t call_exit_group(struct runtime_thread *thread, struct syscall_call *call)
 {
-	turn_report_writes(0, UINT64_MAX);
+	sharing_report_writes(0, UINT64_MAX);
 	return call_by_table(thread, call);
 }
 

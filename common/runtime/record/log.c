@@ -1,15 +1,11 @@
 /* Appends records to the log, which the supervisor reads from shared memory. */
 #include "common/runtime/record/record.h"
-#include "common/trace/stream.h"
 
 #include <linux/limits.h>
 
 enum {
-	READINGS_MAX = 8192, /* so that the log fits in a chunk once they are unpacked */
-	RUN_MAX = 256,	     /* since an open one is not flushed */
+	RUN_MAX = 256 /* readings, since an open run is not flushed */
 };
-
-_Static_assert(READINGS_MAX *CLOCK_UNPACKED_MAX + RECORD_LOG_SIZE <= STREAM_CHUNK_MAX, "stream.h");
 
 static struct clock_reading last_reading;
 
@@ -59,9 +55,6 @@ static void fill_point(struct record_point *point, const struct guest_regs *regs
 
 static struct record *open_run(void)
 {
-	if (control.recording.readings == READINGS_MAX)
-		host_call(HOST_LOG, 0, 0, 0);
-
 	struct record *run = log_begin(RECORD_CLOCKS, 0, sizeof *run + CLOCK_PACKED_MAX);
 
 	run->size = sizeof *run;
@@ -76,7 +69,6 @@ void log_clock(const struct clock_reading *reading)
 	struct record *run = next_record();
 
 	if (UNLIKELY(!log_has_open_run(recording) || run->detail == RUN_MAX ||
-		     recording->readings == READINGS_MAX ||
 		     recording->log_used + run->size + CLOCK_PACKED_MAX + RECORD_ALIGNMENT >
 			     RECORD_LOG_SIZE))
 		run = open_run();
@@ -89,7 +81,6 @@ void log_clock(const struct clock_reading *reading)
 
 	__atomic_store_n((uint64_t *)run, grown.word, __ATOMIC_RELEASE);
 	__atomic_store_n(&recording->open_run, recording->log_used + 1, __ATOMIC_RELEASE);
-	recording->readings++;
 	count_point(reading->words[CLOCK_TICKS]);
 }
 

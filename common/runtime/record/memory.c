@@ -28,7 +28,7 @@ static void log_call(uint64_t number, const uint64_t args[5], int64_t result)
 static void prepare_change(uint64_t address, uint64_t size)
 {
 	clocks_forget_memory(address, size);
-	turn_report_writes(address, size);
+	sharing_report_writes(address, size);
 	if (size <= INT64_MAX && region_overlaps(address, size))
 		host_call(HOST_NOTICE, NOTICE_REGION_OVERLAP, address, size);
 }
@@ -272,7 +272,7 @@ int64_t call_shmat(struct runtime_thread *thread, struct syscall_call *call)
 int64_t call_shmdt(struct runtime_thread *thread, struct syscall_call *call)
 {
 	clocks_forget_pages();
-	turn_report_writes(call->args[0], UINT64_MAX);
+	sharing_report_writes(call->args[0], UINT64_MAX);
 
 	const int64_t result = gate(thread, call);
 

@@ -130,10 +130,6 @@ void turn_cut_short(struct runtime_thread *thread);
 /* Moves to the global turn, if the supervisor has asked for that. */
 void turn_share(struct runtime_thread *thread);
 
-/* Comes before whatever may drop the page tables of a range, which tell the supervisor what the
- * process has written to large shared mappings. */
-void turn_report_writes(uint64_t address, uint64_t size);
-
 /* Logs what other processes have written to this one, and keeps them from writing more until the
  * hold ends. For work that copies, moves or digests memory, which replay does from its own. */
 void turn_hold_memory(struct runtime_thread *thread);
@@ -144,6 +140,16 @@ void turn_grant_ticks(struct runtime_thread *thread);
 
 /* Needs no turn. */
 void sleep_for(uint64_t nanoseconds);
+
+/* sharing.c */
+
+/* Under the global turn: has the supervisor log what other processes have changed, if one has run
+ * since, or `always`. */
+void sharing_catch_up(bool always);
+
+/* Comes before whatever may drop the page tables of a range, which tell the supervisor what the
+ * process has written to large shared mappings. */
+void sharing_report_writes(uint64_t address, uint64_t size);
 
 /* chaos.c: the choices of --chaos. */
 

@@ -2,7 +2,6 @@
  * run one at a time. The order in which it changes hands is what the log preserves. */
 #include "common/runtime/record/record.h"
 
-#include <sys/mman.h>
 #include <time.h>
 
 enum {
@@ -16,11 +15,6 @@ static struct turn *current_turn(void)
 	return __atomic_load_n(&control.recording.shares_memory, __ATOMIC_ACQUIRE)
 		       ? &global.turn
 		       : &control.recording.turn;
-}
-
-static uint32_t load(const uint32_t *word)
-{
-	return __atomic_load_n(word, __ATOMIC_SEQ_CST);
 }
 
 void sleep_for(uint64_t nanoseconds)
@@ -46,47 +40,6 @@ void turn_grant_ticks(struct runtime_thread *thread)
 					      : POLL_TICKS);
 }
 
-static void catch_up_with_others(bool always)
-{
-	const uint32_t own = control.recording.image + 1;
-
-	if (load(&global.turn.last_image) == own && !always)
-		return;
-	global.turn.last_image = own;
-	control.recording.is_shedding = true;
-	host_call(HOST_SHARED_TURN, 0, 0, 0);
-
-	const struct large_views *large = &control.recording.large_views;
-
-	for (uint32_t i = 0; i < MIN(large->count, LARGE_VIEWS_LISTED); i++)
-		own_syscall(__NR_madvise, large->items[i].start,
-			    large->items[i].end - large->items[i].start, MADV_DONTNEED);
-	__atomic_store_n(&control.recording.is_shedding, false, __ATOMIC_RELEASE);
-}
-
-static bool may_overlap_large_view(uint64_t address, uint64_t size)
-{
-	const struct large_views *large = &control.recording.large_views;
-
-	for (uint32_t i = 0; i < MIN(large->count, LARGE_VIEWS_LISTED); i++)
-		if (address < large->items[i].end &&
-		    (address >= large->items[i].start || large->items[i].start - address < size))
-			return true;
-	return large->count > LARGE_VIEWS_LISTED;
-}
-
-void turn_report_writes(uint64_t address, uint64_t size)
-{
-	if (!may_overlap_large_view(address, size))
-		return;
-	if (!control.recording.shares_memory) {
-		control.recording.has_dropped_pages = true;
-		return;
-	}
-	catch_up_with_others(true);
-	control.recording.has_reported_writes = true;
-}
-
 bool turn_is_contended(void)
 {
 	return (control.recording.thread_count > 1 || control.recording.shares_memory) &&
@@ -110,7 +63,7 @@ void turn_take(struct runtime_thread *thread)
 		turn_start_quantum(thread);
 	}
 	if (control.recording.shares_memory)
-		catch_up_with_others(false);
+		sharing_catch_up(false);
 }
 
 void turn_release(void)
@@ -167,14 +120,14 @@ void turn_share(struct runtime_thread *thread)
 	while (!host_call(HOST_SHARED_SETTLED, 0, 0, 0))
 		sleep_for(CALL_PATIENCE);
 	if (recording->shares_memory) {
-		catch_up_with_others(false);
+		sharing_catch_up(false);
 		return;
 	}
 	futex_guard_robust_locks(thread);
 	queue_take_turn(&global.turn, &thread->recording);
 	__atomic_store_n(&recording->shares_memory, true, __ATOMIC_SEQ_CST);
 	queue_dismiss(&recording->turn);
-	catch_up_with_others(true);
+	sharing_catch_up(true);
 }
 
 /* The supervisor sets must_share and then reads `holder`, so one of us sees the other's store.

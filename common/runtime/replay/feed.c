@@ -69,8 +69,11 @@ static inline void reach(const struct record_point *point, enum point_kind kind,
 	const uint32_t points =
 		control.replay.point_ticks == point->ticks ? control.replay.points : 0;
 
-	if (kind == POINT_SYSCALL && control.replay.wants_events)
+	if (kind == POINT_SYSCALL && control.replay.wants_events &&
+	    !control.replay.has_kept_stack) {
 		events_add_position(EVENT_SYSCALL, regs);
+		control.replay.has_kept_stack = true;
+	}
 	if (kind == POINT_SYSCALL) {
 		control.replay.call_point.ticks = point->ticks;
 		control.replay.call_point.pc = point->pc;
@@ -228,6 +231,7 @@ static inline void apply(struct runtime_thread *thread, const struct record *rec
 	case RECORD_JIT_LOG:
 		break;
 	default:
+		control.replay.has_kept_stack = false; /* it may be another thread from here */
 		if (record->kind == RECORD_THREAD &&
 		    switch_to_thread(thread, ((const struct record_value *)record)->value))
 			break;
@@ -374,6 +378,7 @@ uint64_t runtime_handle(struct runtime_thread *thread, enum runtime_entry entry)
 		return run_on(thread);
 	case ENTRY_STACK_SWITCH:
 		events_add_position(EVENT_STACK_SWITCH, &thread->regs);
+		control.replay.has_kept_stack = false;
 		return thread->continuation;
 	case ENTRY_ARGUMENTS:
 	case ENTRY_RESULT:

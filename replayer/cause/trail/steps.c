@@ -27,14 +27,12 @@ static unsigned merit_of(const struct step *step)
 
 void steps_add(step_list *steps, struct step step)
 {
-	struct step *last = steps->count ? vec_last(steps) : NULL;
-
-	if (!last || last->moment.image != step.moment.image ||
-	    !site_equals(&last->site, &step.site)) {
+	if (!steps->count || vec_last(steps)->moment.image != step.moment.image ||
+	    !site_equals(&vec_last(steps)->site, &step.site)) {
 		vec_push(steps, step);
-	} else if (merit_of(&step) > merit_of(last)) {
-		step_deinit(last);
-		*last = step;
+	} else if (merit_of(&step) > merit_of(vec_last(steps))) {
+		step_deinit(vec_last(steps));
+		*vec_last(steps) = step;
 	} else {
 		step_deinit(&step);
 	}
