@@ -84,6 +84,6 @@ const struct option_row source_options[] = {
 	{ OPTION_INTERNALS(struct tree_source, internals) },
 	{ OPTION_DEBUG_DIR },
 	{ OPTION_JOBS(struct tree_source, jobs),
-	  .help = "replay at most N processes at once; by default, one for each core" },
+	  .help = "replay at most N processes at once; by default, one more than there are cores" },
 	{ 0 },
 };

@@ -12,13 +12,14 @@ enum {
 	USEFUL_JOBS = 8 /* the one supervisor keeps no more than these busy */
 };
 
+/* A process that waits for the supervisor leaves its core idle, so one more is worth having. */
 unsigned replay_default_jobs(void)
 {
 	cpu_set_t cores;
 
-	return sched_getaffinity(0, sizeof cores, &cores)
-		       ? USEFUL_JOBS
-		       : (unsigned)MIN(CPU_COUNT(&cores), USEFUL_JOBS);
+	if (sched_getaffinity(0, sizeof cores, &cores))
+		return USEFUL_JOBS;
+	return CPU_COUNT(&cores) == 1 ? 1 : (unsigned)MIN(CPU_COUNT(&cores) + 1, USEFUL_JOBS);
 }
 
 static void run(struct replayed *image)

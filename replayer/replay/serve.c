@@ -122,7 +122,7 @@ void serve_stop(struct replayed *image, const struct stop *stop)
 		return;
 	tracee_resume(&image->tracee, 0);
 	feeder_follow_up(image);
-	if (translates)
+	if (translates && image->replay->running.count <= 1) /* else the others need the cores */
 		hotline_serve(&image->source->hotline, &image->process, &image->tracee, catch_up,
 			      image);
 }
