@@ -42,11 +42,11 @@ class Trees:
             self._put_peak(row, peak)
 
     def measure_diff(self) -> None:
-        row = "`diff`, against `sha1sum`"
+        row = "`diff --quick`, against `sha1sum`"
         with self.report.attempt(self.report.trees, row, "Ratio"):
             # One more row, so that the runs part only near their ends.
             size = self._write_tree("a", ROWS) + self._write_tree("b", ROWS + 1)
-            argv = [self.runner.calltrace, "diff", "a.json", "b.json"]
+            argv = [self.runner.calltrace, "diff", "--quick", "a.json", "b.json"]
             first, peak = self.runner.run_with_peak(Command(argv, TREES_DIFFER))
             diff = Command(argv, TREES_DIFFER, first.digest)
             baseline = Command(["sha1sum", "a.json", "b.json"])
