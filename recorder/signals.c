@@ -112,7 +112,8 @@ static void hasten(struct thread *thread, const struct user_regs_struct *machine
 	struct control *control = thread->image->process.control;
 
 	for (unsigned lane = 0; lane < TICK_LANES; lane++)
-		if (!control->lanes.each[lane] || machine->rcx - control->lanes.each[lane] + 1 <= 1)
+		if ((int32_t)control->lanes.each[lane] <= 0 ||
+		    machine->rcx - control->lanes.each[lane] + 1 <= 1)
 			return;
 	control_grant_ticks(control, 1);
 }

@@ -143,16 +143,56 @@ class Translations(BothWays):
         self.assertEqual(support.count_calls(fast)["helper"], 2000)
         self.assertEqual(fast, plain)
 
+
+class Calls(BothWays):
+    fast_path = "bindings,inlining"
+
+    def assert_same_trees(self):
+        """Each way of replaying checks the ticks of the other way of recording."""
+        for trace in "fast", "plain":
+            for words in ("tree", "--format", "jsonl"), ("stats", "--json"):
+                outputs = [self.calltrace(*words, trace, env={"CALLTRACE_PLAIN": plain}).stdout
+                           for plain in ("", self.fast_path, "shortcuts")]
+                self.assertEqual(len(set(outputs)), 1, f"{words} of {trace}")
+
+    def calls_of(self, function):
+        rows = self.calltrace_json("stats", "--json", "fast")["functions"]
+        return [row["calls"] for row in rows if row["fn"] == function]
+
+    def short_calls(self, *flags):
+        return self.compile("cliffs/short_calls.c", support.PROGRAMS / "cliffs/short_calls.S",
+                            "-O1", "-pthread", "-Wl,-z,now", *flags)
+
+    def test_short_functions_of_every_shape(self):
+        for flags in ("-pie", "-fPIE"), ("-no-pie",):
+            self.assert_as_native(self.short_calls(*flags))
+            self.assert_same_trees()
+            self.assertEqual(self.calls_of("takes_carry"), [40000])
+
+    def test_a_fault_in_a_short_function(self):
+        self.assert_as_native(self.short_calls(), "faults")
+        self.assert_same_trees()
+
+    def test_signals_among_short_functions(self):
+        self.assert_as_native(self.short_calls(), "timer")
+        counts = [self.calltrace("stats", "--json", "fast", env={"CALLTRACE_PLAIN": plain}).stdout
+                  for plain in ("", self.fast_path)]
+        self.assertEqual(*counts)
+        self.assertTrue(self.calls_of("on_timer"))
+
+    def test_another_thread_rewrites_a_return_address(self):
+        self.record_both_ways(self.short_calls(), "thread")
+        self.assertTrue(self.calls_of("getter"))
+
     def test_a_library_that_calls_itself_through_its_plt(self):
-        """The tree flavour goes through the stubs, and checks the recording's ticks."""
         for binding, words in ("lazy", []), ("now", ["bound"]):
             library = self.compile("cliffs/own_plt.c", "-O1", "-DLIBRARY", "-fPIC", "-shared",
-                                   f"-Wl,-z,{binding}", output=f"lib{binding}.so")
-            recorded = self.record(self.compile("cliffs/own_plt.c", library), *words)
-            self.assertEqual(int(recorded.stdout), 7 * sum(range(400000)))
-            self.assert_replays(recorded)
-            rows = self.calltrace_json("stats", "--json")["functions"]
-            self.assertEqual([row["calls"] for row in rows if row["fn"] == "twice"], [400000])
+                                   f"-Wl,-z,{binding},-z,relro", output=f"lib{binding}.so")
+            program = self.compile("cliffs/own_plt.c", library, "-Wl,-z,now")
+            for run in self.record_both_ways(program, *words):
+                self.assertEqual(run.stdout, b"%d %d\n" % (7 * sum(range(400000)), len(words)))
+            self.assert_same_trees()
+            self.assertEqual(self.calls_of("twice"), [400000])
 
 
 class Storms(support.TestCase):

@@ -56,7 +56,7 @@ class Shortcuts(support.TestCase):
 
     def assert_same(self, function: str, *words: str) -> None:
         """`function` is one that the output must name."""
-        fast, plain = self.output("", *words), self.output("shortcuts", *words)
+        fast, plain = self.output("", *words), self.output("shortcuts,bindings,inlining", *words)
         self.assertIn(json.dumps(function).encode(), plain)
         for number, lines in enumerate(zip(fast.splitlines(), plain.splitlines()), 1):
             self.assertEqual(*lines, f"line {number} of {words}")

@@ -13,6 +13,7 @@ static const char *const names[] = {
 	[FAST_PATH_CLOCKS] = "clocks",	     [FAST_PATH_PAGES] = "pages",
 	[FAST_PATH_SWITCHES] = "switches",   [FAST_PATH_READ_AHEAD] = "read-ahead",
 	[FAST_PATH_LINKS] = "links",	     [FAST_PATH_HOTLINE] = "hotline",
+	[FAST_PATH_BINDINGS] = "bindings",   [FAST_PATH_INLINING] = "inlining",
 };
 
 _Static_assert(COUNT_OF(names) == FAST_PATH_COUNT, "each fast path needs a name");

@@ -17,6 +17,8 @@ enum fast_path {
 	FAST_PATH_READ_AHEAD, /* replay reads and observes chunks while the process runs */
 	FAST_PATH_LINKS,      /* generated code jumps straight to the translations of files */
 	FAST_PATH_HOTLINE,    /* translations are asked for with no stop */
+	FAST_PATH_BINDINGS,   /* a library's calls of its own functions pass its PLT by */
+	FAST_PATH_INLINING,   /* short functions are copied into their callers */
 	FAST_PATH_COUNT,
 };
 

@@ -22,6 +22,7 @@ enum runtime_entry {
 	ENTRY_STALE, /* the code at pc has changed since it was translated */
 	ENTRY_UNSUPPORTED,
 	ENTRY_TICK,
+	ENTRY_CALL_TICK, /* the same; the continuation holds only if no point is logged */
 	ENTRY_SYSCALL,
 	ENTRY_INPUT,  /* control.input says which */
 	ENTRY_XRSTOR, /* from control.input_address */
@@ -112,10 +113,10 @@ enum divergence {
 };
 
 /* Ticks are counted down in many lanes, so that a branch seldom waits for the store of the one
- * before it. Only their sum means anything. */
+ * before it. Only their sum means anything. A lane that counts two at once may run out at -1. */
 enum {
 	TICK_LANES = 16,
-	LANE_BUDGET_MAX = UINT32_MAX / TICK_LANES, /* so that two can be summed at once */
+	LANE_BUDGET_MAX = UINT32_MAX / TICK_LANES, /* so that their sum has 32 bits */
 };
 
 union tick_lanes {
@@ -213,12 +214,14 @@ struct runtime_symbols {
 
 static inline uint64_t control_ticks(const struct control *control)
 {
-	uint64_t sums = 0;
+	uint64_t sums = 0, high = 0;
 
 #pragma GCC unroll 16
-	for (unsigned i = 0; i < TICK_LANES / 2; i++)
+	for (unsigned i = 0; i < TICK_LANES / 2; i++) {
 		sums += control->lanes.pairs[i];
-	return control->ticks_ceiling - (uint32_t)sums - (sums >> 32);
+		high += control->lanes.pairs[i] >> 32;
+	}
+	return control->ticks_ceiling - (uint32_t)(sums + high);
 }
 
 /* Makes translated code enter the runtime once any lane has counted this many more ticks, or

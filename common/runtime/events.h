@@ -70,9 +70,11 @@ enum site_kind {
 
 /* A spot in translated code that logs an event. */
 struct site {
-	uint64_t target; /* where control goes, if known */
-	uint64_t after;	 /* of a call, the return address */
-	uint16_t kind;	 /* enum site_kind */
+	uint64_t target;       /* where control goes, if known */
+	uint64_t after;	       /* of a call, the return address */
+	uint8_t kind;	       /* enum site_kind */
+	bool is_bound : 1;     /* a call: it went to a stub, which has jumped on to `target` */
+	bool has_returned : 1; /* a call: it is over, and its return has no event */
 	uint16_t instructions;
 	uint32_t original; /* of a block from no file: where its unit keeps its bytes */
 };

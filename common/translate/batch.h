@@ -4,6 +4,7 @@
  * jumps and calls, until control cannot go on or joins code that is translated already. */
 #pragma once
 
+#include "common/translate/manner.h"
 #include "common/translate/translate.h"
 #include "common/translate/visit.h"
 #include "common/x86/classify.h"
@@ -38,6 +39,7 @@ struct batch {
 	bool is_step;			/* of translate_step */
 	bool logs_calls, logs_values, logs_branches, logs_blocks, sees_accesses, may_pause;
 	uint64_t first_pc;
+	uint64_t serial;	      /* no other batch has it; never 0 */
 	uint32_t lane;		      /* of the next tick, before it is wrapped */
 	bool has_written_r11;	      /* since that was last copied to its spill slot */
 	VEC(uint64_t) wanted;	      /* targets to translate in this batch, if it has room */
@@ -46,7 +48,8 @@ struct batch {
 	uint64_t targets[BATCH_SPAN / WORD_BITS]; /* a bit for each that the survey found */
 	struct map loop_heads; /* by pc: LOOP_HEAD_WANTED, or the offset of its tick */
 	VEC(struct detour) detours;
-	VEC(struct reference) literals;	 /* addresses, and the instructions that read them */
+	VEC(struct reference) late_ticks; /* jumps that are seldom taken, and have yet to tick */
+	VEC(struct reference) literals;	  /* addresses, and the instructions that read them */
 	uint32_t miss[ENTRY_RETURN + 1]; /* the last jump to the runtime for each way of arriving */
 	VEC(uint32_t *) filled;		 /* positions to forget at the end */
 	struct code_range function;	 /* the last one looked up, with the bias added */
@@ -87,6 +90,26 @@ static inline void branch_note_registers(struct batch *batch, const struct guest
 	batch->has_written_r11 |= insn_may_write_r11(&insn->layout);
 }
 
+/* Must come before each branch. */
+void branch_emit_r11_if_written(struct batch *batch);
+
+/* For a conditional jump. */
+static inline enum condition insn_condition(const struct guest_insn *insn)
+{
+	return insn->layout.opcode & (ALWAYS - 1);
+}
+
+/* Logs a call or a jump that enters a function. */
+void branch_emit_entry_events(struct batch *batch, enum site_kind kind, uint64_t target,
+			      uint64_t after);
+
+/* A direct branch that is taken, with its tick if it has one. */
+void branch_emit_edge(struct batch *batch, uint64_t from, uint64_t to);
+
+/* Loads an indirect branch's target into r11; or makes the whole jump. rcx is spilled already. */
+void branch_emit_indirect_target(struct unit *out, const struct guest_insn *insn);
+void branch_emit_indirect_jump(struct batch *batch, const struct guest_insn *insn);
+
 /* Goes on at `to`, the instruction after `from`, which is translated elsewhere. */
 void branch_emit_fall(struct batch *batch, uint64_t from, uint64_t to);
 
@@ -103,7 +126,20 @@ void branch_emit_link(struct batch *batch, enum condition condition, uint64_t pc
 /* Emits the detours and the literals, which may add jumps. */
 void branch_emit_deferred(struct batch *batch);
 
-/* ticks.c */
+/* calls.c: with the way back, unless that exists or the call looks as if it never returns. */
+bool call_emit(struct batch *batch, const struct guest_insn *insn);
+
+enum call_outcome {
+	CALL_NOT_EMITTED,
+	CALL_RETURNS_BY_TABLE, /* at least on some ways */
+	CALL_RETURNS_IN_LINE,  /* to whatever is emitted next, which must have a label */
+};
+
+/* inlining.c: comes behind the push and the event of a call, and emits all the rest or nothing.
+ * `ticks` are to be counted on arriving at the callee. */
+enum call_outcome inlining_emit(struct batch *batch, struct site call, uint8_t ticks);
+
+/* ticks.c. Only a recording may count two ticks at once, since a replay must stop at either. */
 
 /* The slot of a lane. Branches that are near each other get different ones. */
 uint32_t tick_next_lane(struct batch *batch);
@@ -115,6 +151,11 @@ void tick_emit_count_in_rcx(struct unit *out, uint32_t lane);
 void tick_emit_detour(struct batch *batch, enum condition condition, uint64_t pc,
 		      enum spilled spilled);
 
+/* These change the flags, and go on with what is emitted next. After the second, that may count on
+ * the call's event being the last, and on its return address being as it was pushed. */
+void tick_emit_in_line(struct batch *batch, uint64_t pc);
+void tick_emit_within_call(struct batch *batch, uint64_t pc, uint8_t count);
+
 /* Comes before a run that nothing falls into. If backward jumps lead there, emits their tick. */
 void tick_emit_loop_head(struct batch *batch, uint64_t pc);
 
@@ -123,11 +164,7 @@ bool tick_emit_jump_to_loop_head(struct batch *batch, enum condition condition, 
 
 /* A tick, and a jump to the translation of the target. The second may change the flags. */
 void tick_emit_link(struct batch *batch, uint64_t target);
-void tick_emit_link_with_flags(struct batch *batch, uint64_t target);
-
-/* bindings.c: in a file's unit, the function of its own that a slot of its GOT will hold unless
- * another file takes that name over; or 0. */
-uint64_t binding_guess(struct batch *batch, uint64_t slot);
+void tick_emit_link_with_flags(struct batch *batch, uint64_t target, uint8_t count);
 
 /* survey.c: fills `wanted` with the addresses that direct jumps reach nearby. A file's runs can
  * then be emitted in the compiler's order, which keeps every fall from one block into the next. */

@@ -1,54 +1,80 @@
-/* Guesses where a library's calls of its own functions go, which pass through its PLT. */
-#include "common/symbols/elf_file.h"
+/* Reads the relocations of a file's PLT, and the symbols that they name. */
+#include "common/translate/bindings.h"
+
+#include "common/symbols/dynsym.h"
 #include "common/trace/files.h"
-#include "common/translate/batch.h"
+#include "common/translate/manner.h"
+#include "common/translate/translate.h"
 
-static const struct elf_file *elf_of(struct unit *unit)
+#include <string.h>
+
+struct bindings {
+	struct cursor relocations;
+	struct symbol_table symbols;
+	uint64_t bias;
+};
+
+static const struct bindings *bindings_of(struct unit *unit)
 {
-	const struct stored_file *file = unit->mapping.origin->file;
+	const struct unit_mapping *mapping = &unit->mapping;
+	struct elf_file elf;
 
-	if (!unit->elf) {
-		unit->elf = xmalloc(sizeof *unit->elf);
-		elf_file_init(unit->elf, file->bytes, file->size);
-	}
-	return unit->elf;
+	if (unit->bindings)
+		return unit->bindings;
+	elf_file_init(&elf, mapping->origin->file->bytes, mapping->origin->file->size);
+	unit->bindings = xmalloc(sizeof *unit->bindings);
+	*unit->bindings =
+		(struct bindings){ elf_file_dynamic_table(&elf, DT_JMPREL, DT_PLTRELSZ),
+				   dynsym_locate(&elf),
+				   mapping->base - elf_file_address_of(&elf, mapping->offset) };
+	elf_file_deinit(&elf);
+	return unit->bindings;
 }
 
 /* Linkers give the relocations the order of their slots. */
-static bool find_relocation(const struct elf_file *elf, uint64_t slot, Elf64_Rela *found)
+static bool find_relocation(struct unit *unit, uint64_t slot, Elf64_Rela *found)
 {
-	const struct cursor table = elf_file_dynamic_table(elf, DT_JMPREL, DT_PLTRELSZ);
-	struct cursor cursor = table;
-
-	if (!cursor_copy(&cursor, found, sizeof *found))
+	if (!translation_has(TRANSLATION_BINDINGS))
 		return false;
 
-	const uint64_t index = (slot - found->r_offset) / sizeof slot;
+	const struct bindings *bindings = bindings_of(unit);
+	const uint64_t address = slot - bindings->bias;
+	struct cursor table = bindings->relocations;
 
-	cursor = table;
-	return index < table.left && cursor_take(&cursor, index * sizeof *found) &&
-	       cursor_copy(&cursor, found, sizeof *found) && found->r_offset == slot &&
+	if (!cursor_copy(&table, found, sizeof *found))
+		return false;
+
+	const uint64_t index = (address - found->r_offset) / sizeof slot;
+
+	table = bindings->relocations;
+	return index < table.left && cursor_take(&table, index * sizeof *found) &&
+	       cursor_copy(&table, found, sizeof *found) && found->r_offset == address &&
 	       ELF64_R_TYPE(found->r_info) == R_X86_64_JUMP_SLOT;
 }
 
-uint64_t binding_guess(struct batch *batch, uint64_t slot)
+bool bindings_have_slot(struct unit *unit, uint64_t slot)
 {
-	const struct unit_mapping *mapping = &batch->out->mapping;
-	const struct elf_file *elf = elf_of(batch->out);
-	const uint64_t bias = mapping->base - elf_file_address_of(elf, mapping->offset);
+	Elf64_Rela relocation;
+
+	return find_relocation(unit, slot, &relocation);
+}
+
+uint64_t bindings_guess(struct unit *unit, uint64_t slot)
+{
 	Elf64_Rela relocation;
 	Elf64_Sym symbol;
 
-	if (!find_relocation(elf, slot - bias, &relocation))
+	if (!find_relocation(unit, slot, &relocation) ||
+	    ELF64_R_SYM(relocation.r_info) >= unit->bindings->symbols.count)
 		return 0;
+	memcpy(&symbol,
+	       unit->bindings->symbols.entries + ELF64_R_SYM(relocation.r_info) * sizeof symbol,
+	       sizeof symbol);
 
-	struct cursor symbols =
-		elf_file_at(elf, elf_file_dynamic(elf, DT_SYMTAB) +
-					 ELF64_R_SYM(relocation.r_info) * sizeof symbol);
+	const uint64_t address = symbol.st_value + unit->bindings->bias;
+	const bool is_own = symbol.st_shndx != SHN_UNDEF &&
+			    ELF64_ST_TYPE(symbol.st_info) == STT_FUNC &&
+			    address - unit->mapping.base < unit->mapping.size;
 
-	if (!cursor_copy(&symbols, &symbol, sizeof symbol) || symbol.st_shndx == SHN_UNDEF ||
-	    ELF64_ST_TYPE(symbol.st_info) != STT_FUNC ||
-	    symbol.st_value + bias - mapping->base >= mapping->size)
-		return 0;
-	return symbol.st_value + bias;
+	return is_own ? address : 0;
 }

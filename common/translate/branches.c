@@ -1,4 +1,4 @@
-/* Translates control transfers, with their ticks and call events. */
+/* Translates jumps and returns, and the code that they arrive at, with their ticks and events. */
 #include "common/translate/batch.h"
 
 #include <string.h>
@@ -12,7 +12,7 @@ enum {
 
 /* Few functions use r11. Storing it only there keeps each indirect branch from waiting for the
  * load and the store of the one before. */
-static void emit_r11_if_written(struct batch *batch)
+void branch_emit_r11_if_written(struct batch *batch)
 {
 	if (batch->has_written_r11)
 		emit_store(batch->out, SLOT(spill_r11), GPR_R11);
@@ -23,6 +23,10 @@ void branch_emit_deferred(struct batch *batch)
 {
 	struct unit *out = batch->out;
 
+	vec_each(jump, &batch->late_ticks) {
+		emit_land(out, jump->code);
+		tick_emit_link_with_flags(batch, jump->pc, 1);
+	}
 	vec_each(detour, &batch->detours) {
 		emit_land(out, detour->jump);
 		if (detour->entry == ENTRY_PAUSE)
@@ -64,7 +68,7 @@ void branch_emit_block_event(struct unit *out, uint64_t pc, const uint8_t *bytes
 		vec_push(&out->originals, bytes[i]);
 }
 
-static void emit_entry_events(struct batch *batch, enum site_kind kind, uint64_t target,
+void branch_emit_entry_events(struct batch *batch, enum site_kind kind, uint64_t target,
 			      uint64_t after)
 {
 	emit_lone_event(batch->out, kind, target, after);
@@ -78,7 +82,7 @@ static void emit_branch_event(struct batch *batch, uint64_t from, uint64_t to)
 		emit_lone_event(batch->out, SITE_BRANCH, to, from);
 }
 
-static void emit_edge(struct batch *batch, uint64_t from, uint64_t to)
+void branch_emit_edge(struct batch *batch, uint64_t from, uint64_t to)
 {
 	if (to <= from)
 		tick_emit_link(batch, to);
@@ -89,17 +93,17 @@ static void emit_edge(struct batch *batch, uint64_t from, uint64_t to)
 static void emit_jump_edge(struct batch *batch, uint64_t from, uint64_t to)
 {
 	if (batch_leaves_function(batch, from, to))
-		emit_entry_events(batch, SITE_JUMP, to, to);
+		branch_emit_entry_events(batch, SITE_JUMP, to, to);
 	else
 		vec_push(&batch->wanted, to);
-	emit_edge(batch, from, to);
+	branch_emit_edge(batch, from, to);
 }
 
 void branch_emit_fall(struct batch *batch, uint64_t from, uint64_t to)
 {
-	emit_r11_if_written(batch);
+	branch_emit_r11_if_written(batch);
 	if (batch_leaves_function(batch, from, to))
-		emit_entry_events(batch, SITE_JUMP, to, to);
+		branch_emit_entry_events(batch, SITE_JUMP, to, to);
 	branch_emit_link(batch, ALWAYS, to);
 }
 
@@ -115,7 +119,7 @@ static void emit_conditional(struct batch *batch, const struct guest_insn *insn)
 {
 	struct unit *out = batch->out;
 	uint64_t target = insn_branch_target(insn);
-	enum condition condition = insn->layout.opcode & 15, opposite = condition ^ 1;
+	enum condition condition = insn_condition(insn), opposite = condition ^ 1;
 
 	if (batch->logs_branches || batch_leaves_function(batch, insn->pc, target)) {
 		emit_both_ways(batch, insn, emit_jump(out, opposite));
@@ -139,8 +143,7 @@ static void emit_loop(struct batch *batch, const struct guest_insn *insn)
 	emit_both_ways(batch, insn, not_taken);
 }
 
-/* Loads the branch's target into r11. */
-static void emit_indirect_target(struct unit *out, const struct guest_insn *insn)
+void branch_emit_indirect_target(struct unit *out, const struct guest_insn *insn)
 {
 	if (insn->layout.rip_relative)
 		emit_load_address(out, GPR_R11, insn_operand_address(insn));
@@ -160,129 +163,10 @@ static void emit_jump_to_r11(struct batch *batch, const struct guest_insn *insn)
 	emit_table_jump(out, JUMP_TABLE_AT);
 }
 
-/* rcx is spilled already. */
-static void emit_indirect_jump(struct batch *batch, const struct guest_insn *insn)
+void branch_emit_indirect_jump(struct batch *batch, const struct guest_insn *insn)
 {
-	emit_indirect_target(batch->out, insn);
+	branch_emit_indirect_target(batch->out, insn);
 	emit_jump_to_r11(batch, insn);
-}
-
-static void emit_push_return_address(struct batch *batch, const struct guest_insn *call)
-{
-	const uint32_t literal = emit_push_address(batch->out, insn_next(call));
-
-	if (literal)
-		vec_push(&batch->literals,
-			 (struct reference){ .pc = insn_next(call), .code = literal });
-}
-
-static void emit_indirect_call(struct batch *batch, const struct guest_insn *insn)
-{
-	struct unit *out = batch->out;
-
-	emit_store(out, SLOT(spill_rcx), GPR_RCX);
-	emit_indirect_target(out, insn);
-	emit_push_return_address(batch, insn);
-	if (batch->logs_calls) {
-		emit_event(out, SITE_CALL_INDIRECT, insn->pc, insn_next(insn));
-		emit_store_constant32(out, SLOT(jump_source), 0);
-	}
-	emit_table_jump(out, JUMP_TABLE_AT);
-}
-
-/* Whether the code at pc does nothing but jump through a pointer, as that of a PLT does. */
-static bool find_stub_jump(struct batch *batch, uint64_t pc, struct guest_insn *jump)
-{
-	if (!batch->out->of_file || batch->logs_blocks || batch->logs_values || batch->hooks ||
-	    batch->sees_accesses || batch->source->spots ||
-	    batch_decode(batch, pc, jump) != DECODE_OK)
-		return false;
-	if (jump->class == CLASS_PADDING &&
-	    (batch_leaves_function(batch, pc, insn_next(jump)) ||
-	     batch_decode(batch, insn_next(jump), jump) != DECODE_OK))
-		return false;
-	return jump->class == CLASS_JUMP_INDIRECT && jump->layout.rip_relative;
-}
-
-/*   mov [spill_rcx], rcx
- *   event
- *   count down in rcx          if the call ticks
- *   jrcxz expired
- *   the stub's jump
- * expired:
- *   jmp detour */
-static void emit_through_stub(struct batch *batch, const struct guest_insn *call,
-			      const struct guest_insn *jump)
-{
-	struct unit *out = batch->out;
-	const uint64_t stub = insn_branch_target(call);
-
-	emit_store(out, SLOT(spill_rcx), GPR_RCX);
-	if (batch->logs_calls)
-		emit_event(out, SITE_CALL, stub, insn_next(call));
-	if (stub > call->pc) {
-		emit_indirect_jump(batch, jump);
-		return;
-	}
-	tick_emit_count_in_rcx(out, tick_next_lane(batch));
-
-	const uint32_t expired = emit_jump_short(out, IF_RCX_ZERO);
-
-	emit_indirect_jump(batch, jump);
-	emit_land_short(out, expired);
-	tick_emit_detour(batch, ALWAYS, stub, SPILLED_RCX);
-}
-
-/* The loader's lazy binding changes the flags, so nothing that a PLT leads to can read them.
- *   sub [lane], 1              if the call ticks
- *   jz detour
- *   mov r11, slot
- *   mov r11, [r11]
- *   cmp r11, [guess]
- *   mov r11, [spill_r11]
- *   jne stub
- *   the tick of the stub's jump, and a link to the guess */
-static void emit_past_stub(struct batch *batch, const struct guest_insn *call,
-			   const struct guest_insn *jump, uint64_t guess)
-{
-	struct unit *out = batch->out;
-	const uint64_t stub = insn_branch_target(call);
-
-	if (stub <= call->pc) {
-		emit_count_down32(out, tick_next_lane(batch));
-		tick_emit_detour(batch, IF_ZERO, stub, SPILLED_NOTHING);
-	}
-	emit_load_address(out, GPR_R11, insn_operand_address(jump));
-	emit_mark(out, jump->pc, FIX_R11);
-	emit_load_field(out, GPR_R11, GPR_R11, 0);
-	vec_push(&batch->literals,
-		 (struct reference){ .pc = guess, .code = emit_compare_r11_with_literal(out) });
-	emit_load(out, GPR_R11, SLOT(spill_r11));
-	branch_emit_link(batch, IF_NOT_ZERO, stub);
-	tick_emit_link_with_flags(batch, guess);
-}
-
-static void emit_direct_call(struct batch *batch, const struct guest_insn *insn)
-{
-	const uint64_t target = insn_branch_target(insn);
-	struct guest_insn jump;
-
-	emit_mark(batch->out, insn->pc, FIX_NOTHING);
-	emit_push_return_address(batch, insn);
-	if (find_stub_jump(batch, target, &jump)) {
-		const uint64_t guess = batch->logs_calls || unit_is_low(batch->out)
-					       ? 0
-					       : binding_guess(batch, insn_operand_address(&jump));
-
-		if (guess)
-			emit_past_stub(batch, insn, &jump, guess);
-		else
-			emit_through_stub(batch, insn, &jump);
-		return;
-	}
-	if (batch->logs_calls)
-		emit_entry_events(batch, SITE_CALL, target, insn_next(insn));
-	emit_edge(batch, insn->pc, target);
 }
 
 static void emit_return(struct unit *out, const struct guest_insn *insn)
@@ -411,7 +295,7 @@ void branch_emit_arrival(struct batch *batch, uint64_t pc, enum runtime_entry ar
 	else if (batch->logs_calls)
 		emit_arrival_event(batch, pc);
 	if (flags_dead) {
-		emit_count_down32(out, lane);
+		emit_count_down32(out, lane, 1);
 		tick_emit_detour(batch, IF_ZERO, pc, SPILLED_BOTH);
 	} else {
 		tick_emit_count_in_rcx(out, lane);
@@ -427,21 +311,9 @@ void branch_emit_arrival(struct batch *batch, uint64_t pc, enum runtime_entry ar
 		emit_visit(out, ENTRY_ARGUMENTS, pc);
 }
 
-/* Emits the way back from a call, unless it exists or the call looks as if it never returns. */
-static bool emit_return_site(struct batch *batch, const struct guest_insn *call)
-{
-	uint64_t after = insn_next(call);
-
-	if (batch->is_step || !batch_call_returns(batch, call) ||
-	    unit_label(batch->out, after, ENTRY_RETURN))
-		return false;
-	branch_emit_arrival(batch, after, ENTRY_RETURN);
-	return true;
-}
-
 bool branch_emit(struct batch *batch, const struct guest_insn *insn)
 {
-	emit_r11_if_written(batch);
+	branch_emit_r11_if_written(batch);
 	switch (insn->class) {
 	case CLASS_JUMP_IF:
 		emit_conditional(batch, insn);
@@ -454,14 +326,11 @@ bool branch_emit(struct batch *batch, const struct guest_insn *insn)
 		return false;
 	case CLASS_JUMP_INDIRECT:
 		emit_store(batch->out, SLOT(spill_rcx), GPR_RCX);
-		emit_indirect_jump(batch, insn);
+		branch_emit_indirect_jump(batch, insn);
 		return false;
 	case CLASS_CALL:
-		emit_direct_call(batch, insn);
-		return emit_return_site(batch, insn);
 	case CLASS_CALL_INDIRECT:
-		emit_indirect_call(batch, insn);
-		return emit_return_site(batch, insn);
+		return call_emit(batch, insn);
 	case CLASS_RETURN:
 		if (batch->logs_values)
 			emit_visit(batch->out, ENTRY_RESULT, insn->pc);

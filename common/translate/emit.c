@@ -2,9 +2,9 @@
 #include "common/translate/emit.h"
 
 #include "common/base/diag.h"
+#include "common/translate/manner.h"
 
 #include <string.h>
-#include <sys/platform/x86.h>
 
 enum {
 	OP_OPERAND_SIZE = 0x66,
@@ -39,24 +39,6 @@ enum {
 
 #define EMIT(out, ...)                                                                             \
 	emit_bytes(out, (const uint8_t[]){ __VA_ARGS__ }, sizeof((const uint8_t[]){ __VA_ARGS__ }))
-
-/* The variable lets tests run both on any processor. */
-static enum dialect choose_dialect(void)
-{
-	const char *chosen = getenv("CALLTRACE_QUICK_LOOP");
-	const bool quick_loop = chosen ? *chosen == '1' : CPU_FEATURE_ACTIVE(SSE4A);
-
-	return quick_loop ? DIALECT_QUICK_LOOP : DIALECT_PLAIN;
-}
-
-enum dialect emit_dialect(void)
-{
-	static enum dialect dialect;
-
-	if (!dialect)
-		dialect = choose_dialect();
-	return dialect;
-}
 
 inline void emit_bytes(struct unit *out, const void *bytes, size_t size)
 {
@@ -261,11 +243,11 @@ void emit_count_down(struct unit *out, uint32_t slot)
 	emit_byte(out, 1);
 }
 
-/*   sub dword [slot], 1 */
-void emit_count_down32(struct unit *out, uint32_t slot)
+/*   sub dword [slot], count */
+void emit_count_down32(struct unit *out, uint32_t slot, uint8_t count)
 {
 	emit_on_slot(out, 0, 0x83, 5, slot, 1);
-	emit_byte(out, 1);
+	emit_byte(out, count);
 }
 
 /*   lea ecx, [rcx - 1] */
@@ -321,14 +303,14 @@ static void emit_rcx_is_r11_minus(struct unit *out, uint64_t address)
 }
 
 /* Only `loop` branches on a register that is not zero and keeps the flags. It is one operation on
- * AMD's processors, which alone have SSE4a, and far more on others.
+ * AMD's processors, and far more on others.
  *   rcx = r11 - address + 1       or      rcx = r11 - address
  *   loop target                           jrcxz same
  *                                         jmp target
  *                                       same: */
 void emit_jump_back_unless_r11_is(struct unit *out, uint64_t address, uint32_t target)
 {
-	if (emit_dialect() == DIALECT_QUICK_LOOP) {
+	if (translation_has(TRANSLATION_QUICK_LOOP)) {
 		emit_rcx_is_r11_minus(out, address - 1);
 		emit_jump_short_back(out, IF_RCX_WAS_NOT_ONE, target);
 		return;
@@ -485,6 +467,17 @@ void emit_table_load(struct unit *out, uint64_t table_at)
 	EMIT(out, 0x48, OP_LOAD, 0x0c, 0xcd, 0, 0, 0, 0);
 }
 
+/* Stores the id of a new site. */
+static void emit_site(struct unit *out, enum gpr base, int32_t offset, struct site site)
+{
+	emit_on_field(out, 0, OP_STORE_CONSTANT, 0, base, offset);
+	relocate_next(out, RELOCATE_SITE);
+	emit_u32(out, out->placement.first_site + (uint32_t)out->sites.count);
+	site.target -= out->mapping.base;
+	site.after -= out->mapping.base;
+	vec_push(&out->sites, site);
+}
+
 /*   mov rcx, [events_cursor]
  *   prefetchw [rcx + ahead]    for some kinds: the builder's core has that line
  *   mov [rcx], esp             faults on the guard page when the buffer is full
@@ -499,14 +492,22 @@ void emit_event(struct unit *out, enum site_kind kind, uint64_t target, uint64_t
 		emit_on_field(out, 0, OP_PREFETCH_GROUP, 1, GPR_RCX, EVENTS_AHEAD);
 	}
 	emit_opcode(out, 0, OP_STORE, GPR_RSP, 0, GPR_RCX);
-	emit_on_field(out, 0, OP_STORE_CONSTANT, 0, GPR_RCX, offsetof(struct call_event, site));
-	relocate_next(out, RELOCATE_SITE);
-	emit_u32(out, out->placement.first_site + (uint32_t)out->sites.count);
+	emit_site(out, GPR_RCX, offsetof(struct call_event, site),
+		  (struct site){ target, after, .kind = (uint8_t)kind });
 	emit_add_constant(out, GPR_RCX, sizeof(struct call_event));
 	emit_store(out, SLOT(events_cursor), GPR_RCX);
-	vec_push(&out->sites, (struct site){ .target = target - out->mapping.base,
-					     .after = after - out->mapping.base,
-					     .kind = (uint16_t)kind });
+}
+
+/*   mov r11, [events_cursor]
+ *   mov dword [r11 - 4], site
+ *   mov r11, [spill_r11] */
+void emit_event_amendment(struct unit *out, struct site site)
+{
+	const int32_t last = -(int32_t)sizeof(struct call_event);
+
+	emit_load(out, GPR_R11, SLOT(events_cursor));
+	emit_site(out, GPR_R11, last + (int32_t)offsetof(struct call_event, site), site);
+	emit_load(out, GPR_R11, SLOT(spill_r11));
 }
 
 /*   mov rcx, [events_cursor]

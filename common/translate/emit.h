@@ -13,18 +13,12 @@ enum condition {
 	IF_CARRY = 2,
 	IF_ZERO = 4,
 	IF_NOT_ZERO = 5,
+	IF_NOT_POSITIVE = 14,
+	IF_POSITIVE = 15,
 	ALWAYS = 16,
 	IF_RCX_ZERO = 17, /* these two for short jumps only */
 	IF_RCX_WAS_NOT_ONE = 18,
 };
-
-/* Which of two equal sequences this processor runs more quickly. */
-enum dialect {
-	DIALECT_PLAIN = 1,
-	DIALECT_QUICK_LOOP,
-};
-
-enum dialect emit_dialect(void);
 
 void emit_bytes(struct unit *out, const void *bytes, size_t size);
 
@@ -52,9 +46,9 @@ void emit_truncate_rcx(struct unit *out);
 void emit_nop(struct unit *out);
 void emit_undefined(struct unit *out);
 
-/* Subtracts one from a slot and sets the flags. */
+/* Subtracts one, or `count`, from a slot and sets the flags. */
 void emit_count_down(struct unit *out, uint32_t slot);
-void emit_count_down32(struct unit *out, uint32_t slot);
+void emit_count_down32(struct unit *out, uint32_t slot, uint8_t count);
 
 /* Sets the flags as that would. */
 void emit_compare_with_one(struct unit *out, uint32_t slot);
@@ -101,6 +95,9 @@ void emit_table_load(struct unit *out, uint64_t table_at);
 
 /* Logs a call event for a new site. Overwrites rcx. */
 void emit_event(struct unit *out, enum site_kind kind, uint64_t target, uint64_t after);
+
+/* Puts a new site in the place of the last event's. r11 must be in its spill slot. */
+void emit_event_amendment(struct unit *out, struct site site);
 
 /* Logs a `struct event_position` whose source is in r11. It overwrites that and rcx. */
 void emit_position_event(struct unit *out, enum runtime_event kind, uint64_t pc);

@@ -8,7 +8,7 @@
 #include "common/base/cache_dir.h"
 #include "common/base/file_io.h"
 #include "common/base/hash.h"
-#include "common/translate/emit.h"
+#include "common/translate/manner.h"
 #include "common/translate/translate.h"
 
 #include <fcntl.h>
@@ -65,11 +65,11 @@ static struct file_hash key_of(const struct unit_mapping *mapping)
 {
 	const struct {
 		struct file_hash file;
-		uint64_t build, flavour, dialect, offset, size, fixed_base;
+		uint64_t build, flavour, manners, offset, size, fixed_base;
 	} facts = { mapping->origin->file->hash,
 		    build_id(),
 		    mapping->flavour,
-		    emit_dialect(),
+		    translation_manners(),
 		    mapping->offset,
 		    mapping->size,
 		    mapping_is_low(mapping) ? mapping->base : UINT64_MAX };

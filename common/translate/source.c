@@ -1,10 +1,12 @@
 /* What a batch knows of the program's code: its bytes, its use of the flags, its functions. */
 #include "common/tracee/tracee.h"
 #include "common/translate/batch.h"
+#include "common/translate/bindings.h"
 
 enum {
 	FLAGS_LOOKAHEAD = 16, /* instructions */
 	RUN_AHEAD = 256,      /* bytes that stay in the buffer once a run has started */
+	RECENT_INSTRUCTIONS = 2048,
 };
 
 static const uint8_t *read_code(struct batch *batch, uint64_t pc, size_t *available)
@@ -24,12 +26,10 @@ static const uint8_t *read_code(struct batch *batch, uint64_t pc, size_t *availa
 	return batch->buffer + (pc - batch->buffer_start);
 }
 
-enum decode_result batch_decode(struct batch *batch, uint64_t pc, struct guest_insn *insn)
+static enum decode_result decode(struct batch *batch, uint64_t pc, struct guest_insn *insn)
 {
 	size_t available;
 
-	if (pc < batch->source->start || pc >= batch->source->end)
-		return DECODE_TRUNCATED;
 	insn->pc = pc;
 	insn->bytes = read_code(batch, pc, &available);
 
@@ -44,6 +44,31 @@ enum decode_result batch_decode(struct batch *batch, uint64_t pc, struct guest_i
 	return result;
 }
 
+/* A batch looks at most of a file's instructions several times. */
+enum decode_result batch_decode(struct batch *batch, uint64_t pc, struct guest_insn *insn)
+{
+	static _Thread_local struct {
+		struct guest_insn insn;
+		uint64_t batch;
+	} recent[RECENT_INSTRUCTIONS];
+	const size_t at = pc / 2 % RECENT_INSTRUCTIONS;
+
+	if (pc < batch->source->start || pc >= batch->source->end)
+		return DECODE_TRUNCATED;
+	if (recent[at].batch == batch->serial && recent[at].insn.pc == pc) {
+		*insn = recent[at].insn;
+		return DECODE_OK;
+	}
+
+	const enum decode_result result = decode(batch, pc, insn);
+
+	if (result == DECODE_OK && batch->source->bytes) {
+		recent[at].insn = *insn;
+		recent[at].batch = batch->serial;
+	}
+	return result;
+}
+
 bool batch_flags_dead(struct batch *batch, uint64_t pc)
 {
 	struct guest_insn insn;
@@ -53,6 +78,8 @@ bool batch_flags_dead(struct batch *batch, uint64_t pc)
 		return false;
 	for (unsigned i = 0; i < FLAGS_LOOKAHEAD && batch_decode(batch, pc, &insn) == DECODE_OK;
 	     i++) {
+		if (insn.class == CLASS_JUMP_INDIRECT && insn.layout.rip_relative)
+			return bindings_have_slot(batch->out, insn_operand_address(&insn));
 		if (insn.layout.flags_use != FLAGS_UNREAD)
 			return insn.layout.flags_use == FLAGS_OVERWRITE;
 		if (insn.class == CLASS_JUMP || insn.class == CLASS_CALL)

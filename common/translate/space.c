@@ -457,8 +457,10 @@ bool space_recover(const struct code_space *space, struct guest_regs *regs)
 		   (fix == FIX_COPIED ? offset - mark->code : 0);
 	if (fix == FIX_R11_RCX)
 		regs->gpr[GPR_RCX] = space->control->spill_rcx;
-	if (fix == FIX_R11_RCX || fix == FIX_R11)
+	if (fix == FIX_R11_RCX || fix == FIX_R11 || fix == FIX_R11_TICK)
 		regs->gpr[GPR_R11] = space->control->spill_r11;
+	if (fix == FIX_R11_TICK)
+		space->control->ticks_ceiling++;
 	if (fix == FIX_OTHER)
 		regs->gpr[mark->fix >> FIX_REGISTER_SHIFT] = space->control->spill_other;
 	return true;

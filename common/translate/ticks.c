@@ -26,11 +26,34 @@ void tick_emit_count_in_rcx(struct unit *out, uint32_t lane)
 	emit_store32(out, lane, GPR_RCX);
 }
 
+static void emit_in_line(struct batch *batch, uint64_t pc, uint8_t count)
+{
+	emit_count_down32(batch->out, tick_next_lane(batch), count);
+	tick_emit_detour(batch, IF_NOT_POSITIVE, pc, SPILLED_NOTHING);
+	vec_last(&batch->detours)->resume = batch->out->size;
+}
+
+void tick_emit_in_line(struct batch *batch, uint64_t pc)
+{
+	emit_in_line(batch, pc, 1);
+}
+
+/* The runtime may let others run or log events, so the detour leads to the ordinary translation. A
+ * recording mostly comes back, or else each run would translate some of those anew, by chance. */
+void tick_emit_within_call(struct batch *batch, uint64_t pc, uint8_t count)
+{
+	emit_in_line(batch, pc, count);
+	if (batch->out->mapping.flavour & FLAVOUR_RECORD)
+		vec_last(&batch->detours)->entry = ENTRY_CALL_TICK;
+	else
+		vec_last(&batch->detours)->resume = 0;
+}
+
 /* With the tick here, the loop's branches go the same ways as in the program, and so are predicted
  * as well.
  * tick:                        where backward jumps lead
  *   sub [lane], 1
- *   jz detour
+ *   jle detour
  * head: */
 void tick_emit_loop_head(struct batch *batch, uint64_t pc)
 {
@@ -39,9 +62,7 @@ void tick_emit_loop_head(struct batch *batch, uint64_t pc)
 	if (map_get(&batch->loop_heads, pc) != LOOP_HEAD_WANTED || !batch_flags_dead(batch, pc))
 		return;
 	map_set(&batch->loop_heads, pc, out->size);
-	emit_count_down32(out, tick_next_lane(batch));
-	tick_emit_detour(batch, IF_ZERO, pc, SPILLED_NOTHING);
-	vec_last(&batch->detours)->resume = out->size;
+	tick_emit_in_line(batch, pc);
 }
 
 bool tick_emit_jump_to_loop_head(struct batch *batch, enum condition condition, uint64_t pc)
@@ -53,16 +74,16 @@ bool tick_emit_jump_to_loop_head(struct batch *batch, enum condition condition, 
 	return tick > LOOP_HEAD_WANTED;
 }
 
-void tick_emit_link_with_flags(struct batch *batch, uint64_t target)
+void tick_emit_link_with_flags(struct batch *batch, uint64_t target, uint8_t count)
 {
-	emit_count_down32(batch->out, tick_next_lane(batch));
-	branch_emit_link(batch, IF_NOT_ZERO, target);
+	emit_count_down32(batch->out, tick_next_lane(batch), count);
+	branch_emit_link(batch, IF_POSITIVE, target);
 	tick_emit_detour(batch, ALWAYS, target, SPILLED_NOTHING);
 }
 
 /* Where the flags are dead:            Elsewhere:
  *   sub [lane], 1                        mov [spill_rcx], rcx
- *   jnz target                           count down in rcx
+ *   jg target                            count down in rcx
  *   jmp detour                           jrcxz expired
  *                                        mov rcx, [spill_rcx]
  *                                        jmp target
@@ -75,7 +96,7 @@ void tick_emit_link(struct batch *batch, uint64_t target)
 	if (tick_emit_jump_to_loop_head(batch, ALWAYS, target))
 		return;
 	if (batch_flags_dead(batch, target)) {
-		tick_emit_link_with_flags(batch, target);
+		tick_emit_link_with_flags(batch, target, 1);
 		return;
 	}
 	emit_store(out, SLOT(spill_rcx), GPR_RCX);

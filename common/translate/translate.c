@@ -48,7 +48,8 @@ static uint32_t known_code(const struct batch *batch, uint64_t pc)
 
 static uint32_t deferred_size(const struct batch *batch)
 {
-	return (uint32_t)(batch->jumps.count * EXIT_STUB_SIZE + batch->detours.count * DETOUR_SIZE +
+	return (uint32_t)(batch->jumps.count * EXIT_STUB_SIZE +
+			  (batch->detours.count + 2 * batch->late_ticks.count) * DETOUR_SIZE +
 			  batch->literals.count * sizeof(uint64_t));
 }
 
@@ -333,6 +334,7 @@ static bool emit_batch(struct batch *batch, enum runtime_entry arrival)
 static void batch_init(struct batch *batch, struct unit *unit, const struct code_source *source,
 		       uint64_t pc)
 {
+	static _Thread_local uint64_t batches;
 	const enum flavour flavour = unit->mapping.flavour;
 	const struct code_hooks *hooks = flavour & FLAVOUR_TREE ? unit->cache->hooks : NULL;
 
@@ -347,6 +349,7 @@ static void batch_init(struct batch *batch, struct unit *unit, const struct code
 		.logs_values = flavour & FLAVOUR_VALUES,
 		.logs_branches = flavour & FLAVOUR_BRANCHES,
 		.first_pc = pc,
+		.serial = ++batches,
 		.lane = (uint32_t)((pc - unit->mapping.base) * HASH_MULTIPLIER >> 32)
 	};
 }
@@ -362,6 +365,7 @@ static void batch_deinit(struct batch *batch)
 	vec_free(&batch->labels);
 	map_deinit(&batch->loop_heads);
 	vec_free(&batch->detours);
+	vec_free(&batch->late_ticks);
 	vec_free(&batch->literals);
 }
 

@@ -1,6 +1,5 @@
 /* A unit's placement in the cache, its labels, and its relocation. */
 #include "common/translate/unit.h"
-#include "common/symbols/elf_file.h"
 
 #include <limits.h>
 #include <string.h>
@@ -211,9 +210,8 @@ void unit_destroy(struct unit *unit)
 		vec_free(&unit->sites);
 	}
 	free(unit->labelled);
-	if (unit->elf)
-		elf_file_deinit(unit->elf);
-	free(unit->elf);
+	free(unit->bindings);
+	map_deinit(&unit->not_inlined);
 	vec_free(&unit->far_jumps);
 	vec_free(&unit->blocks);
 	vec_free(&unit->originals);

@@ -10,8 +10,8 @@
 #include "common/runtime/index.h"
 #include "common/translate/cache.h"
 
+struct bindings;
 struct code_origin;
-struct elf_file;
 
 enum relocation_kind {
 	RELOCATE_REGION,	/* 32 bits, relative, to the runtime or its data */
@@ -30,6 +30,7 @@ enum mark_fix {
 	FIX_R11_RCX, /* both are in their spill slots */
 	FIX_OTHER,   /* the register whose number is in the upper bits is in spill_other */
 	FIX_R11,
+	FIX_R11_TICK, /* and a tick has yet to be counted */
 	FIX_REGISTER_SHIFT = 4,
 };
 
@@ -93,7 +94,8 @@ struct unit {
 	 * are asked for are not, and this says so with no cache miss. */
 	uint8_t *labelled;
 
-	struct elf_file *elf; /* of a file's; NULL until it is needed */
+	struct bindings *bindings; /* of a file's; NULL until it is needed */
+	struct map not_inlined;	   /* by address: callees that are known to have no short way */
 
 	VEC(struct block) blocks;
 	VEC(struct far_jump) far_jumps; /* of the last batch */

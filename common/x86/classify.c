@@ -208,7 +208,7 @@ void insn_classify(struct guest_insn *insn)
 		insn->class = CLASS_UNSUPPORTED;
 }
 
-static bool only_reads_operand(const struct insn *layout)
+bool insn_only_reads_operand(const struct insn *layout)
 {
 	const unsigned opcode = layout->opcode;
 
@@ -244,7 +244,7 @@ bool insn_may_store(const struct guest_insn *insn)
 	bool by_stack = (layout->modrm & 7) == GPR_RSP && !(layout->rex & REX_B) &&
 			(insn->bytes[layout->modrm_at + 1] & 7) == GPR_RSP;
 
-	return !by_stack && !only_reads_operand(layout);
+	return !by_stack && !insn_only_reads_operand(layout);
 }
 
 static int64_t signed_at(const uint8_t *bytes, size_t size)
@@ -257,12 +257,16 @@ static int64_t signed_at(const uint8_t *bytes, size_t size)
 	return value;
 }
 
-uint64_t insn_branch_target(const struct guest_insn *insn)
+int64_t insn_constant(const struct guest_insn *insn)
 {
 	const struct insn *layout = &insn->layout;
 
-	return insn_next(insn) + (uint64_t)signed_at(insn->bytes + layout->imm_at,
-						     (size_t)(layout->length - layout->imm_at));
+	return signed_at(insn->bytes + layout->imm_at, (size_t)(layout->length - layout->imm_at));
+}
+
+uint64_t insn_branch_target(const struct guest_insn *insn)
+{
+	return insn_next(insn) + (uint64_t)insn_constant(insn);
 }
 
 uint64_t insn_operand_address(const struct guest_insn *insn)

@@ -37,6 +37,9 @@ struct guest_insn {
 /* Fills in `class` and `input` from the layout. */
 void insn_classify(struct guest_insn *insn);
 
+/* Whether it is sure not to write to the memory that its ModRM byte names. */
+bool insn_only_reads_operand(const struct insn *layout);
+
 /* Whether it may write to memory other than by way of rsp. In doubt, it may. */
 bool insn_may_store(const struct guest_insn *insn);
 
@@ -45,6 +48,9 @@ bool insn_is_spin_hint(const struct insn *layout);
 
 /* In doubt, it may. `syscall`, which does so without naming it, is left out. */
 bool insn_may_write_r11(const struct insn *layout);
+
+/* Its immediate, which must have one byte or four. */
+int64_t insn_constant(const struct guest_insn *insn);
 
 /* The target of a direct branch. */
 uint64_t insn_branch_target(const struct guest_insn *insn);

@@ -169,6 +169,8 @@ static void follow_call(struct traced_image *image, struct place *place, uint64_
 
 	if (place->action == ACTION_CALL)
 		frame_identify(image, stack, frame, place);
+	if (place->has_returned)
+		frame_return(image->builder, stack);
 }
 
 static bool try_unusual_return(struct traced_image *image, const struct place *place, uint64_t sp)

@@ -252,6 +252,11 @@ static struct place describe_site(const struct traced_image *image, uint32_t id)
 	    site->kind != SITE_BLOCK)
 		place = place_at(image, place.target);
 	place.after = site->after + base;
+	place.has_returned = site->has_returned;
+	if (site->is_bound) {
+		place.action = place.role == CODE_STUB ? ACTION_CALL_ONWARD : ACTION_CALL;
+		return place;
+	}
 	if (site->kind == SITE_CALL || site->kind == SITE_JUMP)
 		python_reach_directly(image, &place, site->kind == SITE_CALL ? place.after : 0);
 	place.action = (uint8_t)action_of(image, &place, site->kind);

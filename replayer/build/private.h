@@ -43,8 +43,9 @@ struct place {
 	uint8_t role;	      /* enum code_role */
 	uint8_t class;	      /* enum function_class */
 	bool is_start;
-	bool is_part;	 /* the start of the rest of a split function: see module_is_part */
-	bool is_no_call; /* that function's own beginning calls it, so its frame is hidden */
+	bool is_part;	   /* the start of the rest of a split function: see module_is_part */
+	bool is_no_call;   /* that function's own beginning calls it, so its frame is hidden */
+	bool has_returned; /* see `struct site` */
 };
 
 enum frame_flag {
@@ -77,10 +78,11 @@ enum shortcut_kind {
 	SHORTCUT_NONE,
 	SHORTCUT_RETURN,
 	SHORTCUT_CALL,
-	SHORTCUT_ENTRY, /* a jump to the start of a function */
-	SHORTCUT_STUB,	/* a jump to a stub */
-	SHORTCUT_PART,	/* a jump from the function in `after` to the rest of it */
-	SHORTCUT_INNER, /* a jump to the middle of a function, or to generated code */
+	SHORTCUT_WHOLE_CALL, /* with its return */
+	SHORTCUT_ENTRY,	     /* a jump to the start of a function */
+	SHORTCUT_STUB,	     /* a jump to a stub */
+	SHORTCUT_PART,	     /* a jump from the function in `after` to the rest of it */
+	SHORTCUT_INNER,	     /* a jump to the middle of a function, or to generated code */
 };
 
 /* What a site's event does in the ordinary case, in one cache line. */

@@ -17,6 +17,8 @@ static enum shortcut_kind kind_of(const struct traced_image *image, const struct
 {
 	if (place->action == ACTION_RETURN)
 		return SHORTCUT_RETURN;
+	if (place->has_returned)
+		return SHORTCUT_WHOLE_CALL;
 	if (place->action == ACTION_CALL_ONWARD ||
 	    (place->action == ACTION_CALL && place->owner != OWNER_GENERATED))
 		return SHORTCUT_CALL;
@@ -41,7 +43,7 @@ void shortcuts_learn(struct traced_image *image, uint32_t id, struct place *plac
 
 	const enum shortcut_kind kind = kind_of(image, place, top->owner);
 
-	if (kind == SHORTCUT_ENTRY || (kind == SHORTCUT_CALL && place->action == ACTION_CALL)) {
+	if (kind == SHORTCUT_ENTRY || (kind != SHORTCUT_NONE && place->action == ACTION_CALL)) {
 		identity = place_identity(image, place, context);
 		shortcut->owner = place->owner;
 	}
@@ -103,6 +105,21 @@ static ALWAYS_INLINE bool take_call(struct run *run, const struct shortcut *shor
 	top[1].after = shortcut->after;
 	run->top++;
 	identify(run, shortcut, identity);
+	return true;
+}
+
+static ALWAYS_INLINE bool take_whole_call(struct run *run, const struct shortcut *shortcut,
+					  int32_t distance)
+{
+	if (run->stores)
+		return take_call(run, shortcut, distance) &&
+		       take_return(run, shortcut, ADDRESS_SIZE);
+
+	const struct identity identity = shortcut->identities[run->top->flags & FRAME_CONTEXT];
+
+	if (UNLIKELY(distance >= 0 || !identity.flags))
+		return false;
+	run->counts[identity.function]++;
 	return true;
 }
 
@@ -169,6 +186,8 @@ static ALWAYS_INLINE bool take(struct run *run, const struct shortcut *shortcut,
 		return take_return(run, shortcut, distance);
 	if (LIKELY(shortcut->kind == SHORTCUT_CALL))
 		return take_call(run, shortcut, distance);
+	if (shortcut->kind == SHORTCUT_WHOLE_CALL)
+		return take_whole_call(run, shortcut, distance);
 	if (LIKELY(shortcut->kind == SHORTCUT_ENTRY))
 		return take_entry(run, shortcut, distance);
 	if (shortcut->kind == SHORTCUT_INNER)

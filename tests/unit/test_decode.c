@@ -3,12 +3,13 @@
 
 #include "common/base/alloc.h"
 #include "common/base/macros.h"
-#include "common/x86/classify.h"
+#include "common/x86/stack_growth.h"
 
 #include <Zydis/Zydis.h>
 #include <fcntl.h>
 #include <gelf.h>
 #include <glob.h>
+#include <limits.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -25,6 +26,7 @@ enum {
 struct tally {
 	size_t compared;
 	size_t needless_reads; /* FLAGS_READ where Zydis knows that no flag is read */
+	size_t known_growths;
 };
 
 struct comparison {
@@ -188,23 +190,64 @@ static void compare_flags(const struct comparison *c, struct tally *tally)
 		!reads && c->insn.flags_use == FLAGS_READ && !may_enter_the_kernel(&c->oracle);
 }
 
-static void compare_writes_of_r11(const struct comparison *c)
+static void decode_operands(const struct comparison *c, ZydisDecodedOperand *operands)
 {
-	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 	ZydisDecodedInstruction instruction;
 	ZydisDecoder decoder;
 
-	if (insn_may_write_r11(&c->insn) || c->oracle.mnemonic == ZYDIS_MNEMONIC_SYSCALL)
-		return;
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 	EXPECT(c, ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, c->bytes, c->oracle.length,
 						      &instruction, operands)));
-	for (size_t i = 0; i < instruction.operand_count; i++)
-		EXPECT(c, operands[i].type != ZYDIS_OPERAND_TYPE_REGISTER ||
-				  !(operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) ||
-				  ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64,
-								   operands[i].reg.value) !=
-					  ZYDIS_REGISTER_R11);
+}
+
+/* ZYDIS_REGISTER_NONE stands for memory. */
+static bool writes(const struct comparison *c, ZydisRegister whole)
+{
+	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+
+	decode_operands(c, operands);
+	for (const ZydisDecodedOperand *each = operands; each < operands + c->oracle.operand_count;
+	     each++) {
+		const bool is_it = whole == ZYDIS_REGISTER_NONE
+					   ? each->type == ZYDIS_OPERAND_TYPE_MEMORY
+					   : each->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+						     ZydisRegisterGetLargestEnclosing(
+							     ZYDIS_MACHINE_MODE_LONG_64,
+							     each->reg.value) == whole;
+
+		if (is_it && each->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
+			return true;
+	}
+	return false;
+}
+
+static void compare_writes_of_r11(const struct comparison *c)
+{
+	if (!insn_may_write_r11(&c->insn) && c->oracle.mnemonic != ZYDIS_MNEMONIC_SYSCALL)
+		EXPECT(c, !writes(c, ZYDIS_REGISTER_R11));
+}
+
+static void compare_stack_growth(const struct comparison *c, struct tally *tally)
+{
+	struct guest_insn insn = { .bytes = c->bytes, .layout = c->insn };
+	const ZydisMnemonic mnemonic = c->oracle.mnemonic;
+	const int64_t constant = c->oracle.raw.imm[0].value.s;
+	int32_t growth;
+
+	insn_classify(&insn);
+	if (!insn_stack_growth(&insn, &growth) || insn.class == CLASS_PADDING)
+		return;
+	tally->known_growths++;
+	EXPECT(c, mnemonic == ZYDIS_MNEMONIC_PUSH || !writes(c, ZYDIS_REGISTER_NONE));
+	if (!writes(c, ZYDIS_REGISTER_RSP))
+		EXPECT(c, growth == 0);
+	else if (mnemonic == ZYDIS_MNEMONIC_PUSH || mnemonic == ZYDIS_MNEMONIC_POP)
+		EXPECT(c, growth * CHAR_BIT == (mnemonic == ZYDIS_MNEMONIC_PUSH ? 1 : -1) *
+						       c->oracle.operand_width);
+	else
+		EXPECT(c, c->oracle.operand_width == 64 &&
+				  ((mnemonic == ZYDIS_MNEMONIC_SUB && growth == constant) ||
+				   (mnemonic == ZYDIS_MNEMONIC_ADD && growth == -constant)));
 }
 
 /* Returns the instruction's length, or 0 if Zydis finds none. */
@@ -222,6 +265,7 @@ static size_t compare(const uint8_t *bytes, size_t size, struct tally *tally)
 	compare_encoding(&c);
 	compare_flags(&c, tally);
 	compare_writes_of_r11(&c);
+	compare_stack_growth(&c, tally);
 	tally->compared++;
 	return c.oracle.length;
 }
@@ -269,6 +313,7 @@ static void agrees_on_system_libraries(void **state)
 	globfree(&files);
 	assert_true(tally.compared > 300000);
 	assert_true(tally.needless_reads < tally.compared / 100);
+	assert_true(tally.known_growths > tally.compared / 2);
 }
 
 static uint8_t random_byte(void)

@@ -3,7 +3,8 @@
 
 enum {
 	PROGRESS_TICKS = 1 << 20, /* between points, so that a killed run has a recent one */
-	SYSCALL_TICKS = 512,	  /* what a call costs of a turn */
+	CALL_PROGRESS_TICKS = 4 * PROGRESS_TICKS, /* a point at another tick is cheaper */
+	SYSCALL_TICKS = 512,			  /* what a call costs of a turn */
 };
 
 /* The supervisor sets must_share and then reads in_program, so one of us sees the other's store.
@@ -44,9 +45,10 @@ static uint64_t resume(struct runtime_thread *thread, uint64_t call)
 	return lookup_continuation(thread);
 }
 
-static uint64_t poll(struct runtime_thread *thread)
+static uint64_t poll(struct runtime_thread *thread, enum runtime_entry entry)
 {
 	struct recording_control *recording = &control.recording;
+	const uint64_t progress = entry == ENTRY_TICK ? PROGRESS_TICKS : CALL_PROGRESS_TICKS;
 	uint64_t now = control_ticks(&control);
 
 	thread->recording.quantum -= (int64_t)(now - recording->last_poll);
@@ -54,8 +56,10 @@ static uint64_t poll(struct runtime_thread *thread)
 	if (is_muffled(thread))
 		muffling_end_if_due(thread);
 	if (!thread->signal_pending && !turn_is_over(thread) && !recording->must_share &&
-	    !recording->checkpoint_due && now - recording->last_point < PROGRESS_TICKS)
+	    !recording->checkpoint_due && now - recording->last_point < progress)
 		return thread->continuation;
+	if (entry == ENTRY_CALL_TICK)
+		thread->continuation = 0;
 	recording->in_program = false;
 	log_point(POINT_TICK, &thread->regs);
 	return resume(thread, NO_CALL);
@@ -112,8 +116,8 @@ uint64_t runtime_handle(struct runtime_thread *thread, enum runtime_entry entry)
 	thread->generation = control.generation;
 	if (entry == ENTRY_SYSCALL && clocks_read(thread))
 		return thread->continuation;
-	if (entry == ENTRY_TICK)
-		return poll(thread);
+	if (entry == ENTRY_TICK || entry == ENTRY_CALL_TICK)
+		return poll(thread, entry);
 	if (entry == ENTRY_PAUSE)
 		return pause(thread);
 	if (entry == ENTRY_SPIN) {

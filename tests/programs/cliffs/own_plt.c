@@ -1,8 +1,12 @@
 /* With LIBRARY, a library that calls its own functions through its PLT. Otherwise a program that
- * takes one of their names over. */
+ * takes one of their names over; with an argument, it also makes one of those calls fault. */
+#include <signal.h>
 #include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 long twice(long n), taken_over(long n), total(long rounds, int is_bound);
+void *slots(void);
 
 #ifdef LIBRARY
 long twice(long n)
@@ -13,6 +17,14 @@ long twice(long n)
 long taken_over(long n)
 {
 	return -n;
+}
+
+void *slots(void)
+{
+	void **table;
+
+	__asm__("lea _GLOBAL_OFFSET_TABLE_(%%rip), %0" : "=r"(table));
+	return table + 3;
 }
 
 __asm__(".globl from_r11\n.type from_r11, @function\nfrom_r11: mov %r11, %rax; ret");
@@ -41,9 +53,26 @@ long taken_over(long n)
 	return 4 * n;
 }
 
+static void *page;
+static int faults;
+
+static void on_fault(int signal)
+{
+	faults += signal == SIGSEGV;
+	mprotect(page, 1, PROT_READ);
+}
+
 int main(int argc, char **argv)
 {
 	(void)argv;
-	return printf("%ld\n", total(400000, argc > 1)) < 0;
+	if (argc > 1) {
+		page = (void *)((long)slots() & -getpagesize());
+		signal(SIGSEGV, on_fault);
+		mprotect(page, 1, PROT_NONE);
+	}
+
+	const long sum = total(400000, argc > 1);
+
+	return printf("%ld %d\n", sum, faults) < 0;
 }
 #endif
