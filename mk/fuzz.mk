@@ -12,7 +12,7 @@ $(FUZZ)/fuzz_packet.run: FUZZ_SEEDS := tests/fuzz/packets
 $(FUZZ)/fuzz_expression.run: FUZZ_SEEDS := tests/fuzz/expressions
 
 # The rest is linked as it is in the program, as no input reaches it.
-FUZZED_OBJECTS := $(call objects,$(FUZZ)/obj,$(FUZZED_SOURCES)) \
+FUZZED_OBJECTS := $(call objects,$(FUZZ)/obj,$(FUZZED_SOURCES) tests/unit/tree_reports.c) \
 	$(call objects,$(BUILD)/obj,$(filter-out $(FUZZED_SOURCES),$(SOURCES)))
 
 COMPILE_FUZZED := clang $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(SANITIZE) -fsanitize=fuzzer

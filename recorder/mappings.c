@@ -1,5 +1,6 @@
 /* Mappings of files, which the trace has to hold, and the calls that make and move them. */
 #include "common/base/diag.h"
+#include "common/trace/file_part.h"
 #include "common/tracee/maps.h"
 #include "recorder/recorder.h"
 
@@ -15,16 +16,12 @@
 
 #define DEV_ZERO makedev(1, 5)
 
-enum {
-	HOLES_MIN = 16 << 20 /* fewer may only seem so, where the file system compresses */
-};
-
 /* A copy keeps its original's holes. */
 static uint64_t size_on_disk(const struct stored_file *file, const struct stat *original)
 {
 	const uint64_t data = (uint64_t)original->st_blocks * S_BLKSIZE;
 
-	return file->size > 2 * data + HOLES_MIN ? data : file->size;
+	return file_name_is_sparse(file->hash) ? MIN(data, file->size) : file->size;
 }
 
 static const struct code_origin *

@@ -130,7 +130,7 @@ static int run(int argc, char **argv)
 	options.schedule = recorder_now() % UINT32_MAX;
 	options.command = options_parse(&record_command, argc, argv, &options).words;
 	recorder.hands_over = fast_path_is_on(FAST_PATH_HAND_OVER);
-	recorder.reads_clocks = fast_path_is_on(FAST_PATH_CLOCKS);
+	recorder.clock_offset = fast_path_is_on(FAST_PATH_CLOCKS) ? vdso_clock_offset() : 0;
 	recorder.tracks_pages = fast_path_is_on(FAST_PATH_PAGES);
 	hotline_init(&recorder.hotline);
 	trace_folder_check(options.trace);

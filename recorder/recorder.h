@@ -95,7 +95,8 @@ struct recorder {
 	struct shared_memory global;
 	uint64_t address_space_extra;
 	bool one_output;
-	bool hands_over, reads_clocks, tracks_pages; /* fast paths */
+	bool hands_over, tracks_pages; /* fast paths */
+	uint32_t clock_offset;	       /* in the vDSO; 0 if clocks are read by system calls */
 
 	struct tracee_family family;
 	struct map threads;	    /* by tid */
@@ -323,7 +324,10 @@ void first_state_log_stack_limit(struct thread *thread);
 struct descriptor_roles first_state_log_descriptors(struct thread *thread,
 						    const struct descriptor_roles *before);
 
-/* vdso.c: is told of each hidden mapping of a program that has just been through exec. */
+/* vdso.c: where clock_gettime is in the vDSO, which has the same code in every process; or 0. */
+uint32_t vdso_clock_offset(void);
+
+/* Is told of each hidden mapping of a program that has just been through exec. */
 void vdso_note_mapping(struct image *image, const struct mapping *mapping);
 
 /* checkpoint.c */

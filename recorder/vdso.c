@@ -5,13 +5,12 @@
 #include <string.h>
 #include <sys/auxv.h>
 
-/* Every process has the same code there. Returns 0 if ours has none. */
-static uint64_t offset_of_clock(void)
+uint32_t vdso_clock_offset(void)
 {
 	void *library = dlopen("linux-vdso.so.1", RTLD_LAZY | RTLD_NOLOAD);
 	const void *function = library ? dlsym(library, "__vdso_clock_gettime") : NULL;
 
-	return function ? (uintptr_t)function - getauxval(AT_SYSINFO_EHDR) : 0;
+	return function ? (uint32_t)((uintptr_t)function - getauxval(AT_SYSINFO_EHDR)) : 0;
 }
 
 void vdso_note_mapping(struct image *image, const struct mapping *mapping)
@@ -25,9 +24,6 @@ void vdso_note_mapping(struct image *image, const struct mapping *mapping)
 		return;
 	vdso->start = vdso->start ?: mapping->start;
 	vdso->end = mapping->end;
-
-	const uint64_t offset = is_code && image->recorder->reads_clocks ? offset_of_clock() : 0;
-
-	if (offset)
-		vdso->clock = mapping->start + offset;
+	if (is_code && image->recorder->clock_offset)
+		vdso->clock = mapping->start + image->recorder->clock_offset;
 }

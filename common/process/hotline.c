@@ -12,12 +12,6 @@ enum {
 	WORTHWHILE_REQUESTS = 2,
 };
 
-static bool change_state(struct control *control, uint32_t from, enum hotline to)
-{
-	return __atomic_compare_exchange_n(&control->hotline, &from, to, false, __ATOMIC_ACQ_REL,
-					   __ATOMIC_ACQUIRE);
-}
-
 /* Returns false once the hotline is closed. */
 static bool take_request(struct control *control, bool should_close)
 {
@@ -25,10 +19,10 @@ static bool take_request(struct control *control, bool should_close)
 
 	while (__atomic_load_n(&control->hotline, __ATOMIC_ACQUIRE) == HOTLINE_OPEN) {
 		if (should_close || __rdtsc() - start > PATIENCE_CYCLES)
-			change_state(control, HOTLINE_OPEN, HOTLINE_CLOSED);
+			control_change_hotline(control, HOTLINE_OPEN, HOTLINE_CLOSED);
 		_mm_pause();
 	}
-	return change_state(control, HOTLINE_ASKED, HOTLINE_TAKEN);
+	return control_change_hotline(control, HOTLINE_ASKED, HOTLINE_TAKEN);
 }
 
 /* What is harder than this needs the process stopped, and so gets no answer here. */

@@ -242,6 +242,13 @@ static inline uint32_t control_points(const struct control *control)
 	return control->replay.point_ticks == control_ticks(control) ? control->replay.points : 0;
 }
 
+/* Returns false if the hotline was not in the first state. */
+static inline bool control_change_hotline(struct control *control, uint32_t from, enum hotline to)
+{
+	return __atomic_compare_exchange_n(&control->hotline, &from, to, false, __ATOMIC_ACQ_REL,
+					   __ATOMIC_ACQUIRE);
+}
+
 static inline uint64_t thread_area(uint32_t slot)
 {
 	return REGION_BASE + THREADS_AT + (uint64_t)slot * THREAD_AREA_SIZE;

@@ -15,16 +15,10 @@ enum {
 	TRANSLATION_CYCLES = 1 << 21, /* after which the supervisor may be waiting for this core */
 };
 
-static bool change_hotline(uint32_t from, enum hotline to)
-{
-	return __atomic_compare_exchange_n(&control.hotline, &from, to, false, __ATOMIC_ACQ_REL,
-					   __ATOMIC_ACQUIRE);
-}
-
 int64_t host_call(enum host_request request, uint64_t a, uint64_t b, uint64_t c)
 {
 	if (UNLIKELY(__atomic_load_n(&control.hotline, __ATOMIC_RELAXED)))
-		change_hotline(HOTLINE_OPEN, HOTLINE_CLOSED);
+		control_change_hotline(&control, HOTLINE_OPEN, HOTLINE_CLOSED);
 	control.request = request;
 	control.request_args[0] = a;
 	control.request_args[1] = b;
@@ -37,7 +31,7 @@ static uint64_t ask_by_hotline(uint64_t pc, enum runtime_entry entry)
 {
 	control.request_args[0] = pc;
 	control.request_args[1] = entry;
-	if (!change_hotline(HOTLINE_OPEN, HOTLINE_ASKED))
+	if (!control_change_hotline(&control, HOTLINE_OPEN, HOTLINE_ASKED))
 		return 0;
 	for (const uint64_t start = __builtin_ia32_rdtsc();
 	     __atomic_load_n(&control.hotline, __ATOMIC_ACQUIRE) >= HOTLINE_ASKED;
@@ -45,7 +39,7 @@ static uint64_t ask_by_hotline(uint64_t pc, enum runtime_entry entry)
 		const uint64_t waited = __builtin_ia32_rdtsc() - start;
 
 		if (waited > HOTLINE_PATIENCE_CYCLES &&
-		    change_hotline(HOTLINE_ASKED, HOTLINE_CLOSED))
+		    control_change_hotline(&control, HOTLINE_ASKED, HOTLINE_CLOSED))
 			return 0;
 		if (waited > TRANSLATION_CYCLES)
 			own_syscall(__NR_sched_yield);

@@ -127,6 +127,11 @@ int file_part_name(const struct file_part *part, const struct patience *patience
 	return hash_part(part, patience, is_mostly_holes(part), name);
 }
 
+bool file_name_is_sparse(struct file_hash name)
+{
+	return memcmp(mark_of(&name), sparse_mark, sizeof sparse_mark) == 0;
+}
+
 static int check_as(const struct file_part *part, const struct patience *patience, bool is_sparse,
 		    struct file_hash name)
 {
@@ -139,7 +144,7 @@ static int check_as(const struct file_part *part, const struct patience *patienc
 int file_part_check(const struct file_part *part, const struct patience *patience,
 		    struct file_hash name)
 {
-	const bool is_marked = memcmp(mark_of(&name), sparse_mark, sizeof sparse_mark) == 0;
+	const bool is_marked = file_name_is_sparse(name);
 	const int error = check_as(part, patience, is_marked, name);
 
 	/* One plain hash in four billion ends as the mark does. */

@@ -21,6 +21,9 @@ int file_part_name(const struct file_part *part, const struct patience *patience
 int file_part_check(const struct file_part *part, const struct patience *patience,
 		    struct file_hash name);
 
+/* Whether a name bears the mark of a file that is mostly holes. */
+bool file_name_is_sparse(struct file_hash name);
+
 /* Returns 0 if two parts of one size hold the same bytes, and otherwise as file_part_check.
  * `mapped` must have its `bytes`. */
 int file_part_compare(const struct file_part *part, const struct file_part *mapped,

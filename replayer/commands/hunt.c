@@ -143,11 +143,10 @@ static const char *const examples[] = {
 const struct command hunt_command = {
 	.name = "hunt",
 	.summary = "record a flaky program until it has passed and failed, and show why",
-	.description = "Records the program again and again, with no standard input, and varies "
-		       "its random "
-		       "bytes and the order of its threads. It keeps a run that passes as DIR/good "
-		       "and one "
-		       "that fails as DIR/bad, and prints their diff.",
+	.description =
+		"Records the program again and again, with no standard input, and varies its "
+		"random bytes and the order of its threads. It keeps a run that passes as DIR/good "
+		"and one that fails as DIR/bad, and prints their diff.",
 	.statuses = "Exits with 0 if it found both runs, 1 if it did not, and 2 on failure.",
 	.examples = examples,
 	.options = table,

@@ -160,14 +160,20 @@ static uint64_t other_log(const struct replayed *image)
 	return replayed_control(image)->log == first ? first + REPLAY_LOG_SIZE : first;
 }
 
-/* Puts the next chunk in a log that the runtime is not reading. */
-static void read_next(struct replayed *image, uint64_t log)
+static void fill_log(struct replayed *image, uint64_t log, const uint8_t *chunk, size_t size)
 {
-	struct chunk_ahead *ahead = &image->ahead;
+	memcpy(image->process.memory.view + (log - REGION_BASE - CONTROL_AT), chunk, size);
+}
 
-	ahead->status = chunk_read(image->stream, ahead->bytes, &ahead->size);
-	memcpy(image->process.memory.view + (log - REGION_BASE - CONTROL_AT), ahead->bytes,
-	       ahead->size);
+/* Reads the next chunk, and puts it in a log that the runtime is not reading. */
+static enum stream_status read_next(struct replayed *image, uint64_t log, uint8_t *chunk,
+				    size_t *size)
+{
+	const enum stream_status status = chunk_read(image->stream, chunk, size);
+
+	if (status == STREAM_CHUNK)
+		fill_log(image, log, chunk, *size);
+	return status;
 }
 
 static void give_up(struct replayed *image, enum stream_status status)
@@ -192,13 +198,13 @@ static void hand_log(struct replayed *image, uint64_t log, size_t size)
 static void refill_at_once(struct replayed *image)
 {
 	size_t size;
-	const enum stream_status status = chunk_read(image->stream, image->chunk, &size);
+	const enum stream_status status =
+		read_next(image, REGION_BASE + LOG_AT, image->chunk, &size);
 
 	if (status != STREAM_CHUNK) {
 		give_up(image, status);
 		return;
 	}
-	memcpy(image->process.memory.view + (LOG_AT - CONTROL_AT), image->chunk, size);
 	hand_log(image, REGION_BASE + LOG_AT, size);
 	image->chunk_size = (uint32_t)size;
 	image->observed = 0;
@@ -250,7 +256,7 @@ void feeder_follow_up(struct replayed *image)
 	if (ahead->state != AHEAD_WANTED)
 		return;
 	ahead->bytes = ahead->bytes ?: xmalloc(STREAM_CHUNK_MAX);
-	read_next(image, other_log(image));
+	ahead->status = read_next(image, other_log(image), ahead->bytes, &ahead->size);
 	ahead->state = AHEAD_READ;
 }
 
@@ -260,8 +266,7 @@ void feeder_copy(struct replayed *copy, const struct replayed *original)
 
 	stream_seek(copy->stream, stream_tell(original->stream));
 	memcpy(copy->chunk, original->chunk, original->chunk_size);
-	memcpy(copy->process.memory.view + (LOG_AT - CONTROL_AT), copy->chunk,
-	       original->chunk_size);
+	fill_log(copy, REGION_BASE + LOG_AT, copy->chunk, original->chunk_size);
 	control->log_size = copy->chunk_size = original->chunk_size;
 	control->log_cursor = replayed_control(original)->log_cursor;
 	copy->observed = original->observed;

@@ -1,10 +1,8 @@
 /* The reader of tree files loses nothing, and survives any damage. */
-#include "replayer/cause/calls/describe.h"
-#include "replayer/cause/calls/report.h"
 #include "replayer/formats/read_tree.h"
 #include "replayer/formats/scan.h"
 #include "replayer/formats/write_tree.h"
-#include "replayer/select/select.h"
+#include "tests/unit/tree_reports.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -172,31 +170,6 @@ static void every_cut_is_refused(void **state)
 	}
 }
 
-/* Returns whether the trees differ, on which the two reports must agree. */
-static bool compare(struct tree trees[SIDES])
-{
-	AUTO_CLOSE int fd = memfd_create("report", 0);
-	const struct noise_options options = { .cut = &(struct selection){ .depth = 0 } };
-	struct comparison comparison;
-	struct output out;
-
-	output_init(&out, fd);
-	comparison_init(&comparison, trees, (const char *[]){ "a", "b" }, &options);
-
-	const bool differ = report_json(&comparison, 0, NULL, &out);
-	struct call_report *report = call_report_create(&comparison, 0, true);
-	struct draft draft;
-
-	draft_init(&draft);
-	call_report_print(draft.file, report);
-	free(draft_finish(&draft));
-	assert_int_equal(call_report_verdict(report)->count != 0, differ);
-	call_report_destroy(report);
-	assert_int_equal(output_finish(&out), 0);
-	comparison_deinit(&comparison);
-	return differ;
-}
-
 static void a_changed_byte_is_refused_or_compared(void **state)
 {
 	static const char bytes[] = "{}[]\",:\\u09-.ne \n\x80\xff";
@@ -213,7 +186,7 @@ static void a_changed_byte_is_refused_or_compared(void **state)
 		text[at] = bytes[at / step % sizeof bytes];
 		if (load(&trees[SIDE_B], text, SAMPLE_SIZE)) {
 			assert_true(load(&trees[SIDE_A], sample, SAMPLE_SIZE));
-			different += compare(trees);
+			different += report_both_ways(trees);
 			unload(&trees[SIDE_A]);
 		} else {
 			refused++;
