@@ -71,6 +71,21 @@ class TranslationCache(support.TestCase):
         self.tree_bytes()
         self.assertEqual(self.saved(), before)
 
+    def test_where_the_runtime_is_entered_makes_no_difference(self):
+        """In the long run, lanes run out at calls through a PLT and at calls that are copied."""
+        program = self.compile(self.write("turns.c", """
+            #include <stdlib.h>
+            static volatile unsigned total;
+            __attribute__((noipa)) static int twice(int n) { return 2 * n + 1; }
+            int main(int argc, char **argv) {
+                for (int i = atoi(argv[1]); i > 0; i--) total += abs(i);
+                for (int i = atoi(argv[1]); i > 0; i--) total += twice(i);
+            }"""), "-O1", "-fno-builtin", "-Wl,-z,now")
+        self.record(program, "000200", env=self.env)
+        before = self.saved()
+        self.record(program, "100000", env=self.env)
+        self.assertEqual(self.saved(), before)
+
     def test_what_programs_need_of_one_library_adds_up(self):
         self.record(*PIPELINE, env=self.env, flags=["--aslr"])
         self.tree_bytes(None, "--jobs", "1")

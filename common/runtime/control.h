@@ -14,7 +14,8 @@
 #include <stdint.h>
 
 /* Why the runtime was entered. Translated code arrives with the program's rcx and r11 in their
- * spill slots, the program's pc in r11 and, where it has one, a continuation in rcx. */
+ * spill slots, the program's pc in r11 and, where it has one, a continuation in rcx. The runtime
+ * leaves with their values in those slots again. */
 enum runtime_entry {
 	ENTRY_DIRECT, /* these three want the translation of pc for that way of arriving */
 	ENTRY_JUMP,

@@ -96,6 +96,7 @@ leave_runtime:
 	each_register load
 	load rcx, 1
 	load r11, 11
+	mov [rip + control + CONTROL_SPILL_RCX], rcx
 	mov [rip + control + CONTROL_SPILL_R11], r11
 	load rsp, 4
 	jmp [rip + control + CONTROL_NEXT]

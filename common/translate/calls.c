@@ -48,7 +48,7 @@ static bool find_stub_jump(struct batch *batch, uint64_t pc, struct guest_insn *
 /*   mov [spill_rcx], rcx
  *   event
  *   sub [lane], 1              if the call ticks
- *   jz detour
+ *   jz detour                  which comes back, so that the stub is never translated
  *   the stub's jump */
 static void emit_through_stub(struct batch *batch, const struct guest_insn *call,
 			      const struct guest_insn *jump)
@@ -62,6 +62,7 @@ static void emit_through_stub(struct batch *batch, const struct guest_insn *call
 	if (stub <= call->pc) {
 		emit_count_down32(out, tick_next_lane(batch), 1);
 		tick_emit_detour(batch, IF_ZERO, stub, SPILLED_RCX);
+		vec_last(&batch->detours)->resume = out->size;
 	}
 	branch_emit_indirect_jump(batch, jump);
 }
