@@ -7,6 +7,8 @@
 
 enum {
 	READ_AHEAD_SIZE_MIN = 128 << 10, /* a smaller chunk is mostly its stream's last */
+	FIRST_EVENTS_ROOM = 512 << 10,
+	EVENTS_ROOM_STEP = 32 << 10,
 };
 
 static uint64_t events_at(unsigned buffer)
@@ -14,10 +16,14 @@ static uint64_t events_at(unsigned buffer)
 	return EVENTS_AT + (uint64_t)buffer * EVENTS_STRIDE;
 }
 
+/* A change of buffer costs a stop, and a page that is new costs a fault. So a short run uses only
+ * the ends of the buffers, and a long one comes to use them whole. */
 static void use_buffer(struct replayed *image, unsigned buffer)
 {
 	image->events_buffer = buffer;
-	image->process.control->events_cursor = REGION_BASE + events_at(buffer);
+	image->events_start -= MIN(image->events_start, EVENTS_ROOM_STEP);
+	image->process.control->events_cursor =
+		REGION_BASE + events_at(buffer) + image->events_start;
 	replayed_control(image)->events_end = REGION_BASE + events_at(buffer) + EVENTS_SIZE;
 }
 
@@ -35,7 +41,9 @@ void feeder_start(struct replayed *image)
 	control->wants_events = observer->events;
 	control->wants_output = observer->output || observer->unordered_output;
 	control->may_switch = image->source->may_switch && !image->replay->is_driven;
+	image->events_start = EVENTS_SIZE - FIRST_EVENTS_ROOM;
 	use_buffer(image, 0);
+	image->events_taken = image->events_start;
 	feeder_guard_events(image);
 }
 
@@ -248,7 +256,7 @@ void feeder_follow_up(struct replayed *image)
 
 	if (image->has_left_events) {
 		drain(image, !image->events_buffer, image->events_left);
-		image->events_taken = 0;
+		image->events_taken = image->events_start;
 		image->has_left_events = false;
 	}
 	if (ahead->state == AHEAD_GIVEN)

@@ -129,9 +129,9 @@ struct replayed {
 
 	bool has_guards; /* behind its buffers of events */
 	unsigned events_buffer;
-	uint32_t events_taken; /* in bytes */
-	bool has_left_events;  /* in the other buffer, for feeder_follow_up... */
-	uint32_t events_left;  /* ...and how many bytes */
+	uint32_t events_start, events_taken; /* offsets in that buffer */
+	bool has_left_events;		     /* in the other buffer, for feeder_follow_up... */
+	uint32_t events_left;		     /* ...and where they end */
 
 	struct map threads; /* by serial, the running one included */
 	uint32_t serial;    /* of the running thread; 0 if it has ended */
