@@ -190,9 +190,9 @@ class Calls(BothWays):
                                    f"-Wl,-z,{binding},-z,relro", output=f"lib{binding}.so")
             program = self.compile("cliffs/own_plt.c", library, "-Wl,-z,now")
             for run in self.record_both_ways(program, *words):
-                self.assertEqual(run.stdout, b"%d %d\n" % (7 * sum(range(400000)), len(words)))
+                self.assertEqual(run.stdout, b"%d %d\n" % (13 * sum(range(400000)), len(words)))
             self.assert_same_trees()
-            self.assertEqual(self.calls_of("twice"), [400000])
+            self.assertEqual(self.calls_of("twice"), [800000])
 
 
 class Storms(support.TestCase):

@@ -32,6 +32,13 @@ struct detour {
 	enum spilled spilled;
 };
 
+/* The way from a call to its stub, if that does not lead where it was guessed to. */
+struct wrong_guess {
+	uint64_t stub;
+	uint32_t jump; /* the displacement that leads here */
+	bool ticks;    /* the call's tick has yet to be counted */
+};
+
 struct batch {
 	struct unit *out;
 	const struct code_source *source;
@@ -48,8 +55,8 @@ struct batch {
 	uint64_t targets[BATCH_SPAN / WORD_BITS]; /* a bit for each that the survey found */
 	struct map loop_heads; /* by pc: LOOP_HEAD_WANTED, or the offset of its tick */
 	VEC(struct detour) detours;
-	VEC(struct reference) late_ticks; /* jumps that are seldom taken, and have yet to tick */
-	VEC(struct reference) literals;	  /* addresses, and the instructions that read them */
+	VEC(struct wrong_guess) wrong_guesses;
+	VEC(struct reference) literals;	 /* addresses, and the instructions that read them */
 	uint32_t miss[ENTRY_RETURN + 1]; /* the last jump to the runtime for each way of arriving */
 	VEC(uint32_t *) filled;		 /* positions to forget at the end */
 	struct code_range function;	 /* the last one looked up, with the bias added */
@@ -67,8 +74,14 @@ static inline uint64_t batch_position(const struct batch *batch, uint64_t pc)
 
 enum decode_result batch_decode(struct batch *batch, uint64_t pc, struct guest_insn *insn);
 
-/* Whether the program, going on from pc, is sure to overwrite the flags before it reads one. */
-bool batch_flags_dead(struct batch *batch, uint64_t pc);
+/* What the program may do first with the flags, going on from pc. FLAGS_UNREAD says that it leaves
+ * them alone up to a return, or for as far as is looked. */
+enum insn_flags_use batch_flags_use(struct batch *batch, uint64_t pc);
+
+static inline bool batch_flags_dead(struct batch *batch, uint64_t pc)
+{
+	return batch_flags_use(batch, pc) == FLAGS_OVERWRITE;
+}
 
 /* Whether what follows a call looks like code that it returns to. */
 bool batch_call_returns(struct batch *batch, const struct guest_insn *call);
@@ -128,6 +141,12 @@ void branch_emit_deferred(struct batch *batch);
 
 /* calls.c: with the way back, unless that exists or the call looks as if it never returns. */
 bool call_emit(struct batch *batch, const struct guest_insn *insn);
+
+/* Comes before an indirect jump, and may take the place of that on its likely way. */
+void call_emit_guessed_jump(struct batch *batch, const struct guest_insn *jump);
+
+/* Emits the wrong guesses, which may add jumps and detours. */
+void call_emit_deferred(struct batch *batch);
 
 enum call_outcome {
 	CALL_NOT_EMITTED,

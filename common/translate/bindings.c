@@ -34,9 +34,6 @@ static const struct bindings *bindings_of(struct unit *unit)
 /* Linkers give the relocations the order of their slots. */
 static bool find_relocation(struct unit *unit, uint64_t slot, Elf64_Rela *found)
 {
-	if (!translation_has(TRANSLATION_BINDINGS))
-		return false;
-
 	const struct bindings *bindings = bindings_of(unit);
 	const uint64_t address = slot - bindings->bias;
 	struct cursor table = bindings->relocations;
@@ -52,19 +49,14 @@ static bool find_relocation(struct unit *unit, uint64_t slot, Elf64_Rela *found)
 	       ELF64_R_TYPE(found->r_info) == R_X86_64_JUMP_SLOT;
 }
 
-bool bindings_have_slot(struct unit *unit, uint64_t slot)
-{
-	Elf64_Rela relocation;
-
-	return find_relocation(unit, slot, &relocation);
-}
-
-uint64_t bindings_guess(struct unit *unit, uint64_t slot)
+uint64_t bindings_guess(struct unit *unit, const struct guest_insn *jump)
 {
 	Elf64_Rela relocation;
 	Elf64_Sym symbol;
 
-	if (!find_relocation(unit, slot, &relocation) ||
+	if (jump->class != CLASS_JUMP_INDIRECT || !jump->layout.rip_relative || unit_is_low(unit) ||
+	    !translation_has(TRANSLATION_BINDINGS) ||
+	    !find_relocation(unit, insn_operand_address(jump), &relocation) ||
 	    ELF64_R_SYM(relocation.r_info) >= unit->bindings->symbols.count)
 		return 0;
 	memcpy(&symbol,
@@ -72,9 +64,10 @@ uint64_t bindings_guess(struct unit *unit, uint64_t slot)
 	       sizeof symbol);
 
 	const uint64_t address = symbol.st_value + unit->bindings->bias;
+	const int64_t distance = (int64_t)(insn_operand_address(jump) - address);
 	const bool is_own = symbol.st_shndx != SHN_UNDEF &&
 			    ELF64_ST_TYPE(symbol.st_info) == STT_FUNC &&
 			    address - unit->mapping.base < unit->mapping.size;
 
-	return is_own ? address : 0;
+	return is_own && distance == (int32_t)distance ? address : 0;
 }

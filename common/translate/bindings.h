@@ -2,11 +2,8 @@
 #pragma once
 
 #include "common/translate/unit.h"
+#include "common/x86/classify.h"
 
-/* Whether the loader binds this slot as a PLT's. Lazy binding changes the flags, so nothing that
- * such a slot leads to can read them. */
-bool bindings_have_slot(struct unit *unit, uint64_t slot);
-
-/* The function of the file's own that the slot will hold unless another file takes that name over;
- * or 0. */
-uint64_t bindings_guess(struct unit *unit, uint64_t slot);
+/* For the jump of a stub: the function of the file's own that it will lead to, unless another file
+ * takes that name over. For any other instruction, 0. The slot is within 2 GiB of the function. */
+uint64_t bindings_guess(struct unit *unit, const struct guest_insn *jump);

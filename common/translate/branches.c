@@ -23,10 +23,7 @@ void branch_emit_deferred(struct batch *batch)
 {
 	struct unit *out = batch->out;
 
-	vec_each(jump, &batch->late_ticks) {
-		emit_land(out, jump->code);
-		tick_emit_link_with_flags(batch, jump->pc, 1);
-	}
+	call_emit_deferred(batch);
 	vec_each(detour, &batch->detours) {
 		emit_land(out, detour->jump);
 		if (detour->entry == ENTRY_PAUSE)
@@ -325,6 +322,7 @@ bool branch_emit(struct batch *batch, const struct guest_insn *insn)
 		emit_jump_edge(batch, insn->pc, insn_branch_target(insn));
 		return false;
 	case CLASS_JUMP_INDIRECT:
+		call_emit_guessed_jump(batch, insn);
 		emit_store(batch->out, SLOT(spill_rcx), GPR_RCX);
 		branch_emit_indirect_jump(batch, insn);
 		return false;

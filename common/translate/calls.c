@@ -32,7 +32,7 @@ static bool may_enter_callee(const struct batch *batch)
 	       !batch->sees_accesses && !batch->source->spots;
 }
 
-/* Whether the code at pc is a stub of a PLT. If so the flags are dead there. */
+/* Whether the code at pc does nothing but jump through a pointer, as that of a PLT does. */
 static bool find_stub_jump(struct batch *batch, uint64_t pc, struct guest_insn *jump)
 {
 	if (!may_enter_callee(batch) || batch_decode(batch, pc, jump) != DECODE_OK)
@@ -41,15 +41,16 @@ static bool find_stub_jump(struct batch *batch, uint64_t pc, struct guest_insn *
 	    (batch_leaves_function(batch, pc, insn_next(jump)) ||
 	     batch_decode(batch, insn_next(jump), jump) != DECODE_OK))
 		return false;
-	return jump->class == CLASS_JUMP_INDIRECT && jump->layout.rip_relative &&
-	       bindings_have_slot(batch->out, insn_operand_address(jump));
+	return jump->class == CLASS_JUMP_INDIRECT && jump->layout.rip_relative;
 }
 
 /*   mov [spill_rcx], rcx
  *   event
- *   sub [lane], 1              if the call ticks
- *   jz detour                  which comes back, so that the stub is never translated
- *   the stub's jump */
+ *   count down in rcx          if the call ticks
+ *   jrcxz expired
+ *   the stub's jump            where the detour comes back to, so that no stub is translated
+ * expired:
+ *   jmp detour */
 static void emit_through_stub(struct batch *batch, const struct guest_insn *call,
 			      const struct guest_insn *jump)
 {
@@ -59,21 +60,77 @@ static void emit_through_stub(struct batch *batch, const struct guest_insn *call
 	emit_store(out, SLOT(spill_rcx), GPR_RCX);
 	if (batch->logs_calls)
 		emit_event(out, SITE_CALL, stub, insn_next(call));
-	if (stub <= call->pc) {
-		emit_count_down32(out, tick_next_lane(batch), 1);
-		tick_emit_detour(batch, IF_ZERO, stub, SPILLED_RCX);
-		vec_last(&batch->detours)->resume = out->size;
+	if (stub > call->pc) {
+		branch_emit_indirect_jump(batch, jump);
+		return;
 	}
+	tick_emit_count_in_rcx(out, tick_next_lane(batch));
+
+	const uint32_t expired = emit_jump_short(out, IF_RCX_ZERO), resume = out->size;
+
 	branch_emit_indirect_jump(batch, jump);
+	emit_land_short(out, expired);
+	tick_emit_detour(batch, ALWAYS, stub, SPILLED_RCX);
+	vec_last(&batch->detours)->resume = resume;
 }
 
-/* The function that the stub's jump is likely to lead to, or 0. */
+/* The function that the stub's jump is likely to lead to, or 0. Checking that changes the flags, as
+ * lazy binding would. A function that reads them even so, or whose system call would copy them to
+ * r11, is not guessed. */
 static uint64_t guess_callee(struct batch *batch, const struct guest_insn *jump)
 {
-	if (unit_is_low(batch->out) || batch->logs_branches ||
-	    (batch->logs_calls && batch_function_at(batch, jump->pc).role != CODE_STUB))
+	const uint64_t callee = may_enter_callee(batch) && !batch->logs_branches
+					? bindings_guess(batch->out, jump)
+					: 0;
+
+	if (!callee || (batch->logs_calls && batch_function_at(batch, jump->pc).role != CODE_STUB))
 		return 0;
-	return bindings_guess(batch->out, insn_operand_address(jump));
+	return batch_flags_use(batch, callee) == FLAGS_READ ? 0 : callee;
+}
+
+/*   mov r11, callee
+ *   cmp r11, [r11 + slot - callee]
+ *   jne wrong                  which is returned, and where r11 has yet to be restored
+ *   mov r11, [spill_r11] */
+static uint32_t emit_guess(struct unit *out, const struct guest_insn *jump, uint64_t callee,
+			   enum mark_fix fix)
+{
+	emit_load_address(out, GPR_R11, callee);
+	emit_mark(out, jump->pc, fix);
+	emit_compare_r11_with_field(out, (int32_t)(insn_operand_address(jump) - callee));
+
+	const uint32_t wrong = emit_jump(out, IF_NOT_ZERO);
+
+	emit_load(out, GPR_R11, SLOT(spill_r11));
+	return wrong;
+}
+
+/* Tail calls come this way. */
+void call_emit_guessed_jump(struct batch *batch, const struct guest_insn *jump)
+{
+	const uint64_t callee = guess_callee(batch, jump);
+
+	if (!callee)
+		return;
+
+	const uint32_t wrong = emit_guess(batch->out, jump, callee, FIX_R11);
+
+	if (batch->logs_calls)
+		branch_emit_entry_events(batch, SITE_ARRIVAL, callee, callee);
+	tick_emit_link_with_flags(batch, callee, 1);
+	emit_land(batch->out, wrong);
+}
+
+void call_emit_deferred(struct batch *batch)
+{
+	vec_each(guess, &batch->wrong_guesses) {
+		emit_land(batch->out, guess->jump);
+		emit_load(batch->out, GPR_R11, SLOT(spill_r11));
+		if (guess->ticks)
+			tick_emit_link_with_flags(batch, guess->stub, 1);
+		else
+			branch_emit_link(batch, ALWAYS, guess->stub);
+	}
 }
 
 static enum call_outcome try_inlining(struct batch *batch, const struct guest_insn *insn,
@@ -87,11 +144,7 @@ static enum call_outcome try_inlining(struct batch *batch, const struct guest_in
 /*   event
  *   sub [lane], 1              if the call ticks; a recording leaves that to the tick below
  *   jle detour
- *   mov r11, slot
- *   mov r11, [r11]
- *   cmp r11, [callee]
- *   mov r11, [spill_r11]
- *   jne stub
+ *   the guess
  *   amend the event
  *   the tick of the stub's jump, and a link to the callee or a copy of it */
 static enum call_outcome emit_past_stub(struct batch *batch, const struct guest_insn *insn,
@@ -107,17 +160,10 @@ static enum call_outcome emit_past_stub(struct batch *batch, const struct guest_
 		branch_emit_entry_events(batch, SITE_CALL, stub, call.after);
 	if (stub <= insn->pc && !ticks_late)
 		tick_emit_within_call(batch, stub, 1);
-	emit_load_address(out, GPR_R11, insn_operand_address(jump));
-	emit_mark(out, jump->pc, ticks_late ? FIX_R11_TICK : FIX_R11);
-	emit_load_field(out, GPR_R11, GPR_R11, 0);
-	vec_push(&batch->literals,
-		 (struct reference){ .pc = callee, .code = emit_compare_r11_with_literal(out) });
-	emit_load(out, GPR_R11, SLOT(spill_r11));
-	if (ticks_late)
-		vec_push(&batch->late_ticks,
-			 (struct reference){ .pc = stub, .code = emit_jump(out, IF_NOT_ZERO) });
-	else
-		branch_emit_link(batch, IF_NOT_ZERO, stub);
+
+	const uint32_t wrong = emit_guess(out, jump, callee, ticks_late ? FIX_R11_TICK : FIX_R11);
+
+	vec_push(&batch->wrong_guesses, (struct wrong_guess){ stub, wrong, ticks_late });
 	if (batch->logs_calls)
 		emit_event_amendment(out, call);
 

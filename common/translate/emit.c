@@ -335,11 +335,10 @@ uint32_t emit_push_address(struct unit *out, uint64_t address)
 	return emit_u32(out, 0);
 }
 
-/*   cmp r11, [rip + literal] */
-uint32_t emit_compare_r11_with_literal(struct unit *out)
+/*   cmp r11, [r11 + offset] */
+void emit_compare_r11_with_field(struct unit *out, int32_t offset)
 {
-	emit_opcode(out, REX_W, 0x3b, GPR_R11, 0, RM_RIP);
-	return emit_u32(out, 0);
+	emit_on_field(out, REX_W, 0x3b, GPR_R11, GPR_R11, offset);
 }
 
 void emit_literal(struct unit *out, uint32_t reference, uint64_t address)

@@ -50,7 +50,8 @@ void emit_undefined(struct unit *out);
 void emit_count_down(struct unit *out, uint32_t slot);
 void emit_count_down32(struct unit *out, uint32_t slot, uint8_t count);
 
-/* Sets the flags as that would. */
+/* These set the flags too. */
+void emit_compare_r11_with_field(struct unit *out, int32_t offset);
 void emit_compare_with_one(struct unit *out, uint32_t slot);
 
 /* These take addresses of the program, and add relocations. */
@@ -64,8 +65,6 @@ void emit_jump_back_unless_r11_is(struct unit *out, uint64_t address, uint32_t t
 /* Pushes an address with one store. Returns 0, or where to give it to emit_literal, which
  * must follow in a place that is never executed. */
 uint32_t emit_push_address(struct unit *out, uint64_t address);
-/* Returns the like. */
-uint32_t emit_compare_r11_with_literal(struct unit *out);
 void emit_literal(struct unit *out, uint32_t reference, uint64_t address);
 
 /* Forward references: each returns an offset to hand to emit_land or emit_land_short. */

@@ -69,27 +69,27 @@ enum decode_result batch_decode(struct batch *batch, uint64_t pc, struct guest_i
 	return result;
 }
 
-bool batch_flags_dead(struct batch *batch, uint64_t pc)
+enum insn_flags_use batch_flags_use(struct batch *batch, uint64_t pc)
 {
 	struct guest_insn insn;
 
 	/* Code that can change may start to read them at any time. */
 	if (!batch->out->of_file)
-		return false;
+		return FLAGS_READ;
 	for (unsigned i = 0; i < FLAGS_LOOKAHEAD && batch_decode(batch, pc, &insn) == DECODE_OK;
 	     i++) {
-		if (insn.class == CLASS_JUMP_INDIRECT && insn.layout.rip_relative)
-			return bindings_have_slot(batch->out, insn_operand_address(&insn));
 		if (insn.layout.flags_use != FLAGS_UNREAD)
-			return insn.layout.flags_use == FLAGS_OVERWRITE;
+			return insn.layout.flags_use;
 		if (insn.class == CLASS_JUMP || insn.class == CLASS_CALL)
 			pc = insn_branch_target(&insn);
 		else if (insn.class == CLASS_PLAIN || insn.class == CLASS_PADDING)
 			pc = insn_next(&insn);
 		else
-			break;
+			pc = bindings_guess(batch->out, &insn);
+		if (!pc)
+			return insn.class == CLASS_RETURN ? FLAGS_UNREAD : FLAGS_READ;
 	}
-	return false;
+	return FLAGS_UNREAD;
 }
 
 struct code_range batch_function_at(struct batch *batch, uint64_t pc)

@@ -49,7 +49,7 @@ static uint32_t known_code(const struct batch *batch, uint64_t pc)
 static uint32_t deferred_size(const struct batch *batch)
 {
 	return (uint32_t)(batch->jumps.count * EXIT_STUB_SIZE +
-			  (batch->detours.count + 2 * batch->late_ticks.count) * DETOUR_SIZE +
+			  (batch->detours.count + 2 * batch->wrong_guesses.count) * DETOUR_SIZE +
 			  batch->literals.count * sizeof(uint64_t));
 }
 
@@ -365,7 +365,7 @@ static void batch_deinit(struct batch *batch)
 	vec_free(&batch->labels);
 	map_deinit(&batch->loop_heads);
 	vec_free(&batch->detours);
-	vec_free(&batch->late_ticks);
+	vec_free(&batch->wrong_guesses);
 	vec_free(&batch->literals);
 }
 

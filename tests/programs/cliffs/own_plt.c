@@ -27,6 +27,23 @@ void *slots(void)
 	return table + 3;
 }
 
+long to_twice(long n), to_taken_over(long n);
+__asm__(".macro function name\n.globl \\name\n.type \\name, @function\n\\name:\n.endm\n"
+	"function to_twice; jmp twice@PLT; .size to_twice, . - to_twice\n"
+	"function to_taken_over; jmp taken_over@PLT; .size to_taken_over, . - to_taken_over\n"
+	"function adds_carry; adc $0, %rax; ret; .size adds_carry, . - adds_carry");
+
+/* Only a bound PLT keeps the flags. The second function is the program's. */
+static long with_carries(long n)
+{
+	__asm__ volatile("sub $128, %%rsp; stc; call adds_carry@PLT; stc; call takes_carry@PLT\n"
+			 "add $128, %%rsp"
+			 : "+a"(n)
+			 :
+			 : "cc");
+	return n;
+}
+
 __asm__(".globl from_r11\n.type from_r11, @function\nfrom_r11: mov %r11, %rax; ret");
 
 /* The loader's lazy binding would change r11. */
@@ -44,7 +61,8 @@ long total(long rounds, int is_bound)
 	long sum = 0;
 
 	for (long i = 0; i < rounds; i++)
-		sum += twice(i) + taken_over(i) + (is_bound ? through_r11(i) : i);
+		sum += twice(i) + taken_over(i) + to_twice(i) + to_taken_over(i) +
+		       (is_bound ? with_carries(through_r11(i)) - 3 : i);
 	return sum;
 }
 #else
@@ -52,6 +70,8 @@ long taken_over(long n)
 {
 	return 4 * n;
 }
+
+__asm__(".globl takes_carry\n.type takes_carry, @function\ntakes_carry: adc $1, %rax; ret");
 
 static void *page;
 static int faults;
